@@ -1,0 +1,13 @@
+defaults:
+  - _self_
+  - tokenizer: default
+  - aligner: hmm
+  - lm: default
+  - phrases: default
+  - decoder: default
+  - tuner: expected-bleu
+  - strategy: select
+
+device: auto
+threads: null # every core
+seed: 0

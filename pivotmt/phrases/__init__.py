@@ -1,0 +1,1 @@
+"""Phrase extraction, scoring and the phrase table."""

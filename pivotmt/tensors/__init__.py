@@ -1,0 +1,1 @@
+"""Ragged arrays, segment reductions, hashing, batching and workers."""

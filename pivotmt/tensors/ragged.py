@@ -1,0 +1,94 @@
+"""Rows of different lengths in one flat tensor."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pivotmt.storage import stored
+from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
+
+
+@stored("ragged")
+@dataclass(frozen=True, eq=False)
+class Ragged:
+    values: Tensor  # [M, ...]
+    offsets: Tensor  # [N + 1] int64; row n is values[offsets[n] : offsets[n + 1]]
+
+    @staticmethod
+    def from_lengths(values: Tensor, lengths: Tensor) -> "Ragged":
+        return Ragged(values, offsets_of(lengths))
+
+    @staticmethod
+    def from_owners(values: Tensor, owners: Tensor, rows: int) -> "Ragged":
+        """`owners` gives each value's row, and is sorted."""
+        return Ragged.from_lengths(values, torch.bincount(owners, minlength=rows))
+
+    @staticmethod
+    def from_lists(rows: Sequence[Sequence[Any]], device: torch.device, dtype: torch.dtype = torch.int32) -> "Ragged":
+        values = torch.tensor(list(itertools.chain.from_iterable(rows)), dtype=dtype, device=device)
+        return Ragged.from_lengths(values, torch.tensor([len(row) for row in rows], dtype=torch.int64, device=device))
+
+    @staticmethod
+    def concatenate(pieces: Sequence["Ragged"]) -> "Ragged":
+        values = torch.cat([piece.values for piece in pieces])
+        return Ragged.from_lengths(values, torch.cat([piece.lengths for piece in pieces]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def device(self) -> torch.device:
+        return self.values.device
+
+    @property
+    def starts(self) -> Tensor:
+        return self.offsets[:-1]
+
+    @cached_property
+    def lengths(self) -> Tensor:
+        return self.offsets.diff()
+
+    def owners(self) -> Tensor:
+        """[M] the row of each value."""
+        return torch.repeat_interleave(self.lengths, output_size=len(self.values))
+
+    def positions(self) -> Tensor:
+        """[M] the place of each value in its row."""
+        return expand_ranges(torch.zeros_like(self.lengths), self.lengths)[1]
+
+    def with_values(self, values: Tensor) -> "Ragged":
+        return Ragged(values, self.offsets)
+
+    def select(self, rows: Tensor) -> "Ragged":
+        starts = take(self.offsets, rows)
+        lengths = take(self.offsets, rows + 1) - starts
+        return Ragged.from_lengths(take(self.values, expand_ranges(starts, lengths)[1]), lengths)
+
+    def slice(self, start: int, stop: int) -> "Ragged":
+        offsets = self.offsets[start : stop + 1]
+        return Ragged(self.values[int(offsets[0]) : int(offsets[-1])], offsets - offsets[0])
+
+    def filter(self, keep: Tensor) -> "Ragged":
+        """The same rows with only the values that the [M] mask keeps."""
+        return Ragged(take(self.values, where_true(keep)), take(offsets_of(keep), self.offsets))
+
+    def join(self, groups: Tensor) -> "Ragged":
+        """Row g of the result is rows groups[g] to groups[g + 1], end to end."""
+        return Ragged(self.values, take(self.offsets, groups))
+
+    def padded(self, fill: int, width: int | None = None) -> Tensor:
+        """[N, width] with longer rows cut."""
+        if width is None:
+            width = int(self.lengths.max()) if len(self) else 0
+        columns = torch.arange(width, device=self.device)
+        index = torch.where(columns < self.lengths[:, None], self.starts[:, None] + columns, len(self.values))
+        return take(torch.cat([self.values, self.values.new_full((1,), fill)]), index)
+
+    def tolist(self) -> list[list[Any]]:
+        values = self.values.tolist()
+        return [values[start:stop] for start, stop in itertools.pairwise(self.offsets.tolist())]

@@ -1,0 +1,73 @@
+"""Reductions and index arithmetic over groups of elements, without padding."""
+
+import torch
+from torch import Tensor
+
+
+def take(values: Tensor, index: Tensor) -> Tensor:
+    """`values[index]` along the first dimension, several times faster on the CPU."""
+    if index.dim() == 1:
+        return values.index_select(0, index)
+    return values.index_select(0, index.reshape(-1)).view(*index.shape, *values.shape[1:])
+
+
+def where_true(mask: Tensor) -> Tensor:
+    """Indices of a flat mask's true elements. On CUDA this waits for the device."""
+    return mask.nonzero().squeeze(1)
+
+
+def offsets_of(counts: Tensor) -> Tensor:
+    """[N] counts to [N + 1] int64 boundaries."""
+    return torch.cat([counts.new_zeros(1, dtype=torch.int64), counts.cumsum(0)])
+
+
+def expand_ranges(starts: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """Every index in N ranges, as (the range it belongs to, the index). Empty ranges yield nothing."""
+    # starts, counts: [N]; M = counts.sum()
+    counts = counts.long()
+    owner = torch.repeat_interleave(counts)  # [M]
+    shift = starts - counts.cumsum(0) + counts  # [N] from a place in the output to its index
+    return owner, take(shift, owner).add_(torch.arange(len(owner), device=owner.device))
+
+
+def segment_sum(values: Tensor, owner: Tensor, size: int) -> Tensor:
+    """[M] values to [size] sums. Only integer sums are repeatable on CUDA."""
+    return values.new_zeros(size).scatter_add_(0, owner.long(), values)
+
+
+def segment_max(values: Tensor, owner: Tensor, size: int, empty: float) -> Tensor:
+    """[M] values to [size] maxima, none below `empty`."""
+    return values.new_full((size,), empty).scatter_reduce_(0, owner.long(), values, "amax")
+
+
+def segment_min(values: Tensor, owner: Tensor, size: int, empty: float) -> Tensor:
+    """[M] values to [size] minima, none above `empty`."""
+    return values.new_full((size,), empty).scatter_reduce_(0, owner.long(), values, "amin")
+
+
+def segment_argmax(values: Tensor, owner: Tensor, size: int) -> Tensor:
+    """The index of each group's first maximum, or M for an empty group."""
+    lowest = -torch.inf if values.is_floating_point() else torch.iinfo(values.dtype).min
+    winners = where_true(values == take(segment_max(values, owner, size, lowest), owner))
+    return segment_min(winners, take(owner, winners), size, len(values))
+
+
+def rank_in_group(owner: Tensor, size: int) -> Tensor:
+    """0, 1, 2, ... within each run of a sorted `owner`."""
+    starts = offsets_of(torch.bincount(owner, minlength=size))  # [size + 1]
+    return torch.arange(len(owner), device=owner.device).sub_(take(starts, owner))
+
+
+def order_by_group(scores: Tensor, owner: Tensor) -> Tensor:
+    """The order that sorts by owner, then by falling score, then by index: one integer sort."""
+    bits = (scores.float() + 0.0).view(torch.int32)  # adding zero turns -0.0 into 0.0
+    rising = bits ^ ((bits >> 31) & 0x7FFFFFFF)  # integers that compare as the floats do
+    return torch.sort((owner.long() << 32).sub_(rising).add_(1 << 31), stable=True).indices
+
+
+def best_in_group(scores: Tensor, owner: Tensor, size: int, limit: int) -> tuple[Tensor, Tensor]:
+    """Indices of each group's `limit` best elements, in the order of `order_by_group`, and their ranks."""
+    order = order_by_group(scores, owner)
+    rank = rank_in_group(take(owner, order), size)
+    kept = where_true(rank < limit)
+    return take(order, kept), take(rank, kept)

@@ -1,0 +1,70 @@
+"""The device, and threads that each take whole batches.
+
+Our operations are too small for torch to split well, but they release the GIL. So each core gets its own batches.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+from pivotmt.errors import InputError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_starting = threading.Lock()
+
+
+def choose_device(name: str | torch.device = "auto") -> torch.device:
+    name = str(name)
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    if name == "cpu":
+        return torch.device("cpu")
+    if kind != "cuda" or not (number or "0").isdecimal():
+        raise InputError(f"there is no device '{name}'; choose auto, cpu, cuda or cuda:N")
+    if int(number or 0) >= torch.cuda.device_count():
+        raise InputError(f"cannot use {name}: torch sees {torch.cuda.device_count()} CUDA devices; choose cpu")
+    return torch.device("cuda", int(number) if number else torch.cuda.current_device())
+
+
+def worker_count(device: torch.device) -> int:
+    """As many as torch has threads; a GPU is one worker."""
+    return torch.get_num_threads() if device.type == "cpu" else 1
+
+
+def _use_one_thread(shared_count: int) -> None:
+    with _starting:
+        torch.get_num_threads()  # a thread's first call adopts the shared count, and would undo the next line
+        torch.set_num_threads(1)
+        # That also set the count which later threads adopt; only another thread can put it back.
+        restore = threading.Thread(target=torch.set_num_threads, args=(shared_count,))
+        restore.start()
+        restore.join()
+
+
+def parallel_map(work: Callable[[Job], Result], jobs: Iterable[Job], device: torch.device) -> Iterator[Result]:
+    """`map` over the workers, in order, with a bounded number of results waiting.
+
+    Each job sees one torch thread, so its float sums do not depend on the thread count, and nested maps run inline.
+    """
+    workers = worker_count(device)
+    if workers == 1:
+        yield from map(work, jobs)
+        return
+    pool = ThreadPoolExecutor(workers, initializer=_use_one_thread, initargs=(workers,))
+    pending: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            pending.append(pool.submit(work, job))
+            if len(pending) > 4 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Strings in and out: files, tokens, vocabularies, case and spacing."""

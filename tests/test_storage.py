@@ -1,0 +1,98 @@
+import json
+import shutil
+from dataclasses import dataclass
+
+import pytest
+import torch
+
+from pivotmt import storage
+from pivotmt.errors import InputError
+
+
+@storage.stored("test-leaf", part=True)
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    values: torch.Tensor
+    words: list
+
+
+@storage.stored("test-tree")
+@dataclass(frozen=True, eq=False)
+class Tree:
+    leaves: tuple
+    notes: dict
+
+
+@pytest.fixture
+def tree(device):
+    leaf = Leaf(torch.arange(6, device=device).view(2, 3).T, [f"wörd{n}" for n in range(300)])
+    return Tree((leaf, leaf, Leaf(torch.zeros(0, 2, device=device), [])), {"class": "no", "n": [1, None]})
+
+
+def test_round_trip_shares_parts(tree, device, tmp_path):
+    storage.save(tree, tmp_path / "a (1)=é")
+    loaded = storage.load(tmp_path / "a (1)=é", Tree, device)
+    assert loaded.leaves[0] is loaded.leaves[1]
+    assert loaded.leaves[0].values.tolist() == [[0, 3], [1, 4], [2, 5]]
+    assert loaded.leaves[0].words == tree.leaves[0].words
+    assert loaded.leaves[2].values.shape == (0, 2)
+    assert loaded.notes == tree.notes
+
+
+def test_a_copy_outlives_its_origin(tree, device, tmp_path):
+    storage.save(tree, tmp_path / "first")
+    loaded = storage.load(tmp_path / "first", Tree, device)
+    storage.save(loaded, tmp_path / "linked")
+    shutil.rmtree(tmp_path / "first")
+    assert storage.load(tmp_path / "linked", Tree, device).leaves[0].values.sum() == 15
+    shutil.rmtree(tmp_path / "linked")
+    storage.save(loaded, tmp_path / "rewritten")
+    assert storage.load(tmp_path / "rewritten", Tree, device).leaves[0].values.sum() == 15
+
+
+def test_saving_again_replaces_only_our_files(tree, device, tmp_path):
+    storage.save(tree, tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    storage.save(Tree((Leaf(torch.ones(1, device=device), []),), {}), tmp_path)
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".json", ".safetensors", ".txt"]
+
+
+def test_a_failed_save_leaves_the_earlier_model(tree, device, tmp_path, monkeypatch):
+    storage.save(tree, tmp_path)
+    before = sorted(tmp_path.iterdir())
+
+    def full_disk(arrays, path):
+        path.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("safetensors.numpy.save_file", full_disk)
+    with pytest.raises(InputError, match="No space left"):
+        storage.save(Tree((Leaf(torch.ones(1, device=device), []),), {}), tmp_path)
+    assert sorted(tmp_path.iterdir()) == before
+    assert storage.load(tmp_path, Tree, device).notes == tree.notes
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "manifest.json"])
+def test_a_folder_of_other_files_is_refused(tree, tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(InputError, match="something other"):
+        storage.save(tree, tmp_path)
+
+
+def test_each_truncated_file_is_reported(tree, device, tmp_path):
+    storage.save(tree, tmp_path)
+    for path in list(tmp_path.iterdir()):
+        whole = path.read_bytes()
+        path.write_bytes(whole[:-5])
+        with pytest.raises(InputError, match=f"{path.name} is truncated"):
+            storage.load(tmp_path, Tree, device)
+        path.write_bytes(whole)
+
+
+def test_newer_formats_and_other_kinds_are_named(tree, device, tmp_path):
+    storage.save(tree, tmp_path)
+    with pytest.raises(InputError, match=r"'test-tree'.*'leaf'"):
+        storage.load(tmp_path, Leaf, device)
+    (tmp_path / "manifest.json").write_text(json.dumps({"pivotmt_format": storage.FORMAT_VERSION + 1}))
+    with pytest.raises(InputError, match="newer model format"):
+        storage.load(tmp_path, Tree, device)
