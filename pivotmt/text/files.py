@@ -1,0 +1,184 @@
+"""Lines of text in files, archives and pipes. Only LF ends a line, so two sides of a corpus never shift."""
+
+import bz2
+import codecs
+import contextlib
+import gzip
+import itertools
+import lzma
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pivotmt.errors import InputError
+
+_BLOCK_BYTES = 1 << 20
+_ARCHIVES: dict[str, Any] = {
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),  # no name or date: equal text, equal bytes
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+
+
+def display_name(path: str | Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
+def _expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on a file named "~draft")
+
+
+def _through_archive(file: Any, path: str | Path, mode: str) -> Any:
+    archive = _ARCHIVES.get(Path(path).suffix.lower())
+    return archive(file, mode) if archive else contextlib.nullcontext(file)
+
+
+def _byte_blocks(path: str | Path) -> Iterator[bytes]:
+    name = display_name(path)
+    try:
+        with (
+            contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else _expanded(path).open("rb") as raw,
+            _through_archive(raw, path, "rb") as file,
+        ):
+            # read1 returns what a pipe holds now, without waiting for a whole block.
+            yield from iter(lambda: file.read1(_BLOCK_BYTES), b"")
+    except FileNotFoundError:
+        raise InputError(f"cannot read {name}: there is no such file") from None
+    except IsADirectoryError:
+        raise InputError(f"cannot read {name}: it is a folder; name a file") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"cannot read {name}: {error.strerror.lower()}") from error
+        raise InputError(
+            f"cannot read {name}: it is damaged, or is not a {Path(path).suffix} archive ({error}); copy it again"
+        ) from error
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # also refuses codecs that are not for text, such as hex
+        return codecs.getincrementaldecoder(encoding)()
+    except LookupError:
+        raise InputError(f"there is no encoding '{encoding}'; give --encoding a name such as cp1252") from None
+
+
+def _line_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
+    decoder = _decoder(encoding)
+    count, unfinished = 0, []  # whole lines so far, and the pieces of the next
+    for block in itertools.chain(_byte_blocks(path), [b""]):
+        byte_order = decoder.getstate()[1]
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError) and error.start:
+                decoder.setstate((b"", byte_order))
+                with contextlib.suppress(UnicodeError):  # UTF-16 without its byte order mark
+                    count += decoder.decode(error.object[: error.start]).count("\n")
+            raise InputError(
+                f"{display_name(path)}, line {count + 1}: this is not {encoding} text; "
+                "name the file's encoding with --encoding (such as cp1252 or utf-16), or convert it to UTF-8"
+            ) from None
+        unfinished.append(text)
+        if "\n" in text or not block:
+            text = "".join(unfinished)
+            text = text if count else text.removeprefix("\ufeff")
+            *lines, rest = (text.replace("\r\n", "\n") if "\r" in text else text).split("\n")
+            if rest and not block:
+                lines.append(rest.removesuffix("\r"))
+            count, unfinished = count + len(lines), [rest]
+            yield lines
+
+
+def iter_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Lines without their endings, as they arrive. "-" is standard input; .gz, .bz2 and .xz are unpacked."""
+    return itertools.chain.from_iterable(_line_blocks(path, encoding))
+
+
+def read_lines(path: str | Path, encoding: str = "utf-8") -> list[str]:
+    return list(iter_lines(path, encoding))
+
+
+def read_parallel(*paths: str | Path, encoding: str = "utf-8") -> list[list[str]]:
+    """The lines of files that must match line for line."""
+    if [str(path) for path in paths].count("-") > 1:
+        raise InputError("standard input can stand for only one file; name the others")
+    sides = [read_lines(path, encoding) for path in paths]
+    for path, lines in zip(paths, sides, strict=True):
+        if not lines:
+            raise InputError(f"{display_name(path)} is empty; name a file with one sentence a line")
+        if len(lines) != len(sides[0]):
+            raise InputError(
+                f"{display_name(paths[0])} has {len(sides[0])} lines but {display_name(path)} has {len(lines)}; "
+                "they must match line for line"
+            )
+    return sides
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor, which is written in place and never replaced."""
+    descriptor = path.absolute().parent.name == "fd" or path.absolute().parent == Path("/dev")
+    return path.exists() and (descriptor or not path.is_file())
+
+
+def check_output(path: str | Path) -> None:
+    """Refuse a place that `write_lines` could not write to. Commands call this before their work."""
+    if str(path) == "-":
+        return
+    place = _expanded(path)
+    try:
+        folder = Path(os.path.realpath(place)).parent
+        if place.is_dir() or str(path).endswith("/"):
+            raise InputError(f"cannot write {path}: it is a folder; name a file")
+        if place.exists() and not os.access(place, os.W_OK):
+            raise InputError(f"cannot write {path}: it is read-only; name another file")
+        if _is_stream(place):
+            return
+        if not folder.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {folder}; make it first")
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"cannot write {path}: {folder} is not a folder that you can write to")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def _output(path: str | Path) -> Iterator[Any]:
+    place = _expanded(path)
+    if str(path) == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+    elif _is_stream(place):
+        with place.open("ab") as file:  # /dev/stdout may stand for a file that the shell appends to
+            yield file
+    else:
+        place = Path(os.path.realpath(place))  # a symbolic link stays one
+        draft = place.with_name(f".pivotmt-{os.urandom(8).hex()}.tmp")
+        try:
+            with draft.open("xb") as file:
+                if place.exists():
+                    shutil.copymode(place, draft)
+                yield file
+            draft.replace(place)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_lines(path: str | Path, lines: Iterable[str]) -> None:
+    """Write UTF-8, packed if the suffix says so; "-" is standard output. A failed write leaves the earlier file."""
+    check_output(path)
+    remaining = iter(lines)
+    try:
+        with _output(path) as raw:
+            with _through_archive(raw, path, "wb") as file:
+                while batch := list(itertools.islice(remaining, 4096)):
+                    file.write("\n".join([*batch, ""]).encode())
+            raw.flush()
+    except BrokenPipeError:  # the reader has gone, which is no mistake: commands exit quietly
+        raise
+    except OSError as error:
+        name = "standard output" if str(path) == "-" else path
+        raise InputError(f"cannot write {name}: {error.strerror or error}") from error
