@@ -1,0 +1,94 @@
+"""The `pivotmt` command. Only the chosen command's module is imported, and its heavy imports wait for `run`."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NoReturn
+
+from pivotmt.cli import options, process
+from pivotmt.errors import InputError
+
+COMMANDS = {
+    "demo": "run a small pivot experiment, French to German through English and Spanish",
+    "run": "run an experiment: train, tune, pivot, translate, score and report",
+    "train": "train and tune one language pair from raw text",
+    "pivot": "join models into one that translates through pivot languages",
+    "tune": "tune a model's weights again",
+    "translate": "translate text, line for line",
+    "evaluate": "score translations: BLEU, chrF, intervals and significance",
+    "align": "align the words of a parallel corpus",
+    "lm": "train a language model, or score text with one",
+    "inspect": "show what a model holds, or how it translates a phrase",
+}
+BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # the last two are what a shell reports for SIGINT and SIGPIPE
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> NoReturn:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print("pivotmt", version("pivotmt"))
+        parser.exit()
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser("pivotmt", description="Statistical machine translation through pivot languages.")
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        if name in argv[:1]:
+            module = importlib.import_module(f"pivotmt.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+            # Flags may stand between file names, which argparse allows only where there are no subcommands.
+            nested = any(action.nargs == argparse.PARSER for action in command._actions)
+            return command.parse_args(argv[1:]) if nested else command.parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv or ["--help"])
+
+
+class _LogFormat(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
+@contextmanager
+def _logging(quiet: bool) -> Iterator[None]:
+    logger, handler = logging.getLogger("pivotmt"), logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_LogFormat())
+    logger.addHandler(handler)
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
+
+
+def run_command(argv: Sequence[str]) -> int:
+    """Run one command in this process, and return its exit status."""
+    try:
+        arguments = _parse(argv)
+        with _logging(getattr(arguments, "quiet", False)):
+            options.resolve(arguments)
+            arguments.run(arguments)
+        sys.stdout.flush()
+    except SystemExit as stop:  # argparse has printed its help or its complaint
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except (InputError, OSError) as error:
+        message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(f"pivotmt: error: {message}", file=sys.stderr)
+        return BAD_INPUT
+    return 0
+
+
+def main() -> NoReturn:
+    process.prepare()
+    process.leave(run_command(sys.argv[1:]))

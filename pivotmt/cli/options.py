@@ -1,0 +1,78 @@
+"""Flags that commands share.
+
+A command calls `add_shared(parser)`, and by the time of its `run` these are ready:
+
+    arguments.settings  the overrides of --set, --seed, --device and --threads, as `load_config` takes them
+    arguments.device    a torch.device; torch's thread count is set
+    arguments.encoding  the name of a text encoding that Python knows
+"""
+
+import argparse
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from pivotmt.cli import process
+
+if TYPE_CHECKING:
+    import torch
+
+MOST_THREADS = 1024
+
+
+def positive(text: str) -> int:
+    """An argparse type."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not '{text}'")
+    return int(text)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"there is no encoding '{name}'; try utf-8, cp1252 or utf-16") from None
+    return name
+
+
+def add_shared(
+    parser: argparse.ArgumentParser, *, tensors: bool = True, seed: bool = False, encoding: bool = True
+) -> None:
+    """Add --quiet, and the other flags that apply: `tensors` stands for --set, --device and --threads."""
+    group = parser.add_argument_group("common options")
+    if tensors:
+        group.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of conf/")
+        group.add_argument("--device", help="auto, cpu, cuda or cuda:N (default: auto)")
+        group.add_argument("--threads", type=positive, metavar="N", help="CPU threads (default: every core)")
+    if seed:
+        group.add_argument("--seed", type=int, metavar="N", help="seed of every random choice")
+    if encoding:
+        group.add_argument("--encoding", type=_encoding, default="utf-8", help="of the input files (default: utf-8)")
+    group.add_argument("-q", "--quiet", action="store_true", help="log only warnings")
+
+
+def resolve(arguments: argparse.Namespace) -> None:
+    if not hasattr(arguments, "set"):
+        return
+    from pivotmt.settings import load_config, parse_overrides
+
+    flags = {name: getattr(arguments, name, None) for name in ("device", "threads", "seed")}
+    arguments.settings = parse_overrides(arguments.set) | {
+        name: flag for name, flag in flags.items() if flag is not None
+    }
+    config = load_config(arguments.settings)
+    arguments.device = start_torch(config)
+
+
+def start_torch(config: Mapping[str, Any]) -> "torch.device":
+    """Import torch, give it the config's number of threads, and choose the device."""
+    with process.long_import():
+        import torch
+
+        from pivotmt.tensors.workers import choose_device
+    if config["threads"] not in (None, "null"):
+        from pivotmt.settings import require
+
+        threads = str(config["threads"])
+        require(threads.isdecimal() and 1 <= int(threads) <= MOST_THREADS, "threads", threads, f"1 to {MOST_THREADS}")
+        torch.set_num_threads(int(threads))
+    return choose_device(config["device"])

@@ -1,0 +1,55 @@
+"""Settings of the whole process, which a command may change and a library may not."""
+
+import atexit
+import contextlib
+import ctypes
+import gc
+import io
+import os
+import sys
+from collections.abc import Iterator
+from typing import NoReturn
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_MEGABYTE = 1 << 20
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large block to the kernel, which must then zero its pages again for the next tensor."""
+    if sys.platform != "linux" or "MALLOC_MMAP_THRESHOLD_" in os.environ:
+        return
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "gnu_get_libc_version"):
+        libc.mallopt(_M_MMAP_THRESHOLD, 1024 * _MEGABYTE)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2047 * _MEGABYTE)
+
+
+def prepare() -> None:
+    _keep_freed_memory()
+    gc.set_threshold(50_000)  # a corpus is millions of lists and strings, none of them in a cycle
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+@contextlib.contextmanager
+def long_import() -> Iterator[None]:
+    """Keep the garbage collector from scanning what an import makes, both now and later."""
+    modules = len(sys.modules)
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
+        gc.enable()
+
+
+def leave(status: int) -> NoReturn:
+    """Exit without taking torch's modules apart. Commands have closed their files by now."""
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):  # a closed pipe or a full disk has been dealt with already
+            stream.flush()
+    os._exit(status)
