@@ -71,3 +71,10 @@ def best_in_group(scores: Tensor, owner: Tensor, size: int, limit: int) -> tuple
     rank = rank_in_group(take(owner, order), size)
     kept = where_true(rank < limit)
     return take(order, kept), take(rank, kept)
+
+
+def take_rows(rows: Tensor, index: Tensor) -> Tensor:
+    """`take` with a flat index for a contiguous matrix. A row of 16 bytes moves as one element, which is faster."""
+    if rows.shape[1] * rows.element_size() != 16:
+        return rows.index_select(0, index)
+    return rows.view(torch.complex128).view(-1).index_select(0, index).view(rows.dtype).view(-1, rows.shape[1])
