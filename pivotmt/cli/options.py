@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from pivotmt.cli import process
+from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
     import torch
@@ -48,6 +49,22 @@ def add_shared(
     if encoding:
         group.add_argument("--encoding", type=_encoding, default="utf-8", help="of the input files (default: utf-8)")
     group.add_argument("-q", "--quiet", action="store_true", help="log only warnings")
+
+
+def add_references(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--ref", action="append", default=[], metavar="FILE", help="one more reference; may repeat")
+
+
+def add_dev(parser: argparse.ArgumentParser, purpose: str, *, required: bool = False) -> None:
+    parser.add_argument("--dev", nargs=2, metavar=("SRC", "TGT"), required=required, help=purpose)
+    add_references(parser)
+
+
+def dev_files(arguments: argparse.Namespace) -> tuple[str, ...] | None:
+    """The source and every reference, from the flags of `add_dev`."""
+    if arguments.ref and not arguments.dev:
+        raise InputError("--ref adds a reference to a dev set; give --dev SRC TGT too")
+    return (*arguments.dev, *arguments.ref) if arguments.dev else None
 
 
 def resolve(arguments: argparse.Namespace) -> None:

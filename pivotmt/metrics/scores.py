@@ -9,6 +9,7 @@ import regex
 from numpy.typing import NDArray
 
 from pivotmt.errors import InputError
+from pivotmt.progress import track
 
 Statistics = NDArray[np.int64]  # [sentences, counts]; any sum of rows can be scored
 
@@ -17,6 +18,7 @@ _HAN = regex.compile(r"\p{Han}")
 # Letters of scripts that are written without spaces: Unicode's line-breaking classes say which they are.
 _UNSPACED = regex.compile(r"[\p{L}&&[\p{lb=Ideographic}\p{lb=Complex_Context}\p{Tibetan}]]", regex.V1)
 _SAMPLE_LINES = 500
+_BLOCK_LINES = 4000
 
 
 def fitting_tokenizer(references: Sequence[str]) -> str:
@@ -29,26 +31,37 @@ def fitting_tokenizer(references: Sequence[str]) -> str:
 
 
 class Metric:
-    """One of sacreBLEU's metrics, with its references prepared. It has no public calls for the statistics."""
+    """One of sacreBLEU's metrics, bound to references. sacreBLEU has no public calls for the statistics."""
 
-    def __init__(self, metric: Any, sentences: int) -> None:
-        self._metric, self._sentences = metric, sentences
+    def __init__(self, metric: Any, references: Sequence[Sequence[str]]) -> None:
+        self._metric, self._references = metric, references
+        metric.num_refs = len(references)
+        self.signature = str(metric.get_signature())
+        self._prepared = (-1, None)  # the latest block of references: its first line, and its n-grams
 
-    @property
-    def signature(self) -> str:
-        return str(self._metric.get_signature())
+    def _block_statistics(self, hypotheses: Sequence[str], start: int) -> Statistics:
+        block = slice(start, start + _BLOCK_LINES)
+        if self._prepared[0] != start:
+            self._prepared = (start, self._metric._cache_references([lines[block] for lines in self._references]))
+        self._metric._ref_cache = self._prepared[1]
+        return np.array(self._metric._extract_corpus_statistics(hypotheses[block], None), dtype=np.int64)
 
-    def statistics(self, hypotheses: Sequence[str]) -> Statistics:
-        if len(hypotheses) != self._sentences:
-            raise InputError(f"there are {len(hypotheses)} translations for {self._sentences} references")
-        return np.array(self._metric._extract_corpus_statistics(hypotheses, None), dtype=np.int64)
+    def statistics(self, *systems: Sequence[str]) -> list[Statistics]:
+        """Each system's statistics. References are prepared a block at a time, since their n-grams are bulky."""
+        count = len(self._references[0])
+        for hypotheses in systems:
+            if len(hypotheses) != count:
+                raise InputError(f"there are {len(hypotheses)} translations for {count} references")
+        starts = track(range(0, count, _BLOCK_LINES), "scoring")
+        blocks = [[self._block_statistics(hypotheses, start) for hypotheses in systems] for start in starts]
+        return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
     def score(self, totals: Sequence[int]) -> float:
         """The score, from 0 to 100, of summed statistics."""
         return float(self._metric._compute_score_from_stats(totals).score)
 
     def __call__(self, hypotheses: Sequence[str]) -> float:
-        return self.score(self.statistics(hypotheses).sum(axis=0).tolist())
+        return self.score(self.statistics(hypotheses)[0].sum(axis=0).tolist())
 
 
 class Scorer:
@@ -69,11 +82,14 @@ class Scorer:
         from sacrebleu.metrics import BLEU
 
         tokenizer = fitting_tokenizer(self.references[0])
-        metric = BLEU(self.lowercase, force=True, tokenize=tokenizer, references=self.references)
-        return Metric(metric, len(self.references[0]))
+        return Metric(BLEU(self.lowercase, force=True, tokenize=tokenizer), self.references)
 
     @cached_property
     def chrf(self) -> Metric:
         from sacrebleu.metrics import CHRF
 
-        return Metric(CHRF(lowercase=self.lowercase, references=self.references), len(self.references[0]))
+        return Metric(CHRF(lowercase=self.lowercase), self.references)
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return {"bleu": self.bleu, "chrf": self.chrf}
