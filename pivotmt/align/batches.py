@@ -1,0 +1,89 @@
+"""Sentence pairs as padded batches. The batch is the last dimension, so neither direction needs a transposed copy."""
+
+import logging
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pivotmt.align.stems import Stems
+from pivotmt.tensors.segments import expand_ranges, take
+
+logger = logging.getLogger(__name__)
+
+PADDING = 0
+LONGEST_SENTENCE = torch.iinfo(torch.int16).max
+# For each kind of device: the most cells in a batch, and how many cells cost as much as starting one HMM step.
+_CPU_SIZES = 1_000_000, 1_000
+_GPU_SIZES = 64_000_000, 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    stems: Tensor  # [L, B] int32, filled up with PADDING
+    lengths: Tensor  # [B]
+    first: Tensor  # [B] where the piece starts in its sentence
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    pairs: Tensor  # [B] rows of the corpus; a long pair comes in several pieces
+    sides: tuple[Side, Side]
+
+
+def cut_into_pieces(lengths: Tensor, max_length: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Cut both sides of each long pair into the same number of even pieces, and drop those with an empty side."""
+    # lengths: [2, N]. Returns each piece's pair [P], first positions [2, P] and lengths [2, P].
+    longer = lengths.amax(0)
+    too_long = longer > LONGEST_SENTENCE
+    if too_long.any():
+        message = "%d pairs, the first on line %d, have over %d words a side and get no links; split them first"
+        logger.warning(message, int(too_long.sum()), int(too_long.nonzero()[0]) + 1, LONGEST_SENTENCE)
+    counts = ((longer + max_length - 1) // max_length).masked_fill_(too_long, 0)
+    pairs, rank = expand_ranges(torch.zeros_like(counts), counts)
+    whole, counts = lengths.index_select(1, pairs), take(counts, pairs)
+    first = whole * rank // counts
+    sizes = whole * (rank + 1) // counts - first
+    kept = sizes.amin(0) > 0
+    return pairs[kept], first[:, kept], sizes[:, kept]
+
+
+def group_by_shape(lengths: Tensor, most_cells: int, step_cost: int) -> list[Tensor]:
+    """Split [2, P] lengths into groups for as long as the padding saved outweighs the steps added."""
+    groups = []
+    waiting = [torch.arange(lengths.shape[1], device=lengths.device)] if lengths.numel() else []
+    while waiting:
+        members = waiting.pop()
+        own = lengths.index_select(1, members)
+        orders = own.sort(dim=1, stable=True).indices  # [2, B] by source length, and by target length
+        ordered = torch.stack([own.index_select(1, order) for order in orders], 1)  # [side, order, B]
+        before = _cost_of_prefixes(ordered, step_cost)
+        split = before[:, :-1] + _cost_of_prefixes(ordered.flip(2), step_cost).flip(1)[:, 1:]  # [2, B - 1]
+        if len(members) > 1 and split.min() < before[0, -1]:
+            axis, last = divmod(int(split.argmin()), len(members) - 1)
+            waiting += take(members, orders[axis]).tensor_split([last + 1])
+        else:
+            cells = int(own.amax(1).prod()) * len(members)
+            groups += members.tensor_split(min(-(-cells // most_cells), len(members)))
+    return groups
+
+
+def _cost_of_prefixes(lengths: Tensor, step_cost: int) -> Tensor:
+    height, width = lengths.cummax(-1).values.long()
+    sizes = torch.arange(1, lengths.shape[-1] + 1, device=lengths.device)
+    return height * width * sizes + (height + width) * step_cost
+
+
+def make_batches(source: Stems, target: Stems, max_length: int) -> list[Batch]:
+    device = source.tokens.device
+    pairs, first, lengths = cut_into_pieces(torch.stack([source.offsets.diff(), target.offsets.diff()]), max_length)
+
+    def side(stems: Stems, number: int, members: Tensor) -> Side:
+        sizes, starts = take(lengths[number], members), take(first[number], members)
+        places = torch.arange(int(sizes.max()), device=device)[:, None]
+        outside = places >= sizes
+        index = (take(stems.offsets, take(pairs, members)) + starts + places).masked_fill_(outside, 0)
+        return Side(take(stems.tokens, index).masked_fill_(outside, PADDING), sizes, starts)
+
+    groups = group_by_shape(lengths.short(), *(_CPU_SIZES if device.type == "cpu" else _GPU_SIZES))
+    return [Batch(take(pairs, group), (side(source, 0, group), side(target, 1, group))) for group in groups]

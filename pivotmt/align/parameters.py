@@ -1,0 +1,92 @@
+"""Expected counts, and the probabilities that follow from them.
+
+Counts are fixed-point integers, so their sums are exact in any order: on any number of threads, and on CUDA.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pivotmt.align.batches import PADDING, Batch
+from pivotmt.align.cells import CellIndex
+from pivotmt.align.model import Direction
+from pivotmt.align.settings import AlignerSettings
+from pivotmt.storage import stored
+from pivotmt.tensors.segments import take
+
+ONE = 1 << 16  # a count of one in fixed point
+_LEAST_NULL_PROBABILITY = 1e-7
+_LEAST_JUMP_PROBABILITY = 1e-4
+_NULL_SMOOTHING = 1e-3
+
+
+@stored("alignment-counts")
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """The int64 statistics of one direction. Directions that are trained by agreement share `pairs`."""
+
+    pairs: Tensor  # [slots] links between two stems
+    given: Tensor  # [given stems] links from each stem
+    null: Tensor  # [emitted stems] how often each stem has no link
+    jumps: Tensor  # [2 * max_length + 3]
+
+
+def zero_counts(index: CellIndex, settings: AlignerSettings) -> tuple[Counts, Counts]:
+    def zeros(size: int) -> Tensor:
+        return torch.zeros(size, dtype=torch.int64, device=index.device)
+
+    sources, targets = map(len, index.vocabularies)
+    forward = Counts(zeros(index.size), zeros(sources), zeros(targets), zeros(2 * settings.max_length + 3))
+    pairs = forward.pairs if settings.agreement else zeros(index.size)
+    return forward, Counts(pairs, zeros(targets), zeros(sources), torch.zeros_like(forward.jumps))
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """One direction's probabilities, in the factors that `Direction` describes."""
+
+    pairs: Tensor
+    given_scale: Tensor
+    null_scale: Tensor
+    jumps: Tensor
+
+
+def estimate(
+    counts: tuple[Counts, Counts], similar: tuple[Tensor, Tensor], sizes: tuple[int, int], settings: AlignerSettings
+) -> tuple[Parameters, Parameters]:
+    """The M step. `sizes` are those of the training vocabularies, over which smoothing spreads its mass."""
+
+    def smoothed(pairs: Tensor) -> Tensor:
+        slots, likeness = similar
+        return pairs.float().div_(ONE).add_(settings.smoothing).index_add_(0, slots, likeness, alpha=settings.spelling)
+
+    def direction(own: Counts, pairs: Tensor, emitted_size: int) -> Parameters:
+        given_scale = (1 - settings.null_probability) / (own.given / ONE + settings.smoothing * emitted_size)
+        null = (own.null / ONE + _NULL_SMOOTHING) / (own.null.sum() / ONE + _NULL_SMOOTHING * emitted_size)
+        null_scale = (null * settings.null_probability).clamp_(min=_LEAST_NULL_PROBABILITY).reciprocal_()
+        given_scale[PADDING] = null_scale[PADDING] = 0
+        return Parameters(pairs, given_scale, null_scale, _jump_weights(own.jumps))
+
+    forward = direction(counts[0], smoothed(counts[0].pairs), sizes[1])
+    return forward, direction(counts[1], forward.pairs if settings.agreement else smoothed(counts[1].pairs), sizes[0])
+
+
+def _jump_weights(counts: Tensor) -> Tensor:
+    """Before there are counts, the weights peak at one step forward."""
+    widths = torch.arange(len(counts), device=counts.device) - len(counts) // 2
+    prior = torch.exp(-0.7 * (widths - 1).abs())
+    return (counts / ONE + prior) / (counts.sum() / ONE + prior.sum()) + _LEAST_JUMP_PROBABILITY
+
+
+def directions(parameters: tuple[Parameters, Parameters], batch: Batch, slots: Tensor) -> tuple[Direction, Direction]:
+    """The batch as the forward model sees it, [I, J, B], and as the reverse model does, [J, I, B]."""
+    forward = take(parameters[0].pairs, slots)
+    reverse = forward if parameters[1].pairs is parameters[0].pairs else take(parameters[1].pairs, slots)
+
+    def direction(number: int, counts: Tensor) -> Direction:
+        own, given, emitted = parameters[number], batch.sides[number], batch.sides[1 - number]
+        scales = take(own.given_scale, given.stems), take(own.null_scale, emitted.stems)
+        return Direction(counts, *scales, given.lengths, emitted.lengths, own.jumps)
+
+    return direction(0, forward), direction(1, reverse.transpose(0, 1))

@@ -1,0 +1,47 @@
+"""The aligner's settings. Their defaults and meanings are in conf/aligner/."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pivotmt.settings import require
+from pivotmt.storage import stored
+
+ModelName = Literal["ibm1", "ibm2", "hmm"]
+Symmetrization = Literal[
+    "posterior",
+    "forward",
+    "reverse",
+    "intersection",
+    "union",
+    "grow",
+    "grow-diag",
+    "grow-diag-final",
+    "grow-diag-final-and",
+]
+
+
+@stored("aligner-settings")
+@dataclass(frozen=True)
+class AlignerSettings:
+    schedule: tuple[ModelName, ...]
+    agreement: bool
+    symmetrize: Symmetrization
+    threshold: float
+    prefix: int
+    whole_word_count: int
+    spelling: float
+    smoothing: float
+    null_probability: float
+    tension: float
+    max_length: int
+
+    def __post_init__(self) -> None:
+        require(len(self.schedule) > 0, "aligner.schedule", self.schedule, "a list of one model or more")
+        for name in ("threshold", "null_probability"):
+            require(0 < getattr(self, name) < 1, f"aligner.{name}", getattr(self, name), "between 0 and 1")
+        for name in ("prefix", "whole_word_count"):
+            require(getattr(self, name) >= 0, f"aligner.{name}", getattr(self, name), "0 or more")
+        for name in ("spelling", "tension"):
+            require(0 <= getattr(self, name) <= 50, f"aligner.{name}", getattr(self, name), "from 0 to 50")
+        require(1e-9 <= self.smoothing <= 1, "aligner.smoothing", self.smoothing, "from 1e-9 to 1")
+        require(1 <= self.max_length <= 1000, "aligner.max_length", self.max_length, "from 1 to 1000")

@@ -1,0 +1,60 @@
+"""The units that the aligner counts: case-folded words, the rarer ones cut to a prefix."""
+
+import unicodedata
+from collections.abc import Container
+from dataclasses import dataclass
+
+import regex
+import torch
+from torch import Tensor
+
+from pivotmt.align.settings import AlignerSettings
+from pivotmt.tensors.segments import segment_sum, take, where_true
+from pivotmt.text.vocabulary import Text, Vocabulary
+
+_DIGIT = regex.compile(r"\d")
+
+
+@dataclass(frozen=True, eq=False)
+class Stems:
+    """One side of a corpus. Ids follow falling frequency, so the commonest stems have the smallest."""
+
+    vocabulary: Vocabulary
+    tokens: Tensor  # [M] int32
+    offsets: Tensor  # [N + 1] where each sentence starts
+
+
+def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None) -> Stems:
+    """Words stay whole if a trained model knows them so, or, in training, if they are frequent."""
+    device = text.device
+    counts = torch.bincount(text.sentences.values, minlength=len(text.vocabulary))
+    used = where_true(counts > 0)
+    counts = take(counts, used)
+    words = [_fold(text.vocabulary.words[word]) for word in used.tolist()]
+    whole = _frequent(words, counts, settings.whole_word_count) if known is None else known.index
+    stems = [_stem(word, whole, settings.prefix) for word in words]
+    vocabulary = Vocabulary.of(_by_frequency(stems, counts)[0])
+    stem_of_word = torch.zeros(len(text.vocabulary), dtype=torch.int32, device=device)
+    stem_of_word[used] = vocabulary.ids(stems, device)
+    return Stems(vocabulary, take(stem_of_word, text.sentences.values), text.sentences.offsets)
+
+
+def _fold(word: str) -> str:
+    return unicodedata.normalize("NFC", word.casefold())
+
+
+def _stem(word: str, whole: Container[str], prefix: int) -> str:
+    return word if not prefix or word in whole or _DIGIT.search(word) else word[:prefix]
+
+
+def _by_frequency(strings: list[str], counts: Tensor) -> tuple[list[str], Tensor]:
+    """The distinct strings and their total counts. Ties go by spelling, so the order of a vocabulary is moot."""
+    distinct = Vocabulary(sorted(set(strings)))
+    totals = segment_sum(counts, distinct.ids(strings, counts.device), len(distinct))
+    totals, order = totals.sort(descending=True, stable=True)
+    return [distinct.words[place] for place in order.tolist()], totals
+
+
+def _frequent(words: list[str], counts: Tensor, least: int) -> set[str]:
+    ranked, totals = _by_frequency(words, counts)
+    return set(ranked[: int((totals >= least).sum())])
