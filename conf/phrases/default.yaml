@@ -1,1 +1,6 @@
-{}
+longest: 5 # words on either side of a phrase pair, at most 7
+smoothing: kneser-ney # of phrase probabilities, or none
+reordering: msd-bidirectional-fe # msd|monotonicity - backward|forward|bidirectional - f|fe, or none
+reordering_smoothing: 0.5 # added to the count of each orientation
+keep: 40 # targets for each source phrase; null keeps all
+lexical_fallback: 3 # translations for a word that has links but no phrase of its own; 0 leaves it unknown

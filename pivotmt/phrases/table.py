@@ -1,7 +1,7 @@
 """The phrase table: flat tensors sorted by source phrase, so that a lookup reads only what it needs."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -25,6 +25,32 @@ class PhraseTrie:
     keys: Tensor  # [S] int64, sorted: id of the prefix << 32 | last word; -1 for the empty phrase
     longest: int
 
+    @staticmethod
+    def of_spans(words: Tensor, starts: Tensor, lengths: Tensor) -> tuple["PhraseTrie", Tensor]:
+        """The trie of N spans of `words`, and [N, longest] int32: the id of each prefix of each span, or 0."""
+        longest = max(int(lengths.max()), 1) if len(lengths) else 1
+        base = int(words.max()) + 1 if len(words) else 1
+        ids = torch.zeros(len(starts), longest, dtype=torch.int32, device=words.device)
+        levels = [torch.full((1,), -1, device=words.device)]
+        span = torch.arange(len(starts), device=words.device)
+        prefix = torch.zeros_like(span)  # counted from the first id of its level, which keeps the sort keys short
+        first_prefix, first_id = 0, 1
+        for length in range(longest):
+            alive = where_true(take(lengths, span) > length)
+            span = take(span, alive)
+            keys = take(prefix, alive).mul_(base).add_(take(words, take(starts, span).add_(length)))
+            keys, prefix = torch.unique(keys, return_inverse=True)
+            ids[:, length].scatter_(0, span, prefix.int().add_(first_id))
+            levels.append((keys // base + first_prefix) << 32 | keys % base)
+            first_prefix, first_id = first_id, first_id + len(keys)
+        return PhraseTrie(torch.cat(levels), longest), ids
+
+    @staticmethod
+    def of_phrases(phrases: Ragged) -> tuple["PhraseTrie", Tensor]:
+        """The trie of any N phrases, in any order and with repeats, and [N] int32: the id of each."""
+        trie, ids = PhraseTrie.of_spans(phrases.values, phrases.starts, phrases.lengths)
+        return trie, ids.amax(dim=1)
+
     def __len__(self) -> int:
         return len(self.keys)
 
@@ -43,6 +69,12 @@ class PhraseTrie:
             alive = where_true((phrase > 0) & (start + length + 1 < take(room, start)))
             start, prefix = take(start, alive), take(phrase, alive)
         return found
+
+    def find(self, phrases: Ragged) -> Tensor:
+        """[N] the id of each whole phrase, or 0."""
+        fitting = where_true((phrases.lengths > 0) & (phrases.lengths <= self.longest))
+        cells = take(phrases.starts * self.longest + phrases.lengths - 1, fitting)
+        return torch.zeros_like(phrases.lengths).scatter_(0, fitting, take(self.find_spans(phrases).view(-1), cells))
 
     def words(self, phrases: Tensor) -> Ragged:
         columns = []
@@ -76,6 +108,11 @@ class ReorderingLayout:
         return min(orientation, width - 1) + (width if (side, self.direction) == ("forward", "bidirectional") else 0)
 
 
+def link_points(links: int) -> list[tuple[int, int]]:
+    """One pair's link bits as (source word, target word)."""
+    return [divmod(bit, 8) for bit in range(links.bit_length()) if links >> bit & 1]
+
+
 @stored("phrase-table", part=True)
 @dataclass(frozen=True, eq=False)
 class PhraseTable:
@@ -99,3 +136,25 @@ class PhraseTable:
     @property
     def device(self) -> torch.device:
         return self.targets.device
+
+    def owners(self) -> Tensor:
+        """[P] the source phrase of each pair."""
+        return Ragged(self.targets, self.offsets).owners()
+
+    def entries(self, words: list[str]) -> list[dict[str, Any]]:
+        """A source phrase's pairs as JSON values, in the table's order. Scores are probabilities, not logs."""
+        ids = self.source_vocabulary.ids(words, self.device).tolist()
+        phrase = int(self.sources.find(Ragged.from_lists([ids], self.device)))
+        rows = slice(*self.offsets[phrase : phrase + 2].tolist())
+        probabilities = (self.scores[rows].double().exp(), self.reordering[rows].double().exp())
+        columns = (self.targets[rows], *probabilities, self.links[rows], self.counts[rows])
+        return [
+            {
+                "target": [self.target_vocabulary.words[word] for word in target if word],
+                "scores": dict(zip(self.score_names, scores, strict=True)),
+                "reordering": dict(zip(self.layout.names if self.layout else (), reordering, strict=True)),
+                "links": link_points(links),
+                "count": count,
+            }
+            for target, scores, reordering, links, count in zip(*(column.tolist() for column in columns), strict=True)
+        ]

@@ -1,0 +1,23 @@
+"""Word links in their two forms: rows of positions, and the bits of a phrase pair."""
+
+import torch
+from torch import Tensor
+
+from pivotmt.phrases.table import LONGEST_PHRASE
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import take
+
+
+def linked_tokens(source: Ragged, target: Ragged, links: Ragged) -> tuple[Tensor, Tensor]:
+    """[M] each link's place in `source.values`, and in `target.values`."""
+    row = links.owners()
+    points = links.values.reshape(-1, 2)  # links made from empty lists are flat
+    return take(source.offsets, row).add_(points[:, 0]), take(target.offsets, row).add_(points[:, 1])
+
+
+def unpack_links(bits: Tensor) -> Ragged:
+    """[P] link bits to P sorted rows of [source position, target position], as a corpus has them."""
+    shifts = torch.arange(LONGEST_PHRASE, device=bits.device)
+    rows = (bits[:, None] >> 8 * shifts).to(torch.uint8)  # [P, source word]
+    points = (rows[:, :, None] >> shifts.to(torch.uint8) & 1).nonzero()  # [M, 3]
+    return Ragged.from_owners(points[:, 1:].short(), points[:, 0], len(bits))

@@ -1,0 +1,63 @@
+"""Scored phrase pairs in any order, and the table made from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pivotmt.phrases.columns import Columns
+from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie, ReorderingLayout
+from pivotmt.tensors.segments import best_in_group, offsets_of
+from pivotmt.text.vocabulary import Vocabulary
+
+_RANKING_WEIGHTS = (0.5, 0.25, 1.0, 0.25)  # of STANDARD_SCORES
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs(Columns):
+    """P pairs. The other fields are those of PhraseTable."""
+
+    sources: Tensor  # [P] int32 ids in a PhraseTrie
+    targets: Tensor
+    scores: Tensor
+    reordering: Tensor
+    links: Tensor
+    counts: Tensor
+
+    def best(self, keep: int | None) -> "Pairs":
+        """Each source phrase's best pairs by a fixed mix of STANDARD_SCORES, sorted by source, then best first."""
+        if not len(self):
+            return self
+        merit = torch.zeros_like(self.counts)
+        for column, weight in zip(self.scores.unbind(1), _RANKING_WEIGHTS, strict=True):
+            merit += column * weight
+        owner = self.sources - self.sources.min()
+        return self.select(best_in_group(merit, owner, int(owner.max()) + 1, keep or len(self))[0])
+
+
+def assemble_table(
+    pieces: Sequence[Pairs],
+    sources: PhraseTrie,
+    source_vocabulary: Vocabulary,
+    target_vocabulary: Vocabulary,
+    layout: ReorderingLayout | None,
+    score_names: tuple[str, ...] = STANDARD_SCORES,
+) -> PhraseTable:
+    """A table of distinct pairs, which may come in any order. The pairs of one source phrase keep theirs."""
+    pairs = Pairs.concatenate(pieces)
+    if bool((pairs.sources.diff() < 0).any()):
+        pairs = pairs.select(torch.sort(pairs.sources, stable=True).indices)
+    return PhraseTable(
+        source_vocabulary=source_vocabulary,
+        target_vocabulary=target_vocabulary,
+        sources=sources,
+        offsets=offsets_of(torch.bincount(pairs.sources, minlength=len(sources))),
+        targets=pairs.targets,
+        scores=pairs.scores,
+        score_names=score_names,
+        reordering=pairs.reordering,
+        layout=layout,
+        links=pairs.links,
+        counts=pairs.counts,
+    )
