@@ -10,7 +10,7 @@ from torch import Tensor
 from pivotmt.errors import InputError
 from pivotmt.lm.automaton import build_automaton
 from pivotmt.lm.model import LanguageModel, with_boundaries
-from pivotmt.lm.ngrams import HIGHEST_ORDER, Ngrams
+from pivotmt.lm.ngrams import HIGHEST_ORDER, LN_10, LOG10_NEVER, Ngrams
 from pivotmt.settings import require
 from pivotmt.tensors.segments import segment_sum, take, where_true
 from pivotmt.text.vocabulary import END, START, UNKNOWN, Text
@@ -18,7 +18,6 @@ from pivotmt.text.vocabulary import END, START, UNKNOWN, Text
 log = logging.getLogger(__name__)
 
 _FALLBACK_DISCOUNTS = [0.5, 1.0, 1.5]
-_NEVER = -99 * 2.302585092994046  # the log probability that ARPA files give the sentence start
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ def _smooth(orders: list[_Counts], predicted_words: int) -> list[Ngrams]:
         probability = lower.add_(adjusted.sub_(discount).float()).div_(take(total, counts.context))
         log_probabilities.append(probability.log().clamp_(max=0))
         log_backoffs.append(freed.div_(total).log_().nan_to_num_(0))  # 0 / 0 where an n-gram is never a context
-    log_probabilities[0][START] = _NEVER
+    log_probabilities[0][START] = LOG10_NEVER * LN_10
     log_backoffs.append(torch.zeros_like(probability))
     return [
         Ngrams(counts.context, counts.word, counts.suffix, log_probability, log_backoff)

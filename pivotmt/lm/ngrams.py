@@ -1,10 +1,13 @@
 """A back-off model as lists of n-grams: what estimation and the ARPA reader produce, and the automaton is made from."""
 
+import math
 from dataclasses import dataclass
 
 from torch import Tensor
 
 HIGHEST_ORDER = 6
+LN_10 = math.log(10)
+LOG10_NEVER = -99  # what ARPA files write for a probability of zero
 
 
 @dataclass(frozen=True, eq=False)
