@@ -1,0 +1,77 @@
+"""What the source line says about the case and spacing of its translation."""
+
+from dataclasses import dataclass
+
+from pivotmt.text.patterns import UNSPACED_LETTER, compiled, lower, normalize
+
+_REORDERING = 500  # characters by which a copy may lie before the one found last
+_ATTEMPTS = 20  # places to try for a match that is a whole word
+
+
+def first_case(source: str) -> int:
+    """1 if the line starts with a capital, -1 if with a word in lower case, 0 if it does not say."""
+    start = compiled(r"[^\w%{<&]*+_?(?:(\p{Lu})|(\p{Ll}[\p{Ll}\p{M}]*+)(?![\w@]|[.:]\S))").match(source)
+    return 0 if not start else 1 if start[1] else -1
+
+
+def is_shouted(source: str) -> bool:
+    """All in capitals, and more than an acronym or a reference number."""
+    if not compiled(r"(?:\P{L}++|\p{Lu}++|(?<=%)\p{Ll})*+$").match(source):
+        return False
+    words = compiled(r"\p{Lu}[\p{Lu}\p{M}]++").findall(source)
+    return sum(map(len, words)) > 4 and (max(map(len, words)) > 4 or " " in source.strip())
+
+
+@dataclass(frozen=True)
+class Copy:
+    written: str
+    before: str  # the characters beside it in the source, with a space for a line's end
+    after: str
+
+
+def _fold(text: str) -> str:
+    """One spelling of the same length, whichever language's rules lowercased the text."""
+    return lower(text).replace("ı", "i").replace("ς", "σ")
+
+
+class Source:
+    """Finds lowercased tokens in a line, moving along it so that a long line costs linear time."""
+
+    def __init__(self, line: str) -> None:
+        self.line = f" {normalize(line)} "
+        self.folded = _fold(self.line)
+        self.position = 0
+        self.next_start: dict[str, int] = {}
+
+    def find(self, token: str) -> Copy | None:
+        """Repeats of a token get its occurrences in order."""
+        token = _fold(token)
+        onward = self.next_start.get(token, 0)
+        if onward < 0:
+            return None
+        start = self._search(token, max(onward, self.position - _REORDERING))
+        start = self._search(token, 0) if start < 0 else start
+        if start < 0:
+            self.next_start[token] = -1
+            return None
+        self.position = self.next_start[token] = stop = start + len(token)
+        return Copy(self.line[start:stop], self.line[start - 1], self.line[stop])
+
+    def _search(self, token: str, start: int) -> int:
+        first = place = self.folded.find(token, start)
+        for _ in range(_ATTEMPTS if token[0].isalnum() else 0):
+            if place < 0:
+                break
+            if not (self.folded[place - 1].isalnum() or self.folded[place + len(token)].isalnum()):
+                return place
+            place = self.folded.find(token, place + 1)
+        return first
+
+
+def copied_gap(in_source: str, in_output: str) -> bool | None:
+    """Whether a copied symbol touches its neighbour, from the character beside it on each side; None if unclear."""
+    if in_source.isalnum() and in_output.isalnum():
+        return None if compiled(UNSPACED_LETTER).search(in_source + in_output) else True
+    if in_source.isspace():
+        return False if in_output.isalnum() and not compiled(UNSPACED_LETTER).match(in_output) else None
+    return True if in_source == in_output else None

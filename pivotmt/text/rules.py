@@ -1,0 +1,74 @@
+"""Corrections to a guess, by context: transformation-based learning with one pass for each kind of context.
+
+A context is one integer key for each position. They come from general to specific, and a later one overrides.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pivotmt.storage import stored
+from pivotmt.tensors.segments import take, where_true
+
+_OUTCOMES = 4
+_FILTER_SIZE = (1 << 20) - 3  # a prime
+
+
+def context(first: Tensor, second: Tensor | int = 0, kinds: Tensor | int = 0) -> Tensor:
+    """One key from two ids below 2^26 and a value below 2^8."""
+    return (first.long() << 26).add_(second).mul_(256).add_(kinds)
+
+
+def _matches(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The positions whose key is among the sorted `known`, and its place there."""
+    if not len(known):
+        return known, known
+    maybe = torch.zeros(_FILTER_SIZE, dtype=torch.bool, device=keys.device).index_fill_(0, known % _FILTER_SIZE, True)
+    positions = where_true(take(maybe, keys % _FILTER_SIZE))  # spares most keys the search
+    keys = take(keys, positions)
+    places = torch.searchsorted(known, keys).clamp_(max=len(known) - 1)
+    found = where_true(take(known, places) == keys)
+    return take(positions, found), take(places, found)
+
+
+@stored("rules")
+@dataclass(frozen=True, eq=False)
+class Rules:
+    keys: list[Tensor]  # for each kind of context, [R] sorted int64
+    outcomes: list[Tensor]  # [R] uint8
+
+    @staticmethod
+    def learn(contexts: Iterable[tuple[Tensor, int]], guess: Tensor, truth: Tensor) -> "Rules":
+        """Each kind of context comes with the number of errors that one of its rules must save."""
+        # keys, guess, truth: [P]
+        rules, guess, truth = Rules([], []), guess.to(torch.uint8, copy=True), truth.to(torch.uint8)
+        for keys, least_gain in contexts:
+            candidates, errors = torch.unique(take(keys, where_true(guess != truth)), return_counts=True)
+            candidates = take(candidates, where_true(errors >= least_gain))  # [C]
+            positions, places = _matches(candidates, keys)
+            seen, guessed = take(truth, positions), take(guess, positions)
+            counts = torch.bincount(places * _OUTCOMES + seen, minlength=len(candidates) * _OUTCOMES)  # [C * outcomes]
+            best = commonest(counts.view(-1, _OUTCOMES))  # [C]
+            right = torch.bincount(take(places, where_true(seen == guessed)), minlength=len(candidates))
+            useful = counts.view(-1, _OUTCOMES).amax(1) - right >= least_gain
+            guess.index_copy_(0, positions, torch.where(take(useful, places), take(best, places), guessed))
+            rules.keys.append(take(candidates, where_true(useful)))
+            rules.outcomes.append(take(best, where_true(useful)))
+        return rules
+
+    def apply(self, contexts: Iterable[tuple[Tensor, int]], guess: Tensor) -> Tensor:
+        """[P] uint8, the corrected guess."""
+        guess = guess.to(torch.uint8, copy=True)
+        for (keys, _), known, outcomes in zip(contexts, self.keys, self.outcomes, strict=True):
+            positions, places = _matches(known, keys)
+            guess.index_copy_(0, positions, take(outcomes, places))
+        return guess
+
+
+def commonest(counts: Tensor) -> Tensor:
+    """[N, K] counts to the [N] uint8 column of each row's first maximum."""
+    columns = counts.shape[1]
+    best = (counts * columns - torch.arange(columns, device=counts.device)).argmax(1)
+    return best.to(torch.uint8)

@@ -1,0 +1,68 @@
+"""SentencePiece, set up to lose nothing and to give the same pieces on every run."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pivotmt.storage import stored
+from pivotmt.text.patterns import compiled
+
+_LONGEST_TRAINING_WORD = 256
+_CHARACTERS_PER_PIECE = 30  # a small text gets few pieces, so that each is seen often enough to be translated
+
+
+@stored("subwords")
+@dataclass(frozen=True, eq=False)
+class Subwords:
+    model: Tensor  # [bytes] uint8, a serialised SentencePiece model
+
+    @staticmethod
+    def learn(words: list[str], pieces: int) -> "Subwords":
+        """From running words, of which there is at least one."""
+        import sentencepiece
+
+        words = [word[:_LONGEST_TRAINING_WORD] for word in words]
+        characters = "".join(words)
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(words),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=len(set(characters)) + 3 + min(pieces, len(characters) // _CHARACTERS_PER_PIECE),
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            num_threads=1,
+            minloglevel=2,
+        )
+        return Subwords(torch.frombuffer(bytearray(model.getvalue()), dtype=torch.uint8))
+
+    @cached_property
+    def _bytes(self) -> bytes:
+        return self.model.cpu().numpy().tobytes()
+
+    @cached_property
+    def _processor(self) -> Any:
+        import sentencepiece
+
+        return sentencepiece.SentencePieceProcessor(model_proto=self._bytes)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self._bytes).hexdigest()[:16]
+
+    def split(self, word: str, lowered: str) -> list[str]:
+        """A word cut where its lower case is, except before a combining mark or a joiner."""
+        bound = compiled(r"[\p{M}\u200c\u200d]").match
+        starts, position = [0], 0
+        for piece in self._processor.encode(lowered, out_type=str)[:-1]:
+            position += len(piece)
+            if not bound(word, position):
+                starts.append(position)
+        return [word[start:stop] for start, stop in zip(starts, [*starts[1:], len(word)], strict=True)]

@@ -1,0 +1,207 @@
+"""Lines to tokens and back, for any language.
+
+Lines are split at white space in bulk, patterns run once for each distinct chunk, and tensors expand the result.
+"""
+
+import dataclasses
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pivotmt.settings import require
+from pivotmt.storage import stored
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_sum, take, where_true
+from pivotmt.text import patterns
+from pivotmt.text.apostrophes import Apostrophes
+from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, Kind, compiled, kind_of
+from pivotmt.text.subwords import Subwords
+from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
+
+# Characters of text to learn from.
+_SCRIPT_SAMPLE, _APOSTROPHE_SAMPLE, _SUBWORD_SAMPLE = 20_000, 600_000, 3_000_000
+_BLOCK_LINES = 256
+
+
+@dataclass(frozen=True)
+class TokenizerSettings:
+    method: Literal["auto", "words", "sentencepiece", "whitespace"]
+    split_hyphens: bool
+    pieces: int
+
+    def __post_init__(self) -> None:
+        require(self.pieces >= 0, "tokenizer.pieces", self.pieces, "at least 0")
+
+
+@dataclass(frozen=True, eq=False)
+class CasedText:
+    """Tokens as they were written: the reversible form of a text."""
+
+    forms: list[str]  # by id
+    sentences: Ragged  # int32 form ids
+    glued: Tensor  # [M] bool: no space stands before this token
+    marked: bool = True  # whether the forms may carry the marks of split words
+
+    def tokens(self) -> list[list[str]]:
+        return [[self.forms[form] for form in sentence] for sentence in self.sentences.tolist()]
+
+    def lines(self) -> list[str]:
+        """The inverse of `Tokenizer.split`."""
+        forms = list(map(patterns.unmarked, self.forms)) if self.marked else self.forms
+        written = [" " + form for form in forms] + forms
+        parts = list(map(written.__getitem__, (self.sentences.values + self.glued * len(forms)).tolist()))
+        spans = itertools.pairwise(self.sentences.offsets.tolist())
+        lines = ["".join(parts[start:stop]).removeprefix(" ") for start, stop in spans]
+        return list(map(patterns.close_curly_quotes, lines)) if self.marked else lines
+
+
+@stored("tokenizer")
+@dataclass(frozen=True, eq=False)
+class Tokenizer:
+    apostrophes: Apostrophes | None  # None for the tokenizer that only splits at white space
+    split_hyphens: bool
+    dotless: bool  # I pairs with ı, and İ with i
+    spaced: bool  # False for a script without spaces
+    subwords: Subwords | None
+    cuts_every_script: bool  # whether `subwords` also cuts the words of scripts with spaces
+
+    @staticmethod
+    def whitespace() -> "Tokenizer":
+        return Tokenizer(None, split_hyphens=False, dotless=False, spaced=True, subwords=None, cuts_every_script=False)
+
+    @staticmethod
+    def learn(lines: Sequence[str], settings: TokenizerSettings) -> "Tokenizer":
+        """From a bounded sample of the lines, spread evenly over them."""
+        if settings.method == "whitespace":
+            return Tokenizer.whitespace()
+        glimpse = _sample(lines, _SCRIPT_SAMPLE)
+        letters = sum(map(str.isalpha, glimpse))
+        tokenizer = Tokenizer(
+            Apostrophes.learn(patterns.lower(_sample(lines, _APOSTROPHE_SAMPLE))),
+            split_hyphens=settings.split_hyphens,
+            dotless=200 * (glimpse.count("ı") + glimpse.count("İ")) > letters,
+            spaced=5 * len(compiled(patterns.UNSPACED_LETTER).findall(glimpse)) <= letters,
+            subwords=None,
+            cuts_every_script=settings.method == "sentencepiece",
+        )
+        if tokenizer.cuts_every_script or (settings.method == "auto" and not tokenizer.spaced):
+            tokens = tokenizer.tokenize(_sample(lines, _SUBWORD_SAMPLE))
+            if words := list(filter(tokenizer._is_cut, tokens)):
+                return dataclasses.replace(tokenizer, subwords=Subwords.learn(words, settings.pieces))
+        return tokenizer
+
+    @property
+    def pretokenized(self) -> bool:
+        return self.apostrophes is None
+
+    @property
+    def segmentation(self) -> str:
+        """Equal for two tokenizers whose tokens can be joined through their strings."""
+        return f"sentencepiece {self.subwords.fingerprint}" if self.subwords else "words"
+
+    def tokenize(self, line: str) -> list[str]:
+        """One line's tokens, as `encode` gives them."""
+        (line,) = self._rejoined([line])
+        return self._lowered([token for token in self._cut_chunks(line.split()) if token != " "])
+
+    def encode(self, lines: Sequence[str], device: torch.device) -> Text:
+        """Normalised, lowercased tokens. Words get their ids by falling frequency, then by first occurrence."""
+        return self.lowercase(self.split(lines, device))
+
+    def split(self, lines: Sequence[str], device: torch.device) -> CasedText:
+        """Normalised tokens with their case and spacing."""
+        chunks, lines_of_chunks = _number_chunks(self._rejoined(lines), device)
+        form_ids = _numbering([" "])
+        found = _id_tensor(map(form_ids.__getitem__, self._cut_chunks(chunks)), device)  # a 0 after each chunk
+        stops = where_true(found == 0)  # [chunks]
+        starts = torch.cat([stops.new_zeros(1), stops + 1])[:-1]
+        counts = take(stops - starts, lines_of_chunks.values)  # [running chunks]
+        index = expand_ranges(take(starts, lines_of_chunks.values), counts)[1]  # [M]
+        sentences = Ragged(take(found - 1, index), take(offsets_of(counts), lines_of_chunks.offsets))
+        return CasedText(list(form_ids)[1:], sentences, take(found.roll(1) != 0, index), not self.pretokenized)
+
+    def lowercase(self, cased: CasedText) -> Text:
+        forms, device = cased.sentences.values, cased.sentences.device
+        word_ids = _numbering()
+        word_of_form = _id_tensor(map(word_ids.__getitem__, self._lowered(cased.forms)), device)
+        counts = segment_sum(torch.bincount(forms, minlength=len(cased.forms)), word_of_form, len(word_ids))
+        order = torch.sort(-counts, stable=True).indices
+        vocabulary = Vocabulary([*SPECIAL_WORDS, *map(list(word_ids).__getitem__, order.tolist())])
+        id_of_form = take(order.argsort().int() + len(SPECIAL_WORDS), word_of_form)
+        return Text(vocabulary, cased.sentences.with_values(take(id_of_form, forms)))
+
+    def _rejoined(self, lines: Sequence[str]) -> Sequence[str]:
+        return self.apostrophes.rejoin(lines) if self.apostrophes else lines
+
+    def _lowered(self, forms: list[str]) -> list[str]:
+        return forms if self.pretokenized else patterns.lower(" ".join(forms), self.dotless).split()
+
+    def _cut_chunks(self, chunks: list[str]) -> list[str]:
+        """The chunks' cased tokens, with a " " after each chunk."""
+        if self.pretokenized:
+            return [token for chunk in chunks for token in (chunk, " ")]
+        tokens = patterns.find_tokens(" ".join([*map(patterns.normalize, chunks), ""]))
+        parts = {
+            token: self._cut_word(token)
+            for token in set(tokens)
+            if self.subwords or "'" in token or (self.split_hyphens and "-" in token)
+        }
+        return [part for token in tokens for part in parts.get(token) or (token,)]
+
+    def _cut_word(self, word: str) -> list[str]:
+        if len(word) == 1 or kind_of(word) == Kind.VERBATIM:
+            return [word]
+        parts = self.apostrophes.split(word) if self.apostrophes and "'" in word else [word]
+        if self.split_hyphens:
+            hyphen = compiled(r"(?<=[\p{L}\p{M}])-(?=\p{L})")
+            parts = hyphen.sub(f" {INNER_HYPHEN} ", " ".join(parts)).split()
+        return [piece for part in parts for piece in self._pieces(part)] if self.subwords else parts
+
+    def _is_cut(self, word: str) -> bool:
+        """Whether SentencePiece applies."""
+        kind = kind_of(word)
+        return kind == Kind.UNSPACED or (self.cuts_every_script and kind == Kind.WORD and "." not in word)
+
+    def _pieces(self, word: str) -> list[str]:
+        if not (self.subwords and self._is_cut(word)):
+            return [word]
+        first, *rest = self.subwords.split(word, patterns.lower(word, self.dotless))
+        mark = "" if kind_of(word) == Kind.UNSPACED else CONTINUATION
+        return [first, *(mark + piece for piece in rest)]
+
+
+def _sample(lines: Sequence[str], characters: int) -> str:
+    """About so many characters of normalised text, from all parts of the corpus."""
+    stride = sum(map(len, lines)) // characters + 1
+    return "\n".join(map(patterns.normalize, lines[::stride]))[: 2 * characters]
+
+
+def _numbering(first: Iterable[str] = ()) -> dict[str, int]:
+    """A dictionary that gives each new key the next id."""
+    ids = dict(zip(first, itertools.count()))
+    return defaultdict(itertools.count(len(ids)).__next__, ids)
+
+
+def _id_tensor(ids: Iterable[int], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.fromiter(ids, dtype=np.int32)).to(device)
+
+
+def _number_chunks(lines: Sequence[str], device: torch.device) -> tuple[list[str], Ragged]:
+    """The distinct runs between white space, by first occurrence, and each line as their ids."""
+    lengths: list[int] = []
+
+    def blocks() -> Iterable[list[str]]:  # small enough to stay in the cache
+        for start in range(0, len(lines), _BLOCK_LINES):
+            block = list(map(str.split, lines[start : start + _BLOCK_LINES]))
+            lengths.extend(map(len, block))
+            yield from block
+
+    chunk_ids = _numbering()
+    ids = _id_tensor(map(chunk_ids.__getitem__, itertools.chain.from_iterable(blocks())), device)
+    return list(chunk_ids), Ragged.from_lengths(ids, _id_tensor(lengths, device))
