@@ -2,10 +2,8 @@
 
 import argparse
 import importlib
-import logging
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NoReturn
 
 from pivotmt.cli import options, process
@@ -50,29 +48,11 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv or ["--help"])
 
 
-class _LogFormat(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-
-
-@contextmanager
-def _logging(quiet: bool) -> Iterator[None]:
-    logger, handler = logging.getLogger("pivotmt"), logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_LogFormat())
-    logger.addHandler(handler)
-    logger.setLevel(logging.WARNING if quiet else logging.INFO)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(logging.NOTSET)
-
-
 def run_command(argv: Sequence[str]) -> int:
     """Run one command in this process, and return its exit status."""
     try:
         arguments = _parse(argv)
-        with _logging(getattr(arguments, "quiet", False)):
+        with process.logging_to_stderr(getattr(arguments, "quiet", False)):
             options.resolve(arguments)
             arguments.run(arguments)
         sys.stdout.flush()

@@ -67,17 +67,18 @@ def dev_files(arguments: argparse.Namespace) -> tuple[str, ...] | None:
     return (*arguments.dev, *arguments.ref) if arguments.dev else None
 
 
+def flag_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    flags = {name: getattr(arguments, name, None) for name in ("device", "threads", "seed")}
+    return {name: value for name, value in flags.items() if value is not None}
+
+
 def resolve(arguments: argparse.Namespace) -> None:
-    if not hasattr(arguments, "set"):
+    if not hasattr(arguments, "set") or hasattr(arguments, "overrides"):  # Hydra reads an experiment's settings
         return
     from pivotmt.settings import load_config, parse_overrides
 
-    flags = {name: getattr(arguments, name, None) for name in ("device", "threads", "seed")}
-    arguments.settings = parse_overrides(arguments.set) | {
-        name: flag for name, flag in flags.items() if flag is not None
-    }
-    config = load_config(arguments.settings)
-    arguments.device = start_torch(config)
+    arguments.settings = parse_overrides(arguments.set) | flag_settings(arguments)
+    arguments.device = start_torch(load_config(arguments.settings))
 
 
 def start_torch(config: Mapping[str, Any]) -> "torch.device":

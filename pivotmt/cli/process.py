@@ -5,6 +5,7 @@ import contextlib
 import ctypes
 import gc
 import io
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -44,6 +45,25 @@ def long_import() -> Iterator[None]:
         if len(sys.modules) > modules:
             gc.freeze()
         gc.enable()
+
+
+class _LogFormat(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
+@contextlib.contextmanager
+def logging_to_stderr(quiet: bool) -> Iterator[None]:
+    logger, handler = logging.getLogger("pivotmt"), logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_LogFormat())
+    handlers, level = logger.handlers, logger.level
+    logger.handlers = [handler]
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+    try:
+        yield
+    finally:
+        logger.handlers = handlers
+        logger.setLevel(level)
 
 
 def leave(status: int) -> NoReturn:
