@@ -54,27 +54,31 @@ class PhraseTrie:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def find_spans(self, sentences: Ragged) -> Tensor:
-        """[tokens, longest] the id of the phrase of each length that starts at each token, or 0."""
-        words = sentences.values.long()
-        room = take(sentences.offsets[1:], sentences.owners())  # [tokens] where each token's sentence ends
-        found = words.new_zeros(len(words), self.longest)
-        start = torch.arange(len(words), device=words.device)
-        prefix = torch.zeros_like(start)
+    def _find_prefixes(self, words: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
+        """[N, longest] the id of each prefix of N spans of `words`, or 0."""
+        found = starts.new_zeros(len(starts), self.longest)
+        span = where_true(lengths > 0)
+        prefix = torch.zeros_like(span)
         for length in range(self.longest):
-            wanted, inverse = torch.unique(prefix << 32 | take(words, start + length), return_inverse=True)
+            keys = prefix << 32 | take(words, take(starts, span) + length)
+            wanted, inverse = torch.unique(keys, return_inverse=True)
             place = torch.searchsorted(self.keys, wanted).clamp_(max=len(self) - 1)
             phrase = take(place * (take(self.keys, place) == wanted), inverse)
-            found[:, length].scatter_(0, start, phrase)
-            alive = where_true((phrase > 0) & (start + length + 1 < take(room, start)))
-            start, prefix = take(start, alive), take(phrase, alive)
+            found[:, length].scatter_(0, span, phrase)
+            alive = where_true((phrase > 0) & (take(lengths, span) > length + 1))
+            span, prefix = take(span, alive), take(phrase, alive)
         return found
+
+    def find_spans(self, sentences: Ragged) -> Tensor:
+        """[tokens, longest] the id of the phrase of each length that starts at each token, or 0."""
+        starts = torch.arange(len(sentences.values), device=sentences.device)
+        return self._find_prefixes(sentences.values, starts, take(sentences.offsets[1:], sentences.owners()) - starts)
 
     def find(self, phrases: Ragged) -> Tensor:
         """[N] the id of each whole phrase, or 0."""
-        fitting = where_true((phrases.lengths > 0) & (phrases.lengths <= self.longest))
-        cells = take(phrases.starts * self.longest + phrases.lengths - 1, fitting)
-        return torch.zeros_like(phrases.lengths).scatter_(0, fitting, take(self.find_spans(phrases).view(-1), cells))
+        found = self._find_prefixes(phrases.values, phrases.starts, phrases.lengths)
+        last = phrases.lengths.clamp(1, self.longest) - 1
+        return found.gather(1, last[:, None]).squeeze(1) * (phrases.lengths <= self.longest)
 
     def words(self, phrases: Tensor) -> Ragged:
         columns = []
@@ -136,6 +140,11 @@ class PhraseTable:
     @property
     def device(self) -> torch.device:
         return self.targets.device
+
+    def target_phrases(self) -> Ragged:
+        """The target words of each pair, without padding."""
+        present = self.targets != 0
+        return Ragged.from_lengths(self.targets[present], present.sum(1))
 
     def owners(self) -> Tensor:
         """[P] the source phrase of each pair."""

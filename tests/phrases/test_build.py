@@ -210,7 +210,7 @@ def test_lexical_weights_of_any_pairs(device):
     source, target, links = encode(random_corpus(2), device)
     table = build_table(source, target, links, settings_of(longest=7, lexical_fallback=0))
     lexicon = Lexicon.estimate(source.sentences, target.sentences, links)
-    targets = Ragged.from_lengths(table.targets[table.targets > 0], (table.targets > 0).sum(1))
+    targets = table.target_phrases()
     weights = lexicon.weights(table.sources.words(table.owners()), targets, unpack_links(table.links))
     assert torch.equal(weights, table.scores[:, [1, 3]])
     unused = Ragged.from_lists([[3]], device)
