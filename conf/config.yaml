@@ -4,6 +4,7 @@ defaults:
   - aligner: hmm
   - lm: default
   - phrases: default
+  - model: default
   - decoder: default
   - tuner: expected-bleu
   - strategy: select

@@ -1,1 +1,27 @@
 """Statistical machine translation through pivot languages."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pivotmt.errors import InputError
+
+if TYPE_CHECKING:
+    from pivotmt.api import load, pivot, train, tune_model
+    from pivotmt.systems.translator import Translator
+
+__all__ = ["InputError", "Translator", "load", "pivot", "train", "tune_model"]
+
+# Importing torch takes a second, which `pivotmt --help` must not pay.
+_HOMES = {
+    "Translator": "systems.translator",
+    "load": "api",
+    "pivot": "api",
+    "train": "api",
+    "tune_model": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pivotmt' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"pivotmt.{_HOMES[name]}"), name)

@@ -1,0 +1,6 @@
+defaults: [default, _self_]
+
+edges: 160
+candidates: 200
+hypotheses: 100
+threshold: 7.0

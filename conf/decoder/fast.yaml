@@ -1,0 +1,8 @@
+defaults: [default, _self_]
+
+edges: 6
+candidates: 5
+hypotheses: 3
+threshold: 2.5
+table_limit: 8
+distortion_limit: 0

@@ -1,0 +1,1 @@
+name: cascade # each leg translates the output of the one before it

@@ -1,0 +1,3 @@
+defaults: [expected-bleu, _self_]
+
+method: mert

@@ -1,0 +1,154 @@
+"""Decoding a text: batches over the workers, and their results put back in order."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pivotmt.decode.beam import Beam
+from pivotmt.decode.derivations import feature_values, output_words, phrase_records
+from pivotmt.decode.graph import best_derivations
+from pivotmt.decode.model import LogLinearModel
+from pivotmt.decode.nbest import best_distinct
+from pivotmt.decode.options import Input, Options, look_up
+from pivotmt.decode.search import MOST_SENTENCES, Search
+from pivotmt.progress import track
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.workers import parallel_map, worker_count
+from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
+
+CPU_BATCH_BYTES = 160 << 20
+SMALLEST_SHARED_BATCH = 1500  # tokens; below this, a second thread only fights for the GIL
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """H translations, sorted by sentence and then by falling score. An empty sentence has one, with no words."""
+
+    sentence: Tensor  # [H]
+    words: Ragged  # [H rows] ids in `Decoder.output_words`
+    scores: Tensor  # [H]
+    phrases: Ragged | None  # [H rows] see `phrase_records`
+    features: Tensor | None  # [H, features]
+
+    def select(self, rows: Tensor) -> "Decoded":
+        return Decoded(
+            take(self.sentence, rows),
+            self.words.select(rows),
+            take(self.scores, rows),
+            None if self.phrases is None else self.phrases.select(rows),
+            None if self.features is None else take(self.features, rows),
+        )
+
+    @staticmethod
+    def concatenate(parts: Sequence["Decoded"]) -> "Decoded":
+        phrases = [part.phrases for part in parts if part.phrases is not None]
+        features = [part.features for part in parts if part.features is not None]
+        return Decoded(
+            torch.cat([part.sentence for part in parts]),
+            Ragged.concatenate([part.words for part in parts]),
+            torch.cat([part.scores for part in parts]),
+            Ragged.concatenate(phrases) if phrases else None,
+            torch.cat(features) if features else None,
+        )
+
+
+@dataclass(frozen=True)
+class _Request:
+    model: LogLinearModel
+    nbest: int
+    phrases: bool
+    features: bool
+
+
+class Decoder:
+    """Decodes one text. With `keep_options`, decoding it again under other weights skips the table lookup."""
+
+    def __init__(self, model: LogLinearModel, text: Text, beam: Beam, *, keep_options: bool = False) -> None:
+        self.model, self.beam, self.device = model, beam, model.table.device
+        self.input = Input.of(text, model.table)
+        self.kept_options: dict[tuple[int, int], Options] | None = {} if keep_options else None
+
+    @property
+    def output_words(self) -> list[str]:
+        return self.model.table.target_vocabulary.words + self.input.copied
+
+    def as_text(self, words: Ragged) -> Text:
+        """Output ids as a text whose vocabulary holds only the words that occur."""
+        strings = self.output_words
+        used = torch.zeros(len(strings), dtype=torch.bool, device=self.device)
+        used[: len(SPECIAL_WORDS)] = True
+        used.index_fill_(0, words.values.long(), True)
+        vocabulary = Vocabulary([strings[word] for word in where_true(used).tolist()])
+        return Text(vocabulary, words.with_values(take(used.cumsum(0).sub_(1).int(), words.values)))
+
+    def decode(
+        self, weights: Sequence[float] | None = None, *, nbest: int = 1, phrases: bool = False, features: bool = False
+    ) -> Decoded:
+        request = _Request(
+            self.model if weights is None else self.model.with_weights(weights), nbest, phrases, features
+        )
+        batches = self._batches(nbest)
+        results = parallel_map(lambda rows: self._decode_or_halve(rows, request), batches, self.device)
+        parts = [self._blanks(request), *track(results, "decoding", len(batches))]
+        decoded = Decoded.concatenate(parts)
+        return decoded.select(torch.sort(decoded.sentence, stable=True).indices)
+
+    def _blanks(self, request: _Request) -> Decoded:
+        rows = where_true(self.input.sentences.lengths == 0)
+        nothing, scores = torch.zeros_like(rows), torch.zeros_like(rows, dtype=torch.float32)
+        return Decoded(
+            rows,
+            Ragged.from_lengths(rows.new_zeros(0, dtype=torch.int32), nothing),
+            scores,
+            Ragged.from_lengths(rows.new_zeros(0, 4), nothing) if request.phrases else None,
+            scores.new_zeros(len(rows), len(self.model.weights)) if request.features else None,
+        )
+
+    def _batches(self, nbest: int) -> list[Tensor]:
+        """Rows by falling length, cut into equal shares of tokens: the same number for every worker."""
+        lengths, rows = torch.sort(self.input.sentences.lengths, descending=True, stable=True)
+        rows = rows[lengths > 0]
+        if not len(rows):
+            return []
+        limit = self.model.distortion_limit if self.beam.distortion_limit is None else self.beam.distortion_limit
+        token_bytes = 2000 + 100 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
+        budget = torch.cuda.mem_get_info(self.device)[0] // 4 if self.device.type == "cuda" else CPU_BATCH_BYTES
+        ends = (lengths[: len(rows)] + limit).cumsum(0)
+        tokens, workers = int(ends[-1]), worker_count(self.device)
+        count = math.ceil(tokens * token_bytes / budget / workers) * workers
+        count = min(count, max(math.ceil(tokens * token_bytes / budget), tokens // SMALLEST_SHARED_BATCH))
+        sizes = torch.bincount((ends - 1) * count // tokens).tolist()
+        return [batch for share in rows.split(sizes) if len(share) for batch in share.split(MOST_SENTENCES - 1)]
+
+    def _decode_or_halve(self, rows: Tensor, request: _Request) -> Decoded:
+        try:
+            return self._decode_batch(rows, request)
+        except torch.OutOfMemoryError:
+            if len(rows) == 1:
+                raise
+        return Decoded.concatenate([self._decode_or_halve(half, request) for half in rows.chunk(2)])
+
+    def _options(self, rows: Tensor) -> Options:
+        if self.kept_options is None:
+            return look_up(self.model, self.input, rows)
+        key = int(rows[0]), len(rows)
+        if key not in self.kept_options:
+            self.kept_options[key] = look_up(self.model, self.input, rows)
+        return self.kept_options[key]
+
+    @torch.inference_mode()
+    def _decode_batch(self, rows: Tensor, request: _Request) -> Decoded:
+        options = self._options(rows)
+        graph = Search(request.model, options, self.beam).run()
+        found = best_derivations(graph) if request.nbest == 1 else best_distinct(graph, options.targets, request.nbest)
+        return Decoded(
+            take(rows, found.sentence),
+            output_words(found, graph, options),
+            found.score,
+            phrase_records(found, graph, options) if request.phrases else None,
+            feature_values(found, graph, options, request.model) if request.features else None,
+        )

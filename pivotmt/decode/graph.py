@@ -1,0 +1,75 @@
+"""The word graph that a search leaves, and derivations as paths through it.
+
+The score for a phrase's forward orientation is only known once the next phrase is chosen. So each node keeps a
+best score for each of the three orientations that may follow, and a *port* is node * 3 + orientation. That lets
+hypotheses with different last phrases recombine exactly. A *step* is likewise arc * 3 + the orientation after it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from pivotmt.decode.coverage import ORIENTATIONS, Moves
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import segment_min, take, where_true
+
+
+@dataclass(frozen=True, eq=False)
+class WordGraph:
+    """Nodes are numbered stack by stack; the first B are the sentences' empty hypotheses."""
+
+    moves: Moves
+    first_of_stack: list[int]  # node numbers, with the total last
+    gap: Tensor  # [nodes] the first uncovered position
+    states: Tensor  # [features, nodes]
+    sentence_starts: Tensor  # [B] positions
+    final_node: Tensor  # [B]
+    final_score: Tensor  # [B]
+    source: Tensor  # [arcs] node
+    target: Tensor  # [arcs] node
+    cell: Tensor  # [arcs] control * moves + move
+    option: Tensor  # [arcs]
+    loss: Tensor  # [arcs, 3] against the best way into each port of the target; at most 0
+
+    @property
+    def sentences(self) -> int:
+        return len(self.final_node)
+
+    def source_port(self, arcs: Tensor) -> Tensor:
+        orientation = take(self.moves.orientation.view(-1), take(self.cell, arcs))
+        return orientation.add_(take(self.source, arcs), alpha=ORIENTATIONS)
+
+    @cached_property
+    def best_arc(self) -> Tensor:
+        """[ports] the first arc that loses nothing; the empty hypotheses get the last arc, to no effect."""
+        arc, orientation = (self.loss == 0).nonzero().unbind(1)
+        port = orientation.add(take(self.target, arc), alpha=ORIENTATIONS)
+        return segment_min(arc, port, len(self.gap) * ORIENTATIONS, len(self.source) - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Derivations:
+    """H paths, sorted by sentence and then by falling score."""
+
+    sentence: Tensor  # [H]
+    score: Tensor  # [H]
+    steps: Ragged  # in the order of the output
+
+
+def best_derivations(graph: WordGraph) -> Derivations:
+    port = graph.final_node * ORIENTATIONS
+    columns = []
+    while len(where_true(going := port >= graph.sentences * ORIENTATIONS)):
+        arc = take(graph.best_arc, port)
+        columns.append(torch.where(going, arc * ORIENTATIONS + port % ORIENTATIONS, -1))
+        port = graph.source_port(arc) * going
+    sentence = torch.arange(graph.sentences, device=port.device)
+    return Derivations(sentence, graph.final_score, unpad(torch.stack(columns[::-1], dim=1)))
+
+
+def unpad(steps: Tensor) -> Ragged:
+    """[H, K] padded with -1, as ragged rows."""
+    real = steps >= 0
+    return Ragged.from_lengths(take(steps.view(-1), where_true(real.view(-1))), real.sum(1))

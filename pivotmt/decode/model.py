@@ -1,0 +1,65 @@
+"""The log-linear model: a phrase table, features with state, and their weights."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pivotmt.decode.coverage import check_distortion_limit
+from pivotmt.decode.features import Feature
+from pivotmt.phrases.table import PhraseTable
+from pivotmt.storage import stored
+
+# Features are named and signed as in Moses, so that weights and n-best lists carry over.
+TABLE, WORDS, PHRASES, UNKNOWN_WORDS = "TranslationModel0", "WordPenalty0", "PhrasePenalty0", "UnknownWordPenalty0"
+DISTORTION, REORDERING = "Distortion0", "LexicalReordering0"
+UNKNOWN_WORD_SCORE = -100.0
+
+
+@stored("log-linear-model")
+@dataclass(frozen=True, eq=False)
+class LogLinearModel:
+    """A feature vector is laid out as `columns` says; those that depend only on the option come first."""
+
+    table: PhraseTable
+    features: tuple[Feature, ...]
+    feature_names: tuple[str, ...]
+    weights: tuple[float, ...]
+    distortion_limit: int
+
+    def __post_init__(self) -> None:
+        check_distortion_limit(self.distortion_limit)
+
+    @staticmethod
+    def from_named_weights(
+        table: PhraseTable, features: dict[str, Feature], weights: dict[str, Sequence[float]], distortion_limit: int
+    ) -> "LogLinearModel":
+        model = LogLinearModel(table, tuple(features.values()), tuple(features), (), distortion_limit)
+        return model.with_weights([weight for name in model.columns for weight in weights[name]])
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        sizes = {TABLE: len(self.table.score_names), WORDS: 1, PHRASES: 1, UNKNOWN_WORDS: 1, DISTORTION: 1}
+        if self.table.layout:
+            sizes[REORDERING] = len(self.table.layout.names)
+        columns, start = {}, 0
+        for name, size in (sizes | dict.fromkeys(self.feature_names, 1)).items():
+            columns[name], start = slice(start, start + size), start + size
+        return columns
+
+    def named(self, vector: Sequence[float]) -> dict[str, list[float]]:
+        """Weights or feature values by feature."""
+        return {name: list(vector[columns]) for name, columns in self.columns.items()}
+
+    def weight(self, name: str) -> float:
+        return self.weights[self.columns[name].start]
+
+    def with_weights(self, weights: Sequence[float]) -> "LogLinearModel":
+        return dataclasses.replace(self, weights=tuple(weights))
+
+    @property
+    def scale(self) -> float:
+        """What one nat is worth in the weighted score. Thresholds use it, so that scaling all weights changes nothing."""
+        named = self.named(self.weights)
+        total = sum(abs(weight) for name in (TABLE, *self.feature_names) for weight in named[name])
+        return total / 2 if total else 1.0  # the two halves: the table, and the features with state

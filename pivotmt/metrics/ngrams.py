@@ -1,0 +1,74 @@
+"""BLEU's statistics on tensors, for the hundreds of thousands of translations that tuning looks at."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from pivotmt.tensors.hashing import HashTable
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
+
+ORDER = 4
+# Columns of the statistics. They add up over sentences.
+MATCHES, TOTALS, REFERENCE_LENGTH = slice(0, ORDER), slice(ORDER, 2 * ORDER), 2 * ORDER
+
+
+class ReferenceNgrams:
+    """A trie of each sentence's reference n-grams. An n-gram's id counts from 1 in its order, sentence by sentence."""
+
+    def __init__(self, references: Sequence[Ragged]) -> None:
+        sentences = len(references[0])
+        self.lengths = torch.stack([reference.lengths for reference in references], dim=1)  # [sentences, references]
+        self.tables: list[HashTable] = []
+        self.allowed: list[Tensor] = []  # [n-grams] the highest count in any one reference
+        self.first: list[Tensor] = []  # [sentences + 1] where each sentence's n-grams begin
+        text = Ragged.concatenate(references)
+        row = text.owners()
+        words, start = _with_stops(text, row)
+        prefix = row % sentences
+        for order in range(ORDER):
+            inside = where_true(take(words, start + order) >= 0)
+            start, row, prefix = take(start, inside), take(row, inside), take(prefix, inside)
+            keys, ngram = torch.unique(prefix << 32 | take(words, start + order), return_inverse=True)
+            counts = torch.bincount(ngram * len(references) + row // sentences, minlength=len(keys) * len(references))
+            sentence = torch.zeros_like(keys).scatter_(0, ngram, row % sentences)
+            self.tables.append(HashTable.build(keys, torch.arange(1, len(keys) + 1, device=keys.device)))
+            self.allowed.append(counts.view(-1, len(references)).amax(1))
+            self.first.append(offsets_of(torch.bincount(sentence, minlength=sentences)))
+            prefix = ngram + 1
+
+    def statistics(self, hypotheses: Ragged, sentence: Tensor) -> Tensor:
+        """[H, 9] int64 for hypotheses of the given sentences, whose word ids are the references'."""
+        row = hypotheses.owners()
+        words, start = _with_stops(hypotheses, row)
+        prefix, matches = take(sentence, row), []
+        for order, (table, allowed, first) in enumerate(zip(self.tables, self.allowed, self.first, strict=True)):
+            ngram = table.find(prefix.bitwise_left_shift_(32).bitwise_or_(take(words[order:], start)))
+            found = where_true(ngram)
+            start, row, prefix = take(start, found), take(row, found), take(ngram, found)
+            # Each hypothesis has a counter for each of its sentence's n-grams.
+            blocks = offsets_of(take(first.diff(), sentence))
+            counter = take(blocks[:-1] - take(first, sentence) - 1, row).add_(prefix)
+            counts = take(segment_sum(torch.ones_like(counter, dtype=torch.int32), counter, int(blocks[-1])), counter)
+            share = (take(allowed, prefix - 1) / counts).clamp_(max=1)  # clipping, spread over the occurrences
+            matches.append(segment_sum(share, row, len(hypotheses)).round_().long())
+        lengths = hypotheses.lengths
+        totals = [(lengths - order).clamp_(min=0) for order in range(ORDER)]
+        candidates = take(self.lengths, sentence)
+        closest = (2 * (candidates - lengths[:, None]).abs() + (candidates > lengths[:, None])).argmin(1, keepdim=True)
+        return torch.stack([*matches, *totals, candidates.gather(1, closest)[:, 0]], dim=1)
+
+
+def _with_stops(text: Ragged, row: Tensor) -> tuple[Tensor, Tensor]:
+    """The words with -1 after each row, which no n-gram can cross, and each word's place among them."""
+    place = torch.arange(len(row), device=row.device).add_(row)
+    return row.new_full((len(row) + len(text) + ORDER,), -1).scatter_(0, place, text.values.long()), place
+
+
+def log_bleu(statistics: Tensor, softness: float = 0.0) -> Tensor:
+    """[..., 9] summed statistics to log BLEU. `softness` rounds the brevity penalty's corner, for gradients."""
+    statistics = statistics.double()
+    precision = ((statistics[..., MATCHES] + 0.01).log() - (statistics[..., TOTALS] + 0.01).log()).mean(-1)
+    shortfall = statistics[..., REFERENCE_LENGTH] / (statistics[..., TOTALS.start] + 0.01) - 1
+    return precision - (torch.nn.functional.softplus(shortfall, 1 / softness) if softness else shortfall.clamp(min=0))

@@ -1,0 +1,1 @@
+"""Translators: the phrase-based pair, its training, and the pivot strategies."""

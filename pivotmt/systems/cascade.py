@@ -1,0 +1,100 @@
+"""The cascade: each leg translates the output of the one before it."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from pivotmt.decode import Beam
+from pivotmt.errors import InputError
+from pivotmt.storage import stored
+from pivotmt.systems.data import DevSet
+from pivotmt.systems.translator import Hypothesis, Translation, Translator, as_lines
+from pivotmt.systems.tuning import TuningSettings
+
+PIVOT_PHRASES_SHOWN = 5
+
+
+def check_path(legs: Sequence[Translator]) -> None:
+    if not legs:
+        raise InputError("a path needs at least one model")
+    for first, second in itertools.pairwise(legs):
+        if first.target != second.source:
+            raise InputError(
+                f"the path's languages do not meet: {first.source}-{first.target} is followed by "
+                f"{second.source}-{second.target}; list the models in order, each starting where the last one ends"
+            )
+
+
+@stored("cascade")
+@dataclass(frozen=True, eq=False, repr=False)
+class Cascade(Translator):
+    legs: Sequence[Translator]
+
+    def __post_init__(self) -> None:
+        check_path(self.legs)
+        object.__setattr__(self, "source", self.legs[0].source)
+        object.__setattr__(self, "target", self.legs[-1].target)
+
+    @property
+    def device(self) -> torch.device:
+        return self.legs[0].device
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        return self.source, *(leg.target for leg in self.legs)
+
+    def _last_pivot(self, lines: Sequence[str], preset: str | Beam, tokenized: bool) -> Sequence[str]:
+        for leg in self.legs[:-1]:
+            lines = leg.translate(lines, preset, tokenized=tokenized)
+        return lines
+
+    def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
+        return self.legs[-1].translate(self._last_pivot(lines, preset, tokenized), preset, tokenized=tokenized)
+
+    def translate_in_detail(
+        self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
+    ) -> list[Translation]:
+        results = self.legs[0].translate_in_detail(as_lines(lines), preset, tokenized=tokenized)
+        for leg in self.legs[1:]:
+            following = leg.translate_in_detail([result.text for result in results], preset, tokenized=tokenized)
+            results = list(map(_chain, results, following))
+        return results
+
+    def nbest(
+        self, lines: Sequence[str], n: int, preset: str | Beam = "default", *, tokenized: bool = False
+    ) -> list[list[Hypothesis]]:
+        """The last leg's lists for the best pivot text."""
+        return self.legs[-1].nbest(self._last_pivot(lines, preset, tokenized), n, preset, tokenized=tokenized)
+
+    def tuned(self, dev: DevSet, settings: TuningSettings) -> "Cascade":
+        """Only the last leg has references, so it is tuned on what the others make of the source."""
+        pivot = self._last_pivot(dev.source_lines, settings.tuner.beam, tokenized=False)
+        return Cascade([*self.legs[:-1], self.legs[-1].tuned(DevSet(pivot, dev.references), settings)])
+
+    def describe(self) -> dict[str, Any]:
+        legs = [leg.describe() for leg in self.legs]
+        return {"kind": "cascade", "source": self.source, "target": self.target, "legs": legs}
+
+    def look_up(self, phrase: str) -> list[dict[str, Any]]:
+        """The last leg's entries for the best few pivot phrases."""
+        entries = self.legs[0].look_up(phrase)
+        for leg in self.legs[1:]:
+            entries = [
+                {"via": [*entry.get("via", []), entry["target"]]} | following
+                for entry in entries[:PIVOT_PHRASES_SHOWN]
+                for following in leg.look_up(entry["target"])[:PIVOT_PHRASES_SHOWN]
+            ]
+        return entries
+
+
+def _chain(first: Translation, second: Translation) -> Translation:
+    return Translation(
+        second.text,
+        second.score,
+        tuple(dict.fromkeys(first.unknown + second.unknown)),
+        first.path + second.path[1:],
+        (*first.pivot_texts, first.text, *second.pivot_texts),
+    )

@@ -1,0 +1,75 @@
+"""The text that a system is trained and tuned on."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pivotmt.errors import InputError
+from pivotmt.storage import stored
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.text.vocabulary import Text
+
+FEWEST_TO_TUNE_ON, MOST_HELD_OUT, HELD_OUT_SHARE = 100, 1000, 0.1
+SHORTEST_SENTENCE = 20  # characters
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    name: str
+    source_lines: Sequence[str]
+    target_lines: Sequence[str]
+
+    def __post_init__(self) -> None:
+        if len(self.source_lines) != len(self.target_lines):
+            counts = f"{len(self.source_lines)} source lines and {len(self.target_lines)} target lines"
+            raise InputError(f"{self.name} has {counts}; each line must have its translation")
+
+
+@dataclass(frozen=True, eq=False)
+class DevSet:
+    source_lines: Sequence[str]
+    references: Sequence[Sequence[str]]  # a list of lines for each set of references
+
+    def __post_init__(self) -> None:
+        counts = [len(lines) for lines in (self.source_lines, *self.references)]
+        if len(counts) < 2 or len(set(counts)) > 1:
+            raise InputError(f"a dev set needs a source and references of one length, not of {counts} lines")
+
+
+@stored("aligned-corpus", part=True)
+@dataclass(frozen=True, eq=False)
+class AlignedCorpus:
+    """What a pair was trained on, kept for the strategies that need more than its table."""
+
+    source: Text
+    target: Text
+    links: Ragged
+
+
+def hold_out(corpora: Sequence[Corpus], seed: int) -> tuple[list[Corpus], DevSet | None]:
+    """Set random pairs aside to tune on, if there are enough. No copy of their sentences stays in training."""
+    pairs = [
+        pair
+        for corpus in corpora
+        for pair in zip(corpus.source_lines, corpus.target_lines, strict=True)
+        if pair[0].strip() and pair[1].strip()
+    ]
+    translations = dict(pairs)
+    size = min(int(len(translations) * HELD_OUT_SHARE), MOST_HELD_OUT)
+    if size < FEWEST_TO_TUNE_ON:
+        return list(corpora), None
+    # Terms say nothing about the weights for sentences, and lines that recur are too useful to lose.
+    copies = Counter(source for source, _ in pairs)
+    sources = list(translations)
+    random.Random(seed).shuffle(sources)
+    held = sorted(sources, key=lambda source: (copies[source] > 1, len(source) < SHORTEST_SENTENCE))[:size]
+    held_set = set(held)
+
+    def without_held(corpus: Corpus) -> Corpus:
+        # Held lines become blank on both sides, so that line numbers in messages stay true.
+        keep = [source not in held_set for source in corpus.source_lines]
+        sides = (corpus.source_lines, corpus.target_lines)
+        return Corpus(corpus.name, *([line * kept for line, kept in zip(side, keep, strict=True)] for side in sides))
+
+    return [without_held(corpus) for corpus in corpora], DevSet(held, [[translations[source] for source in held]])

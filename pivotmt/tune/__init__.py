@@ -1,0 +1,7 @@
+"""Tuning a linear model's weights for BLEU on n-best lists."""
+
+from pivotmt.tune.loop import Trial, TuningResult, tune_weights
+from pivotmt.tune.pool import Hypotheses
+from pivotmt.tune.settings import TunerSettings
+
+__all__ = ["Hypotheses", "Trial", "TunerSettings", "TuningResult", "tune_weights"]

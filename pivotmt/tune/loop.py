@@ -1,0 +1,70 @@
+"""The outer loop: decode, add the n-best lists to the pool, take a restrained step, and keep what decodes best."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from pivotmt.progress import track
+from pivotmt.tune.expected_bleu import maximise_expected_bleu
+from pivotmt.tune.mert import minimise_error
+from pivotmt.tune.pool import Hypotheses, Pool
+from pivotmt.tune.settings import TunerSettings
+
+logger = logging.getLogger(__name__)
+
+Weights = tuple[float, ...]
+SMALLEST_GAIN = 0.02  # BLEU; less does not count against the tuner's patience
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One decoding of the dev set."""
+
+    bleu: float  # of the finished translations
+    hypotheses: Hypotheses | None
+
+
+@dataclass(frozen=True)
+class TuningResult:
+    weights: Weights
+    history: list[float]  # dev BLEU by round, starting with that of the weights given
+
+
+def tune_weights(
+    decode: Callable[[Weights, int], Trial],
+    weights: Weights,
+    free: Sequence[bool],
+    normalise: Callable[[Weights], Weights],
+    settings: TunerSettings,
+    seed: int,
+) -> TuningResult:
+    """`decode` takes weights and an n-best size, and gives no lists for size 1. The result never decodes worse."""
+    pool, best = Pool(), weights
+    trial = decode(weights, max(settings.nbest, 2))
+    history, idle = [trial.bleu], 0
+    for number in track(range(1, settings.rounds + 1), "tuning"):
+        assert trial.hypotheses is not None
+        pool.add(trial.hypotheses)
+        device = trial.hypotheses.features.device
+        start = torch.tensor(normalise(weights), dtype=torch.float64, device=device)
+        mask = torch.tensor(free, device=device)
+        if settings.method == "mert":
+            moved = minimise_error(
+                pool.blocks(), start, mask, settings.random_directions, settings.largest_step, seed + number
+            )
+        else:
+            moved = maximise_expected_bleu(pool.blocks(), start, mask, settings.sharpness, settings.restraint)
+        weights = normalise(tuple(moved.tolist()))
+        trial = decode(weights, 1 if number == settings.rounds else max(settings.nbest, 2))
+        logger.debug("round %d: dev BLEU %.2f", number, trial.bleu)
+        idle = 0 if trial.bleu > max(history) + SMALLEST_GAIN else idle + 1
+        if trial.bleu > max(history):
+            best = weights
+        elif trial.bleu < max(history) - 0.3:  # an overshoot: its lists now show why, so try again from the best
+            weights = best
+        history.append(trial.bleu)
+        if idle == settings.patience:
+            break
+    return TuningResult(best, history)

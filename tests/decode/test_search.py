@@ -1,0 +1,117 @@
+import dataclasses
+import itertools
+import random
+
+import pytest
+import torch
+
+from pivotmt.decode import Beam, Decoder
+from pivotmt.decode.coverage import moves_for
+from pivotmt.decode.future import future_scores
+from pivotmt.decode.search import Search
+from pivotmt.errors import InputError
+from pivotmt.text.vocabulary import Text
+from tests.decode.reference import WIDE, exhaustive, random_model
+
+
+def random_sentences(seed, count, longest):
+    rng = random.Random(seed)
+    return [rng.choices("aaabbbcc?x", k=rng.randint(1, longest)) for _ in range(count)]
+
+
+def decode(model, sentences, beam, **request):
+    decoder = Decoder(model, Text.from_tokens(sentences, model.table.device), beam)
+    found = decoder.decode(**request)
+    return found, [tuple(words) for words in decoder.as_text(found.words).tokens()]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_wide_beam_equals_exhaustive_search(seed, device):
+    model, entries = random_model(seed, device)
+    sentences = random_sentences(seed, 4, 5)
+    best, _ = decode(model, sentences, WIDE)
+    found, texts = decode(model, sentences, WIDE, nbest=7, features=True)
+    for number, words in enumerate(sentences):
+        expected = exhaustive(words, model, entries)
+        rows = [row for row, sentence in enumerate(found.sentence.tolist()) if sentence == number]
+        assert float(best.scores[number]) == pytest.approx(expected[0][1][0], abs=1e-3)
+        assert found.scores[rows].tolist() == pytest.approx([score for _, (score, _) in expected[:7]], abs=1e-3)
+        assert len({texts[row] for row in rows}) == len(rows)
+        for row in rows:
+            score, values = dict(expected)[texts[row]]
+            assert float(found.scores[row]) == pytest.approx(score, abs=1e-3)
+            assert found.features[row].tolist() == pytest.approx(values, abs=1e-3)
+
+
+@pytest.mark.parametrize(("seed", "preset"), list(enumerate(["fast", "default", "default", "best"])))
+def test_results_do_not_depend_on_the_batch(seed, preset, device):
+    model, _ = random_model(seed + 1, device, limit=6)
+    sentences = random_sentences(seed, 8, 20)
+    together, texts = decode(model, sentences, Beam.of(preset), nbest=5, features=True)
+    alone = [decode(model, [words], Beam.of(preset), nbest=5) for words in sentences]
+    assert texts == [text for _, own in alone for text in own]
+    assert together.scores.tolist() == [score for found, _ in alone for score in found.scores.tolist()]
+    weighted = together.features @ torch.tensor(model.weights, device=device)
+    assert weighted.tolist() == pytest.approx(together.scores.tolist(), abs=2e-3)
+
+
+def test_the_narrowest_beam_still_covers_every_word_once(device):
+    model, _ = random_model(1, device, limit=6)
+    sentences = [*random_sentences(5, 20, 30), []]
+    narrow = dataclasses.replace(WIDE, edges=1, candidates=1, hypotheses=1, threshold=0.01)
+    found, _ = decode(model, sentences, narrow, phrases=True)
+    for words, phrases, output in zip(sentences, found.phrases.tolist(), found.words.tolist(), strict=True):
+        assert sorted(start + k for start, length, _, _ in phrases for k in range(length)) == list(range(len(words)))
+        assert sum(length for _, _, length, _ in phrases) == len(output)
+
+
+def test_unknown_words_pass_through(device):
+    model, _ = random_model(2, device, limit=0)
+    assert decode(model, [["<s>", "π", "x"], []], WIDE)[1] == [("<s>", "π", "x"), ()]
+
+
+def test_ties_do_not_swell_the_search(device):
+    model, _ = random_model(1, device, limit=6)
+    model = model.with_weights([0.0] * len(model.weights))
+    found, texts = decode(model, [list("abab" * 10)], Beam.of("default"), nbest=20)
+    assert len(set(texts)) == 20
+    assert found.scores.tolist() == [0] * 20
+
+
+def test_a_batch_that_runs_out_of_memory_is_halved(device, monkeypatch):
+    model, _ = random_model(1, device)
+    sentences = random_sentences(3, 9, 8)
+    expected, run = decode(model, sentences, Beam.of("default"))[1], Search.run
+
+    def cramped(search):
+        if len(search.lengths) > 2:
+            raise torch.OutOfMemoryError
+        return run(search)
+
+    monkeypatch.setattr(Search, "run", cramped)
+    assert decode(model, sentences, Beam.of("default"))[1] == expected
+
+
+@pytest.mark.parametrize(("limit", "longest"), [(0, 2), (3, 1), (5, 2), (6, 7)])
+def test_future_scores_are_the_best_segmentation_of_what_is_left(limit, longest, device):
+    rng, length, moves = random.Random(limit), 8, moves_for(limit, longest, device)
+    spans = [
+        [-rng.random() * (k + 1) if start + k < length else -torch.inf for k in range(longest)] for start in range(17)
+    ]
+    future = future_scores(torch.tensor(spans, device=device), torch.tensor([0], device=device), [length], moves)
+
+    def best(free):
+        if not free:
+            return 0
+        sizes = [k for k in range(1, min(longest, len(free)) + 1) if free[k - 1] == free[0] + k - 1]
+        return max(spans[free[0]][k - 1] + best(free[k:]) for k in sizes)
+
+    for gap, pattern in itertools.product(range(length), range(moves.patterns)):
+        if gap + pattern.bit_length() < length:
+            free = [place for place in range(gap, length) if not pattern << 1 >> (place - gap) & 1]
+            assert float(future[gap, pattern]) == pytest.approx(best(free), abs=1e-5)
+
+
+def test_a_distortion_limit_past_the_largest_is_refused():
+    with pytest.raises(InputError, match="from 0 to 12"):
+        dataclasses.replace(WIDE, distortion_limit=13)
