@@ -6,48 +6,58 @@ import torch
 from torch import Tensor
 
 from pivotmt.errors import InputError
-from pivotmt.lm.model import NO_STATE, STATE_MASK, LanguageModel, arc_keys, pack_arcs
+from pivotmt.lm.model import NO_STATE, STATE_MASK, LanguageModel, arc_keys, arc_states, pack_arcs
 from pivotmt.lm.ngrams import Ngrams
 from pivotmt.tensors.hashing import HashTable
 from pivotmt.tensors.segments import take, take_rows, where_true
-from pivotmt.text.vocabulary import START, Vocabulary
+from pivotmt.text.vocabulary import START, UNKNOWN, Vocabulary
 
 
 def build_automaton(vocabulary: Vocabulary, known: Tensor, orders: list[Ngrams]) -> LanguageModel:
-    """Every n-gram's context and suffix must be in the order below."""
+    """Every n-gram's context and suffix must be in the order below. The list is emptied, to free memory early."""
+    counts = [int(known.sum()), *map(len, orders[1:])]
+    word_backoffs, bigrams = orders[0].log_backoff, _bigram_gains(orders)
+    first_states, states, keys, arcs = _connect(orders)
+    words = len(vocabulary)
+    return LanguageModel(
+        vocabulary=vocabulary,
+        known=known,
+        counts=counts,
+        start_state=int(arc_states(arcs[START])),
+        first_states=first_states,
+        states=states,
+        unigram_arcs=torch.where(known, arcs[:words], arcs[UNKNOWN]),
+        arcs=HashTable.build(keys[words:], arcs[words:]),
+        word_backoffs=torch.where(known, word_backoffs, word_backoffs[UNKNOWN]),
+        bigrams=bigrams,
+    )
+
+
+def _connect(orders: list[Ngrams]) -> tuple[list[int], Tensor, Tensor, Tensor]:
+    """The first state of each length, the rows of the states, and every n-gram's key and arc."""
     contexts = [_find_states(*pair) for pair in itertools.pairwise(orders)]
     first_states = list(itertools.accumulate([0, 1, *map(len, contexts)]))
     if first_states[-1] > STATE_MASK:
         raise InputError(f"a language model holds at most {STATE_MASK:,} contexts; use a lower order or less text")
-    states = known.new_full((first_states[-1], max(len(orders) - 1, 1)), NO_STATE, dtype=torch.int32)
+    states = orders[0].word.new_full((first_states[-1], max(len(contexts), 1)), NO_STATE, dtype=torch.int32)
     states[0, 0] = 0
+    sizes = list(map(len, orders))
+    keys, arcs = (states.new_empty(sum(sizes), dtype=torch.int64) for _ in range(2))
 
-    keys, arcs = [], []
     # For each n-gram of the order below: its longest suffix that is a state, and its total back-off.
     reached, total_backoffs = states.new_zeros(1), states.new_zeros(1, dtype=torch.float32)
-    for order, ngrams in enumerate(orders, 1):
-        keys.append(arc_keys(take(reached, ngrams.context), ngrams.word))
+    for order, (own_keys, own_arcs) in enumerate(zip(keys.split(sizes), arcs.split(sizes), strict=True), 1):
+        ngrams = orders.pop(0)
+        own_keys.copy_(arc_keys(take(reached, ngrams.context), ngrams.word))
         weights = ngrams.log_probability - take(total_backoffs, ngrams.context)
         reached = take(reached, ngrams.suffix)
-        if order < len(orders):
+        if contexts:
             total_backoffs = take(total_backoffs, ngrams.suffix).add_(ngrams.log_backoff)
-            own, first, stop = contexts[order - 1], first_states[order], first_states[order + 1]
+            own, first, stop = contexts.pop(0), first_states[order], first_states[order + 1]
             _describe_states(states, first, take(reached, own), take(total_backoffs, own))
             reached.scatter_(0, own, torch.arange(first, stop, dtype=torch.int32, device=own.device))
-        arcs.append(pack_arcs(order, reached, weights))
-
-    return LanguageModel(
-        vocabulary=vocabulary,
-        known=known,
-        counts=[int(known.sum()), *map(len, orders[1:])],
-        start_state=int(arcs[0][START]) >> 32 & STATE_MASK,
-        first_states=first_states,
-        states=states,
-        unigram_arcs=arcs[0],
-        arcs=HashTable.build(torch.cat([keys[0][:0], *keys[1:]]), torch.cat([arcs[0][:0], *arcs[1:]])),
-        word_backoffs=orders[0].log_backoff,
-        bigrams=_bigram_gains(orders),
-    )
+        pack_arcs(order, reached, weights, out=own_arcs)
+    return first_states, states, keys, arcs
 
 
 def _find_states(ngrams: Ngrams, longer: Ngrams) -> Tensor:

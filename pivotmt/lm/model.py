@@ -30,11 +30,13 @@ _TOKENS_A_BATCH = {"cpu": 1 << 16, "cuda": 1 << 24}
 
 def arc_keys(states: Tensor, words: Tensor) -> Tensor:
     """NO_STATE gives one key for all words, so its probes stay in cache."""
-    return (words.long() << STATE_BITS) | states
+    return words.long().mul(1 << STATE_BITS) | states
 
 
-def pack_arcs(order: int, next_states: Tensor, weights: Tensor) -> Tensor:
-    return torch.stack([weights.view(torch.int32), next_states.int() | order << STATE_BITS], 1).view(torch.int64)[:, 0]
+def pack_arcs(order: int, next_states: Tensor, weights: Tensor, out: Tensor) -> None:
+    low, high = out.view(torch.int32).view(-1, 2).unbind(1)
+    low.copy_(weights.view(torch.int32))
+    high.copy_(next_states | order << STATE_BITS)
 
 
 def arc_weights(arcs: Tensor) -> Tensor:

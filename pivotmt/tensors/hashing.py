@@ -4,7 +4,6 @@ The hash is perfect. Keys fall into buckets of one or two on average, and each b
 trial, that sends its keys to free slots. A bucket's slots lie in one shard, so shards are built apart and in cache.
 """
 
-import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +12,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import offsets_of, take, take_rows, where_true
+from pivotmt.tensors.segments import expand_ranges, take, take_rows, where_true
 from pivotmt.tensors.workers import parallel_map
 
 _KEY_MIXER = 0x2545F4914F6CDD1D
@@ -21,7 +20,9 @@ _PILOT_MIXER = 0x5851F42D4C957F2D
 _PILOTS = 256
 _LOAD = 0.78
 _LARGEST_SHARD_BITS = 18
-_TRIALS_A_ROUND = 1 << 14  # once few buckets are left, each tries several pilots in a round
+_LARGEST_BUCKET = 32
+_KEYS_A_JOB = 1 << 17
+_TRIALS_A_ROUND = 1 << 16  # once few buckets are left, each tries more pilots in a round
 _ATTEMPTS = 8
 
 
@@ -96,56 +97,84 @@ class HashTable:
         return keys, values
 
     def _fill(self, keys: Tensor, values: Tensor) -> bool:
-        width = 1 << (self.shard_bits - 1)  # buckets in a shard
-        buckets, order = torch.cat(
-            [self._hash.bucket(self._hash.mix(part)).int() for part in keys.split(1 << 17)]
-        ).sort()
-        firsts = torch.arange(0, len(self.pilots) + 1, width, dtype=torch.int32, device=keys.device)
-        bounds = list(itertools.pairwise(torch.searchsorted(buckets, firsts).tolist()))
+        shards = self.entries.view(-1, 1 << self.shard_bits, 2)
+        sizes = self._deal(keys, values)
+        jobs = zip(shards, self.pilots.view(len(shards), -1), sizes, strict=False)
+        return bool(sizes) and all(parallel_map(lambda job: self._settle(*job), jobs, keys.device))
 
-        def fill_shard(shard: int) -> bool:
-            start, stop = bounds[shard]
-            own_keys, own_buckets = take(keys, order[start:stop]), buckets[start:stop] - shard * width
-            mixed, pilots = self._hash.mix(own_keys), self.pilots[shard * width : (shard + 1) * width]
-            if not _choose_pilots(self._hash, mixed, torch.bincount(own_buckets, minlength=width), pilots):
-                return False
-            slots = self._hash.slot(mixed, own_buckets.long(), take(pilots, own_buckets))
-            entries = self.entries[2 * shard * width : 2 * (shard + 1) * width].zero_()
-            entries[:, 0].scatter_(0, slots, own_keys)
-            entries[:, 1].scatter_(0, slots, take(values, order[start:stop]))
-            return True
+    def _deal(self, keys: Tensor, values: Tensor) -> list[int]:
+        """Pile the pairs up at the start of their shards. Returns each pile's size, or nothing if one overflows."""
+        shards = len(self.entries) >> self.shard_bits
 
-        return all(parallel_map(fill_shard, range(len(bounds)), keys.device))
+        def sort_by_shard(start: int) -> tuple[Tensor, Tensor, Tensor]:
+            own_keys, own_values = keys[start : start + _KEYS_A_JOB], values[start : start + _KEYS_A_JOB]
+            shard, order = (self._hash.bucket(self._hash.mix(own_keys)).int() >> self.shard_bits - 1).sort()
+            firsts = torch.searchsorted(shard, torch.arange(shards + 1, dtype=torch.int32, device=keys.device))
+            return take(own_keys, order), take(own_values, order), firsts.diff()
+
+        sizes = keys.new_zeros(shards)
+        starts = torch.arange(shards, device=keys.device) << self.shard_bits
+        for own_keys, own_values, counts in parallel_map(sort_by_shard, range(0, len(keys), _KEYS_A_JOB), keys.device):
+            places = expand_ranges(starts + sizes, counts)[1]
+            if int(sizes.add_(counts).max()) > 1 << self.shard_bits:
+                return []
+            self.entries[:, 0].scatter_(0, places, own_keys)
+            self.entries[:, 1].scatter_(0, places, own_values)
+        return sizes.tolist()
+
+    def _settle(self, entries: Tensor, pilots: Tensor, size: int) -> bool:
+        """Choose one shard's pilots, largest buckets first, and move its pile of pairs to their slots."""
+        keys, values = entries[:size, 0].clone(), entries[:size, 1].clone()
+        mixed = self._hash.mix(keys)
+        buckets = self._hash.bucket(mixed).bitwise_and_(len(pilots) - 1)
+        bucket_sizes = torch.bincount(buckets, minlength=len(pilots)).clamp_(max=_LARGEST_BUCKET)
+        key_counts = [keys_each * count for keys_each, count in enumerate(torch.bincount(bucket_sizes).tolist())]
+        if len(key_counts) > _LARGEST_BUCKET:
+            return False
+        order = torch.add(buckets, take(bucket_sizes, buckets), alpha=len(pilots)).int().sort().indices
+        search = _PilotSearch(self._hash, pilots)
+        for bucket_size, members in reversed(list(enumerate(order.split(key_counts)))):
+            if len(members):
+                members = members.view(-1, bucket_size).T  # [bucket size, buckets]
+                if not search.place(take(mixed, members), take(buckets, members[0])):
+                    return False
+        slots = self._hash.slot(mixed, buckets, take(pilots, buckets))
+        entries.zero_()[:, 0].scatter_(0, slots, keys)
+        entries[:, 1].scatter_(0, slots, values)
+        return True
 
 
-def _choose_pilots(hashing: _Hash, mixed: Tensor, sizes: Tensor, pilots: Tensor) -> bool:
-    """Fill in one shard's pilots, largest buckets first, and say whether every bucket found one."""
-    # mixed: [N] in order of bucket; sizes, pilots: [buckets]
-    device = mixed.device
-    starts = offsets_of(sizes)
-    taken = torch.zeros(2 * len(pilots), dtype=torch.uint8, device=device)
-    claims = torch.full((2 * len(pilots),), -1, device=device)
-    claimed = 0
-    for size in range(int(sizes.max()), 0, -1):
-        waiting = where_true(sizes == size)  # [W]
-        members = torch.arange(size, device=device)[:, None]
+class _PilotSearch:
+    """Finds pilots in one shard. In each round, all waiting buckets try the next few pilots at once."""
+
+    def __init__(self, hashing: _Hash, pilots: Tensor) -> None:
+        self.hash, self.pilots = hashing, pilots
+        self.taken = pilots.new_zeros(2 * len(pilots))
+        self.claims = pilots.new_zeros(2 * len(pilots), dtype=torch.int32)
+        self.next_ticket = 1
+        # Pilots come round again, since a bucket may lose a good one to a rival that then loses too.
+        self.trials = torch.arange(4 * _PILOTS, dtype=torch.int16, device=pilots.device)[:, None] % _PILOTS
+
+    def place(self, mixed: Tensor, buckets: Tensor) -> bool:
+        # mixed: [bucket size, W]; buckets: [W]
         first = 0
-        while len(waiting):
-            if first >= 4 * _PILOTS:  # pilots come round again, since one may have been lost to a rival
+        while len(buckets):
+            count = min(max(_TRIALS_A_ROUND // mixed.numel(), 2), 48)
+            trials, first = self.trials[first : first + count], first + count  # [T, 1]
+            if not len(trials):
                 return False
-            keys = take(mixed, take(starts, waiting) + members)  # [size, W]
-            count = min(max(_TRIALS_A_ROUND // keys.numel(), 1), 32)
-            trials = torch.arange(first, first + count, device=device)[:, None] % _PILOTS  # [T, 1]
-            blocked = take(taken, hashing.slot(keys[:, None], waiting, trials)).amax(0)  # [T, W]
+            blocked = take(self.taken, self.hash.slot(mixed[:, None], buckets, trials.long())).amax(0)  # [T, W]
             best = torch.add(trials, blocked, alpha=_PILOTS).amin(0)  # [W] the lowest pilot whose slots are free
-            hopeful = where_true(best < _PILOTS)  # [H]
-            slots = hashing.slot(keys.gather(1, hopeful.expand(size, -1)), take(waiting, hopeful), take(best, hopeful))
-            # Of the keys that want one slot the last wins, and a bucket stays only if all its keys win.
-            tickets = torch.arange(claimed, claimed + slots.numel(), device=device)
-            claims.scatter_reduce_(0, slots.view(-1), tickets, "amax")
-            won = (take(claims, slots) == tickets.view_as(slots)).view(torch.uint8).amin(0)  # [H]
-            taken.scatter_add_(0, slots.view(-1), won.repeat(size))
-            pilots.scatter_(0, waiting, best.to(torch.uint8))
-            waiting = take(waiting, where_true(torch.zeros_like(blocked[0]).scatter_(0, hopeful, won) == 0))
-            first, claimed = first + count, claimed + len(tickets)
-    return True
+            self.pilots.scatter_(0, buckets, best.to(torch.uint8))
+            waiting = where_true(~self._claim(self.hash.slot(mixed, buckets, best), best < _PILOTS))
+            mixed, buckets = mixed.gather(1, waiting.expand(len(mixed), -1)), take(buckets, waiting)
+        return True
+
+    def _claim(self, slots: Tensor, free: Tensor) -> Tensor:
+        """[W] the buckets that get their slots: all of them must be free, and wanted by no later key."""
+        first, self.next_ticket = self.next_ticket, self.next_ticket + slots.numel()
+        tickets = torch.arange(first, self.next_ticket, dtype=torch.int32, device=slots.device).view_as(slots)
+        self.claims.scatter_reduce_(0, slots.view(-1), (tickets * free).view(-1), "amax")
+        won = take(self.claims, slots).bitwise_xor_(tickets).amax(0).logical_not()
+        self.taken.scatter_add_(0, slots.view(-1), won.view(torch.uint8).expand_as(slots).reshape(-1))
+        return won
