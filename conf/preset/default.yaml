@@ -1,0 +1,3 @@
+# @package _global_
+# Every group as it stands.
+{}

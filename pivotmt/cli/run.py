@@ -1,0 +1,67 @@
+"""pivotmt run: a Hydra experiment, or a sweep of them."""
+
+import argparse
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from pivotmt.cli import options, process
+from pivotmt.cli.tables import print_table, score_cells
+
+EXAMPLE = "example: pivotmt run data.root=DIR source=fr target=de 'pivots=[en,es]' strategy=select out=RUN"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLE
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over values such as seed=1,2,3")
+    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the config instead of running")
+    parser.add_argument("--resolve", action="store_true", help="with --cfg, resolve interpolations")
+    parser.add_argument("-p", "--package", help="with --cfg, print only this part")
+    parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder of your own configs")
+    parser.add_argument("-cn", "--config-name", default="run", metavar="NAME", help="the primary config (default: run)")
+    add_overrides(parser, encoding=True)
+
+
+def add_overrides(parser: argparse.ArgumentParser, *, encoding: bool) -> None:
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides of the config")
+    options.add_shared(parser, seed=True, encoding=encoding)
+
+
+def all_overrides(arguments: argparse.Namespace) -> list[str]:
+    """Each shared flag is another way to write an override."""
+    flags = options.flag_settings(arguments)
+    if getattr(arguments, "encoding", "utf-8") != "utf-8":
+        flags["data.encoding"] = arguments.encoding
+    return [*arguments.overrides, *arguments.set, *(f"{key}={value}" for key, value in flags.items())]
+
+
+@contextmanager
+def _setup(config: dict[str, Any], quiet: bool) -> Iterator[Any]:
+    with process.logging_to_stderr(quiet):
+        yield options.start_torch(config)
+
+
+def run_and_print(
+    overrides: Sequence[str], quiet: bool, config_name: str = "run", config_dir: str | None = None, sweep: bool = False
+) -> None:
+    with process.long_import():
+        from pivotmt.experiment.launch import launch
+
+    out, results = launch(overrides, config_name, config_dir, sweep, functools.partial(_setup, quiet=quiet))
+    rows = [
+        [name, *score_cells(facts, "bleu"), score_cells(facts, "chrf")[0], f"{facts['seconds']:.1f}"]
+        for name, facts in results["systems"].items()
+    ]
+    print_table([["system", "BLEU", "95% interval", "chrF", "seconds"], *rows])
+    print(f"\nThe report is {out / 'report.html'}")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    overrides, name, folder = all_overrides(arguments), arguments.config_name, arguments.config_dir
+    if arguments.cfg:
+        from pivotmt.experiment.launch import show_config
+
+        show_config(overrides, name, folder, arguments.cfg, arguments.package, arguments.resolve)
+    else:
+        run_and_print(overrides, arguments.quiet, name, folder, arguments.multirun)

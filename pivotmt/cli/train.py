@@ -1,0 +1,67 @@
+"""pivotmt train: one tuned language pair from raw text."""
+
+import argparse
+import itertools
+import logging
+from pathlib import Path
+
+from pivotmt.cli import options
+
+log = logging.getLogger(__name__)
+
+_LINES_TO_JUDGE_BY = 2000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--src", required=True, metavar="CODE", help="the source language, such as fr")
+    parser.add_argument("--tgt", required=True, metavar="CODE", help="the target language")
+    parser.add_argument(
+        "--corpus", nargs=2, action="append", required=True, metavar=("SRC", "TGT"), help="parallel text; may repeat"
+    )
+    options.add_dev(parser, "the sentences to tune on (default: pairs held out of the corpus)")
+    parser.add_argument("--mono", action="append", default=[], metavar="FILE", help="text for one more LM; may repeat")
+    parser.add_argument("--no-tune", action="store_true", help="keep the default weights")
+    parser.add_argument("--preset", default="default", metavar="default|best", help="best builds a costlier model")
+    parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
+    options.add_shared(parser, seed=True)
+
+
+def _warn_of_swaps(arguments: argparse.Namespace) -> None:
+    from pivotmt.experiment.checks import swap_warnings
+    from pivotmt.experiment.data import Bitext, Text
+    from pivotmt.text.files import iter_lines
+
+    def opening(path: str, language: str) -> Text:
+        lines = iter_lines(path, arguments.encoding) if Path(path).is_file() else []  # a pipe can be read only once
+        return Text(path, language, list(itertools.islice(lines, _LINES_TO_JUDGE_BY)))
+
+    bitexts = [
+        Bitext(source, opening(source, arguments.src), opening(target, arguments.tgt))
+        for source, target in filter(None, [*arguments.corpus, arguments.dev])
+    ]
+    for warning in swap_warnings(bitexts, [opening(path, arguments.tgt) for path in arguments.mono]):
+        log.warning("%s", warning)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import pivotmt
+    from pivotmt.settings import group_config
+    from pivotmt.storage import check_destination
+
+    folder, dev = check_destination(arguments.output), options.dev_files(arguments)
+    groups = group_config("preset", arguments.preset)
+    preset = {f"{group}.{name}": value for group, values in groups.items() for name, value in values.items()}
+    _warn_of_swaps(arguments)
+    model = pivotmt.train(
+        arguments.src,
+        arguments.tgt,
+        arguments.corpus,
+        dev,
+        arguments.mono,
+        tune=not arguments.no_tune,
+        encoding=arguments.encoding,
+        device=arguments.device,
+        settings=preset | arguments.settings,
+    )
+    model.save(folder)
+    log.info("saved the model in %s", folder)

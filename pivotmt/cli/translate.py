@@ -1,0 +1,93 @@
+"""pivotmt translate: raw text in, cased and detokenised text out, line for line."""
+
+import argparse
+import itertools
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pivotmt.cli import options
+from pivotmt.errors import InputError
+
+if TYPE_CHECKING:
+    from pivotmt.systems.translator import Hypothesis
+
+log = logging.getLogger(__name__)
+
+# A chunk is translated and written before the next is read, so memory does not grow with the input.
+CHUNK_LINES, CHUNK_CHARACTERS = 20_000, 4_000_000
+MOST_NBEST = 10_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model folder")
+    parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="the text (default: standard input)")
+    parser.add_argument("-o", "--output", metavar="FILE", default="-", help="where to write (default: standard output)")
+    parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
+    parser.add_argument("--nbest", type=options.positive, metavar="N", help="N translations a line, in Moses' format")
+    parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
+    options.add_shared(parser, seed=True)
+
+
+def _chunks(lines: Iterable[str], most_lines: int) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    characters = 0
+    for line in lines:
+        chunk.append(line)
+        characters += len(line)
+        if len(chunk) >= most_lines or characters >= CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
+
+
+def _nbest_lines(lists: Iterable[Sequence["Hypothesis"]], numbers: Iterator[int]) -> Iterator[str]:
+    """Moses' format: line number ||| text ||| Name= value value Name= value ||| score."""
+    for hypotheses, number in zip(lists, numbers, strict=False):
+        for hypothesis in hypotheses:
+            text = hypothesis.text.replace("|||", "&#124;" * 3)
+            features = (
+                f"{name}= " + " ".join(f"{v:g}" for v in values) for name, values in hypothesis.features.items()
+            )
+            yield f"{number} ||| {text} ||| {' '.join(features)} ||| {hypothesis.score:g}"
+
+
+def _refuse_overwriting(source: str, output: str) -> None:
+    paths = [Path(name) for name in (source, output) if name != "-"]
+    if len(paths) == 2 and all(path.is_file() for path in paths) and paths[0].samefile(paths[1]):
+        raise InputError(f"-o {output} would overwrite the text to translate; name another file")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import pivotmt
+    from pivotmt.decode.beam import Beam
+    from pivotmt.settings import build, load_config, require
+    from pivotmt.text import files
+
+    files.check_output(arguments.output)
+    _refuse_overwriting(arguments.file, arguments.output)
+    require((arguments.nbest or 1) <= MOST_NBEST, "--nbest", arguments.nbest, f"at most {MOST_NBEST}")
+    preset = {"decoder": arguments.preset} if arguments.preset else {}
+    beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
+    model, numbers = pivotmt.load(arguments.model, arguments.device), itertools.count()
+
+    def translate(chunk: list[str]) -> Iterable[str]:
+        if arguments.nbest:
+            return _nbest_lines(model.nbest(chunk, arguments.nbest, beam, tokenized=arguments.tokenized), numbers)
+        return model.translate(chunk, beam, tokenized=arguments.tokenized)
+
+    typed = arguments.file == "-" and sys.stdin.isatty()
+    most_lines = 1 if typed else min(CHUNK_LINES, 10 * CHUNK_LINES // (arguments.nbest or 1))
+    chunks = _chunks(files.iter_lines(arguments.file, arguments.encoding), most_lines)
+    first = list(itertools.islice(chunks, 1))
+    if not first:
+        log.warning("%s is empty", files.display_name(arguments.file))
+    translations = map(translate, itertools.chain(first, chunks))
+    if arguments.output == "-":
+        for lines in translations:
+            files.write_lines("-", lines)
+    else:
+        files.write_lines(arguments.output, itertools.chain.from_iterable(translations))

@@ -1,0 +1,1 @@
+"""Experiments: their data, stages and cache, results and report."""

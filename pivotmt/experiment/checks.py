@@ -1,0 +1,89 @@
+"""Faults in data that do not stop training: swapped sides, and dev or test sentences that occur in training."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+from pivotmt.experiment.data import Bitext, Data, Text
+from pivotmt.experiment.plan import Pair, pair_name
+
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000
+_LEAST_EVIDENCE = 200  # characters
+_MARGIN = 1.1
+
+
+def _profile(text: Text) -> dict[str, float]:
+    """The letter triples of a sample, as a vector of length one; empty where there is too little to judge by."""
+    sample = " ".join(text.lines[:: 1 + len(text.lines) // _SAMPLE_LINES])[:_SAMPLE_CHARACTERS].lower()
+    if len(sample) < _LEAST_EVIDENCE:
+        return {}
+    counts = Counter(sample[start : start + 3] for start in range(len(sample) - 2))
+    total = counts.total()
+    return {triple: math.sqrt(count / total) for triple, count in counts.items()}
+
+
+def _likeness(one: dict[str, float], other: dict[str, float]) -> float:
+    return sum(weight * other.get(triple, 0.0) for triple, weight in one.items())
+
+
+def swap_warnings(bitexts: Iterable[Bitext], more_text: Iterable[Text]) -> list[str]:
+    """A warning for each bitext whose sides look swapped to most of the other texts in its two languages."""
+    pairs = {frozenset(side.place for side in bitext.sides): bitext.sides for bitext in bitexts if bitext.target}
+    texts = {text.place: text for text in [*(side for sides in pairs.values() for side in sides), *more_text]}
+    profiles = {place: _profile(text) for place, text in texts.items()}
+    warnings = []
+    for places, (source, target) in pairs.items():
+        if not (profiles[source.place] and profiles[target.place]):
+            continue
+        against, in_favour = [], 0
+        for own, opposite in ((source, target), (target, source)):
+            for witness in texts.values():
+                if witness.language == own.language and witness.place not in places:
+                    profile = profiles[witness.place]
+                    straight, crossed = (_likeness(profile, profiles[side.place]) for side in (own, opposite))
+                    against += [witness] * (crossed > _MARGIN * straight)
+                    in_favour += straight > _MARGIN * crossed
+        if len(against) > in_favour:
+            warnings.append(
+                f"{source.place} and {target.place} look swapped: the one given as {against[0].language} is less like "
+                f"{against[0].place} than the other is. Check which file holds which language"
+            )
+    return warnings
+
+
+def _plain(line: str) -> str:
+    return "".join(line.casefold().split())
+
+
+def plain_lines(texts: Iterable[Text]) -> set[str]:
+    return {_plain(line) for text in texts for line in text.lines} - {""}
+
+
+def count_seen(lines: Sequence[str], training: set[str]) -> int:
+    """How many lines are among the `plain_lines` of training, whatever their case and spacing."""
+    return sum(_plain(line) in training for line in lines)
+
+
+def survey(data: Data, trained: Sequence[Pair], ends: Pair) -> tuple[dict[str, Any], list[str]]:
+    """Read every text that the run needs, so that a bad one stops it before any work. Returns sizes and warnings."""
+    corpora = {pair: data.required_corpora(pair) for pair in trained}
+    sets = {pair: {"dev": data.dev(pair), "test": data.test(pair)} for pair in [*trained, ends]}
+    training = {language: data.training_text(language) for pair in trained for language in pair}
+    seen = {language: plain_lines(texts) for language, texts in training.items()}
+
+    def overlap(bitext: Bitext | None) -> dict[str, Any] | None:
+        if bitext is None:
+            return None
+        counts = [count_seen(side.lines, seen[side.language]) for side in bitext.sides]
+        target = counts[1] if bitext.target else None
+        return {"lines": len(bitext.source.lines), "source_in_training": counts[0], "target_in_training": target}
+
+    summary = {
+        pair_name(pair): {"training_pairs": sum(len(corpus.source.lines) for corpus in corpora.get(pair, []))}
+        | {role: overlap(bitext) for role, bitext in roles.items()}
+        for pair, roles in sets.items()
+    }
+    bitexts = [*chain(*corpora.values()), *(each for roles in sets.values() for each in roles.values() if each)]
+    return summary, swap_warnings(bitexts, chain(*training.values()))

@@ -1,0 +1,144 @@
+"""Hydra's part: composing configs, and launching one job or a sweep.
+
+`@hydra.main` would parse the arguments, print tracebacks and exit by itself, so this drives the class behind it.
+"""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, cast
+from urllib.parse import quote
+
+from hydra import version
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, OverrideParseException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from pivotmt.errors import InputError
+from pivotmt.experiment.results import Run, claim, compare, read_results
+from pivotmt.settings import CONF, Config
+
+Setup = Callable[[Config], AbstractContextManager[Any]]  # readies a job's process, and gives the device
+
+_PATH_KEYS, _LANGUAGE_KEYS = ("out", "cache", "data.root"), ("source", "target", "pivots")
+_EXAMPLES = {"data.root": "DIR", "source": "fr", "target": "de", "out": "RUN"}
+
+
+def _quoted(override: str, sweep: bool) -> str:
+    """Quote what Hydra's grammar would reject or misread: file names, and codes such as `nan`."""
+    key, _, value = override.partition("=")
+    if not value or value == "null" or value[0] in "'\"" or "${" in value:
+        return override
+    if key.lstrip("+") in _PATH_KEYS:
+        paths = value.split(",") if sweep else [value]
+        return f"{key}=" + ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)
+    if key.lstrip("+") in _LANGUAGE_KEYS:
+        return f"{key}=" + re.sub(r"(?i)(?<![\w'\"-])(nan|inf)(?![\w'\"-])", r"'\1'", value)
+    return override
+
+
+@contextmanager
+def _hydra(config_dir: str | None) -> Iterator[Hydra]:
+    version.setbase("1.3")
+    search_path = create_config_search_path(f"file://{CONF}")
+    if config_dir is not None:
+        folder = Path(config_dir).expanduser().absolute()
+        if not folder.is_dir():
+            raise InputError(f"--config-dir must be a folder, and {config_dir} is not")
+        search_path.prepend("command-line", f"file://{folder}", anchor=SearchPathQuery(provider="schema"))
+    try:
+        yield Hydra.create_main_hydra2("pivotmt", search_path)
+    except OverrideParseException as error:
+        key, equals, value = error.override.partition("=")
+        remedy = (
+            f"""quote its value inside the shell's quotes, as in "{key}='{value}'\"""" if equals else "write KEY=VALUE"
+        )
+        raise InputError(f"cannot read the override {error.override}; {remedy}") from error
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        raise InputError(_one_line(error)) from error
+    finally:
+        GlobalHydra.instance().clear()
+
+
+def _one_line(error: Exception) -> str:
+    text = re.split(r"Config search path:|\s+full_key:", str(error) or str(error.__cause__))[0]
+    return " ".join(text.split())
+
+
+def _plain(config: DictConfig) -> Config:
+    try:
+        if missing := sorted(OmegaConf.missing_keys(config)):
+            example = " ".join(f"{key}={_EXAMPLES.get(key, 'VALUE')}" for key in missing)
+            raise InputError(f"the experiment needs {', '.join(missing)}; add {example}")
+        return cast(Config, OmegaConf.to_container(config, resolve=True))
+    except OmegaConfBaseException as error:
+        raise InputError(_one_line(error)) from error
+
+
+def _job(config: DictConfig, swept: Sequence[str], setup: Setup) -> Run | InputError | OSError:
+    """One job, perhaps in a launcher's process. It returns a mistake, since Hydra adds words to one that is raised."""
+    try:
+        plain = _plain(config)
+        values = dict(override.partition("=")[::2] for override in HydraConfig.get().overrides.task)
+        label = ",".join(f"{key.lstrip('+')}={quote(values[key].strip(chr(39)), safe='[],')}" for key in swept)
+        with setup(plain) as device:
+            from pivotmt.experiment.stages import run_experiment
+
+            return run_experiment(plain, label, device)
+    except (InputError, OSError) as error:
+        return error
+
+
+def _swept_keys(config: DictConfig, overrides: Sequence[str]) -> list[str]:
+    """The keys whose values each get a subfolder."""
+    in_config = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
+    parsed = OverridesParser.create().parse_overrides([*in_config, *overrides])
+    latest = {override.get_key_element(): override for override in parsed}
+    swept = [key for key, override in latest.items() if override.is_sweep_override() and key != "strategy"]
+    if "out" in swept:
+        raise InputError("a sweep has one `out`, in which each value gets a subfolder; name one folder")
+    return swept
+
+
+def show_config(
+    overrides: Sequence[str], config_name: str, config_dir: str | None, part: str, package: str | None, resolve: bool
+) -> None:
+    with _hydra(config_dir) as hydra:
+        hydra.show_cfg(config_name, [_quoted(override, sweep=False) for override in overrides], part, package, resolve)
+
+
+def launch(
+    overrides: Sequence[str], config_name: str, config_dir: str | None, sweep: bool, setup: Setup
+) -> tuple[Path, dict[str, Any]]:
+    """Run the experiment or the sweep. Returns its folder and its results."""
+    with _hydra(config_dir) as hydra:
+        quoted = [_quoted(override, sweep) for override in overrides]
+        config = hydra.compose_config(config_name, quoted, RunMode.MULTIRUN, validate_sweep_overrides=False)
+        swept = _swept_keys(config, quoted)
+        if OmegaConf.is_missing(config, "out") or not config.out:
+            raise InputError("the experiment needs a folder to write to; add out=RUN")
+        out = Path(str(config.out)).expanduser()
+        if sweep or config.hydra.mode == RunMode.MULTIRUN:
+            claim(out)
+            in_out = [_quoted(f"out={out}", sweep=False), "hydra.mode=MULTIRUN"]
+            batches = hydra.multirun(config_name, functools.partial(_job, swept=swept, setup=setup), quoted + in_out)
+            jobs = [job for batch in batches for job in batch]
+        else:
+            jobs = [hydra.run(config_name, functools.partial(_job, swept=[], setup=setup), quoted)]
+    runs = [job.return_value for job in jobs if isinstance(job.return_value, Run)]
+    results = compare(out, runs) if swept and runs else read_results(out)
+    for job in jobs:
+        if isinstance(job.return_value, Exception):
+            raise job.return_value
+    return out, results

@@ -1,0 +1,22 @@
+"""What one system of an experiment did."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pivotmt.experiment.data import Bitext
+
+
+@dataclass
+class Outcome:
+    facts: dict[str, Any]  # its entry in results.json
+    test: Bitext | None
+    lines: list[str]  # its translation of the test set
+
+    @property
+    def references(self) -> list[str]:
+        return self.test.target.lines if self.test and self.test.target else []
+
+    @property
+    def is_leg(self) -> bool:
+        """Legs translate part of the way; every other kind of system goes from the source to the target."""
+        return self.facts["kind"] == "leg"

@@ -1,0 +1,65 @@
+"""The languages of an experiment, and the paths and legs between them."""
+
+import itertools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pivotmt.errors import InputError
+
+Pair = tuple[str, str]
+Route = tuple[str, ...]  # the languages of a path, from the source to the target
+
+# YAML reads the codes of Norwegian and a few others as truth values; it reads `nan` as text, but Hydra does not.
+_MISREAD = {False: "no", True: "on"}
+
+
+def _language(value: Any, key: str) -> str:
+    code = _MISREAD[value] if isinstance(value, bool) else str(value)
+    if value is None or not re.fullmatch(r"\w[\w@+-]*", code):
+        raise InputError(f"{key} must be a language code such as fr, zh-Hans or pt_BR, not {value!r}")
+    return code
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def pair_name(pair: Pair) -> str:
+    return "-".join(pair)
+
+
+def cascade_name(route: Route) -> str:
+    return "-".join(["cascade", *route[1:-1]])
+
+
+def hops(route: Route) -> list[Pair]:
+    return list(itertools.pairwise(route))
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: str
+    target: str
+    routes: tuple[Route, ...]
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> "Plan":
+        source, target = _language(config["source"], "source"), _language(config["target"], "target")
+        if source == target:
+            raise InputError(f"source and target are both {source}; name two languages")
+        pivots = [[_language(code, "a pivot") for code in _as_list(entry)] for entry in _as_list(config["pivots"])]
+        routes = tuple(dict.fromkeys((source, *codes, target) for codes in pivots if codes))
+        for route in routes:
+            if len(set(route)) < len(route):
+                raise InputError(f"the path {' > '.join(route)} meets a language twice; change pivots")
+        return cls(source, target, routes)
+
+    @property
+    def ends(self) -> Pair:
+        return self.source, self.target
+
+    @property
+    def legs(self) -> list[Pair]:
+        return list(dict.fromkeys(pair for route in self.routes for pair in hops(route)))

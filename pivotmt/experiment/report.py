@@ -1,0 +1,88 @@
+"""report.html: one self-contained page. Each section is a template in templates/, fed by a function here."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+
+from pivotmt.experiment.outcome import Outcome
+from pivotmt.experiment.plan import hops, pair_name
+from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
+
+Outcomes = Mapping[str, Outcome]
+
+_MOST_SENTENCES, _MOST_TRANSLATIONS = 200, 2000  # keep the page small enough to send
+_MOST_TICKS = 5
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    """Round numbers, evenly spaced, that enclose a range."""
+    least_step = max(high - low, 0.5) / (_MOST_TICKS - 1)
+    unit = 10 ** math.floor(math.log10(least_step))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= least_step)
+    first = math.floor(low / step)
+    return [round(step * number, 2) for number in range(first, max(math.ceil(high / step), first + 1) + 1)]
+
+
+def _scores(outcomes: Outcomes) -> dict[str, Any] | None:
+    systems = {name: outcome.facts for name, outcome in outcomes.items() if outcome.references and not outcome.is_leg}
+    if not systems:
+        return None
+    values = [value for facts in systems.values() for value in (facts["bleu"], *facts["bleu_ci"])]
+    ranked = dict(sorted(systems.items(), key=lambda item: -item[1]["bleu"]))
+    return {"systems": ranked, "ticks": _ticks(min(values), max(values))}
+
+
+def _hops(outcomes: Outcomes) -> list[dict[str, Any]]:
+    """For each cascade, its legs on reference input, and how far it falls below the last of them."""
+    paths = []
+    for name, outcome in outcomes.items():
+        if outcome.facts["kind"] == "cascade":
+            prefix = outcome.facts["run"] + "/" if "run" in outcome.facts else ""
+            names = [prefix + pair_name(pair) for pair in hops(outcome.facts["path"])]
+            legs = [outcomes[leg] for leg in names if leg in outcomes]
+            same_reference = legs and outcome.references and legs[-1].references == outcome.references
+            loss = legs[-1].facts["bleu"] - outcome.facts["bleu"] if same_reference else None
+            if any(leg.references for leg in legs):
+                paths.append({"name": name, "whole": outcome.facts, "legs": [leg.facts for leg in legs], "loss": loss})
+    return paths
+
+
+def _times(outcomes: Outcomes) -> dict[str, Any]:
+    systems = {name: outcome.facts["stages"] for name, outcome in outcomes.items()}
+    stages = list(dict.fromkeys(stage for seconds in systems.values() for stage in seconds))
+    longest = max((sum(seconds.values()) for seconds in systems.values()), default=0)
+    return {"systems": systems, "stages": stages, "longest": longest or 1}
+
+
+def _sentences(outcomes: Outcomes) -> dict[str, Any] | None:
+    """Sentences from all over the test set, by every system that translated them: first hops show the pivot text."""
+    test = next((outcome.test for outcome in outcomes.values() if outcome.test and not outcome.is_leg), None)
+    if test is None:
+        return None
+    shown = {name: each for name, each in outcomes.items() if each.test and each.test.source.lines == test.source.lines}
+    count = len(test.source.lines)
+    wanted = min(count, _MOST_SENTENCES, max(1, _MOST_TRANSLATIONS // len(shown)))
+    return {"test": test, "systems": shown, "numbers": [count * step // wanted for step in range(wanted)]}
+
+
+def render(results: Mapping[str, Any], outcomes: Outcomes) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("pivotmt.experiment"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+    ends = [(each.facts["source"], each.facts["target"]) for each in outcomes.values() if not each.is_leg]
+    return templates.get_template("report.html").render(
+        results=results,
+        title=", ".join(dict.fromkeys(" → ".join(pair) for pair in ends)),
+        level=SIGNIFICANCE_LEVEL,
+        scores=_scores(outcomes),
+        hops=_hops(outcomes),
+        times=_times(outcomes),
+        sentences=_sentences(outcomes),
+    )

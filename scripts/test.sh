@@ -1,0 +1,15 @@
+#!/bin/sh
+# Set up, and run every check. Arguments go to pytest.
+set -eu
+cd "$(dirname "$0")/.."
+sh scripts/setup.sh demo,dev
+python=.venv/bin/python
+
+# The test against KenLM skips without it, and building it needs a C++ compiler.
+"$python" -c 'import kenlm' 2>/dev/null || "$python" -m pip install --quiet kenlm >/dev/null 2>&1 ||
+    echo "kenlm could not be installed; the tests that need it will be skipped" >&2
+
+"$python" -m ruff format --check .
+"$python" -m ruff check .
+"$python" -m mypy
+"$python" -m pytest "$@"
