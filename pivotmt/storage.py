@@ -9,14 +9,12 @@ import dataclasses
 import json
 import os
 import re
-import shutil
 import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import safetensors
-import safetensors.numpy
 import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
@@ -30,6 +28,13 @@ Stored = TypeVar("Stored")
 
 _OWN_FILE = re.compile(r"[a-z-]+\.[0-9a-f]{16}\.(safetensors|tmp)")
 _LONGEST_INLINE_LIST = 256
+_ALIGNMENT = 64
+_DTYPES = {
+    torch.bool: "BOOL",
+    torch.uint8: "U8",
+    **{getattr(torch, f"int{bits}"): f"I{bits}" for bits in (8, 16, 32, 64)},
+    **{getattr(torch, f"float{bits}"): f"F{bits}" for bits in (16, 32, 64)},
+}
 _classes: dict[str, type] = {}
 _names: dict[type, str] = {}
 _parts: set[type] = set()
@@ -90,6 +95,27 @@ def _holds_model(folder: Path) -> bool:
     return manifest.is_file() and b'"pivotmt_format"' in manifest.read_bytes()[:64]
 
 
+def write_tensors(path: Path, tensors: list[Tensor]) -> None:
+    """A safetensors file whose tensors start on cache lines.
+
+    The library's writer aligns to 8 bytes only, and reading 16-byte rows from such a mapping crashes.
+    """
+    header, end = {}, 0
+    for number, tensor in enumerate(tensors):
+        size = tensor.numel() * tensor.element_size()
+        gap = -size % _ALIGNMENT
+        header[str(number)] = {"dtype": _DTYPES[tensor.dtype], "shape": tensor.shape, "data_offsets": [end, end + size]}
+        header[f"{number}.gap"] = {"dtype": "U8", "shape": [gap], "data_offsets": [end + size, end + size + gap]}
+        end += size + gap
+    text = json.dumps(header).encode()
+    text += b" " * (-(8 + len(text)) % _ALIGNMENT)
+    with path.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        for tensor in tensors:
+            size = file.write(tensor.contiguous().view(-1).cpu().numpy().data)
+            file.write(bytes(-size % _ALIGNMENT))
+
+
 class _Writer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -127,9 +153,7 @@ class _Writer:
 
     def write(self, name: str, tensors: list[Tensor]) -> Path:
         path = self.new_path(name, "safetensors")
-        arrays = {str(number): tensor.contiguous().cpu().numpy() for number, tensor in enumerate(tensors)}
-        safetensors.numpy.save_file(arrays, path)
-        shutil.copymode(self.added[0], path)  # safetensors ignores the umask
+        write_tensors(path, tensors)
         return path
 
     def instance(self, value: Any, tensors: list[Tensor]) -> dict[str, Any]:
@@ -159,7 +183,6 @@ def save(model: Any, folder: str | Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         draft = writer.new_path("manifest", "tmp")
-        draft.touch()
         tree = writer.part(model)
         manifest = {"pivotmt_format": FORMAT_VERSION, "files": writer.files, "model": tree}
         draft.write_text(json.dumps(manifest, indent=1), encoding="utf-8")
@@ -170,7 +193,7 @@ def save(model: Any, folder: str | Path) -> None:
     except BaseException as error:
         for path in writer.added:
             path.unlink(missing_ok=True)
-        if isinstance(error, OSError | safetensors.SafetensorError):
+        if isinstance(error, OSError):
             raise InputError(f"cannot write the model to {folder}: {error}") from error
         raise
     draft.replace(folder / MANIFEST)

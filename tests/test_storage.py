@@ -37,6 +37,7 @@ def test_round_trip_shares_parts(tree, device, tmp_path):
     assert loaded.leaves[0].words == tree.leaves[0].words
     assert loaded.leaves[2].values.shape == (0, 2)
     assert loaded.notes == tree.notes
+    assert loaded.leaves[0].values.data_ptr() % 64 == 0
 
 
 def test_a_copy_outlives_its_origin(tree, device, tmp_path):
@@ -61,11 +62,11 @@ def test_a_failed_save_leaves_the_earlier_model(tree, device, tmp_path, monkeypa
     storage.save(tree, tmp_path)
     before = sorted(tmp_path.iterdir())
 
-    def full_disk(arrays, path):
+    def full_disk(path, tensors):
         path.write_bytes(b"half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("safetensors.numpy.save_file", full_disk)
+    monkeypatch.setattr("pivotmt.storage.write_tensors", full_disk)
     with pytest.raises(InputError, match="No space left"):
         storage.save(Tree((Leaf(torch.ones(1, device=device), []),), {}), tmp_path)
     assert sorted(tmp_path.iterdir()) == before
