@@ -74,9 +74,9 @@ class _Trie:
         del self._tables[order]
 
 
-def read_arpa(path: str | Path, device: torch.device, *, moses: bool = False, encoding: str = "utf-8") -> LanguageModel:
+def read_arpa(path: str | Path, device: torch.device, *, moses: bool = False) -> LanguageModel:
     """With `moses`, all words in the file are taken to be escaped, as those of a Moses system are."""
-    text = ArpaText(path, encoding)
+    text = ArpaText(path)
     sections = text.sections()
     first = next(sections)
     words = words_of([spelling.decode() for spelling in text.unigrams], moses)

@@ -29,10 +29,10 @@ class Section:
 
 
 class ArpaText:
-    def __init__(self, path: str | Path, encoding: str) -> None:
+    def __init__(self, path: str | Path) -> None:
         self.name = display_name(path)
         self.unigrams: dict[bytes, int] = {}
-        self._lines = iter_lines(path, encoding)
+        self._lines = iter_lines(path)
         self._line_number = 0
 
     def error(self, line: int | np.integer, problem: str) -> InputError:

@@ -1,7 +1,7 @@
 """ARPA files from language models. The n-grams are read back from the automaton's arcs."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +19,10 @@ from pivotmt.text.files import write_lines
 _LINES_A_BLOCK = 1 << 14
 
 
-def write_arpa(lm: LanguageModel, path: str | Path, *, moses: bool = False) -> None:
-    """With `moses`, all words are escaped, to match a Moses phrase table."""
-    write_lines(path, itertools.chain.from_iterable(track(_blocks(lm, moses), "writing ARPA")))
+def write_arpa(lm: LanguageModel, path: str | Path, *, moses: bool = False, comments: Sequence[str] = ()) -> None:
+    """With `moses`, all words are escaped, to match a Moses phrase table. Comments are lines that start with #."""
+    blocks = track(_blocks(lm, moses), "writing ARPA")
+    write_lines(path, itertools.chain(comments, itertools.chain.from_iterable(blocks)))
 
 
 def _blocks(lm: LanguageModel, moses: bool) -> Iterator[list[str]]:

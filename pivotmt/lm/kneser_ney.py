@@ -69,7 +69,7 @@ def _count_longer(words: Tensor, ids: Tensor, counts: Tensor, vocabulary_size: i
     contexts, suffixes, last_words = ids[:-1], ids[1:], words[1:]
     present = (contexts >= 0).logical_and_(last_words != START)
     # Only an n-gram whose context and suffix both recur can recur. Most long ones cannot, and need no sorting.
-    recurs = take(counts > 1, ids.clamp(min=0))
+    recurs = take(torch.cat([present.new_zeros(1), counts > 1]), ids + 1)
     may_recur = present & recurs[:-1] & recurs[1:]
     single, places = where_true(present ^ may_recur), where_true(may_recur)
     keys = take(contexts, places).long().mul_(vocabulary_size).add_(take(last_words, places))

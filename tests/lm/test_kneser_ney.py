@@ -1,0 +1,127 @@
+import math
+import shutil
+import subprocess
+
+import pytest
+import torch
+
+from pivotmt import storage
+from pivotmt.errors import InputError
+from pivotmt.lm import LanguageModel, LMSettings, estimate, model, write_arpa
+from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
+from tests.lm.reference_lm import kneser_ney, parse_arpa, random_sentences, sentence_scores, stepped_scores, word_scores
+
+ORDERS = range(1, 7)
+CORPORA = {
+    "estimated discounts": random_sentences(0, 200, words=150),
+    "few words": random_sentences(1, 60, words=3),
+    "no singletons": [["w0", "w1", "w2"]] * 4,
+    "one word": [["w0"]],
+    "one empty sentence": [[]],
+}
+
+
+def train(sentences, order, device):
+    return estimate(Text.from_tokens(sentences, device), LMSettings(order))
+
+
+def every_step(lm):
+    """[states, words] log probabilities and next states."""
+    states, words = (torch.arange(count, device=lm.device) for count in (len(lm.states), len(lm.vocabulary)))
+    return [result.view(len(states), -1) for result in lm.step(*torch.cartesian_prod(states, words).T)]
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("corpus", CORPORA)
+def test_scores_equal_the_reference_and_sum_to_one(corpus, order, device):
+    lm, reference = train(CORPORA[corpus], order, device), kneser_ney(CORPORA[corpus], order)
+    sentences = CORPORA[corpus][:20] + random_sentences(2, 30)
+    expected = [word_scores(reference, sentence) for sentence in sentences]
+    assert stepped_scores(lm, sentences) == pytest.approx([score for row in expected for score in row], abs=1e-5)
+    assert sentence_scores(lm, sentences) == pytest.approx(list(map(sum, expected)), abs=1e-4)
+    assert (every_step(lm)[0].exp().sum(1) - 1).abs().max() < 1e-5
+
+
+@pytest.mark.skipif(not shutil.which("lmplz"), reason="lmplz is not on PATH")
+@pytest.mark.parametrize("order", [1, 2, 3, 6])
+def test_estimates_equal_those_of_lmplz(order, device, tmp_path):
+    # lmplz takes one n-gram of each order by its plain count when it sets discounts: one that ends in the newest word.
+    sentences = [*CORPORA["estimated discounts"], ["newest"]]
+    command = [
+        "lmplz",
+        "-o",
+        str(order),
+        "-S",
+        "40M",
+        "--vocab_estimate",
+        "1000",
+        "--discount_fallback",
+        "-T",
+        tmp_path,
+    ]
+    text = "".join(" ".join(sentence) + "\n" for sentence in sentences)
+    theirs = parse_arpa(subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout)
+    theirs["<s>",] = (-99, theirs["<s>",][1])
+    write_arpa(train(sentences, order, device), tmp_path / "lm.arpa")
+    ours = parse_arpa((tmp_path / "lm.arpa").read_text())
+    assert ours == {ngram: pytest.approx(weights, abs=2e-5) for ngram, weights in theirs.items()}
+
+
+def test_states_are_the_contexts_that_have_a_continuation(device):
+    sentences = CORPORA["few words"]
+    assert len(train(sentences, 4, device).states) == len({ngram[:-1] for ngram in kneser_ney(sentences, 4)})
+
+
+def test_words_that_never_occur_score_as_unknown(device, tmp_path):
+    text = Text.from_tokens(CORPORA["few words"], device)
+    wider = Vocabulary.of(["absent", *text.vocabulary.words])
+    lm = estimate(Text(wider, text.in_vocabulary(wider)), LMSettings(3))
+    for result in every_step(lm):
+        assert torch.equal(result[:, wider.index["absent"]], result[:, UNKNOWN])
+    sentences = [["w0", "absent", "w1"], ["w2"]]
+    assert sentence_scores(lm, sentences) == sentence_scores(estimate(text, LMSettings(3)), sentences)
+    write_arpa(lm, tmp_path / "lm.arpa")
+    assert parse_arpa((tmp_path / "lm.arpa").read_text()).keys() == kneser_ney(CORPORA["few words"], 3).keys()
+
+
+@pytest.mark.parametrize("order", [1, 2, 5, 6])
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
+def test_steps_from_the_empty_context_and_empty_batches(order, dtype, device):
+    lm = train(CORPORA["few words"], order, device)
+    words = torch.arange(len(lm.vocabulary), dtype=dtype, device=device)
+    assert all(map(torch.equal, lm.step_from_empty(words), lm.step(torch.zeros_like(words), words)))
+    assert [(len(result), result.dtype) for result in lm.step(words[:0], words[:0])] == [
+        (0, torch.float32),
+        (0, torch.int64),
+    ]
+    assert sentence_scores(lm, []) == []
+
+
+def test_bigram_gains_give_back_the_bigram_probabilities(device):
+    lm = train(CORPORA["estimated discounts"], 3, device)
+    previous, words, gains = lm.bigram_gains()
+    expected = lm.step(lm.step_from_empty(previous)[1], words)[0]
+    assert len(gains) == lm.counts[1]
+    assert torch.allclose(gains + lm.word_backoffs[previous] + lm.step_from_empty(words)[0], expected, atol=1e-5)
+
+
+def test_scores_do_not_depend_on_batches_threads_or_saving(device, tmp_path, monkeypatch):
+    sentences = [*random_sentences(3, 80), ["w0"] * 100]
+    expected = sentence_scores(train(sentences, 5, device), sentences)
+    monkeypatch.setitem(model._TOKENS_A_BATCH, device.type, 16)
+    torch.set_num_threads(3)
+    storage.save(train(sentences, 5, device), tmp_path)
+    assert sentence_scores(storage.load(tmp_path, LanguageModel, device), sentences[::-1]) == expected[::-1]
+
+
+def test_a_unigram_model_by_hand(device):
+    # a: 2, b: 1, end: 1. The fallback discounts free 2 of the 4 counts, for a, b, the end and the unknown word.
+    lm = train([["a", "b", "a"]], 1, device)
+    assert stepped_scores(lm, [["a", "b", "c"]]) == pytest.approx([math.log10(n / 8) for n in (3, 2, 1, 2)])
+
+
+def test_bad_requests_are_refused(device):
+    with pytest.raises(InputError, match=r"lm\.order must be from 1 to 6, not 7"):
+        LMSettings(7)
+    with pytest.raises(InputError, match="no text"):
+        train([], 3, device)

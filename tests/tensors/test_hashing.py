@@ -1,0 +1,48 @@
+import random
+
+import pytest
+import torch
+
+from pivotmt.tensors import hashing
+from pivotmt.tensors.hashing import HashTable
+
+
+def build(pairs, device):
+    keys, values = (torch.tensor(list(side), dtype=torch.int64, device=device) for side in (pairs, pairs.values()))
+    return HashTable.build(keys, values)
+
+
+def assert_holds(table, pairs, absent, device):
+    asked = [*pairs, *absent]
+    assert table.find(torch.tensor(asked, device=device)).tolist() == [pairs.get(key, 0) for key in asked]
+    assert dict(zip(*(side.tolist() for side in table.items()), strict=True)) == pairs
+
+
+@pytest.mark.parametrize("size", [*range(14), 24, 49, 99, 199, 1597, 30_000])
+def test_finds_its_keys_and_no_others(size, device):
+    rng = random.Random(size)
+    pairs = {rng.getrandbits(64) - 2**63: rng.choice([-1, 1]) * rng.randrange(1, 2**63) for _ in range(size)}
+    assert_holds(build(pairs, device), pairs, [0, -1, *(rng.getrandbits(63) for _ in range(100))], device)
+
+
+@pytest.mark.parametrize("shift", [0, 1, 28, 32, 50])
+def test_regular_keys(shift, device):
+    pairs = {number << shift: number + 2000 for number in range(-1500, 1500)}
+    assert_holds(build(pairs, device), pairs, [1500 << shift, 2**63 - 1, -(2**63)], device)
+
+
+def test_many_shards_give_one_table_on_any_number_of_threads(device, monkeypatch):
+    monkeypatch.setattr(hashing, "_LARGEST_SHARD_BITS", 10)
+    monkeypatch.setattr(hashing, "_KEYS_A_JOB", 999)
+    pairs = {first << 32 | second: first + second + 1 for first in range(70) for second in range(100)}
+    alone = build(pairs, device)
+    torch.set_num_threads(3)
+    together = build(pairs, device)
+    assert_holds(together, pairs, [70 << 32, 100], device)
+    assert torch.equal(alone.entries, together.entries)
+
+
+@pytest.mark.parametrize("keys", [[4, 5, 4], [7] * 100])
+def test_repeated_keys_are_refused(keys, device):
+    with pytest.raises(ValueError, match="distinct"):
+        HashTable.build(torch.tensor(keys, device=device), torch.tensor(keys, device=device))
