@@ -1,11 +1,13 @@
 schedule: [ibm2, ibm2, hmm, hmm] # the model of each EM pass; the last one also makes the links
 agreement: true # false trains the two directions apart
+warm_up: 2 # passes that agree by the geometric mean, not the product, and leave nothing out
+leave_one_out: true # train on each pair without the counts of its own earlier links
 symmetrize: posterior # or forward, reverse, intersection, union, grow, grow-diag, grow-diag-final, grow-diag-final-and
-threshold: 0.4 # `posterior` keeps the links whose mean posterior is above this
+threshold: 0.5 # `posterior` keeps the links whose mean posterior is above this
 prefix: 5 # rare words count as their first letters; 0 keeps every word whole
 whole_word_count: 100 # words seen this often stay whole
 spelling: 1.0 # prior count for two words that are spelt alike
-smoothing: 1.0e-5 # prior count for every pair of words
-null_probability: 0.1
+smoothing: 1.0e-3 # prior count for every pair of words
+null_probability: 0.2
 tension: 4.0 # how strongly ibm2 favours the diagonal
 max_length: 200 # longer pairs are aligned in pieces along the diagonal

@@ -1,7 +1,20 @@
 """Word alignment: IBM 1, diagonal IBM 2 and the HMM behind one EM loop."""
 
 from pivotmt.align.aligner import Aligner, align
+from pivotmt.align.formats import Gold, alignment_error_rate, format_links, read_gold
 from pivotmt.align.linking import Alignment
 from pivotmt.align.settings import AlignerSettings
+from pivotmt.align.word_aligner import AlignedText, WordAligner
 
-__all__ = ["Aligner", "AlignerSettings", "Alignment", "align"]
+__all__ = [
+    "AlignedText",
+    "Aligner",
+    "AlignerSettings",
+    "Alignment",
+    "Gold",
+    "WordAligner",
+    "align",
+    "alignment_error_rate",
+    "format_links",
+    "read_gold",
+]

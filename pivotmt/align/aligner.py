@@ -52,8 +52,7 @@ class Aligner:
     def align(self, source: Text, target: Text) -> Alignment:
         """Unseen words are linked by their spelling and their neighbours."""
         index = _index(source, target, self.settings, self.stems)
-        sizes = len(self.stems[0]), len(self.stems[1])
-        parameters = estimate(self._counts_in(index), similar_pairs(index), sizes, self.settings)
+        parameters = estimate(self._counts_in(index), similar_pairs(index), self.stems, self.settings)
         return link(index, parameters, len(source), self.settings)
 
     def _counts_in(self, index: CellIndex) -> tuple[Counts, Counts]:
@@ -82,7 +81,7 @@ def _train_and_link(
     index = _index(source, target, settings)
     similar = similar_pairs(index)
     counts = train_counts(index, similar, settings)
-    parameters = estimate(counts, similar, (len(index.vocabularies[0]), len(index.vocabularies[1])), settings)
+    parameters = estimate(counts, similar, index.vocabularies, settings)
     return index, counts, link(index, parameters, len(source), settings)
 
 

@@ -4,7 +4,7 @@ The table starts with a dense block for the commonest stems, where a slot is a s
 in sorted order, and only their cells, about one in eight, are remembered between passes.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -20,7 +20,7 @@ from pivotmt.text.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
 
-_LARGEST_BLOCK_SIDE = 2048
+_LARGEST_BLOCK_SIDE = 2000  # at a power of two, every row's commonest columns would compete for the same cache sets
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +55,14 @@ class CellIndex:
     def size(self) -> int:
         return self.block[0] * self.block[1] + self.rare_pairs.shape[1]
 
-    def map(self, work: Callable[[Batch, Tensor], Result], label: str) -> Iterator[Result]:
+    def map(self, work: Callable[[Batch, Tensor], Result], label: str) -> list[Result]:
         """One pass over the corpus: `work` gets each batch with its [I, J, B] slots."""
 
         def visit(number: int) -> Result:
             with torch.inference_mode():
                 return work(self.batches[number], self._slots(number))
 
-        yield from track(parallel_map(visit, range(len(self.batches)), self.device), label, len(self.batches))
+        return list(track(parallel_map(visit, range(len(self.batches)), self.device), label, len(self.batches)))
 
     def _slots(self, number: int) -> Tensor:
         rows, columns = (

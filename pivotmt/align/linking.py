@@ -8,7 +8,7 @@ from torch import Tensor
 from pivotmt.align.batches import Batch
 from pivotmt.align.cells import CellIndex
 from pivotmt.align.em import MODELS
-from pivotmt.align.parameters import ONE, Parameters, directions
+from pivotmt.align.parameters import ONE, Parameters, cell_counts, directions
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.align.symmetrize import choose_links
 from pivotmt.tensors.ragged import Ragged
@@ -28,7 +28,7 @@ def link(
     model = MODELS[settings.schedule[-1]]
 
     def link_batch(batch: Batch, slots: Tensor) -> tuple[Tensor, ...]:
-        both = directions(parameters, batch, slots)
+        both = directions(parameters, batch, cell_counts(parameters, slots))
         forward, reverse = (model(direction, settings, False) for direction in both)
         places, posteriors = choose_links(forward.links, reverse.links.transpose(0, 1), settings)
         i, j, piece = places.unbind(1)

@@ -14,10 +14,11 @@ from pivotmt.align.model import Direction
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.storage import stored
 from pivotmt.tensors.segments import take
+from pivotmt.text.vocabulary import Vocabulary
 
 ONE = 1 << 16  # a count of one in fixed point
 _LEAST_NULL_PROBABILITY = 1e-7
-_LEAST_JUMP_PROBABILITY = 1e-4
+_LEAST_JUMP_PROBABILITY = 3e-3
 _NULL_SMOOTHING = 1e-3
 
 
@@ -30,6 +31,10 @@ class Counts:
     given: Tensor  # [given stems] links from each stem
     null: Tensor  # [emitted stems] how often each stem has no link
     jumps: Tensor  # [2 * max_length + 3]
+
+    def clear(self) -> None:
+        for statistic in (self.pairs, self.given, self.null, self.jumps):
+            statistic.zero_()
 
 
 def zero_counts(index: CellIndex, settings: AlignerSettings) -> tuple[Counts, Counts]:
@@ -53,23 +58,31 @@ class Parameters:
 
 
 def estimate(
-    counts: tuple[Counts, Counts], similar: tuple[Tensor, Tensor], sizes: tuple[int, int], settings: AlignerSettings
+    counts: tuple[Counts, Counts],
+    similar: tuple[Tensor, Tensor],
+    stems: tuple[Vocabulary, Vocabulary],
+    settings: AlignerSettings,
 ) -> tuple[Parameters, Parameters]:
-    """The M step. `sizes` are those of the training vocabularies, over which smoothing spreads its mass."""
+    """The M step. `stems` are the training vocabularies, over which smoothing spreads its mass."""
 
     def smoothed(pairs: Tensor) -> Tensor:
         slots, likeness = similar
-        return pairs.float().div_(ONE).add_(settings.smoothing).index_add_(0, slots, likeness, alpha=settings.spelling)
+        return (
+            pairs.float().mul_(1 / ONE).add_(settings.smoothing).index_add_(0, slots, likeness, alpha=settings.spelling)
+        )
 
     def direction(own: Counts, pairs: Tensor, emitted_size: int) -> Parameters:
-        given_scale = (1 - settings.null_probability) / (own.given / ONE + settings.smoothing * emitted_size)
+        prior_mass = settings.smoothing * emitted_size + settings.spelling
+        given_scale = (1 - settings.null_probability) / (own.given / ONE + prior_mass)
         null = (own.null / ONE + _NULL_SMOOTHING) / (own.null.sum() / ONE + _NULL_SMOOTHING * emitted_size)
         null_scale = (null * settings.null_probability).clamp_(min=_LEAST_NULL_PROBABILITY).reciprocal_()
         given_scale[PADDING] = null_scale[PADDING] = 0
         return Parameters(pairs, given_scale, null_scale, _jump_weights(own.jumps))
 
-    forward = direction(counts[0], smoothed(counts[0].pairs), sizes[1])
-    return forward, direction(counts[1], forward.pairs if settings.agreement else smoothed(counts[1].pairs), sizes[0])
+    forward = direction(counts[0], smoothed(counts[0].pairs), len(stems[1]))
+    return forward, direction(
+        counts[1], forward.pairs if settings.agreement else smoothed(counts[1].pairs), len(stems[0])
+    )
 
 
 def _jump_weights(counts: Tensor) -> Tensor:
@@ -79,14 +92,18 @@ def _jump_weights(counts: Tensor) -> Tensor:
     return (counts / ONE + prior) / (counts.sum() / ONE + prior.sum()) + _LEAST_JUMP_PROBABILITY
 
 
-def directions(parameters: tuple[Parameters, Parameters], batch: Batch, slots: Tensor) -> tuple[Direction, Direction]:
+def cell_counts(parameters: tuple[Parameters, Parameters], slots: Tensor) -> list[Tensor]:
+    """[I, J, B] smoothed counts: one tensor if the directions share their table, and else one for each."""
+    shared = parameters[0].pairs is parameters[1].pairs
+    return [take(own.pairs, slots) for own in parameters[: 1 if shared else 2]]
+
+
+def directions(parameters: tuple[Parameters, Parameters], batch: Batch, tables: list[Tensor]) -> list[Direction]:
     """The batch as the forward model sees it, [I, J, B], and as the reverse model does, [J, I, B]."""
-    forward = take(parameters[0].pairs, slots)
-    reverse = forward if parameters[1].pairs is parameters[0].pairs else take(parameters[1].pairs, slots)
 
     def direction(number: int, counts: Tensor) -> Direction:
         own, given, emitted = parameters[number], batch.sides[number], batch.sides[1 - number]
         scales = take(own.given_scale, given.stems), take(own.null_scale, emitted.stems)
         return Direction(counts, *scales, given.lengths, emitted.lengths, own.jumps)
 
-    return direction(0, forward), direction(1, reverse.transpose(0, 1))
+    return [direction(0, tables[0]), direction(1, tables[-1].transpose(0, 1))]

@@ -25,6 +25,8 @@ Symmetrization = Literal[
 class AlignerSettings:
     schedule: tuple[ModelName, ...]
     agreement: bool
+    warm_up: int
+    leave_one_out: bool
     symmetrize: Symmetrization
     threshold: float
     prefix: int
@@ -37,6 +39,7 @@ class AlignerSettings:
 
     def __post_init__(self) -> None:
         require(len(self.schedule) > 0, "aligner.schedule", self.schedule, "a list of one model or more")
+        require(self.warm_up >= 1, "aligner.warm_up", self.warm_up, "1 or more")
         for name in ("threshold", "null_probability"):
             require(0 < getattr(self, name) < 1, f"aligner.{name}", getattr(self, name), "between 0 and 1")
         for name in ("prefix", "whole_word_count"):

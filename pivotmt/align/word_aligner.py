@@ -1,0 +1,96 @@
+"""The aligner on lists of strings."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from pivotmt import storage
+from pivotmt.align.aligner import Aligner
+from pivotmt.align.linking import Alignment
+from pivotmt.align.settings import AlignerSettings, Symmetrization
+from pivotmt.errors import InputError
+from pivotmt.settings import group_settings
+from pivotmt.tensors.segments import where_true
+from pivotmt.tensors.workers import choose_device
+from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
+from pivotmt.text.vocabulary import Text
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class AlignedText(Alignment):
+    """An alignment with the tokens that its positions refer to."""
+
+    source: Text
+    target: Text
+
+
+@storage.stored("word-aligner")
+@dataclass(frozen=True, eq=False)
+class WordAligner:
+    tokenizers: tuple[Tokenizer, Tokenizer]
+    aligner: Aligner
+
+    @staticmethod
+    def train(
+        source: Sequence[str],
+        target: Sequence[str],
+        settings: AlignerSettings | None = None,
+        *,
+        tokenized: bool = False,
+        tokenizer: TokenizerSettings | None = None,
+        device: str | torch.device = "auto",
+    ) -> tuple["WordAligner", AlignedText]:
+        """The aligner, and the alignment of its training text. `tokenized` splits at white space only."""
+        _check_lines(source, target)
+        tokenizer = tokenizer or group_settings(TokenizerSettings, "tokenizer")
+        first, second = (
+            Tokenizer.whitespace() if tokenized else Tokenizer.learn(lines, tokenizer) for lines in (source, target)
+        )
+        texts = first.encode(source, choose_device(device)), second.encode(target, choose_device(device))
+        _report_empty(*texts)
+        aligner, alignment = Aligner.train_and_align(*texts, settings or group_settings(AlignerSettings, "aligner"))
+        return WordAligner((first, second), aligner), _with_text(alignment, *texts)
+
+    def align(self, source: Sequence[str], target: Sequence[str], *, tokenized: bool = False) -> AlignedText:
+        """Lines are tokenised as in training, or with `tokenized` split at white space only."""
+        _check_lines(source, target)
+        first, second = (Tokenizer.whitespace() if tokenized else own for own in self.tokenizers)
+        texts = first.encode(source, self.aligner.keys.device), second.encode(target, self.aligner.keys.device)
+        return _with_text(self.aligner.align(*texts), *texts)
+
+    def with_linking(self, symmetrize: Symmetrization, threshold: float) -> "WordAligner":
+        """The same model with another way to choose links."""
+        settings = dataclasses.replace(self.aligner.settings, symmetrize=symmetrize, threshold=threshold)
+        return WordAligner(self.tokenizers, dataclasses.replace(self.aligner, settings=settings))
+
+    def save(self, folder: str | Path) -> None:
+        storage.save(self, folder)
+
+    @staticmethod
+    def load(folder: str | Path, device: str | torch.device = "auto") -> "WordAligner":
+        return storage.load(folder, WordAligner, choose_device(device))
+
+
+def _with_text(alignment: Alignment, source: Text, target: Text) -> AlignedText:
+    return AlignedText(alignment.links, alignment.posteriors, alignment.scores, source, target)
+
+
+def _check_lines(source: Sequence[str], target: Sequence[str]) -> None:
+    if isinstance(source, str) or isinstance(target, str):
+        raise InputError("give each side as a list of sentences, not as one string")
+    if len(source) != len(target):
+        raise InputError(f"there are {len(source)} source lines but {len(target)} target lines; they must pair up")
+
+
+def _report_empty(source: Text, target: Text) -> None:
+    empty = where_true((source.sentences.lengths == 0) | (target.sentences.lengths == 0))
+    if len(empty) == len(source):
+        raise InputError("no pair has words on both sides, so there is nothing to train the aligner on")
+    if len(empty):
+        logger.info("pairs with an empty side get no links: %d, the first on line %d", len(empty), int(empty[0]) + 1)
