@@ -13,7 +13,9 @@ from pivotmt.storage import stored
 from pivotmt.text.patterns import compiled
 
 _SHORT = 2  # letters in the commonest clitics: l', qu', 's, 'll
-_LETTERS = r"[\p{L}\p{M}]++"
+_RAREST = 15_000  # characters for each clitic; rarer ones come from foreign names
+# The letters before an apostrophe, a space or none, and the letters after it. The s of '%s' is no word.
+_AROUND = r"'(?<=(?<![%)])([\p{L}\p{M}]++)')(?=( ?)([\p{L}\p{M}]++))"
 
 
 @stored("apostrophes")
@@ -26,35 +28,40 @@ class Apostrophes:
     @staticmethod
     def learn(text: str) -> "Apostrophes":
         """From normalised, lowercased lines."""
-        around = compiled(rf"'(?<=({_LETTERS})')(?=( ?)({_LETTERS}))").findall(text)
-        pairs = Counter((left, right) for left, gap, right in around if not gap or min(len(left), len(right)) <= _SHORT)
-        if not pairs:
+        around = compiled(_AROUND).findall(text)
+        if len(around) * _RAREST < len(text):
             return Apostrophes(_habit_without_clitics(text), [])
         # How often each word stands alone, away from any apostrophe.
         free = Counter(text.replace("' ", "'").replace(",", " ").replace(".", " ").split())
+        elided, suffixed = (_clitics(around, side, free) for side in (0, 2))
+        pairs = Counter((left, right) for left, gap, right in around if not gap)
+        if 10 * pairs.total() < len(around):  # the text is tokenised, as in "l' homme"
+            pairs = Counter((left, right) for left, _, right in around if left in elided or right in suffixed)
         # Beside a clitic stands a longer part that is a word in itself; beside a letter stands a mere syllable.
-        elisions = sum(len(left) < len(right) > _SHORT and right in free for left, right in pairs)
-        suffixes = sum(len(right) < len(left) > _SHORT and left in free for left, right in pairs)
-        if 4 * max(elisions, suffixes) < len(pairs):
+        elisions = [pair for pair in pairs if len(pair[0]) < len(pair[1]) > _SHORT and pair[1] in free]
+        suffixes = [pair for pair in pairs if len(pair[1]) < len(pair[0]) > _SHORT and pair[0] in free]
+        habit, evidence, clitics = max(
+            ("suffix", suffixes, suffixed), ("elision", elisions, elided), key=lambda choice: len(choice[1])
+        )
+        # In a small text few words recur, so few of the hosts can be expected to stand alone too.
+        recurring = sum(count > 1 for count in free.values()) / max(len(free), 1)
+        if 2 * len(evidence) < recurring * len(pairs) or sum(pairs[pair] for pair in evidence) * _RAREST <= len(text):
             return Apostrophes(_habit_without_clitics(text), [])
-        side = 0 if elisions > suffixes else 2
-        bound = Counter(parts[side] for parts in around if not parts[1] or len(parts[side]) <= _SHORT)
-        clitics = sorted(clitic for clitic, count in bound.items() if count > free[clitic])
-        return Apostrophes("suffix" if side else "elision", clitics)
+        return Apostrophes(habit, sorted(clitics))
 
     @cached_property
-    def _clitics(self) -> frozenset[str]:
+    def _known(self) -> frozenset[str]:
         return frozenset(self.clitics)
 
     def rejoin(self, lines: Sequence[str]) -> Sequence[str]:
-        """Close the stray space in "Commission' s"."""
+        """Close the stray space in "Commission' s". A longer suffix might be a word after a quotation."""
         if self.habit != "suffix":
             return lines
 
         def closed(match: re.Match[str]) -> str:
-            return "'" + match[1] if match[1].lower() in self._clitics else match[0]
+            return "'" + match[1] if match[1].lower() in self._known else match[0]
 
-        stray = re.compile(r"'(?<=\w')\s+(\w+)")
+        stray = re.compile(r"'(?<=\w')\s+(\w)\b")
         return [stray.sub(closed, line.replace("’", "'")) if "'" in line or "’" in line else line for line in lines]
 
     def split(self, word: str) -> list[str]:
@@ -65,7 +72,7 @@ class Apostrophes:
             return [word]
         *heads, last = parts = core.split("'")
         if self.habit == "elision":
-            if after and not (before and not heads) and (len(last) <= _SHORT or last.lower() in self._clitics):
+            if after and not (before and not heads) and (len(last) <= _SHORT or last.lower() in self._known):
                 last, after = last + "'", []
             return [*before, *(head + "'" for head in heads), last, *after]
         if self.habit != "suffix":
@@ -73,14 +80,20 @@ class Apostrophes:
         tokens = [parts[0], *("'" + part for part in parts[1:])]
         if heads and len(parts[0]) == 1 and len(parts[1]) > _SHORT:  # o'clock, O'Brien
             tokens[:2] = [tokens[0] + tokens[1]]
-        elif before and not after and core.lower() in self._clitics:
+        elif before and not after and core.lower() in self._known:
             return [word]
         return [*before, *tokens, *after]
+
+
+def _clitics(around: list[tuple[str, str, str]], side: int, free: Counter[str]) -> set[str]:
+    """The parts on one side of the apostrophe that stand there more often than alone."""
+    bound = Counter(parts[side] for parts in around if not parts[1] or len(parts[side]) <= _SHORT)
+    return {part for part, count in bound.items() if count > free[part]}
 
 
 def _habit_without_clitics(text: str) -> str:
     """Quotation marks come in pairs. Where many lines have a lone apostrophe at a word's end, it is a letter."""
     lines = text.split("\n")
-    edges = [len(compiled(r"'(?:(?<!\w')|(?!\w))").findall(line)) for line in lines if "'" in line]
+    edges = [len(compiled(r"'(?:(?<!\w')|(?<=\w{3}')(?!\w| \w\b))").findall(line)) for line in lines if "'" in line]
     lone = sum(count % 2 for count in edges)
     return "letter" if 2 * lone > sum(map(bool, edges)) and 20 * lone > len(lines) else "inner"

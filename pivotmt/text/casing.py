@@ -30,7 +30,7 @@ class Casing:
     def learn(stream: Stream, cases: Tensor, totals: Tensor) -> "Casing":
         """From each token's [M] case, and the [V, 4] counts of the corpus, of which the stream may be a sample."""
         words, free = stream.sentences.values, stream.previous_kinds < Kind.EDGE  # free of any sentence start
-        free |= is_among(stream.previous_kinds, Kind.JOINING)
+        free |= (stream.previous_kinds == Kind.JOINING) | ((stream.previous_kinds == Kind.OPENING) & (cases != TITLE))
         counts = torch.bincount((words * 4 + cases) * free, minlength=totals.numel()).view(-1, 4)
         counts[0] = 0  # where the other tokens were counted
         usual, attested, varies = _usual_cases(counts, totals), counts.any(1), (counts > 0).sum(1) > 1
@@ -41,7 +41,7 @@ class Casing:
         inside = Rules.learn(contexts, take(guess, inner.places), take(cases, inner.places))
 
         # Only a word that is usually in lower case shows whether its place calls for a capital.
-        telling = (counts[:, LOWER] > 4 * counts[:, 1:].sum(1)) & (counts[:, TITLE:].sum(1) + totals[:, LOWER] > 0)
+        telling = counts[:, LOWER] > 4 * counts[:, TITLE:].sum(1)
         openers = _openers(stream, take(telling, words))
         expected, capital = _follows_terminal(stream, openers.places), take(cases, openers.places) != LOWER
         starts = Rules.learn(_start_contexts(openers, expected), expected, capital)
@@ -105,8 +105,8 @@ def _follows_terminal(stream: Stream, places: Tensor) -> Tensor:
 
 def _start_contexts(window: Window, expected: Tensor) -> Iterator[tuple[Tensor, int]]:
     before, mark, word, after = window.symbols
-    yield context(mark, 0, expected), 2
-    yield context(mark, window.kinds[0], expected), 2
+    yield context(mark, 0, expected), 5
+    yield context(mark, window.kinds[0], expected), 5
     yield context(mark, before, expected), 2  # abbreviations
     yield context(mark, word, expected), 3
     yield context(word, after, window.kinds[1]), 3

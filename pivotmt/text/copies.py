@@ -10,7 +10,7 @@ _ATTEMPTS = 20  # places to try for a match that is a whole word
 
 def first_case(source: str) -> int:
     """1 if the line starts with a capital, -1 if with a word in lower case, 0 if it does not say."""
-    start = compiled(r"[^\w%{<&]*+_?(?:(\p{Lu})|(\p{Ll}[\p{Ll}\p{M}]*+)(?![\w@]|[.:]\S))").match(source)
+    start = compiled(r"(?:<\w++>|[^\w%{<&.])*+_?(?:(\p{Lu})|(\p{Ll}[\p{Ll}\p{M}]*+)(?![\w@]|[.:]\S))").match(source)
     return 0 if not start else 1 if start[1] else -1
 
 

@@ -16,7 +16,7 @@ _UNSPACED_RUN = rf"{UNSPACED_LETTER}[{UNSPACED_LETTER}\p{{M}}\u200c\u200d]*+"
 _WORD_CHARACTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c\u200d]--{UNSPACED_LETTER}]"
 # The joiners keep e.g, 3.14, col·lecció and Hebrew acronyms whole; those between digits keep 1.000,50 and 10:30.
 _JOINER = r"[\-‐‑'‘.·׳״\u180e\u2060]|(?<=\d)[,:٫٬](?=\d)"
-_WORD = rf"'?{_WORD_CHARACTER}++(?:(?:{_JOINER}){_WORD_CHARACTER}++)*+'?"
+_WORD = rf"'?{_WORD_CHARACTER}++(?:(?:{_JOINER}){_WORD_CHARACTER}++)*+(?:'|-(?=[ ,]))?"
 
 _URL_CHARACTER = rf"[{_WORD_CHARACTER}/=#%&+~@$\-]"
 _URL = (
@@ -24,15 +24,16 @@ _URL = (
     rf"(?:[.,:;!?*'|]{{0,8}}+(?:{_URL_CHARACTER}++|\([^ ()]{{0,200}}+\)))++"
 )
 _EMAIL = r"[A-Za-z0-9][\w.+\-]{0,63}+@[\w\-]{1,63}+(?:\.[\w\-]{1,63}+)++"
-_PRINTF = r"(?<!\d)%(?:(?:\d\$|\(\w{1,80}+\))?[\-+#]?\d{0,3}+(?:\.\d{1,3}+)?(?:ll?(?=[dux]))?[A-Za-z]|\d(?!\d))"
+_PRINTF = r"(?<!\d)%(?:(?:\d\$|\([\w\-]{1,80}+\))?[\-+#]?\d{0,3}+(?:\.\d{1,3}+)?(?:ll?(?=[dux]))?[A-Za-z]|\d(?!\d))"
 _BRACES = r"\$?(?:\{\{[^ {}]{0,80}+\}\}|\{[^ {}]{0,80}+\})"
 _MARKUP = r"</?[A-Za-z]\w{0,30}+/?>|&#?[A-Za-z0-9]{2,10}+;"
-_VERBATIM = "|".join([_URL, _EMAIL, _PRINTF, _BRACES, _MARKUP])
+_EXTENSION = r"(?<![^ ])\.[A-Za-z][A-Za-z0-9]{1,4}+(?!\w)"
+_VERBATIM = "|".join([_URL, _EMAIL, _PRINTF, _BRACES, _EXTENSION])
 
 _RUN = r"\.{2,}+|-{2,}+|\|{2,}+|\*{2,}+|={2,}+"
-_SYMBOL = r"[🇦-🇿]{2}|.(?:[\p{M}🏻-🏿\U000e0020-\U000e007f]|\u200d\p{So}?)*+"  # with all that makes up one emoji
+_SYMBOL = r"￭|[🇦-🇿]{2}|.(?:[\p{M}🏻-🏿\U000e0020-\U000e007f]|\u200d\p{So}?)*+"  # with all that makes up one emoji
 # The first two choices only save time.
-_TOKEN = "|".join([r"[ ,]|[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++(?=[,.]? )", _VERBATIM, _WORD, _UNSPACED_RUN, _RUN, _SYMBOL])
+_TOKEN = "|".join([r"[ ,]|[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++(?=[,.]? )", _VERBATIM, _MARKUP, _WORD, _UNSPACED_RUN, _RUN, _SYMBOL])
 
 
 class Kind(IntEnum):
@@ -40,7 +41,7 @@ class Kind(IntEnum):
 
     WORD = 0
     NUMBER = 1
-    VERBATIM = 2  # an address, a placeholder or a tag
+    VERBATIM = 2  # an address, a placeholder or a file extension
     UNSPACED = 3  # a word of a script without spaces
     ELISION = 4  # l'
     SUFFIX = 5  # 's, and a piece that continues a word
@@ -53,11 +54,12 @@ class Kind(IntEnum):
     SINGLE_QUOTE = 12
     SYMBOL = 13
     COMMA = 14
+    DASH = 15
 
 
 _KINDS = {
     Kind.VERBATIM: rf"(?:{_VERBATIM})$",
-    Kind.SUFFIX: rf"['{CONTINUATION}]\w",
+    Kind.SUFFIX: rf"'\w|{CONTINUATION}.",
     Kind.UNSPACED: UNSPACED_LETTER,
     Kind.ELISION: r"\w.*'$",
     Kind.NUMBER: r"\p{N}",
@@ -69,6 +71,7 @@ _KINDS = {
     Kind.COMMA: r"\p{Terminal_Punctuation}",
     Kind.CLOSING: r"[\p{Pe}\p{Pf}%‰°®™]",
     Kind.JOINING: rf"{INNER_HYPHEN}|[/\\@་\p{{Cf}}]",
+    Kind.DASH: r"\p{Pd}",
     Kind.SYMBOL: "",
 }
 

@@ -1,5 +1,7 @@
 """Long sentences cut into pieces that the decoder takes one at a time."""
 
+import itertools
+
 import torch
 from torch import Tensor
 
@@ -35,10 +37,10 @@ def _merits(tokens: list[str]) -> list[int]:
     kinds = list(map({token: kind_of(token) for token in set(tokens)}.__getitem__, tokens))
     merits = [0]
     pending = 0  # the merit of the punctuation so far, which passes over closing brackets
-    for place, (kind, following) in enumerate(zip(kinds, kinds[1:], strict=False)):
+    for place, (kind, following) in enumerate(itertools.pairwise(kinds)):
         if kind == Kind.TERMINAL:
             pending = 2 if tokens[place] == "." and len(tokens[place - 1]) <= _ABBREVIATION else 3
-        elif kind in (*_CLOSERS, Kind.SYMBOL):
+        elif kind in (*_CLOSERS, Kind.DASH, Kind.SYMBOL):
             pending = max(pending, 2)
         else:
             pending = int(kind not in (Kind.OPENING, Kind.ELISION, Kind.JOINING))

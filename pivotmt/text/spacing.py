@@ -60,6 +60,8 @@ def _contexts(gaps: Window) -> Iterator[tuple[Tensor, int]]:
     # In these, a word stands for its kind, and only punctuation for itself. All unknown words share one symbol.
     left_mark, right_mark = left * (left_kind > Kind.EDGE), right * (right_kind > Kind.EDGE)
     kinds = left_kind * 16 + right_kind
+    yield context(right_mark), 2
+    yield context(left_mark), 2
     yield context(left_mark, right_mark, kinds), 1
     yield context(left_mark, right_mark * 16 + before_kind, kinds), 3
     yield context(left_mark, right_mark * 16 + after_kind, kinds), 3

@@ -25,7 +25,7 @@ from pivotmt.text.subwords import Subwords
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
 # Characters of text to learn from.
-_SCRIPT_SAMPLE, _APOSTROPHE_SAMPLE, _SUBWORD_SAMPLE = 20_000, 600_000, 3_000_000
+_SCRIPT_SAMPLE, _PUNCTUATION_SAMPLE, _SUBWORD_SAMPLE = 20_000, 600_000, 3_000_000
 _BLOCK_LINES = 256
 
 
@@ -66,6 +66,7 @@ class CasedText:
 class Tokenizer:
     apostrophes: Apostrophes | None  # None for the tokenizer that only splits at white space
     split_hyphens: bool
+    hanging_hyphens: bool  # a hyphen at a word's end belongs to it, as in "Ost- und Westeuropa", and is no dash
     dotless: bool  # I pairs with ı, and İ with i
     spaced: bool  # False for a script without spaces
     subwords: Subwords | None
@@ -73,18 +74,20 @@ class Tokenizer:
 
     @staticmethod
     def whitespace() -> "Tokenizer":
-        return Tokenizer(None, split_hyphens=False, dotless=False, spaced=True, subwords=None, cuts_every_script=False)
+        return Tokenizer(None, False, False, False, spaced=True, subwords=None, cuts_every_script=False)
 
     @staticmethod
     def learn(lines: Sequence[str], settings: TokenizerSettings) -> "Tokenizer":
         """From a bounded sample of the lines, spread evenly over them."""
         if settings.method == "whitespace":
             return Tokenizer.whitespace()
-        glimpse = _sample(lines, _SCRIPT_SAMPLE)
+        glimpse, sample = _sample(lines, _SCRIPT_SAMPLE), _sample(lines, _PUNCTUATION_SAMPLE)
+        hanging, opening = (len(compiled(hyphen).findall(sample)) for hyphen in (r"-(?<=\p{L}-) ", r"-(?<= -)\p{L}"))
         letters = sum(map(str.isalpha, glimpse))
         tokenizer = Tokenizer(
-            Apostrophes.learn(patterns.lower(_sample(lines, _APOSTROPHE_SAMPLE))),
+            Apostrophes.learn(patterns.lower(sample)),
             split_hyphens=settings.split_hyphens,
+            hanging_hyphens=hanging > 3 * opening + 2,
             dotless=200 * (glimpse.count("ı") + glimpse.count("İ")) > letters,
             spaced=5 * len(compiled(patterns.UNSPACED_LETTER).findall(glimpse)) <= letters,
             subwords=None,
@@ -146,17 +149,19 @@ class Tokenizer:
         """The chunks' cased tokens, with a " " after each chunk."""
         if self.pretokenized:
             return [token for chunk in chunks for token in (chunk, " ")]
-        tokens = patterns.find_tokens(" ".join([*map(patterns.normalize, chunks), ""]))
+        tokens = patterns.find_tokens(patterns.normalize(" ".join([*chunks, ""])))
         parts = {
             token: self._cut_word(token)
             for token in set(tokens)
-            if self.subwords or "'" in token or (self.split_hyphens and "-" in token)
+            if self.subwords or "'" in token or token[-1] == "-" or (self.split_hyphens and "-" in token)
         }
         return [part for token in tokens for part in parts.get(token) or (token,)]
 
     def _cut_word(self, word: str) -> list[str]:
-        if len(word) == 1 or kind_of(word) == Kind.VERBATIM:
+        if not word.strip("'-") or kind_of(word) == Kind.VERBATIM:
             return [word]
+        if word[-1] == "-" and not self.hanging_hyphens:
+            return [*self._cut_word(word[:-1]), "-"]
         parts = self.apostrophes.split(word) if self.apostrophes and "'" in word else [word]
         if self.split_hyphens:
             hyphen = compiled(r"(?<=[\p{L}\p{M}])-(?=\p{L})")
