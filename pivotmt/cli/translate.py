@@ -18,7 +18,6 @@ log = logging.getLogger(__name__)
 
 # A chunk is translated and written before the next is read, so memory does not grow with the input.
 CHUNK_LINES, CHUNK_CHARACTERS = 20_000, 4_000_000
-MOST_NBEST = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,12 +63,11 @@ def _refuse_overwriting(source: str, output: str) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.decode.beam import Beam
-    from pivotmt.settings import build, load_config, require
+    from pivotmt.settings import build, load_config
     from pivotmt.text import files
 
     files.check_output(arguments.output)
     _refuse_overwriting(arguments.file, arguments.output)
-    require((arguments.nbest or 1) <= MOST_NBEST, "--nbest", arguments.nbest, f"at most {MOST_NBEST}")
     preset = {"decoder": arguments.preset} if arguments.preset else {}
     beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
     model, numbers = pivotmt.load(arguments.model, arguments.device), itertools.count()

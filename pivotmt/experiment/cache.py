@@ -61,7 +61,7 @@ class Finished(Generic[Value]):
 
 class Cache:
     def __init__(self, folder: Path) -> None:
-        self.folder = make_folder(folder)
+        self.folder = folder
 
     def stage(
         self, name: str, inputs: Any, make: Callable[[Path], Any], read: Callable[[Any, Path], Value]

@@ -87,7 +87,8 @@ def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
 
     top = Path(settings.out).expanduser()
     out, cache = top / subfolder, Cache(Path(settings.cache).expanduser() if settings.cache else top / "cache")
-    builder, lock = Builder(config, data, cache, device), claim(out)
+    builder = Builder(config, data, cache, device)  # checks the settings, before anything is written
+    lock = claim(out)
     for name in [*map(pair_name, kinds), *map(cascade_name, plan.routes), config["strategy"]["name"]]:
         check_destination(out / "models" / name)
 

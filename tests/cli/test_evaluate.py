@@ -1,0 +1,56 @@
+import gzip
+import json
+
+import pytest
+
+from tests.experiment.toy import sentences, write
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = sentences("de", 30, 0)
+    write(tmp_path / "ref", lines)
+    write(tmp_path / "upper", [line.replace("ß", "ẞ").upper() for line in lines])
+    write(tmp_path / "other", sentences("de", 30, 1))
+    return tmp_path
+
+
+def scores(command, *arguments, **more):
+    return json.loads(command("evaluate", "--json", *arguments, **more).out)["systems"]
+
+
+def test_systems_are_compared_with_the_first(command, files):
+    systems = scores(command, "ref", "upper", "--lowercase", "other", "ref")
+    assert systems["upper"]["bleu_ci"] == pytest.approx([100, 100])
+    assert [system["bleu_p"] for system in systems.values()] == [None, 1 / 1001, 1]
+    assert scores(command, "ref", "upper")["upper"]["bleu"] < 5
+
+
+def test_the_table(command, files):
+    lines = command("evaluate", "ref", "ref", "other").out.splitlines()
+    assert lines[1].split()[:5] == ["ref", "100.00", "100.00", "to", "100.00"]
+    assert lines[2].endswith("0.001*")
+    assert lines[-2].startswith("BLEU nrefs:1|bs:1000|seed:12345|case:mixed|eff:no|tok:13a")
+
+
+def test_more_references_and_standard_input(command, files):
+    systems = scores(command, "ref", "--ref", "other", stdin=(files / "other").read_text("utf-8"))
+    assert systems["-"]["bleu"] == pytest.approx(100)
+
+
+def test_files_as_windows_saves_them(command, files):
+    text = (files / "ref").read_text("utf-8").strip().replace("\n", "\r\n")
+    (files / "saved.gz").write_bytes(gzip.compress(text.encode("utf-8-sig")))
+    assert scores(command, "ref", "saved.gz")["saved.gz"]["chrf"] == 100
+    (files / "legacy").write_bytes(text.encode("cp1252"))
+    assert "--encoding" in command("evaluate", "legacy", "legacy", status=2).err
+    assert scores(command, "legacy", "legacy", "--encoding", "cp1252")["legacy"]["chrf"] == 100
+
+
+@pytest.mark.parametrize(("text", "message"), [("a\nb\n", "ref has 30 lines but bad has 2"), ("", "bad is empty")])
+def test_bad_files_are_refused(command, files, text, message):
+    (files / "bad").write_text(text)
+    result = command("evaluate", "ref", "bad", status=2)
+    assert message in result.err
+    assert result.out == ""

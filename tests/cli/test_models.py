@@ -1,0 +1,128 @@
+"""train, tune, pivot, translate and inspect."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from pivotmt.cli import translate
+from pivotmt.cli.main import run_command
+from tests.experiment import toy
+
+QUICK = [part for setting in toy.QUICK for part in ("--set", setting)]
+FRENCH, ENGLISH, GERMAN = "Vieux chat suit chien ici.", "Old cat follows dog here.", "Alt katze folgt hund hier."
+FR_EN = ["train", "--src", "fr", "--tgt", "en", "--corpus", "data/train.fr-en.fr", "data/train.fr-en.en", *QUICK]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    home = tmp_path_factory.mktemp("models")
+    data = toy.write_data(home / "data")
+    for source, target, stem in (("fr", "en", "train.fr-en"), ("en", "de", "train.de-en")):
+        corpus = ["--corpus", f"{data}/{stem}.{source}", f"{data}/{stem}.{target}"]
+        output = ["-o", f"{home}/{source}-{target}"]
+        assert run_command(["train", "--src", source, "--tgt", target, *corpus, "--no-tune", *QUICK, *output]) == 0
+    return home
+
+
+@pytest.fixture(autouse=True)
+def home(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(trained, tmp_path / "copy"))
+    return tmp_path / "copy"
+
+
+def described(command, model):
+    return json.loads(command("inspect", model, "--json").out)
+
+
+def test_translate_answers_line_for_line_across_chunks(command, monkeypatch):
+    monkeypatch.setattr(translate, "CHUNK_LINES", 2)
+    result = command("translate", "fr-en", stdin=f"\ufeff{FRENCH}\r\n\n \n{FRENCH}\n{FRENCH}")
+    assert (result.out, result.err) == (f"{ENGLISH}\n\n\n{ENGLISH}\n{ENGLISH}\n", "")
+
+
+def test_translate_to_a_file_with_flags_between_the_names(command, home):
+    toy.write(home / "in (é=1).txt", ["vieux chat Chat ici ."])
+    command("translate", "fr-en", "--preset", "fast", "--tokenized", "in (é=1).txt", "-o", "~out")
+    assert (home / "~out").read_text() == "old cat Chat here .\n"
+
+
+def test_nbest_lists_are_in_moses_format(command, monkeypatch):
+    monkeypatch.setattr(translate, "CHUNK_LINES", 2)
+    weights = described(command, "fr-en")["weights"]
+    out = command(
+        "translate", "fr-en", "--nbest", 3, "--set", "decoder.threshold=50", stdin=f"{FRENCH}\n\nchat ||| chien\n"
+    ).out
+    rows = [line.split(" ||| ") for line in out.splitlines()]
+    assert [row[0] for row in rows] == ["0", "0", "0", "1", "2", "2", "2"]
+    assert rows[0][1] == ENGLISH
+    for _, _, features, score in rows:
+        assert [field[:-1] for field in features.split() if field.endswith("=")] == list(weights)
+        values = [float(field) for field in features.split() if not field.endswith("=")]
+        flat = [weight for own in weights.values() for weight in own]
+        assert sum(w * v for w, v in zip(flat, values, strict=True)) == pytest.approx(float(score), abs=0.01)
+
+
+def test_a_failed_translation_leaves_the_earlier_output(command, home):
+    (home / "bad").write_bytes(b"chat\n\xe9t\xe9\n")
+    (home / "kept").write_text("earlier")
+    assert "bad, line 2" in command("translate", "fr-en", "bad", "-o", "kept", status=2).err
+    assert (home / "kept").read_text() == "earlier"
+
+
+def test_train_with_every_kind_of_text(command):
+    more = ["--corpus", "data/test.fr", "data/test.en", "--mono", "data/train.de-en.en", "--preset", "best"]
+    result = command(*FR_EN, *more, "--dev", "data/dev.fr", "data/dev.en", "--ref", "data/dev.en", "-q", "-o", "new")
+    assert (result.out, result.err) == ("", "")
+    facts = described(command, "new")
+    assert (facts["training_pairs"], len(facts["language_models"]), facts["tuning"]["sentences"]) == (90, 2, 10)
+    assert facts["tuning"]["settings"]["tuner"]["patience"] == 4  # from the preset
+    assert facts["settings"]["phrases"]["longest"] == 2  # --set wins
+
+
+def test_train_warns_of_swapped_sides(command):
+    result = command(*FR_EN, "--dev", "data/dev.en", "data/dev.fr", "--no-tune", "-o", "new")
+    assert "warning: data/dev.en and data/dev.fr look swapped" in result.err
+
+
+def test_tune_works_in_place_or_elsewhere(command):
+    tune = ["tune", "fr-en", "--dev", "data/dev.fr", "data/dev.en", *QUICK]
+    command(*tune, "-o", "new")
+    assert "tuning" not in described(command, "fr-en")
+    command(*tune)
+    assert described(command, "fr-en")["tuning"] == described(command, "new")["tuning"]
+    assert command("translate", "fr-en", stdin=FRENCH).out == ENGLISH + "\n"
+
+
+@pytest.mark.parametrize("strategy", ["cascade", "select"])
+def test_a_joined_model_outlives_its_legs(command, strategy):
+    command("pivot", "--path", "fr-en", "en-de", "--strategy", strategy, "-o", "fr-de")
+    shutil.rmtree("fr-en")
+    shutil.rmtree("en-de")
+    assert command("translate", "fr-de", stdin=FRENCH).out == GERMAN + "\n"
+    assert yaml.safe_load(command("inspect", "fr-de").out)["kind"] == strategy
+    assert command("inspect", "fr-de", "chat").out.splitlines()[3].startswith("cat > katze")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*FR_EN, "-o", "data"], "data holds something other than a pivotmt model"),
+        ([*FR_EN, "-o", "new", "--dev", "data/dev.fr", "data/train.fr-en.en"], "dev.fr has 10 lines but"),
+        ([*FR_EN, "-o", "new", "--mono", "nothing"], "nothing: there is no such file"),
+        ([*FR_EN, "-o", "new", "--ref", "data/dev.en"], "give --dev"),
+        ([*FR_EN, "-o", "new", "--set", "lm.ordre=3"], "choose from lm.order"),
+        (["pivot", "--path", "en-de", "fr-en", "-o", "new"], "do not meet"),
+        (["pivot", "--path", "fr-en", "en-de", "--strategy", "guess", "-o", "new"], "no strategy 'guess'"),
+        (["translate", "data"], "data is not a pivotmt model"),
+        (["translate", "fr-en", "data/dev.fr", "-o", "data/dev.fr"], "would overwrite"),
+        (["translate", "fr-en", "--preset", "slow"], "best, default, fast"),
+        (["translate", "fr-en", "--set", "threads=0"], "threads must be"),
+    ],
+)
+def test_a_mistake_gets_one_message(command, home, arguments, message):
+    (line,) = command(*arguments, status=2).err.splitlines()
+    assert line.startswith("pivotmt: error: ")
+    assert message in line
+    assert not (home / "new").exists()

@@ -1,0 +1,211 @@
+import json
+import shutil
+
+import pytest
+import yaml
+
+import pivotmt
+from pivotmt.cli.main import run_command
+from pivotmt.experiment import building
+from pivotmt.systems.phrase_based import PhraseBased
+from tests.experiment import toy
+
+pytest.importorskip("hydra")
+
+LEGS = ["fr-en", "en-de", "fr-es", "es-de"]
+
+
+def arguments(root, out, *more):
+    return ["run", f"data.root={root}", f"out={out}", "source=fr", "target=de", "decoder=fast", *toy.QUICK, *more]
+
+
+def results_of(out):
+    return json.loads((out / "results.json").read_text(encoding="utf-8"))
+
+
+def run(root, out, *more):
+    assert run_command(arguments(root, out, *more)) == 0
+    return results_of(out)
+
+
+def reused(results):
+    return {name for name, facts in results["systems"].items() if facts["reused"]}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A folder whose `data` has been run into `out`. Its name would trouble Hydra's grammar."""
+    home = tmp_path_factory.mktemp("run") / "é (a=b) ~"
+    home.mkdir()
+    run(toy.write_data(home / "data"), home / "out", "pivots=[en,es]", "strategy=select")
+    return home
+
+
+@pytest.fixture
+def home(finished, tmp_path, monkeypatch):
+    """A copy of it to change, as the working directory."""
+    monkeypatch.chdir(shutil.copytree(finished, tmp_path / "copy"))
+    return tmp_path / "copy"
+
+
+def test_every_system_is_saved_translated_and_scored(finished):
+    out = finished / "out"
+    results = results_of(out)
+    assert list(results["systems"]) == [*LEGS, "cascade-en", "cascade-es", "select"]
+    for name, facts in results["systems"].items():
+        expected = toy.sentences(facts["target"], 10, "test")
+        assert (out / "translations" / f"{name}.{facts['target']}").read_text("utf-8").splitlines() == expected
+        assert [facts["bleu"], facts["chrf"], *facts["bleu_ci"]] == pytest.approx([100] * 4)
+    assert results["systems"]["select"]["bleu_p"] == {"cascade-en": 1, "cascade-es": 1}
+    assert "case:lc" in results["signatures"]["bleu"]
+    assert results["notes"] == []
+    assert pivotmt.load(out / "models" / "select").translate(["Vieux chat suit chien ici."]) == [
+        "Alt katze folgt hund hier."
+    ]
+
+
+def test_shared_decoding_is_done_once_and_charged_to_every_system(finished):
+    records = [json.loads(path.read_text()) for path in (finished / "out/cache/decode").glob("*.json")]
+    assert len(records) == 4  # the first hops are perfect, so the second hops see their reference input
+    assert results_of(finished / "out")["systems"]["select"]["seconds"] >= sum(r["seconds"] for r in records) - 0.001
+
+
+def test_a_second_run_does_no_work_and_writes_only_to_out(home, monkeypatch):
+    before = results_of(home / "out")
+    monkeypatch.delattr(building, "train_pair")
+    monkeypatch.setattr(PhraseBased, "tuned", None)
+    monkeypatch.setattr(PhraseBased, "translate_in_detail", None)
+    after = run("data", home / "out", "pivots=[en,es]", "strategy=select", "--threads", "1")
+    assert after["systems"] == {name: facts | {"reused": True} for name, facts in before["systems"].items()}
+    assert sorted(path.name for path in home.iterdir()) == ["data", "out"]
+
+
+def test_more_text_retrains_only_the_legs_whose_lm_sees_it(home):
+    toy.write(home / "data/mono.en", ["Here the old dog sleeps."])
+    results = run("data", home / "out", "pivots=[en,es]", "strategy=cascade")
+    assert reused(results) == {"en-de", "fr-es", "es-de", "cascade-es"}
+    assert "select" not in results["systems"]  # it was made from the earlier leg
+
+
+def test_a_stopped_run_goes_on_and_a_damaged_stage_is_made_again(home, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    shutil.rmtree(home / "out")
+    with monkeypatch.context() as patch:
+        patch.setattr(building.Builder, "strategy", stop)
+        assert run_command(arguments("data", "out", "pivots=[en]")) == 130
+    for path in (home / "out/models/fr-en").glob("*.safetensors"):  # hard links into the cache
+        path.write_bytes(b"")
+    results = run("data", home / "out", "pivots=[en]")
+    assert reused(results) == {"en-de"}
+    assert pivotmt.load(home / "out/models/fr-en").translate(["Vieux chat suit chien ici."]) == [
+        "Old cat follows dog here."
+    ]
+
+
+def test_a_sweep_over_strategy_adds_to_one_report(home):
+    results = run("data", home / "new", "-m", "cache=out/cache", "pivots=[en]", "strategy=select,cascade")
+    assert list(results["systems"]) == ["fr-en", "en-de", "cascade-en", "select"]
+    assert "select" in (home / "new/report.html").read_text("utf-8")
+    assert not (home / "new/cache").exists()
+
+
+def test_any_other_swept_key_gets_subfolders(home):
+    results = run("data", home / "out", "-m", "pivots=[en],[es]", "strategy=cascade")
+    assert list(results_of(home / "out/pivots=[es]")["systems"]) == ["fr-es", "es-de", "cascade-es"]
+    assert results["systems"]["pivots=[en]/cascade-en"]["bleu_p"] == {"pivots=[es]/cascade-es": 1}
+    assert (home / "out" / results["systems"]["pivots=[en]/cascade-en"]["translation"]).is_file()
+    assert len(reused(results)) == 6
+
+
+def test_several_hops_a_direct_corpus_and_no_dev_or_reference(tmp_path):
+    for seed, pair in enumerate(["fr-es", "es-en", "en-de", "de-fr"]):
+        for language in pair.split("-"):
+            toy.write(tmp_path / f"train.{pair}.{language}", toy.sentences(language, 80, seed))
+    toy.write(tmp_path / "test.fr", ["Vieux chat suit chien ici.", ""])
+    systems = run(tmp_path, tmp_path / "out", "pivots=[[es,en]]")["systems"]
+    assert {name: facts["kind"] for name, facts in systems.items() if facts["kind"] != "leg"} == {
+        "fr-de": "direct",
+        "cascade-es-en": "cascade",
+        "select": "strategy",
+    }
+    assert {facts["bleu"] for facts in systems.values()} == {None}
+    assert (tmp_path / "out/translations/cascade-es-en.de").read_text("utf-8") == "Alt katze folgt hund hier.\n\n"
+
+
+def test_held_out_pairs_are_tuned_on_and_then_trained_on(tmp_path):
+    for language in ("fr", "de"):
+        numbered = [f"{line} {number}" for number, line in enumerate(toy.sentences(language, 1000, 0))]
+        toy.write(tmp_path / f"train.fr-de.{language}", numbered)
+    assert run(tmp_path, tmp_path / "out")["systems"]["fr-de"]["training_pairs"] == 1000
+    assert pivotmt.load(tmp_path / "out/models/fr-de").describe()["tuning"]["sentences"] == 100
+
+
+def test_the_report_counts_seen_sentences_and_keeps_text_as_text(home):
+    hostile = "<script>alert(1)</script> שלום"
+    toy.write(home / "data/test.fr-de.fr", [hostile, toy.sentences("fr", 1, 0)[0].upper()])
+    toy.write(home / "data/test.fr-de.de", [hostile, "Neu."])
+    results = run("data", home / "out", "pivots=[en]", "strategy=cascade")
+    assert results["data"]["fr-de"]["test"] == {"lines": 2, "source_in_training": 1, "target_in_training": 0}
+    page = (home / "out/report.html").read_text("utf-8")
+    assert 'dir="auto" lang="fr">&lt;script&gt;alert(1)&lt;/script&gt; שלום<' in page
+    assert "<script" not in page and "http" not in page.replace("http-equiv", "")
+
+
+def test_language_codes_stay_strings(home, capsys):
+    assert run_command(["run", "--cfg", "job", "source=no", "target=nan", "pivots=[on,[zh-Hans,pt_BR]]"]) == 0
+    config = yaml.safe_load(capsys.readouterr().out)
+    assert [config["source"], config["target"], config["pivots"]] == ["no", "nan", ["on", ["zh-Hans", "pt_BR"]]]
+
+    for old, new in (("fr", "no"), ("en", "nan")):
+        shutil.copy(home / f"data/train.fr-en.{old}", home / f"data/train.no-nan.{new}")
+    (home / "mine/experiment").mkdir(parents=True)
+    (home / "mine/experiment/own.yaml").write_text("# @package _global_\nsource: no\ntarget: nan\ndata: {root: data}")
+    assert run_command(["run", "--config-dir", "mine", "experiment=own", "out=new"]) == 0
+    model = pivotmt.load(home / "new/models/no-nan")
+    assert (model.source, model.target) == ("no", "nan")
+
+
+def test_the_test_set_gets_the_widest_beam_and_named_settings_beat_the_preset(capsys):
+    assert run_command(["run", "--cfg", "job", "preset=best", "tuner.rounds=3"]) == 0
+    config = yaml.safe_load(capsys.readouterr().out)
+    assert config["decoder"] == pivotmt.settings.group_config("decoder", "best")
+    assert config["tuner"]["rounds"] == 3
+    assert config["phrases"]["longest"] == pivotmt.settings.group_config("preset", "best")["phrases"]["longest"]
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (["pivots=[it]"], "no corpus for fr-it"),
+        ([], "name pivots"),
+        (["pivots=[en]", "lm.order=many"], "lm.order must be a whole number"),
+        (["pivots=[en]", "strategy=guess"], "select"),
+        (["pivots=[en]", "lm.ordre=3"], "lm.ordre"),
+        (["pivots=(en"], "\"pivots='(en'\""),
+        (["pivots=[en]", "data.root=nowhere"], "nowhere does not exist"),
+        (["pivots=[en]", "--device", "tpu"], "no device 'tpu'"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(home, capsys, more, message):
+    assert run_command(arguments("data", "new", *more)) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not (home / "new").exists()
+
+
+def test_files_that_no_run_wrote_are_not_overwritten(home, capsys):
+    (home / "data/report.html").write_text("mine")
+    assert run_command(arguments("data", "data", "pivots=[en]")) == 2
+    assert "holds report.html" in capsys.readouterr().err
+    assert (home / "data/report.html").read_text() == "mine"
+    assert not (home / "data/cache").exists()
+
+
+def test_the_demo(tmp_path, capsys):
+    pytest.importorskip("gramps")
+    small = ["data.dev_size=10", "data.test_size=30", "pivots=[en]", "strategy=cascade", "decoder=fast", *toy.QUICK]
+    assert run_command(["demo", "--out", str(tmp_path), *small]) == 0
+    assert results_of(tmp_path)["systems"]["cascade-en"]["chrf"] > 35
+    assert "flatters" in capsys.readouterr().err
