@@ -21,7 +21,7 @@ from pivotmt.text.files import display_name, iter_lines
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Vocabulary
 
 Parsed = TypeVar("Parsed")
-Fields = list[tuple[str, ...]]  # by field, then by line
+Fields = list[list[str]]  # by field, then by line
 
 SEPARATOR = "|||"
 LOWEST_SCORE = -100.0  # Moses' floor on log scores
@@ -35,15 +35,24 @@ class LineError(Exception):
     """Some line of a chunk is wrong. The message holds once the chunk is down to that line."""
 
 
+def _split_fields(lines: list[str]) -> Fields:
+    """One split for the whole chunk: a list for each line would keep the garbage collector busy."""
+    separators = list(map(str.count, lines, itertools.repeat(SEPARATOR)))
+    if len(set(separators)) > 1:
+        padding = f" {SEPARATOR}" * _USED_FIELDS
+        lines = [SEPARATOR.join((line + padding).split(SEPARATOR)[:_USED_FIELDS]) for line in lines]
+    cells = f" {SEPARATOR} ".join(lines).replace("\r", " ").split(SEPARATOR)
+    width = len(cells) // len(lines)
+    return [cells[field::width] if field < width else [""] * len(lines) for field in range(_USED_FIELDS)]
+
+
 def parse_chunks(path: str | Path, parse: Callable[[Fields], Parsed]) -> Iterator[Parsed]:
     """`parse` of each chunk of a file, leaving out blank lines. Fields that a line lacks are empty."""
 
     def attempt(lines: list[str], first: int) -> Iterator[Parsed]:
-        rows = [line.split(SEPARATOR, _USED_FIELDS) for line in lines if line and not line.isspace()]
         try:
-            if rows:
-                fields = list(itertools.zip_longest(*rows, fillvalue=""))
-                yield parse(fields + [("",) * len(rows)] * (_USED_FIELDS - len(fields)))
+            if filled := list(filter(str.strip, lines)):
+                yield parse(_split_fields(filled))
         except LineError as error:
             if len(lines) == 1:
                 raise InputError(f"{display_name(path)}, line {first}: {error}") from None
@@ -94,7 +103,7 @@ def parse_scores(field: Sequence[str], count: int, expected: str, device: torch.
     if not all(map(str.strip, field)):
         raise LineError("the scores are missing; if the file was cut short, copy it again")
     try:
-        numbers = np.loadtxt([line.replace("\r", " ") for line in field], comments=None, ndmin=2)
+        numbers = np.loadtxt(field, comments=None, ndmin=2)
     except ValueError:
         raise LineError(f"the scores '{field[0].strip()}' are not all numbers; repair or remove the line") from None
     if numbers.shape[1] != count:

@@ -93,7 +93,7 @@ class _Side:
     trie: PhraseTrie
     phrases: Tensor  # [P] ids in the trie
 
-    def find(self, field: tuple[str, ...]) -> Tensor:
+    def find(self, field: list[str]) -> Tensor:
         return self.trie.find(self.words.phrases(field, self.phrases.device))
 
 

@@ -1,5 +1,6 @@
 """A PhraseTable to Moses' text tables."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -37,7 +38,8 @@ def write_moses_table(table: PhraseTable, phrase_table_path: str | Path, reorder
     def lines(label: str, fields: Callable[[Tensor], list[np.ndarray]]) -> Iterator[str]:
         for rows in track(order.split(CHUNK_LINES), label):
             phrases = source.cells(rows), _constant(rows, f"{SEPARATOR} "), target.cells(rows)
-            yield from map("".join, np.hstack([*phrases, _constant(rows, SEPARATOR), *fields(rows)]).tolist())
+            cells = np.hstack([*phrases, _constant(rows, SEPARATOR), *fields(rows), _constant(rows, "\n")])
+            yield from "".join(cells.ravel().tolist()).split("\n")[:-1]
 
     def phrase_fields(rows: Tensor) -> list[np.ndarray]:
         return [
@@ -89,5 +91,6 @@ def _probability(score: float) -> str:
     return f" {math.exp(score):.9g}"
 
 
+@functools.lru_cache(1 << 16)
 def _links(bits: int) -> str:
     return "".join([f" {SEPARATOR}", *(f" {i}-{j}" for i, j in link_points(bits)), f" {SEPARATOR}"])

@@ -8,7 +8,7 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.phrases import STANDARD_SCORES, Lexicon, PhraseSettings, PhraseTable, build, build_table
+from pivotmt.phrases import STANDARD_SCORES, Lexicon, PhraseSettings, PhraseTable, build_table, shards
 from pivotmt.phrases.counting import kneser_ney_discounts
 from pivotmt.phrases.links import unpack_links
 from pivotmt.phrases.reordering import REORDERING_MODELS
@@ -140,8 +140,8 @@ def slow_table(corpus, settings):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(build, "BATCH_CELLS", 900)
-    monkeypatch.setattr(build, "SHARD_BLOCKS", 150)
+    monkeypatch.setattr(shards, "BATCH_CELLS", 900)
+    monkeypatch.setattr(shards, "SHARD_BLOCKS", 150)
 
 
 @pytest.mark.parametrize(("seed", "reordering"), list(enumerate(["none", *REORDERING_MODELS])))

@@ -1,0 +1,30 @@
+"""The settings of conf/phrases/."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pivotmt.phrases.reordering import REORDERING_MODELS, ReorderingModel
+from pivotmt.phrases.table import LONGEST_PHRASE
+from pivotmt.settings import require
+
+
+@dataclass(frozen=True)
+class PhraseSettings:
+    longest: int
+    smoothing: Literal["kneser-ney", "none"]
+    reordering: str
+    reordering_smoothing: float
+    keep: int | None
+    lexical_fallback: int
+
+    def __post_init__(self) -> None:
+        require(1 <= self.longest <= LONGEST_PHRASE, "phrases.longest", self.longest, f"from 1 to {LONGEST_PHRASE}")
+        names = ["none", *REORDERING_MODELS]
+        require(self.reordering in names, "phrases.reordering", self.reordering, "one of " + ", ".join(names))
+        require(self.reordering_smoothing > 0, "phrases.reordering_smoothing", self.reordering_smoothing, "above 0")
+        require(self.keep is None or self.keep > 0, "phrases.keep", self.keep, "at least 1, or null")
+        require(self.lexical_fallback >= 0, "phrases.lexical_fallback", self.lexical_fallback, "at least 0")
+
+    @property
+    def reordering_model(self) -> ReorderingModel | None:
+        return REORDERING_MODELS.get(self.reordering)
