@@ -7,7 +7,7 @@ threshold: 0.5 # `posterior` keeps the links whose mean posterior is above this
 prefix: 5 # rare words count as their first letters; 0 keeps every word whole
 whole_word_count: 100 # words seen this often stay whole
 spelling: 1.0 # prior count for two words that are spelt alike
-smoothing: 1.0e-3 # prior count for every pair of words
+smoothing: 5.0 # prior count of each word, spread over the other vocabulary
 null_probability: 0.2
 tension: 4.0 # how strongly ibm2 favours the diagonal
 max_length: 200 # longer pairs are aligned in pieces along the diagonal

@@ -50,7 +50,7 @@ def cut_into_pieces(lengths: Tensor, max_length: int) -> tuple[Tensor, Tensor, T
 
 def group_by_shape(lengths: Tensor, most_cells: int, step_cost: int) -> list[Tensor]:
     """Split [2, P] lengths into groups for as long as the padding saved outweighs the steps added."""
-    groups = []
+    groups: list[Tensor] = []
     waiting = [torch.arange(lengths.shape[1], device=lengths.device)] if lengths.numel() else []
     while waiting:
         members = waiting.pop()

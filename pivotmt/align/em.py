@@ -7,7 +7,6 @@ pair is aligned without its own earlier links, so that a rare word cannot be its
 import threading
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from pivotmt.align.batches import PADDING, Batch
@@ -65,11 +64,13 @@ class _Pass:
             own.clear()
         schedule = self.settings.schedule
         index.map(self._count, f"aligning: {schedule[self.number]}, pass {self.number + 1} of {len(schedule)}")
+        for own in self.counts:
+            own.null_total.copy_(own.null.sum())
 
     def _count(self, batch: Batch, slots: Tensor) -> None:
         tables = cell_counts(self.parameters, slots)
         for table, earlier in zip(tables, self.counted.pop(batch, []), strict=False):
-            others = (take(table.view(-1), earlier.places) - earlier.counts / ONE).clamp_(min=self.settings.smoothing)
+            others = (take(table.view(-1), earlier.places) - earlier.counts / ONE).clamp_(min=self.parameters[0].floor)
             table.view(-1).scatter_(0, earlier.places.long(), others)
         model = MODELS[self.settings.schedule[self.number]]
         posteriors = [model(view, self.settings, True) for view in directions(self.parameters, batch, tables)]

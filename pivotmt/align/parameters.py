@@ -20,6 +20,7 @@ ONE = 1 << 16  # a count of one in fixed point
 _LEAST_NULL_PROBABILITY = 1e-7
 _LEAST_JUMP_PROBABILITY = 3e-3
 _NULL_SMOOTHING = 1e-3
+_LEAST_VOCABULARY = 100  # or smoothing would drown the counts of a toy corpus
 
 
 @stored("alignment-counts")
@@ -30,10 +31,11 @@ class Counts:
     pairs: Tensor  # [slots] links between two stems
     given: Tensor  # [given stems] links from each stem
     null: Tensor  # [emitted stems] how often each stem has no link
+    null_total: Tensor  # [1] the sum of `null` over the training vocabulary
     jumps: Tensor  # [2 * max_length + 3]
 
     def clear(self) -> None:
-        for statistic in (self.pairs, self.given, self.null, self.jumps):
+        for statistic in (self.pairs, self.given, self.null, self.null_total, self.jumps):
             statistic.zero_()
 
 
@@ -42,9 +44,9 @@ def zero_counts(index: CellIndex, settings: AlignerSettings) -> tuple[Counts, Co
         return torch.zeros(size, dtype=torch.int64, device=index.device)
 
     sources, targets = map(len, index.vocabularies)
-    forward = Counts(zeros(index.size), zeros(sources), zeros(targets), zeros(2 * settings.max_length + 3))
+    forward = Counts(zeros(index.size), zeros(sources), zeros(targets), zeros(1), zeros(2 * settings.max_length + 3))
     pairs = forward.pairs if settings.agreement else zeros(index.size)
-    return forward, Counts(pairs, zeros(targets), zeros(sources), torch.zeros_like(forward.jumps))
+    return forward, Counts(pairs, zeros(targets), zeros(sources), zeros(1), torch.zeros_like(forward.jumps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,7 @@ class Parameters:
     """One direction's probabilities, in the factors that `Direction` describes."""
 
     pairs: Tensor
+    floor: float  # the smoothed count of a pair that was never linked
     given_scale: Tensor
     null_scale: Tensor
     jumps: Tensor
@@ -64,20 +67,18 @@ def estimate(
     settings: AlignerSettings,
 ) -> tuple[Parameters, Parameters]:
     """The M step. `stems` are the training vocabularies, over which smoothing spreads its mass."""
+    floor = settings.smoothing / max(*map(len, stems), _LEAST_VOCABULARY)
 
     def smoothed(pairs: Tensor) -> Tensor:
         slots, likeness = similar
-        return (
-            pairs.float().mul_(1 / ONE).add_(settings.smoothing).index_add_(0, slots, likeness, alpha=settings.spelling)
-        )
+        return pairs.float().mul_(1 / ONE).add_(floor).index_add_(0, slots, likeness, alpha=settings.spelling)
 
     def direction(own: Counts, pairs: Tensor, emitted_size: int) -> Parameters:
-        prior_mass = settings.smoothing * emitted_size + settings.spelling
-        given_scale = (1 - settings.null_probability) / (own.given / ONE + prior_mass)
-        null = (own.null / ONE + _NULL_SMOOTHING) / (own.null.sum() / ONE + _NULL_SMOOTHING * emitted_size)
+        given_scale = (1 - settings.null_probability) / (own.given / ONE + floor * emitted_size + settings.spelling)
+        null = (own.null / ONE + _NULL_SMOOTHING) / (own.null_total / ONE + _NULL_SMOOTHING * emitted_size)
         null_scale = (null * settings.null_probability).clamp_(min=_LEAST_NULL_PROBABILITY).reciprocal_()
         given_scale[PADDING] = null_scale[PADDING] = 0
-        return Parameters(pairs, given_scale, null_scale, _jump_weights(own.jumps))
+        return Parameters(pairs, floor, given_scale, null_scale, _jump_weights(own.jumps))
 
     forward = direction(counts[0], smoothed(counts[0].pairs), len(stems[1]))
     return forward, direction(

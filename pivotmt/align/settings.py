@@ -46,5 +46,5 @@ class AlignerSettings:
             require(getattr(self, name) >= 0, f"aligner.{name}", getattr(self, name), "0 or more")
         for name in ("spelling", "tension"):
             require(0 <= getattr(self, name) <= 50, f"aligner.{name}", getattr(self, name), "from 0 to 50")
-        require(1e-9 <= self.smoothing <= 1, "aligner.smoothing", self.smoothing, "from 1e-9 to 1")
+        require(self.smoothing >= 1e-3, "aligner.smoothing", self.smoothing, "0.001 or more")
         require(1 <= self.max_length <= 1000, "aligner.max_length", self.max_length, "from 1 to 1000")
