@@ -6,7 +6,7 @@ from enum import IntEnum
 
 import regex
 
-# Punctuation never shares a token with these neighbours, so no text can produce either mark.
+# @ and ￭ are tokens of their own here, so no text can produce either mark.
 INNER_HYPHEN = "@-@"  # a hyphen that was inside a word, as Moses writes it
 CONTINUATION = "￭"  # starts a SentencePiece piece that continues a word
 
@@ -61,7 +61,7 @@ _KINDS = {
     Kind.VERBATIM: rf"(?:{_VERBATIM})$",
     Kind.SUFFIX: rf"'\w|{CONTINUATION}.",
     Kind.UNSPACED: UNSPACED_LETTER,
-    Kind.ELISION: r"\w.*'$",
+    Kind.ELISION: r"\w.*+(?<=')",
     Kind.NUMBER: r"\p{N}",
     Kind.WORD: r"[\p{L}\p{M}_]",
     Kind.TERMINAL: r"[\p{Sentence_Terminal}…།]",
@@ -74,6 +74,7 @@ _KINDS = {
     Kind.DASH: r"\p{Pd}",
     Kind.SYMBOL: "",
 }
+_KIND = "|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in _KINDS.items())
 
 
 @functools.cache
@@ -95,8 +96,7 @@ def find_tokens(text: str) -> list[str]:
 def kind_of(token: str) -> Kind:
     if token.isalpha() and token[0] < "\u0e00":  # the scripts without spaces start at Thai
         return Kind.WORD
-    pattern = compiled("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in _KINDS.items()))
-    return Kind[pattern.match(token).lastgroup]  # type: ignore[union-attr, misc]
+    return Kind[compiled(_KIND).match(token).lastgroup]  # type: ignore[union-attr, misc]
 
 
 def unmarked(token: str) -> str:

@@ -26,7 +26,7 @@ from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
 # Characters of text to learn from.
 _SCRIPT_SAMPLE, _PUNCTUATION_SAMPLE, _SUBWORD_SAMPLE = 20_000, 600_000, 3_000_000
-_BLOCK_LINES = 256
+_BLOCK_LINES = 32
 
 
 @dataclass(frozen=True)
