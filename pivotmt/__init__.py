@@ -7,13 +7,17 @@ from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
     from pivotmt.api import load, pivot, train, tune_model
+    from pivotmt.exchange import export_moses, import_moses, lean
     from pivotmt.systems.translator import Translator
 
-__all__ = ["InputError", "Translator", "load", "pivot", "train", "tune_model"]
+__all__ = ["InputError", "Translator", "export_moses", "import_moses", "lean", "load", "pivot", "train", "tune_model"]
 
 # Importing torch takes a second, which `pivotmt --help` must not pay.
 _HOMES = {
     "Translator": "systems.translator",
+    "export_moses": "exchange",
+    "import_moses": "exchange",
+    "lean": "exchange",
     "load": "api",
     "pivot": "api",
     "train": "api",

@@ -19,6 +19,8 @@ COMMANDS = {
     "evaluate": "score translations: BLEU, chrF, intervals and significance",
     "align": "align the words of a parallel corpus",
     "lm": "train a language model, or score text with one",
+    "import": "turn a Moses system into a model",
+    "export": "write a model as a Moses system, or as a lean copy for sharing",
     "inspect": "show what a model holds, or how it translates a phrase",
 }
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # the last two are what a shell reports for SIGINT and SIGPIPE

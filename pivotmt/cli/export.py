@@ -1,0 +1,32 @@
+"""pivotmt export: a model as a Moses system, or as a lean copy."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from pivotmt.cli import options
+from pivotmt.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model folder")
+    form = parser.add_mutually_exclusive_group(required=True)
+    form.add_argument("--moses", metavar="DIR", help="write moses.ini, text tables and ARPA files")
+    form.add_argument("--lean", metavar="DIR", help="write a copy without corpora, links and the paths of your files")
+    options.add_shared(parser, encoding=False)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import pivotmt
+
+    model = pivotmt.load(arguments.model, arguments.device)
+    folder = Path(arguments.lean if arguments.moses is None else arguments.moses).expanduser()
+    if folder.exists() and folder.samefile(Path(arguments.model).expanduser()):
+        raise InputError(f"{folder} is the model itself; name another folder for the copy")
+    if arguments.moses is None:
+        pivotmt.lean(model).save(folder)
+    else:
+        pivotmt.export_moses(model, folder)
+    log.info("exported the model to %s", folder)

@@ -1,0 +1,168 @@
+"""A pivotmt model as one Moses system, or as one for each of its legs."""
+
+import contextlib
+import logging
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+from pivotmt.decode import Beam, LanguageModelFeature, LogLinearModel
+from pivotmt.decode.model import REORDERING, TABLE
+from pivotmt.errors import InputError
+from pivotmt.exchange.blueprint import LM_KIND, PLAIN_KINDS, REORDERING_KIND, TABLE_KIND
+from pivotmt.exchange.ini import SIGNATURE
+from pivotmt.lm import LanguageModel, write_arpa
+from pivotmt.phrases.moses import write_moses_table
+from pivotmt.systems.cascade import Cascade
+from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.select import Select
+from pivotmt.systems.translator import Translator
+from pivotmt.text.files import write_lines
+
+logger = logging.getLogger(__name__)
+
+INI, PHRASE_TABLE, REORDERING_TABLE = "moses.ini", "phrase-table.gz", "reordering-table.gz"
+_OWN_FILE = re.compile(rf"{INI}|{PHRASE_TABLE}|{REORDERING_TABLE}|lm\d+\.arpa")
+_DRAFT = re.compile(r"\.pivotmt-[0-9a-f]{16}\.tmp")
+
+
+def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]:
+    """Write moses.ini, its tables and its ARPA files. Returns, and logs, what Moses cannot run."""
+    folder = Path(folder).expanduser()
+    legs = _subfolders(model)
+    if folder.exists() and not _is_replaceable(folder):
+        raise InputError(f"{folder} holds something other than an earlier export; name a new or empty folder")
+    losses = [loss for leg in legs.values() for loss in _losses(leg)]
+    if not isinstance(model, PhraseBased):
+        kind = model.describe()["kind"]
+        losses.append(f"Moses cannot run a {kind} model, so each leg is a system of its own: {', '.join(legs)}")
+    for loss in losses:
+        logger.warning("%s", loss)
+    with _replacing(folder) as draft:
+        for name, leg in legs.items():
+            _write_leg(leg, draft / name, folder.absolute() / name)
+    return losses
+
+
+def _legs(model: Translator) -> Iterator[PhraseBased]:
+    if isinstance(model, PhraseBased):
+        yield model
+    elif isinstance(model, Cascade | Select):
+        for part in model.legs if isinstance(model, Cascade) else model.paths:
+            yield from _legs(part)
+    else:
+        raise InputError(f"Moses cannot run a {model.describe()['kind']} model; export the pairs it was made from")
+
+
+def _subfolders(model: Translator) -> dict[str, PhraseBased]:
+    if isinstance(model, PhraseBased):
+        return {"": model}
+    legs: dict[str, PhraseBased] = {}
+    for leg in _legs(model):
+        if not any(_same(leg.model, other.model) for other in legs.values()):
+            name = re.sub(r"[^\w-]", "_", f"{leg.source}-{leg.target}")
+            legs[f"{name}.{len(legs) + 1}" if name in legs else name] = leg
+    return legs
+
+
+def _same(first: LogLinearModel, second: LogLinearModel) -> bool:
+    """Paths may share a leg, and loading shares only its parts."""
+    return first.table is second.table and first.weights == second.weights and _word_lms(first) == _word_lms(second)
+
+
+def _word_lms(model: LogLinearModel) -> dict[str, LanguageModel]:
+    """The features with state that Moses can run. KenLM reads no unigram model."""
+    return {
+        name: feature.lm
+        for name, feature in zip(model.feature_names, model.features, strict=True)
+        if type(feature) is LanguageModelFeature
+        and feature.lm.order > 1
+        and torch.equal(feature.symbols, feature.over_words(feature.lm, model.table.target_vocabulary).symbols)
+    }
+
+
+def _losses(leg: PhraseBased) -> Iterator[str]:
+    pair, kept = f"{leg.source}-{leg.target}", _word_lms(leg.model)
+    for name in leg.model.feature_names:
+        if name not in kept:
+            yield f"{pair}: Moses cannot run the feature {name}, so it is left out; tune the weights again"
+    if leg.processing.source.subwords or leg.processing.target.subwords:
+        yield f"{pair}: Moses cannot run the model's SentencePiece segmentation, so it will read and write pieces"
+
+
+def _write_leg(leg: PhraseBased, draft: Path, home: Path) -> None:
+    draft.mkdir(exist_ok=True)
+    if re.search(r"[\s#]", str(home)):
+        logger.warning("moses.ini cannot hold a path with a space or #, so run Moses from inside %s", home)
+        home = Path()
+    write_moses_table(leg.model.table, draft / PHRASE_TABLE, draft / REORDERING_TABLE)
+    features = {name: kind for kind, name in PLAIN_KINDS.items()}
+    factors, table = "input-factor=0 output-factor=0", leg.model.table
+    features[TABLE] = (
+        f"{TABLE_KIND} name={TABLE} num-features={len(table.score_names)} path={home / PHRASE_TABLE} {factors} "
+        f"table-limit={Beam.of('default').table_limit}"
+    )
+    if layout := table.layout:
+        features[REORDERING] = (
+            f"{REORDERING_KIND} name={REORDERING} num-features={len(layout.names)} "
+            f"type=wbe-{layout.orientations}-{layout.direction}-fe-allff {factors} path={home / REORDERING_TABLE}"
+        )
+    for number, (name, lm) in enumerate(_word_lms(leg.model).items()):
+        write_arpa(lm, draft / f"lm{number}.arpa", moses=True)
+        features[name] = f"{LM_KIND} name={name} factor=0 path={home / f'lm{number}.arpa'} order={lm.order}"
+    write_lines(draft / INI, _ini_lines(leg, features))
+
+
+def _ini_lines(leg: PhraseBased, features: dict[str, str]) -> Iterator[str]:
+    weights = {name: values for name, values in leg.model.named(leg.model.weights).items() if name in features}
+    sections = {
+        "input-factors": ["0"],
+        "mapping": ["0 T 0"],
+        "distortion-limit": [str(leg.model.distortion_limit)],
+        "search-algorithm": ["1"],  # cube pruning
+        "feature": [features[name] for name in weights],
+        "weight": [f"{name}= {' '.join(map(str, values))}" for name, values in weights.items()],
+    }
+    yield f"{SIGNATURE}{leg.source} {leg.target}"
+    for name, lines in sections.items():
+        yield from ["", f"[{name}]", *lines]
+
+
+def _is_export(folder: Path) -> bool:
+    if not (folder / INI).is_file() or not (folder / INI).read_bytes().startswith(SIGNATURE.encode()):
+        return False
+    return all(_OWN_FILE.fullmatch(path.name) or _DRAFT.fullmatch(path.name) for path in folder.iterdir())
+
+
+def _is_replaceable(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    return _is_export(folder) or all(_DRAFT.fullmatch(path.name) or _is_export(path) for path in folder.iterdir())
+
+
+@contextlib.contextmanager
+def _replacing(folder: Path) -> Iterator[Path]:
+    """A draft folder, whose contents replace those of `folder` once they are whole."""
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    draft = folder / f".pivotmt-{os.urandom(8).hex()}.tmp"
+    new, old = draft / "new", draft / "old"
+    try:
+        new.mkdir(parents=True)
+        old.mkdir()
+        yield new
+        # moses.ini goes first and comes last, so it never describes a mixture of two exports.
+        for path in sorted(set(folder.iterdir()) - {draft}, key=lambda path: path.name != INI):
+            path.rename(old / path.name)
+        for path in sorted(new.iterdir(), key=lambda path: path.name == INI):
+            path.rename(folder / path.name)
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror or error}") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        for path in made:
+            with contextlib.suppress(OSError):  # only a failed export leaves them empty
+                path.rmdir()
