@@ -1,8 +1,8 @@
 # Each stack narrows in three steps, and each number is a limit for one sentence.
-edges: 24 # (hypothesis, source span) pairs whose options are looked at
-candidates: 24 # extensions that every feature scores in full
+edges: 20 # (hypothesis, source span) pairs whose options are looked at
+candidates: 20 # extensions that every feature scores in full
 hypotheses: 12 # what is left after recombination
-threshold: 4.0 # drop what trails the stack's best by more, in nats of a typical weighted feature
+threshold: 6.5 # drop what trails the stack's best by more, in nats of a typical weighted feature
 table_limit: 20 # options for each source span
 distortion_limit: null # the model's own; 0 is monotone
 longest_piece: 200 # longer lines are translated in pieces of at most this many tokens

@@ -3,6 +3,6 @@ defaults: [default, _self_]
 edges: 6
 candidates: 5
 hypotheses: 3
-threshold: 2.5
+threshold: 5.0
 table_limit: 8
 distortion_limit: 0

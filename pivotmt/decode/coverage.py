@@ -14,6 +14,7 @@ from torch import Tensor
 
 from pivotmt.phrases.table import DISCONTINUOUS, MONOTONE, SWAP
 from pivotmt.settings import require
+from pivotmt.tensors.segments import take
 
 LARGEST_DISTORTION_LIMIT = 12
 ORIENTATIONS = 3
@@ -59,6 +60,18 @@ class Moves:
     @property
     def count(self) -> int:
         return len(self.offset)
+
+    @functools.cached_property
+    def debt(self) -> Tensor:
+        """[C] the least distortion that it takes to close the gaps and go on in order (Moore and Quirk 2007).
+
+        Without it in the future cost, hypotheses that skip a hard word look cheap and crowd the beam.
+        """
+        debt = torch.full_like(self.jump[:, 0], torch.inf)
+        for _ in range(self.window + 1):
+            debt[0] = 0
+            debt = (self.jump + take(debt, self.next_control)).amin(1)
+        return debt
 
 
 @functools.lru_cache(maxsize=16)

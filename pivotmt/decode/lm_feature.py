@@ -13,6 +13,7 @@ from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.vocabulary import END, START, Vocabulary
 
 GAIN_STEP = 1 / 8  # nats
+LONGER_MATCHES = 1.3  # a bigram that gains tends to be part of a longer n-gram that gains more
 SLOTS_PER_BIGRAM = 16
 MOST_SLOTS = 1 << 26
 LOW_BITS = 0xFFFFFFFF
@@ -118,12 +119,10 @@ class BoundLanguageModel:
 
     def preview(self, options: Tensor, weight: float) -> Preview:
         first_words = take(self.words[0], options)  # [spans, T]
-        backoffs = self.lm.word_backoffs * weight
 
         def guess(states: Tensor, spans: Tensor) -> Tensor:
             previous = states & LOW_BITS
             slots = take(first_words, spans).add_(take(self.sketch.rows, previous)[:, None])  # [E, T]
-            gains = take(self.sketch.gains, slots).float().mul_(weight * GAIN_STEP)
-            return gains.add_(take(backoffs, previous)[:, None])
+            return take(self.sketch.gains, slots).float().mul_(weight * GAIN_STEP * LONGER_MATCHES)
 
         return guess

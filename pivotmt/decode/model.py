@@ -59,7 +59,7 @@ class LogLinearModel:
 
     @property
     def scale(self) -> float:
-        """What one nat is worth in the weighted score. Thresholds use it, so that scaling all weights changes nothing."""
+        """What a nat is worth in the weighted score. Thresholds use it, so that scaling the weights changes nothing."""
         named = self.named(self.weights)
         total = sum(abs(weight) for name in (TABLE, *self.feature_names) for weight in named[name])
         return total / 2 if total else 1.0  # the two halves: the table, and the features with state

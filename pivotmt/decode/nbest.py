@@ -4,6 +4,7 @@ Paths grow backwards from the final nodes, one stack at a time. The graph knows 
 a path's final score and text are known at once, and pruning to the n best texts is exact.
 """
 
+import itertools
 from typing import NamedTuple
 
 import torch
@@ -56,7 +57,7 @@ class _Enumeration:
     def _hash_best_prefixes(self) -> Tensor:
         prefix = torch.zeros_like(self.graph.best_arc)  # [ports]
         bounds = [node * ORIENTATIONS for node in self.graph.first_of_stack]
-        for start, stop in zip(bounds[1:-1], bounds[2:], strict=True):
+        for start, stop in itertools.pairwise(bounds[1:]):
             arc = self.graph.best_arc[start:stop]
             before = take(prefix, take(self.source_port, arc))
             prefix[start:stop] = before.mul_(take(self.power, arc)).add_(take(self.text, arc))

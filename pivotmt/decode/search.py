@@ -88,7 +88,9 @@ class Search:
     def _tabulate_moves(self, distortion_weight: float) -> None:
         """[controls, moves] tables; the offsets are from the gap's row of `phrase_at`, `span_best` and `future`."""
         moves = self.moves
-        self.jump_score = torch.where(moves.jump.isinf(), -torch.inf, moves.jump * -distortion_weight)
+        self.debt = moves.debt * max(distortion_weight, 0)  # [controls] charged early, and refunded at the end
+        jump_score = torch.where(moves.jump.isinf(), -torch.inf, moves.jump * -distortion_weight)
+        self.jump_score = jump_score + self.debt[:, None] - take(self.debt, moves.next_control)
         self.span_offset = moves.offset * self.longest + moves.length - 1  # [moves]
         self.best_offset = (self.span_offset * ORIENTATIONS + moves.orientation).int()
         self.future_offset = (moves.advance * moves.patterns + take(moves.pattern, moves.next_control)).int()
@@ -200,7 +202,7 @@ class Search:
     def _finish(self, candidates: _Candidates, control: Tensor, forward: Tensor, going: int) -> None:
         """Score the end of the sentence, and clear the states so that its candidates all meet in one node."""
         ending = where_true(candidates.sentence >= going)
-        score = take(self.ranked.at_end, take(candidates.option, ending))
+        score = take(self.ranked.at_end, take(candidates.option, ending)) + take(self.debt, take(control, ending))
         for (feature, weight), states in zip(self.features, candidates.states, strict=True):
             score += feature.finish(take(states, ending)).mul_(weight)
         candidates.score.scatter_add_(0, ending, score)
@@ -230,8 +232,8 @@ class Search:
         member = take(member, kept)
         cell, control = take(candidates.cell, member), take(control, member)
         gap = take(self.nodes[GAP], take(candidates.node, member)).add_(take(self.moves.advance.view(-1), cell))
-        states = [take(values, member) for values in candidates.states]
-        first = self._add_nodes([take(sentence, kept), control, gap, *states])
+        own = [take(values, member) for values in candidates.states]
+        first = self._add_nodes([take(sentence, kept), control, gap, *own])
         sources = (take(values, arcs) for values in (candidates.node, candidates.cell, candidates.option))
         self.arcs.append((*sources, target + first, scores.sub_(take(ports, target))))
         future = take(self.future, take(self.moves.pattern, control).add_(gap, alpha=self.moves.patterns))
