@@ -25,7 +25,7 @@ from pivotmt.text.vocabulary import END, START, Vocabulary
 STATE_BITS = 28
 STATE_MASK = (1 << STATE_BITS) - 1
 NO_STATE = -1
-_TOKENS_A_BATCH = {"cpu": 1 << 16, "cuda": 1 << 24}
+_TOKENS_A_BATCH = {"cpu": 1 << 17, "cuda": 1 << 24}
 
 
 def arc_keys(states: Tensor, words: Tensor) -> Tensor:

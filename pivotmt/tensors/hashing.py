@@ -18,7 +18,7 @@ from pivotmt.tensors.workers import parallel_map
 _KEY_MIXER = 0x2545F4914F6CDD1D
 _PILOT_MIXER = 0x5851F42D4C957F2D
 _PILOTS = 256
-_LOAD = 0.78
+_LOAD = 0.86  # much fuller, and some bucket finds no pilot
 _LARGEST_SHARD_BITS = 18
 _LARGEST_BUCKET = 32
 _KEYS_A_JOB = 1 << 17
@@ -104,23 +104,25 @@ class HashTable:
 
     def _deal(self, keys: Tensor, values: Tensor) -> list[int]:
         """Pile the pairs up at the start of their shards. Returns each pile's size, or nothing if one overflows."""
-        shards = len(self.entries) >> self.shard_bits
+        device, shards = keys.device, len(self.entries) >> self.shard_bits
+        key_parts, value_parts = keys.split(_KEYS_A_JOB), values.split(_KEYS_A_JOB)
 
-        def sort_by_shard(start: int) -> tuple[Tensor, Tensor, Tensor]:
-            own_keys, own_values = keys[start : start + _KEYS_A_JOB], values[start : start + _KEYS_A_JOB]
-            shard, order = (self._hash.bucket(self._hash.mix(own_keys)).int() >> self.shard_bits - 1).sort()
-            firsts = torch.searchsorted(shard, torch.arange(shards + 1, dtype=torch.int32, device=keys.device))
-            return take(own_keys, order), take(own_values, order), firsts.diff()
+        def shards_of(part: Tensor) -> Tensor:
+            return self._hash.bucket(self._hash.mix(part)).int() >> self.shard_bits - 1
 
-        sizes = keys.new_zeros(shards)
-        starts = torch.arange(shards, device=keys.device) << self.shard_bits
-        for own_keys, own_values, counts in parallel_map(sort_by_shard, range(0, len(keys), _KEYS_A_JOB), keys.device):
-            places = expand_ranges(starts + sizes, counts)[1]
-            if int(sizes.add_(counts).max()) > 1 << self.shard_bits:
-                return []
-            self.entries[:, 0].scatter_(0, places, own_keys)
-            self.entries[:, 1].scatter_(0, places, own_values)
-        return sizes.tolist()
+        def deal_part(part: int) -> None:
+            order, places = shards_of(key_parts[part]).argsort(), expand_ranges(starts[part], counts[part])[1]
+            self.entries[:, 0].scatter_(0, places, take(key_parts[part], order))
+            self.entries[:, 1].scatter_(0, places, take(value_parts[part], order))
+
+        tallies = parallel_map(lambda part: shards_of(part).bincount(minlength=shards), key_parts, device)
+        counts = torch.stack(list(tallies))  # [parts, shards]
+        starts = counts.cumsum(0) - counts + (torch.arange(shards, device=device) << self.shard_bits)
+        sizes = counts.sum(0).tolist()
+        if max(sizes) > 1 << self.shard_bits:
+            return []
+        list(parallel_map(deal_part, range(len(key_parts)), device))
+        return sizes
 
     def _settle(self, entries: Tensor, pilots: Tensor, size: int) -> bool:
         """Choose one shard's pilots, largest buckets first, and move its pile of pairs to their slots."""
