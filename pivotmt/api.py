@@ -1,6 +1,5 @@
 """The Python interface: files or lists of lines in, models out."""
 
-import dataclasses
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -9,9 +8,9 @@ from typing import Any
 from pivotmt import storage
 from pivotmt.errors import InputError
 from pivotmt.settings import build, load_config
+from pivotmt.strategies import join
 from pivotmt.systems.data import Corpus, DevSet, hold_out
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.strategies import join
 from pivotmt.systems.training import TrainingSettings, train_pair
 from pivotmt.systems.translator import Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
@@ -23,8 +22,6 @@ logger = logging.getLogger(__name__)
 PathLike = str | os.PathLike[str]
 Lines = PathLike | Sequence[str]  # a file, or its lines
 Overrides = Mapping[str, Any] | None  # keys of conf/, as in {"lm.order": 3, "aligner": "ibm2"}
-
-RETRAIN_ABOVE = 0.02  # the share of held-out pairs that is worth training again to get back
 
 
 def load(folder: PathLike, device: str = "auto") -> Translator:
@@ -67,12 +64,7 @@ def train(
         return train_pair(source, target, whole, training, place, mono=texts)
     held = set(dev_set.references[0])
     unseen = [[line for line in lines if line not in held] or lines for lines in texts]
-    model = train_pair(source, target, rest, training, place, mono=unseen).tuned(dev_set, tuning)
-    if len(dev_set.source_lines) <= RETRAIN_ABOVE * model.record["training_pairs"]:
-        return model
-    weights, record = model.model.weights, model.record
-    model = train_pair(source, target, whole, training, place, mono=texts)
-    return dataclasses.replace(model, model=model.model.with_weights(weights), record=record | model.record)
+    return train_pair(source, target, rest, training, place, mono=unseen).tuned(dev_set, tuning)
 
 
 def tune_model(

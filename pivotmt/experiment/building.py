@@ -4,21 +4,19 @@ import dataclasses
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import torch
 
 from pivotmt import storage
-from pivotmt.api import RETRAIN_ABOVE
 from pivotmt.decode import Beam
 from pivotmt.experiment.cache import Cache, Finished, digest
 from pivotmt.experiment.data import Bitext, Data
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.settings import Config, build
-from pivotmt.systems.cascade import Cascade
+from pivotmt.strategies import join
+from pivotmt.strategies.cascade import Cascade
 from pivotmt.systems.data import Corpus, DevSet, hold_out
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.strategies import join
 from pivotmt.systems.training import TrainingSettings, train_pair
 from pivotmt.systems.translator import Translator
 from pivotmt.systems.tuning import TuningSettings
@@ -95,16 +93,7 @@ class Builder:
             log.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
             return trained.value, [trained]
         tuned = self._tune(pair, trained, dev)
-        model = cast(PhraseBased, tuned.value)
-        if given or len(dev.source_lines) <= RETRAIN_ABOVE * model.record["training_pairs"]:
-            return model, [tuned]
-        # A small corpus cannot spare its held-out pairs: train on them too, and keep the weights.
-        retrained = self._train(pair, whole, more_text)
-        full = cast(PhraseBased, retrained.value)
-        seconds = model.record["seconds"] | full.record["seconds"]
-        record = model.record | full.record | {"seconds": seconds}
-        weighted = full.model.with_weights(model.model.weights)
-        return dataclasses.replace(full, model=weighted, record=record), [tuned, retrained]
+        return tuned.value, [tuned]
 
     def pair(self, pair: Pair, kind: str) -> System:
         model, stages = self._trained_and_tuned(pair)

@@ -1,1 +1,1 @@
-"""Translators: the phrase-based pair, its training, and the pivot strategies."""
+"""The `Translator` protocol, and the phrase-based pair with its training and tuning."""

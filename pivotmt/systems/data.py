@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
+
 from pivotmt.errors import InputError
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import take
 from pivotmt.text.vocabulary import Text
 
-FEWEST_TO_TUNE_ON, MOST_HELD_OUT, HELD_OUT_SHARE = 100, 1000, 0.1
+FEWEST_TO_TUNE_ON, MOST_HELD_OUT, HELD_OUT_SHARE = 100, 1000, 0.05
 SHORTEST_SENTENCE = 20  # characters
 
 
@@ -26,6 +29,7 @@ class Corpus:
             raise InputError(f"{self.name} has {counts}; each line must have its translation")
 
 
+@stored("dev-set")
 @dataclass(frozen=True, eq=False)
 class DevSet:
     source_lines: Sequence[str]
@@ -45,6 +49,12 @@ class AlignedCorpus:
     source: Text
     target: Text
     links: Ragged
+    dev: DevSet | None = None  # what the pair was last tuned on
+
+    def reversed(self) -> "AlignedCorpus":
+        flipped = self.links.values.reshape(-1, 2).flip(1)
+        order = torch.sort(self.links.owners() << 32 | flipped[:, 0].long() << 16 | flipped[:, 1]).indices
+        return AlignedCorpus(self.target, self.source, self.links.with_values(take(flipped, order)))
 
 
 def hold_out(corpora: Sequence[Corpus], seed: int) -> tuple[list[Corpus], DevSet | None]:
@@ -56,8 +66,8 @@ def hold_out(corpora: Sequence[Corpus], seed: int) -> tuple[list[Corpus], DevSet
         if pair[0].strip() and pair[1].strip()
     ]
     translations = dict(pairs)
-    size = min(int(len(translations) * HELD_OUT_SHARE), MOST_HELD_OUT)
-    if size < FEWEST_TO_TUNE_ON:
+    size = min(max(int(len(translations) * HELD_OUT_SHARE), FEWEST_TO_TUNE_ON), MOST_HELD_OUT)
+    if len(translations) < 10 * FEWEST_TO_TUNE_ON:
         return list(corpora), None
     # Terms say nothing about the weights for sentences, and lines that recur are too useful to lose.
     copies = Counter(source for source, _ in pairs)

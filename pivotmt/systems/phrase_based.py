@@ -111,7 +111,9 @@ class PhraseBased(Translator):
         }
         seconds = self.record.get("seconds", {}) | {"tuning": round(time.perf_counter() - began, 2)}
         record = self.record | {"tuning": tuning, "seconds": seconds}
-        return dataclasses.replace(self, model=self.model.with_weights(result.weights), record=record)
+        kept = DevSet(list(dev.source_lines), [list(lines) for lines in dev.references])
+        corpus = dataclasses.replace(self.corpus, dev=kept) if self.corpus else None
+        return dataclasses.replace(self, model=self.model.with_weights(result.weights), corpus=corpus, record=record)
 
     def describe(self) -> dict[str, Any]:
         table = self.model.table

@@ -21,7 +21,6 @@ from pivotmt.lm import LanguageModel, LMSettings, estimate
 from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, PhraseTable, build_table
 from pivotmt.settings import require
 from pivotmt.systems.data import AlignedCorpus, Corpus
-from pivotmt.systems.data import hold_out as hold_out
 from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.tensors.segments import where_true

@@ -78,3 +78,16 @@ def take_rows(rows: Tensor, index: Tensor) -> Tensor:
     if rows.shape[1] * rows.element_size() != 16:
         return rows.index_select(0, index)
     return rows.view(torch.complex128).view(-1).index_select(0, index).view(rows.dtype).view(-1, rows.shape[1])
+
+
+def repeatable_sum(values: Tensor, owner: Tensor, size: int) -> Tensor:
+    """`segment_sum` of [M] or [M, K] floats of about unit size, in fixed point, so that their order cannot matter."""
+    fixed = (values * 2.0**36).long()
+    index = owner.long() if values.dim() == 1 else owner.long()[:, None].expand_as(fixed)
+    return fixed.new_zeros(size, *values.shape[1:]).scatter_add_(0, index, fixed).float().mul_(2.0**-36)
+
+
+def segment_logsumexp(logs: Tensor, owner: Tensor, size: int) -> Tensor:
+    """[M] finite logs to the [size] logs of their groups' sums."""
+    highest = segment_max(logs, owner, size, -torch.inf)
+    return repeatable_sum((logs - take(highest, owner)).exp_(), owner, size).log_().add_(highest)

@@ -1,6 +1,5 @@
 """The cascade: each leg translates the output of the one before it."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,22 +9,12 @@ import torch
 from pivotmt.decode import Beam
 from pivotmt.errors import InputError
 from pivotmt.storage import stored
+from pivotmt.strategies.request import Request, check_path
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.translator import Hypothesis, Translation, Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
 
 PIVOT_PHRASES_SHOWN = 5
-
-
-def check_path(legs: Sequence[Translator]) -> None:
-    if not legs:
-        raise InputError("a path needs at least one model")
-    for first, second in itertools.pairwise(legs):
-        if first.target != second.source:
-            raise InputError(
-                f"the path's languages do not meet: {first.source}-{first.target} is followed by "
-                f"{second.source}-{second.target}; list the models in order, each starting where the last one ends"
-            )
 
 
 @stored("cascade")
@@ -34,7 +23,7 @@ class Cascade(Translator):
     legs: Sequence[Translator]
 
     def __post_init__(self) -> None:
-        check_path(self.legs)
+        check_path(list(self.legs))
         object.__setattr__(self, "source", self.legs[0].source)
         object.__setattr__(self, "target", self.legs[-1].target)
 
@@ -98,3 +87,9 @@ def _chain(first: Translation, second: Translation) -> Translation:
         first.path + second.path[1:],
         (*first.pivot_texts, first.text, *second.pivot_texts),
     )
+
+
+def build(request: Request) -> Cascade:
+    if len(request.routes) > 1:
+        raise InputError("a cascade follows one path; give only that path, or choose another strategy")
+    return Cascade(request.paths[0])

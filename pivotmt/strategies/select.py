@@ -9,6 +9,8 @@ import torch
 from pivotmt.decode import Beam
 from pivotmt.metrics.scores import Scorer
 from pivotmt.storage import stored
+from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.request import Request
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.translator import Hypothesis, Translation, Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
@@ -57,3 +59,7 @@ class Select(Translator):
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         return [entry for path in self.paths for entry in path.look_up(phrase)]
+
+
+def build(request: Request) -> Select:
+    return Select([Cascade(legs) for legs in request.routes])

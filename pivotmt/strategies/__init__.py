@@ -1,0 +1,36 @@
+"""The ways to join models. A strategy is one module here, with `build(request)`, and one file in conf/strategy."""
+
+import importlib
+from collections.abc import Sequence
+from types import ModuleType
+
+from pivotmt.errors import InputError
+from pivotmt.settings import Config, choices
+from pivotmt.strategies.request import Request
+from pivotmt.systems.data import DevSet
+from pivotmt.systems.translator import Translator
+
+
+def _module(name: str) -> ModuleType:
+    if name not in choices("strategy"):
+        raise InputError(f"there is no strategy '{name}'; choose from {', '.join(choices('strategy'))}")
+    return importlib.import_module(f"pivotmt.strategies.{name.replace('-', '_')}")
+
+
+def join(
+    paths: Sequence[Sequence[Translator]],
+    config: Config,
+    *,
+    direct: Translator | None = None,
+    dev: DevSet | None = None,
+) -> Translator:
+    return _module(config["strategy"]["name"]).build(Request([list(legs) for legs in paths], direct, dev, config))
+
+
+def register_models() -> None:
+    """Make the classes of all strategies known to `storage.load`."""
+    for name in choices("strategy"):
+        _module(name)
+
+
+register_models()

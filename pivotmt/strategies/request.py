@@ -1,0 +1,111 @@
+"""What a strategy is given."""
+
+import itertools
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from pivotmt.errors import InputError
+from pivotmt.settings import Config, build
+from pivotmt.strategies.made_dev import make_dev
+from pivotmt.strategies.reversal import ReversedLegs
+from pivotmt.systems.data import DevSet
+from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.training import TrainingSettings
+from pivotmt.systems.translator import Translator
+from pivotmt.systems.tuning import TuningSettings
+
+logger = logging.getLogger(__name__)
+
+Settings = TypeVar("Settings")
+
+
+def check_path(legs: list[Translator]) -> None:
+    if not legs:
+        raise InputError("a path needs at least one model")
+    for first, second in itertools.pairwise(legs):
+        if first.target != second.source:
+            raise InputError(
+                f"the path's languages do not meet: {first.source}-{first.target} is followed by "
+                f"{second.source}-{second.target}; list the models in order, each starting where the last one ends"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    paths: list[list[Translator]]  # the first is the default
+    direct: Translator | None
+    given_dev: DevSet | None
+    config: Config
+
+    def __post_init__(self) -> None:
+        if not self.paths:
+            raise InputError("there is no path to join; give at least one, such as fr-en then en-de")
+        for legs in self.paths:
+            check_path(legs)
+        if len(ends := {f"{legs[0].source}-{legs[-1].target}" for legs in self.routes}) > 1:
+            listed = " and ".join(sorted(ends))
+            raise InputError(f"all paths must join the same two languages, but these join {listed}")
+
+    @property
+    def routes(self) -> list[list[Translator]]:
+        """The paths, and then the direct model as a path of one leg."""
+        return [*self.paths, *([[self.direct]] if self.direct else [])]
+
+    @property
+    def name(self) -> str:
+        return self.config["strategy"]["name"]
+
+    def settings(self, kind: type[Settings]) -> Settings:
+        return build(kind, self.config["strategy"], "strategy")
+
+    @cached_property
+    def training(self) -> TrainingSettings:
+        return build(TrainingSettings, self.config)
+
+    @cached_property
+    def tuning(self) -> TuningSettings:
+        return build(TuningSettings, self.config)
+
+    @cached_property
+    def reversed_legs(self) -> ReversedLegs:
+        return ReversedLegs([leg for legs in self.routes for leg in legs], self.training)
+
+    @cached_property
+    def dev(self) -> DevSet | None:
+        """The source-target dev set that was given, or else one made from the legs, if they allow it."""
+        if self.given_dev:
+            return self.given_dev
+        made = make_dev(self.routes, self.reversed_legs, self.tuning.seed)
+        if made is None:
+            logger.warning("%s is not tuned: there is no dev set, and the legs keep none to make one from", self.name)
+        else:
+            logger.info("%s: made a dev set of %d sentences from the legs' own", self.name, len(made.source_lines))
+        return made
+
+    def phrase_based_routes(self) -> list[list[PhraseBased]]:
+        """The routes, for a strategy that joins tables or corpora through their words."""
+        routes = [[self._phrase_based(leg) for leg in legs] for legs in self.routes]
+        sides = [
+            (a.target, [a.processing.target, b.processing.source])
+            for legs in routes
+            for a, b in itertools.pairwise(legs)
+        ]
+        sides.append((routes[0][0].source, [legs[0].processing.source for legs in routes]))
+        sides.append((routes[0][-1].target, [legs[-1].processing.target for legs in routes]))
+        for language, tokenizers in sides:
+            if len({tokenizer.segmentation for tokenizer in tokenizers}) > 1:
+                raise InputError(
+                    f"{self.name} joins the legs through their words, but they cut '{language}' into different pieces; "
+                    "train them in one experiment, which shares a tokeniser, or choose a strategy such as nbest"
+                )
+        return routes
+
+    def _phrase_based(self, leg: Translator) -> PhraseBased:
+        if not isinstance(leg, PhraseBased):
+            raise InputError(
+                f"{self.name} needs each leg's phrase table, but {leg.source}-{leg.target} is a "
+                f"{leg.describe()['kind']} model; give its legs instead, or choose a strategy such as select"
+            )
+        return leg

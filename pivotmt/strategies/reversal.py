@@ -1,0 +1,47 @@
+"""Legs turned round, to translate from a pivot back towards the source."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from pivotmt.lm import LanguageModel, estimate
+from pivotmt.phrases import build_table
+from pivotmt.systems.data import AlignedCorpus
+from pivotmt.systems.languages import TextProcessing
+from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.training import TrainingSettings, initial_model
+from pivotmt.systems.translator import Translator
+from pivotmt.text.restorer import Restorer
+from pivotmt.text.vocabulary import Text
+
+
+def corpus_of(leg: Translator) -> AlignedCorpus | None:
+    """None for a leg that is lean, imported, or itself joined from others."""
+    return leg.corpus if isinstance(leg, PhraseBased) else None
+
+
+class ReversedLegs:
+    """Built when first asked for, from a leg's own corpus and links. Their output is tokens joined by spaces."""
+
+    def __init__(self, legs: Sequence[Translator], settings: TrainingSettings) -> None:
+        self.legs, self.settings = list({id(leg): leg for leg in legs}.values()), settings
+        self.models: dict[int, PhraseBased] = {}
+        self.lms: dict[str, LanguageModel] = {}
+
+    def of(self, leg: Translator) -> PhraseBased:
+        if id(leg) not in self.models:
+            assert isinstance(leg, PhraseBased) and leg.corpus
+            corpus = leg.corpus.reversed()
+            table = build_table(corpus.source, corpus.target, corpus.links, self.settings.phrases)
+            model = initial_model(table, [self._lm(leg.source)], self.settings.model)
+            processing = TextProcessing(leg.processing.target, leg.processing.source, Restorer(None))
+            self.models[id(leg)] = dataclasses.replace(
+                leg, source=leg.target, target=leg.source, processing=processing, model=model, corpus=None, record={}
+            )
+        return self.models[id(leg)]
+
+    def _lm(self, language: str) -> LanguageModel:
+        if language not in self.lms:
+            corpora = [corpus_of(leg) for leg in self.legs if leg.source == language]
+            text = Text.concatenate([corpus.source for corpus in corpora if corpus])
+            self.lms[language] = estimate(text, self.settings.lm)
+        return self.lms[language]
