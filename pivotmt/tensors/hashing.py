@@ -73,8 +73,8 @@ class HashTable:
         for _ in range(_ATTEMPTS):
             shard_bits = min((slots - 1).bit_length(), _LARGEST_SHARD_BITS)
             slots += -slots % (1 << shard_bits)
-            entries = keys.new_empty(slots, 2)
-            table = HashTable(entries, keys.new_zeros(slots // 2, dtype=torch.uint8), shard_bits)
+            with torch.inference_mode(False):  # the workers are outside that mode, and write to these
+                table = HashTable(keys.new_empty(slots, 2), keys.new_zeros(slots // 2, dtype=torch.uint8), shard_bits)
             if table._fill(keys, values):
                 return table
             slots += slots // 16

@@ -37,7 +37,8 @@ def test_many_shards_give_one_table_on_any_number_of_threads(device, monkeypatch
     pairs = {first << 32 | second: first + second + 1 for first in range(70) for second in range(100)}
     alone = build(pairs, device)
     torch.set_num_threads(3)
-    together = build(pairs, device)
+    with torch.inference_mode():
+        together = build(pairs, device)
     assert_holds(together, pairs, [70 << 32, 100], device)
     assert torch.equal(alone.entries, together.entries)
 
