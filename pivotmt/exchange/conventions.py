@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -46,7 +47,7 @@ def _tokenizer(counts: Counter[str], settings: TokenizerSettings) -> MosesTokeni
     if sum(word.endswith("@@") or word.startswith(("▁", CONTINUATION)) for word in words) > rare:
         logger.warning("the system works on subword pieces, so cut its input yourself and give --tokenized")
     learned = Tokenizer.learn(words, dataclasses.replace(settings, method="words"))
-    habits = {
+    habits: dict[str, Any] = {
         "apostrophes": _apostrophes(counts),
         "split_hyphens": INNER_HYPHEN in counts,
         "hanging_hyphens": any(word[-1] == "-" and word[:-1].isalpha() for word in words),

@@ -17,9 +17,9 @@ from pivotmt.exchange.blueprint import LM_KIND, PLAIN_KINDS, REORDERING_KIND, TA
 from pivotmt.exchange.ini import SIGNATURE
 from pivotmt.lm import LanguageModel, write_arpa
 from pivotmt.phrases.moses import write_moses_table
-from pivotmt.systems.cascade import Cascade
+from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.select import Select
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.select import Select
 from pivotmt.systems.translator import Translator
 from pivotmt.text.files import write_lines
 

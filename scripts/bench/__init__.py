@@ -1,0 +1,1 @@
+"""The parts of benchmark.py. Only probe.py imports torch: a child process starts with its parent's peak memory."""

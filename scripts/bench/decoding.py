@@ -1,0 +1,86 @@
+"""The rows for decoding: one model that Moses trained, in both decoders."""
+
+import statistics
+from collections.abc import Iterator
+
+from bench import corpora, models, moses, plot
+from bench.runner import Bench, Result, Row
+
+# Keys of conf/decoder on top of the default preset, from the narrowest beam to the widest.
+LADDER: list[dict[str, float]] = [
+    {"edges": 8, "candidates": 8, "hypotheses": 5},
+    {"edges": 12, "candidates": 12, "hypotheses": 8},
+    {"edges": 16, "candidates": 16, "hypotheses": 10},
+    {"edges": 20, "candidates": 20, "hypotheses": 12},
+    {"edges": 28, "candidates": 28, "hypotheses": 16},
+    {"edges": 40, "candidates": 40, "hypotheses": 24},
+    {"edges": 56, "candidates": 60, "hypotheses": 32, "threshold": 7.0},
+    {"edges": 80, "candidates": 90, "hypotheses": 48, "threshold": 7.5},
+    {"edges": 120, "candidates": 140, "hypotheses": 72, "threshold": 8.0},
+    {"edges": 200, "candidates": 240, "hypotheses": 120, "threshold": 9.0},
+    {"edges": 400, "candidates": 500, "hypotheses": 250, "threshold": 10.0},
+]
+POP_LIMITS, ONLY_PLOTTED = (30, 100, 1000), (10, 300)
+
+
+def _rated(result: Result, score: float, words: int, label: str) -> Result:
+    speed = words / (result.seconds or 1)
+    return result.rated(f"score {score:.4f}, {speed:,.0f} words/s", score=score, speed=speed, label=label)
+
+
+def _our_curve(bench: Bench, model: str, text: str, tokenized: bool) -> list[Result]:
+    """The ladder, then the preset `best`. Scores come from a second, untimed pass."""
+    beams: list[dict[str, object]] = [{f"decoder.{key}": value for key, value in rung.items()} for rung in LADDER]
+    labels = [*("/".join(f"{value:g}" for value in rung.values()) for rung in LADDER), "best"]
+    beams.append({"decoder": "best"})
+    scores, words = bench.probe("mean_scores", model, text, tokenized, beams), corpora.count(bench, text)[1]
+    curve = []
+    for beam, score, label in zip(beams, scores, labels, strict=True):
+        flags = " ".join(f"--set {key}={value}" for key, value in beam.items()) + " --tokenized" * tokenized
+        result = bench.timed(bench.ours(f"translate {model} {text} {flags} -o ours.text"))
+        curve.append(_rated(result, score, words, label))
+    return curve
+
+
+def _moses_point(bench: Bench, system: moses.System, text: str, pop_limit: int) -> Result:
+    result = bench.timed(f"{system.decoder('tuned.ini', pop_limit)} -output-hypo-score < {text} > peer.text")
+    score = statistics.fmean(score for score, _ in moses.scored_lines(bench, "peer.text"))
+    return _rated(result, score, corpora.count(bench, text)[1], str(pop_limit))
+
+
+def equal_score(bench: Bench) -> Iterator[Row]:
+    source, _ = corpora.sentences(bench)
+    work = f"Decode {corpora.count(bench, source)[0]:,} sentences"
+    if not moses.is_installed(bench):
+        models.tuned(bench)
+        curve = _our_curve(bench, models.TUNED, source, tokenized=False)
+        plot.save(bench, {"pivotmt": curve[:-1]})
+        yield from (Row(f"{work} with our own model, beam {point.details['label']}", point) for point in curve)
+        return
+    system, text = models.imported(bench), "text/sentences.moses.fr"
+    bench.run(f"({moses.tokenise('fr')}) < {source} > {text}")
+    bench.run(f"{system.decoder('tuned.ini', 1)} < {text}")  # so that both sides find their files in the page cache
+    theirs = {limit: _moses_point(bench, system, text, limit) for limit in sorted(POP_LIMITS + ONLY_PLOTTED)}
+    *ladder, best = _our_curve(bench, models.IMPORTED, text, tokenized=True)
+    plot.save(bench, {"pivotmt": ladder, "Moses2": list(theirs.values())})
+    for limit in POP_LIMITS:
+        peer = f"Moses2, pop limit {limit:,}"
+        if enough := [point for point in ladder if point.details["score"] >= theirs[limit].details["score"]]:
+            yield Row(f"{work} at equal score, beam {enough[0].details['label']}", enough[0], peer, theirs[limit])
+        else:
+            yield Row(f"{work} at equal score", Result(quality="no beam reaches it"), peer, theirs[limit])
+    yield Row(f"{work} with the preset best", best, f"Moses2, pop limit {max(theirs):,}", theirs[max(theirs)])
+
+
+def raw_text(bench: Bench) -> Iterator[Row]:
+    source, reference = corpora.sentences(bench)
+    folders, theirs = {"our own model": models.TUNED}, None
+    if moses.is_installed(bench):
+        folders = {"Moses' model": models.IMPORTED} | folders
+        theirs = bench.timed(f"{models.imported(bench).translator('tuned.ini', POP_LIMITS[0])} < {source} > peer.text")
+        theirs = theirs.rated(bench.bleu(reference, "peer.text"))
+    models.tuned(bench)
+    for name, model in folders.items():
+        ours = bench.timed(bench.ours(f"translate {model} {source} --preset default -o ours.text"))
+        work = f"Translate {corpora.count(bench, source)[0]:,} raw sentences with {name}"
+        yield Row(work, ours.rated(bench.bleu(reference, "ours.text")), f"Moses2, pop limit {POP_LIMITS[0]}", theirs)

@@ -1,0 +1,136 @@
+"""The rows for building models."""
+
+import functools
+import importlib.util
+import itertools
+import json
+import re
+import shlex
+import statistics
+from collections.abc import Iterator
+
+from bench import corpora, models, moses
+from bench.runner import PYTHON, Bench, Result, Row, Skip
+
+
+def _error_rate(bench: Bench, name: str, gold: list[str]) -> str:
+    """Och and Ney's AER on the first pairs."""
+    agreed = total = 0
+    with (bench.work / name).open() as file:
+        for line, truth in zip(itertools.islice(file, len(gold)), gold, strict=True):
+            found, possible = set(line.split()), set(truth.replace("?", "-").split())
+            sure = {link for link in truth.split() if "-" in link}
+            agreed, total = agreed + len(found & sure) + len(found & possible), total + len(found) + len(sure)
+    return f"AER {100 * (1 - agreed / total):.2f}"
+
+
+def align(bench: Bench) -> Iterator[Row]:
+    english, french, joined, gold = corpora.hansards(bench)
+    work = f"Align {corpora.count(bench, english)[0]:,} pairs, both directions"
+    ours = bench.timed(bench.ours(f"align {english} {french} --tokenized -o ours.links"))
+    ours = ours.rated(_error_rate(bench, "ours.links", gold))
+    commands = {}
+    if bench.has("fast_align", "fast_align", "atools"):
+        commands["fast_align"] = moses.fast_align(joined, "grow-diag")
+    if bench.has("eflomal", "eflomal-align", "atools"):
+        commands["eflomal"] = (
+            f"eflomal-align -i {joined} -f forward.links -r reverse.links --overwrite; "
+            "atools -i forward.links -j reverse.links -c intersect"
+        )
+    for name, command in commands.items():
+        yield Row(
+            work, ours, name, bench.timed(f"{command} > peer.links").rated(_error_rate(bench, "peer.links", gold))
+        )
+    if not commands:
+        yield Row(work, ours)
+
+
+def train(bench: Bench) -> Iterator[Row]:
+    work = "Raw text to an untuned fr-en model (test BLEU)"
+    ours = models.trained(bench).rated(models.bleu_on(bench, models.UNTUNED, "test"))
+    if not moses.is_installed(bench):
+        yield Row(work, ours)
+        return
+    system, (source, reference) = moses.System(bench, "fr", "en"), corpora.pair(bench, "test").split()
+    theirs = system.trained()
+    bench.run(f"{system.translator('untuned.ini', moses.TUNING_POP_LIMIT)} < {source} > peer.text")
+    yield Row(work, ours, "Moses with fast_align", theirs.rated(bench.bleu(reference, "peer.text")))
+
+
+def tune(bench: Bench) -> Iterator[Row]:
+    theirs = moses.System(bench, "fr", "en").tuned() if moses.is_installed(bench) else None
+    ours = models.tuned(bench).rated(models.bleu_on(bench, models.TUNED, "dev"))
+    yield Row("Tune that model (dev BLEU)", ours, "Moses2 and kbmira", theirs)
+
+
+def _tokenised(bench: Bench, name: str) -> str:
+    """By our tokeniser, for both sides, and outside the timing."""
+    copy = f"text/tokens.{name.rpartition('/')[2]}"
+    if not (bench.work / copy).exists():
+        bench.probe("tokenise", corpora.europarl(bench, "train.fr-en.en"), name, copy)
+    return copy
+
+
+@functools.cache
+def _language_models(bench: Bench, text: str, name: str) -> Row:
+    """Leaves models/`name`, and KenLM's `name`.bin."""
+    text, test = _tokenised(bench, text), _tokenised(bench, corpora.europarl(bench, "test.en"))
+    work = f"Estimate a 5-gram LM on {corpora.count(bench, text)[0]:,} lines, ready to query"
+
+    def perplexity(command: str) -> str:
+        bench.run(command)
+        total = sum(map(float, bench.read("last.out").split()))
+        return f"perplexity {10 ** (-total / sum(corpora.count(bench, test))):.2f}"
+
+    ours = bench.timed(bench.ours(f"lm train {text} --tokenized --order 5 -o models/{name}"), output=f"models/{name}")
+    ours = ours.rated(perplexity(bench.ours(f"lm score models/{name} {test} --tokenized")))
+    if not bench.has("KenLM", "lmplz", "build_binary", "query"):
+        return Row(work, ours)
+    theirs = bench.timed(f"{moses.lmplz(bench)} < {text} | build_binary /dev/stdin {name}.bin")
+    quality = perplexity(f"query -v sentence {name}.bin < {test} | grep -o 'Total: [^ ]*' | cut -d ' ' -f 2")
+    return Row(work, ours, "lmplz and build_binary", theirs.rated(quality))
+
+
+def estimate_lm(bench: Bench) -> Iterator[Row]:
+    yield _language_models(bench, corpora.europarl(bench, "train.fr-en.en"), "lm")
+    yield _language_models(bench, corpora.large(bench, "en"), "large-lm")
+
+
+def query_lm(bench: Bench) -> Iterator[Row]:
+    """Both sides have their model in memory and their text as ids before the clock starts."""
+    built = _language_models(bench, corpora.europarl(bench, "train.fr-en.en"), "lm")
+    text = _tokenised(bench, corpora.unseen(bench, "en"))
+    queries = sum(corpora.count(bench, text))
+
+    def rated(runs: list[float]) -> Result:
+        seconds = statistics.median(runs)
+        return Result(seconds).rated(f"{queries / seconds / 1e6:.1f} million a second", runs=runs)
+
+    def kenlm_seconds() -> float:
+        bench.run(f"kenlm_benchmark -q -t {bench.threads} -m lm.bin < queries.ids")
+        return float(re.findall(r"Excluding load, CPU: \S+ Wall: (\S+)", bench.read("last.out"))[0])
+
+    ours, theirs = rated(bench.probe("queries", "models/lm", text, bench.repeat)), None
+    if built.peer and bench.has("kenlm_benchmark", "kenlm_benchmark"):
+        bench.run(f"kenlm_benchmark -v -m lm.bin < {text} > queries.ids")
+        theirs = rated([kenlm_seconds() for _ in range(bench.repeat)])
+    yield Row(f"{queries:,} LM queries on ids, once loaded", ours, "kenlm_benchmark", theirs)
+
+
+def experiment(bench: Bench) -> Iterator[Row]:
+    if importlib.util.find_spec("hydra") is None:
+        raise Skip("`pivotmt run` needs Hydra, which is not installed")
+    command = (
+        f"{PYTHON} -m pivotmt run data.root={corpora.experiment_root(bench)} source=fr target=de 'pivots=[en,es]' "
+        f"strategy=select out=experiment threads={bench.threads} device={shlex.quote(bench.device)}"
+    )
+    ours = bench.timed(command, output="experiment")
+    ours = ours.rated(
+        bench.bleu(corpora.europarl(bench, "test.de"), "experiment/translations/select.de"),
+        bleu={
+            name: system["bleu"]
+            for name, system in json.loads(bench.read("experiment/results.json"))["systems"].items()
+        },
+    )
+    theirs = moses.select_experiment(bench) if moses.is_installed(bench) else None
+    yield Row("The whole experiment, fr-de by selection through en and es", ours, "Moses", theirs)

@@ -1,0 +1,86 @@
+"""Time pivotmt beside whichever of its peers are on PATH, as whole processes on the same cores.
+
+    python scripts/benchmark.py --data DIR --work DIR [--only ROW ...] [--threads N] [--device cuda] [--quick]
+
+--data holds the folders europarl, europarl-extra and hansards; bench/corpora.py names the files. The table goes
+to standard output, and results.json, results.md and decoders.svg to the work folder. Moses' trained and tuned
+systems stay there too, and are used again with the times that they took; delete peers/ to measure them afresh.
+
+A time is the median of --repeat runs. Memory is the peak resident size of a command's largest process.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from bench import decoding, report, training, usage
+from bench.runner import Bench, Failure, Row, Skip
+
+ROWS = {
+    "align": training.align,
+    "train": training.train,
+    "tune": training.tune,
+    "decode": decoding.equal_score,
+    "raw": decoding.raw_text,
+    "lm": training.estimate_lm,
+    "queries": training.query_lm,
+    "experiment": training.experiment,
+    "presets": usage.presets,
+    "latency": usage.latency,
+    "operations": usage.operations,
+    "scale": usage.scale,
+    "commands": usage.commands,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder of corpora")
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmark"), metavar="DIR", help="default: %(default)s")
+    parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--threads", type=int, default=2, metavar="N", help="cores for either side (default: 2)")
+    parser.add_argument("--repeat", type=int, default=1, metavar="N", help="runs of each timed command (default: 1)")
+    parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N, for pivotmt (default: cpu)")
+    parser.add_argument("--quick", action="store_true", help="use small cuts of the data, to try the script")
+    parser.add_argument("--no-peers", action="store_true", help="run only pivotmt")
+    arguments = parser.parse_args()
+    cores = len(os.sched_getaffinity(0))
+    if not 1 <= arguments.threads <= cores or arguments.repeat < 1:
+        parser.error(f"--threads must be from 1 to {cores}, and --repeat at least 1")
+    if not arguments.data.is_dir():
+        parser.error(f"there is no folder {arguments.data}")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])  # every child inherits this
+    work = arguments.work.absolute() / ("quick" if arguments.quick else "full")
+    work.mkdir(parents=True, exist_ok=True)
+    shared = {name: getattr(arguments, name) for name in ("threads", "repeat", "device", "quick")}
+    bench = Bench(arguments.data.absolute(), work, peers=not arguments.no_peers, **shared)
+    try:
+        machine = bench.probe("machine")
+    except Failure as failure:
+        sys.exit(f"pivotmt does not start: {failure}")
+    rows: dict[str, list[Row]] = {}
+    failed = False
+    for name in arguments.only:
+        print(f"== {name}", file=sys.stderr, flush=True)
+        rows[name] = []
+        try:
+            rows[name].extend(ROWS[name](bench))
+        except Skip as reason:
+            bench.note(f"{name}: skipped, as {reason}")
+        except Failure as failure:
+            bench.note(f"{name}: FAILED: {failure}")
+            failed = True
+        report.save(bench, machine, rows)
+    print(report.markdown(bench, machine, rows))
+    print(f"The results are in {work}", file=sys.stderr)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
