@@ -13,7 +13,7 @@ from pivotmt.decode import Beam
 from pivotmt.experiment.cache import Cache, Finished, digest
 from pivotmt.experiment.data import Bitext, Data
 from pivotmt.experiment.plan import Pair, pair_name
-from pivotmt.settings import Config, build
+from pivotmt.settings import Config, build, load_config
 from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.systems.data import Corpus, DevSet, hold_out
@@ -84,33 +84,35 @@ class Builder:
             seen.update(text.lines)
         return more
 
-    def _trained_and_tuned(self, pair: Pair) -> tuple[Translator, list[Finished[Translator]]]:
+    def _trained_and_tuned(self, pair: Pair) -> Finished[Translator]:
         whole = [Corpus(corpus.name, *corpus.contents) for corpus in self.data.required_corpora(pair)]
         more_text, given = self._more_target_text(pair[1], whole), _dev_set(self.data.dev(pair))
         corpora, dev = (whole, given) if given else hold_out(whole, self.tuning.seed)
         trained = self._train(pair, corpora, more_text)
         if dev is None:
             log.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
-            return trained.value, [trained]
-        tuned = self._tune(pair, trained, dev)
-        return tuned.value, [tuned]
+            return trained
+        return self._tune(pair, trained, dev)
 
     def pair(self, pair: Pair, kind: str) -> System:
-        model, stages = self._trained_and_tuned(pair)
-        record = model.describe()
+        finished = self._trained_and_tuned(pair)
+        record = finished.value.describe()
         facts = {key: record[key] for key in ("training_pairs", "pairs_left_out", "phrase_pairs")}
-        facts |= {"kind": kind, "stages": record["seconds"], "reused": all(stage.reused for stage in stages)}
-        return System(model, digest([stage.key for stage in stages]), facts)
+        facts |= {"kind": kind, "stages": record["seconds"], "reused": finished.reused}
+        return System(finished.value, finished.key, facts)
 
     def strategy(self, paths: Sequence[Sequence[System]], direct: System | None, ends: Pair) -> System:
         dev, settings = _dev_set(self.data.dev(ends)), self.config["strategy"]
         parts = [[leg.key for leg in legs] for legs in paths], direct.key if direct else None
         models = [[leg.model for leg in legs] for legs in paths]
+        # A strategy gets the config that `pivotmt pivot` would give it: where and how the test is run stays out.
+        config = load_config()
+        config |= {key: self.config[key] for key in config if key not in ("decoder", "device", "threads")}
         joined = self._model(
             "join",
             settings["name"],
-            (parts, settings, _contents(dev), dataclasses.asdict(self.training), self.tuning_inputs),
-            lambda: join(models, self.config, direct=direct.model if direct else None, dev=dev),
+            (parts, config, _contents(dev), self.tuning_inputs),
+            lambda: join(models, config, direct=direct.model if direct else None, dev=dev),
         )
         stages = {"joining": round(joined.seconds, 2)}
         facts = {"kind": "strategy", "settings": settings, "stages": stages, "reused": joined.reused}

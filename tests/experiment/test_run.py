@@ -134,11 +134,11 @@ def test_several_hops_a_direct_corpus_and_no_dev_or_reference(tmp_path):
     assert (tmp_path / "out/translations/cascade-es-en.de").read_text("utf-8") == "Alt katze folgt hund hier.\n\n"
 
 
-def test_held_out_pairs_are_tuned_on_and_then_trained_on(tmp_path):
+def test_a_leg_without_a_dev_set_holds_pairs_out(tmp_path):
     for language in ("fr", "de"):
         numbered = [f"{line} {number}" for number, line in enumerate(toy.sentences(language, 1000, 0))]
         toy.write(tmp_path / f"train.fr-de.{language}", numbered)
-    assert run(tmp_path, tmp_path / "out")["systems"]["fr-de"]["training_pairs"] == 1000
+    assert run(tmp_path, tmp_path / "out")["systems"]["fr-de"]["training_pairs"] == 900
     assert pivotmt.load(tmp_path / "out/models/fr-de").describe()["tuning"]["sentences"] == 100
 
 
