@@ -8,6 +8,7 @@ from torch import Tensor
 
 from pivotmt.align.stems import Stems
 from pivotmt.tensors.segments import expand_ranges, take
+from pivotmt.tensors.workers import parallel_map
 
 logger = logging.getLogger(__name__)
 
@@ -85,5 +86,10 @@ def make_batches(source: Stems, target: Stems, max_length: int) -> list[Batch]:
         index = (take(stems.offsets, take(pairs, members)) + starts + places).masked_fill_(outside, 0)
         return Side(take(stems.tokens, index).masked_fill_(outside, PADDING), sizes, starts)
 
-    groups = group_by_shape(lengths.short(), *(_CPU_SIZES if device.type == "cpu" else _GPU_SIZES))
-    return [Batch(take(pairs, group), (side(source, 0, group), side(target, 1, group))) for group in groups]
+    def batch(members: Tensor) -> Batch:
+        return Batch(take(pairs, members), (side(source, 0, members), side(target, 1, members)))
+
+    # Grouping is one job, but its many small operations are faster on a worker's single thread.
+    sizes = _CPU_SIZES if device.type == "cpu" else _GPU_SIZES
+    (groups,) = parallel_map(lambda shapes: group_by_shape(shapes, *sizes), [lengths.short()], device)
+    return list(parallel_map(batch, groups, device))
