@@ -54,21 +54,21 @@ class MosesTokenizer(Tokenizer):
 
         joined = marks(form == "." for form in text.forms) & text.glued
         joined &= marks(map(self._is_abbreviation, text.forms)).roll(1)
-        first = self._sentence_starts(text) if self.cased else torch.zeros_like(joined)
+        first = self._sentence_starts(text, joined) if self.cased else torch.zeros_like(joined)
         # A code holds the form, whether a full stop joins it and whether it starts a sentence. Those stops get 0.
         codes, inverse = torch.unique((forms * 4 + joined.roll(-1) * 2 + first + 1) * ~joined, return_inverse=True)
         spelt = [self._spell(text.forms, code - 1) if code else [] for code in codes.tolist()]
         tokens = Text.from_tokens(spelt, device)
         return Text(tokens.vocabulary, tokens.sentences.select(inverse).join(text.sentences.offsets))
 
-    def _sentence_starts(self, text: CasedText) -> Tensor:
+    def _sentence_starts(self, text: CasedText, joined: Tensor) -> Tensor:
         """[M] whether no word stands between a token and the start of its line or the end of a sentence."""
         sentences = text.sentences
         kinds = take(torch.tensor(list(map(kind_of, text.forms)), device=sentences.device), sentences.values)
         words_before = offsets_of(kinds < Kind.EDGE)  # [M + 1]
         opened = torch.zeros_like(words_before, dtype=torch.bool)
         opened.index_fill_(0, take(words_before, sentences.offsets), True)
-        opened.index_fill_(0, words_before[:-1][kinds == Kind.TERMINAL], True)
+        opened.index_fill_(0, words_before[:-1][(kinds == Kind.TERMINAL) & ~joined], True)
         return take(opened, words_before[:-1])
 
     def _is_abbreviation(self, form: str) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shlex
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,7 +29,11 @@ NAMES = [name for name, values in FIRST_WEIGHTS.items() for _ in values]
 
 
 def is_installed(bench: Bench) -> bool:
-    return bench.has("Moses", *PROGRAMS.split())
+    found = bench.has("Moses", *PROGRAMS.split())
+    if found and shlex.quote(path := str(bench.work.resolve())) != path:
+        bench.note("Moses was skipped: its scripts do not quote paths, so --work must have no spaces or the like")
+        return False
+    return found
 
 
 def tokenise(language: str) -> str:

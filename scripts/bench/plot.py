@@ -9,6 +9,7 @@ from bench.runner import Bench, Result
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 760, 480, 80, 730, 40, 425
 COLOURS = ("#0b62a4", "#c2510a")
+FONT = 'font-family="sans-serif" font-size="12"'
 MARGIN = 0.08  # of each axis' range
 
 
@@ -59,7 +60,7 @@ def save(bench: Bench, curves: dict[str, list[Result]]) -> None:
     scores = Axis.around([point["score"] for point in every], LEFT, RIGHT)
     speeds = Axis.around([math.log10(point["speed"]) for point in every], BOTTOM, TOP)
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif" font-size="12">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" {FONT}>',
         f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
         *_frame(scores, speeds),
     ]

@@ -130,7 +130,7 @@ def _is_mask(index: Any) -> bool:
 
 def _shares_memory(source: torch.Tensor, result: Any) -> bool:
     """`to`, `reshape` and `contiguous` may or may not copy."""
-    return not isinstance(result, torch.Tensor) or torch._C._is_alias_of(source, result)
+    return not isinstance(result, torch.Tensor) or source.untyped_storage() is result.untyped_storage()
 
 
 def operations(device: torch.device, folder: str, text: str, names: list[str]) -> dict[str, Any]:
