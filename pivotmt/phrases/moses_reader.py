@@ -117,6 +117,9 @@ def _read_reordering(path: str | Path, layout: ReorderingLayout, source: _Side, 
     keys, order = torch.cat([wanted.new_zeros(1), *(keys for keys, _ in chunks)]).sort(stable=True)
     place = torch.searchsorted(keys, wanted, right=True) - 1
     line = take(order, place) * (take(keys, place) == wanted)
-    if missing := int((line == 0).sum()):
+    missing = int((line == 0).sum())
+    if missing == len(line):
+        raise InputError(f"{display_name(path)} has none of the phrase table's pairs; name the one trained with it")
+    if missing:
         logger.warning("%d of %d pairs are not in %s, and get no reordering score", missing, len(line), path)
     return take(torch.cat([chunks[0][1].new_zeros(1, width), *(scores for _, scores in chunks)]), line)

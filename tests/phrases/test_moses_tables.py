@@ -132,6 +132,8 @@ def test_unusable_files_are_refused(read, tmp_path, device):
         read(TABLE, "a ||| b ||| 1 1 1")
     with pytest.raises(InputError, match="orders, line 2: the scores are missing"):
         read(TABLE, "a ||| b ||| 1 1\na ||| b")
+    with pytest.raises(InputError, match="orders has none of the phrase table's pairs"):
+        read(TABLE, "a ||| b ||| 1 1")
     with pytest.raises(InputError, match="given together"):
         read_moses_table(tmp_path / "table", None, LAYOUT, device)
 
