@@ -1,18 +1,22 @@
 """The cascade: each leg translates the output of the one before it."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from pivotmt.decode import Beam
 from pivotmt.errors import InputError
 from pivotmt.storage import stored
 from pivotmt.strategies.request import Request, check_path
+from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.systems.data import DevSet
-from pivotmt.systems.translator import Hypothesis, Translation, Translator, as_lines
+from pivotmt.systems.translator import Search, Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.tensors.segments import take
 
 PIVOT_PHRASES_SHOWN = 5
 
@@ -49,14 +53,15 @@ class Cascade(Translator):
         results = self.legs[0].translate_in_detail(as_lines(lines), preset, tokenized=tokenized)
         for leg in self.legs[1:]:
             following = leg.translate_in_detail([result.text for result in results], preset, tokenized=tokenized)
-            results = list(map(_chain, results, following))
+            results = list(map(Translation.followed_by, results, following))
         return results
 
-    def nbest(
-        self, lines: Sequence[str], n: int, preset: str | Beam = "default", *, tokenized: bool = False
-    ) -> list[list[Hypothesis]]:
+    def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
         """The last leg's lists for the best pivot text."""
-        return self.legs[-1].nbest(self._last_pivot(lines, preset, tokenized), n, preset, tokenized=tokenized)
+        if len(self.legs) == 1:
+            return self.legs[0].candidates(lines, n, search)
+        pivots = Cascade(self.legs[:-1]).candidates(lines, 1, dataclasses.replace(search, features=False))
+        return follow(pivots, self.legs[-1], n, search)[0]
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "Cascade":
         """Only the last leg has references, so it is tuned on what the others make of the source."""
@@ -79,14 +84,17 @@ class Cascade(Translator):
         return entries
 
 
-def _chain(first: Translation, second: Translation) -> Translation:
-    return Translation(
-        second.text,
-        second.score,
-        tuple(dict.fromkeys(first.unknown + second.unknown)),
-        first.path + second.path[1:],
-        (*first.pivot_texts, first.text, *second.pivot_texts),
-    )
+def follow(pivots: Candidates, leg: Translator, n: int, search: Search) -> tuple[Candidates, Tensor]:
+    """The leg's lists for every pivot text, as candidates for the first lines, and [H] the pivot's row for each."""
+    before = pivots.translations()
+    found = leg.candidates([translation.text for translation in before], n, search)
+    parent, finish_last = found.sentence, found.finish
+
+    def finish(rows: Tensor) -> list[Translation]:
+        pairs = zip(take(parent, rows).tolist(), finish_last(rows), strict=True)
+        return [before[row].followed_by(last) for row, last in pairs]
+
+    return dataclasses.replace(found, sentence=take(pivots.sentence, parent), finish=finish), parent
 
 
 def build(request: Request) -> Cascade:

@@ -11,8 +11,9 @@ from pivotmt.metrics.scores import Scorer
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.request import Request
+from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.systems.data import DevSet
-from pivotmt.systems.translator import Hypothesis, Translation, Translator, as_lines
+from pivotmt.systems.translator import Search, Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
 
 
@@ -36,16 +37,8 @@ class Select(Translator):
         results = [path.translate_in_detail(lines, preset, tokenized=tokenized) for path in self.paths]
         return [max(rivals, key=lambda result: result.score) for rivals in zip(*results, strict=True)]
 
-    def nbest(
-        self, lines: Sequence[str], n: int, preset: str | Beam = "default", *, tokenized: bool = False
-    ) -> list[list[Hypothesis]]:
-        lines, merged = as_lines(lines), []
-        for lists in zip(*(path.nbest(lines, n, preset, tokenized=tokenized) for path in self.paths), strict=True):
-            distinct: dict[str, Hypothesis] = {}
-            for hypothesis in sorted((one for own in lists for one in own), key=lambda one: -one.score):
-                distinct.setdefault(hypothesis.text, hypothesis)
-            merged.append(list(distinct.values())[:n])
-        return merged
+    def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
+        return Candidates.concatenate([path.candidates(lines, n, search) for path in self.paths]).distinct().best(n)
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "Select":
         """Better paths need not make a better selection, so the result is checked as a whole."""

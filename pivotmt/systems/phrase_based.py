@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 
 from pivotmt.decode import Beam, Decoded, Decoder, LanguageModelFeature, LogLinearModel
-from pivotmt.decode.derivations import PAIR, SOURCE_START
 from pivotmt.decode.model import TABLE
-from pivotmt.settings import require
 from pivotmt.storage import stored
+from pivotmt.systems.candidates import Candidates, Hop, Translation
 from pivotmt.systems.data import AlignedCorpus, DevSet
+from pivotmt.systems.explanation import located, phrase_pairs, unknown_words
 from pivotmt.systems.languages import TextProcessing
-from pivotmt.systems.translator import Hypothesis, Translation, Translator, as_lines
+from pivotmt.systems.translator import Search, Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings, tune_model
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, take
@@ -29,8 +29,6 @@ from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text
 
 logger = logging.getLogger(__name__)
-
-LARGEST_NBEST = 10_000
 
 
 @stored("phrase-based")
@@ -62,41 +60,38 @@ class PhraseBased(Translator):
         decoder, _, bounds = self._decoder(lines, preset, tokenized)
         return self._finish(decoder.as_text(decoder.decode().words.join(bounds)), lines, tokenized)
 
-    def translate_in_detail(
-        self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
-    ) -> list[Translation]:
-        lines = as_lines(lines)
-        decoder, pieces, bounds = self._decoder(lines, preset, tokenized)
-        found = decoder.decode(phrases=True)
-        texts = self._finish(decoder.as_text(found.words.join(bounds)), lines, tokenized)
-        scores = Ragged(found.scores, bounds).tolist()
+    def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
+        decoder, pieces, bounds = self._decoder(lines, search.beam, search.tokenized)
+        found = decoder.decode(nbest=n, phrases=True, features=search.features)
         assert found.phrases is not None
-        copies = found.phrases.filter(found.phrases.values[:, PAIR] < 0)
-        position = take(pieces.sentences.starts, copies.owners()) + copies.values[:, SOURCE_START]
-        unknown = Text(pieces.vocabulary, copies.with_values(take(pieces.sentences.values, position)).join(bounds))
-        return [
-            Translation(text, sum(parts), tuple(words), (self.source, self.target))
-            for text, parts, words in zip(texts, scores, unknown.tokens(), strict=True)
-        ]
-
-    def nbest(
-        self, lines: Sequence[str], n: int, preset: str | Beam = "default", *, tokenized: bool = False
-    ) -> list[list[Hypothesis]]:
-        require(1 <= n <= LARGEST_NBEST, "the size of an n-best list", n, f"from 1 to {LARGEST_NBEST}")
-        lines = as_lines(lines)
-        decoder, pieces, bounds = self._decoder(lines, preset, tokenized)
-        found = decoder.decode(nbest=n, features=True)
+        origins = take(pieces.sentences.starts, found.sentence)
+        found = dataclasses.replace(found, phrases=located(found.phrases, origins, search.explain))
         if len(pieces) > len(lines):
             found = _join_pieces(found, bounds, n)
-        assert found.features is not None
-        numbers = found.sentence.tolist()
-        texts = self._finish(decoder.as_text(found.words), [lines[number] for number in numbers], tokenized)
-        lists: list[dict[str, Hypothesis]] = [{} for _ in lines]
-        for number, text, score, values in zip(
-            numbers, texts, found.scores.tolist(), found.features.tolist(), strict=True
-        ):
-            lists[number].setdefault(text, Hypothesis(text, score, self.model.named(values)))
-        return [list(hypotheses.values()) for hypotheses in lists]
+        sentence, words, scores, phrases = found.sentence, decoder.as_text(found.words), found.scores, found.phrases
+        languages = self.source, self.target
+
+        def finish(rows: Tensor) -> list[Translation]:
+            assert phrases is not None
+            chosen, records = words.select(rows), phrases.select(rows)
+            texts = self._finish(chosen, [lines[line] for line in take(sentence, rows).tolist()], search.tokenized)
+            pairs = phrase_pairs(records, pieces, chosen) if search.explain else [None] * len(rows)
+            columns = zip(texts, take(scores, rows).tolist(), unknown_words(records, pieces), pairs, strict=True)
+            return [
+                Translation(
+                    text,
+                    score,
+                    tuple(unknown),
+                    languages,
+                    hops=() if own is None else (Hop(*languages, text, score, own),),
+                )
+                for text, score, unknown, own in columns
+            ]
+
+        values = found.features
+        features = {} if values is None else {name: values[:, own] for name, own in self.model.columns.items()}
+        tokenizer = Tokenizer.whitespace() if search.tokenized else self.processing.target
+        return Candidates(sentence, words, tokenizer, scores, features, finish)
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "PhraseBased":
         began = time.perf_counter()
@@ -149,7 +144,7 @@ class PhraseBased(Translator):
 
 def _join_pieces(found: Decoded, bounds: Tensor, n: int) -> Decoded:
     """From the n-best lists of pieces to those of their lines."""
-    assert found.features is not None
+    assert found.phrases is not None
     device, scores = bounds.device, found.scores.tolist()
     first = offsets_of(torch.bincount(found.sentence)).tolist()
     numbers, choices = [], []
@@ -163,8 +158,8 @@ def _join_pieces(found: Decoded, bounds: Tensor, n: int) -> Decoded:
         numbers += [number] * len(best)
         choices += [own for _, own in best]
     chosen = Ragged.from_lists(choices, device, torch.int64)
-    summed = torch.nn.functional.embedding_bag(
-        chosen.values, torch.cat([found.scores[:, None], found.features], dim=1), chosen.starts, mode="sum"
-    )
-    words = found.words.select(chosen.values).join(chosen.offsets)
-    return Decoded(torch.tensor(numbers, device=device), words, summed[:, 0], None, summed[:, 1:])
+    values = found.scores[:, None] if found.features is None else torch.cat([found.scores[:, None], found.features], 1)
+    summed = torch.nn.functional.embedding_bag(chosen.values, values, chosen.starts, mode="sum")
+    words, phrases = (rows.select(chosen.values).join(chosen.offsets) for rows in (found.words, found.phrases))
+    features = None if found.features is None else summed[:, 1:]
+    return Decoded(torch.tensor(numbers, device=device), words, summed[:, 0], phrases, features)

@@ -11,17 +11,14 @@ import torch
 from pivotmt import storage
 from pivotmt.decode import Beam
 from pivotmt.errors import InputError
+from pivotmt.settings import require
+from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.tuning import TuningSettings
 
+__all__ = ["Hypothesis", "Search", "Translation", "Translator", "as_lines"]
 
-@dataclass(frozen=True)
-class Translation:
-    text: str
-    score: float  # the last decoder's model score
-    unknown: tuple[str, ...]  # the words that passed through some hop untranslated
-    path: tuple[str, ...]  # the languages from source to target
-    pivot_texts: tuple[str, ...] = ()  # the text in each language between them
+LARGEST_NBEST = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,16 @@ class Hypothesis:
     text: str
     score: float
     features: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to look for candidates."""
+
+    beam: Beam
+    tokenized: bool = False
+    explain: bool = False  # keep each hop's phrases
+    features: bool = True  # without it, a model may save the time that feature values take
 
 
 class Translator(ABC):
@@ -42,15 +49,8 @@ class Translator(ABC):
     def device(self) -> torch.device: ...
 
     @abstractmethod
-    def translate_in_detail(
-        self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
-    ) -> list[Translation]: ...
-
-    @abstractmethod
-    def nbest(
-        self, lines: Sequence[str], n: int, preset: str | Beam = "default", *, tokenized: bool = False
-    ) -> list[list[Hypothesis]]:
-        """Up to `n` distinct translations of each line, best first."""
+    def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
+        """From 1 to `n` translations of each line, by line and then best first."""
 
     @abstractmethod
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "Translator":
@@ -67,6 +67,32 @@ class Translator(ABC):
     def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
         """Raw text in, cased and detokenised text out, line for line."""
         return [translation.text for translation in self.translate_in_detail(lines, preset, tokenized=tokenized)]
+
+    def translate_in_detail(
+        self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
+    ) -> list[Translation]:
+        return self.candidates(as_lines(lines), 1, Search(Beam.of(preset), tokenized, features=False)).translations()
+
+    def explain(
+        self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
+    ) -> list[Translation]:
+        """`translate_in_detail`, with the phrases of every hop."""
+        search = Search(Beam.of(preset), tokenized, explain=True, features=False)
+        return self.candidates(as_lines(lines), 1, search).translations()
+
+    def nbest(
+        self, lines: Sequence[str], n: int, preset: str | Beam = "default", *, tokenized: bool = False
+    ) -> list[list[Hypothesis]]:
+        """Up to `n` distinct translations of each line, best first."""
+        require(1 <= n <= LARGEST_NBEST, "the size of an n-best list", n, f"from 1 to {LARGEST_NBEST}")
+        lines = as_lines(lines)
+        found = self.candidates(lines, n, Search(Beam.of(preset), tokenized))
+        columns = [values.tolist() for values in (found.sentence, found.scores, *found.features.values())]
+        lists: list[dict[str, Hypothesis]] = [{} for _ in lines]
+        for translation, number, score, *values in zip(found.translations(), *columns, strict=True):
+            features = dict(zip(found.features, values, strict=True))
+            lists[number].setdefault(translation.text, Hypothesis(translation.text, score, features))
+        return [list(hypotheses.values()) for hypotheses in lists]
 
     def save(self, folder: str | Path) -> None:
         storage.save(self, folder)
