@@ -72,5 +72,4 @@ def run_command(argv: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
-    process.prepare()
-    process.leave(run_command(sys.argv[1:]))
+    process.run_and_exit(lambda: run_command(sys.argv[1:]))

@@ -8,7 +8,7 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NoReturn
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -66,10 +66,20 @@ def logging_to_stderr(quiet: bool) -> Iterator[None]:
         logger.setLevel(level)
 
 
-def leave(status: int) -> NoReturn:
-    """Exit without taking torch's modules apart. Commands have closed their files by now."""
-    atexit._run_exitfuncs()
+def _leave(status: int) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError):  # a closed pipe or a full disk has been dealt with already
             stream.flush()
     os._exit(status)
+
+
+def run_and_exit(command: Callable[[], int]) -> NoReturn:
+    """Exit in the usual order, but without taking torch's modules apart at the end.
+
+    Exit handlers run in reverse, after threads have ended, so a launcher has stopped its workers before ours runs.
+    """
+    status = 1  # stands if the command ends in a traceback
+    atexit.register(lambda: _leave(status))
+    prepare()
+    status = command()
+    sys.exit(status)
