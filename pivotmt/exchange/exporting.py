@@ -1,6 +1,7 @@
 """A pivotmt model as one Moses system, or as one for each of its legs."""
 
 import contextlib
+import dataclasses
 import logging
 import os
 import re
@@ -17,8 +18,6 @@ from pivotmt.exchange.blueprint import LM_KIND, PLAIN_KINDS, REORDERING_KIND, TA
 from pivotmt.exchange.ini import SIGNATURE
 from pivotmt.lm import LanguageModel, write_arpa
 from pivotmt.phrases.moses import write_moses_table
-from pivotmt.strategies.cascade import Cascade
-from pivotmt.strategies.select import Select
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.translator import Translator
 from pivotmt.text.files import write_lines
@@ -39,7 +38,7 @@ def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]
     losses = [loss for leg in legs.values() for loss in _losses(leg)]
     if not isinstance(model, PhraseBased):
         kind = model.describe()["kind"]
-        losses.append(f"Moses cannot run a {kind} model, so each leg is a system of its own: {', '.join(legs)}")
+        losses.append(f"Moses cannot run the strategy {kind}, so each leg is a system of its own: {', '.join(legs)}")
     for loss in losses:
         logger.warning("%s", loss)
     with _replacing(folder) as draft:
@@ -48,14 +47,14 @@ def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]
     return losses
 
 
-def _legs(model: Translator) -> Iterator[PhraseBased]:
-    if isinstance(model, PhraseBased):
-        yield model
-    elif isinstance(model, Cascade | Select):
-        for part in model.legs if isinstance(model, Cascade) else model.paths:
-            yield from _legs(part)
-    else:
-        raise InputError(f"Moses cannot run a {model.describe()['kind']} model; export the pairs it was made from")
+def _legs(part: object) -> Iterator[PhraseBased]:
+    if isinstance(part, PhraseBased):
+        yield part
+    elif isinstance(part, list | tuple):
+        for item in part:
+            yield from _legs(item)
+    elif isinstance(part, Translator) and dataclasses.is_dataclass(part):
+        yield from _legs([getattr(part, field.name) for field in dataclasses.fields(part)])
 
 
 def _subfolders(model: Translator) -> dict[str, PhraseBased]:

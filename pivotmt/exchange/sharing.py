@@ -17,11 +17,20 @@ def _stripped(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(map(_stripped, value))
     if isinstance(value, PhraseBased):
-        record = {key: fact for key, fact in value.record.items() if key != ORIGIN}
-        if "corpora" in record:
-            record["corpora"] = [corpus | {"name": f"corpus {n}"} for n, corpus in enumerate(record["corpora"], 1)]
-        return dataclasses.replace(value, corpus=None, record=record)
+        return dataclasses.replace(value, corpus=None, record=_without_paths(value.record))
     if isinstance(value, Translator) and dataclasses.is_dataclass(value):
         fields = {field.name: _stripped(getattr(value, field.name)) for field in dataclasses.fields(value)}
         return dataclasses.replace(value, **fields)
     return value
+
+
+def _without_paths(facts: Any) -> Any:
+    """A model that was made from others holds their records in its own."""
+    if isinstance(facts, list | tuple):
+        return type(facts)(map(_without_paths, facts))
+    if not isinstance(facts, dict):
+        return facts
+    kept = {key: _without_paths(fact) for key, fact in facts.items() if key != ORIGIN}
+    if "corpora" in kept:
+        kept["corpora"] = [corpus | {"name": f"corpus {number}"} for number, corpus in enumerate(kept["corpora"], 1)]
+    return kept

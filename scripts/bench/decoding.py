@@ -21,6 +21,7 @@ LADDER: list[dict[str, float]] = [
     {"edges": 400, "candidates": 500, "hypotheses": 250, "threshold": 10.0},
 ]
 POP_LIMITS, ONLY_PLOTTED = (30, 100, 1000), (10, 300)
+ROUNDING = 1e-4  # Moses2 prints six digits, so the same translations give a slightly different mean
 
 
 def _rated(result: Result, score: float, words: int, label: str) -> Result:
@@ -65,7 +66,8 @@ def equal_score(bench: Bench) -> Iterator[Row]:
     plot.save(bench, {"pivotmt": ladder, "Moses2": list(theirs.values())})
     for limit in POP_LIMITS:
         peer = f"Moses2, pop limit {limit:,}"
-        if enough := [point for point in ladder if point.details["score"] >= theirs[limit].details["score"]]:
+        needed = theirs[limit].details["score"] - ROUNDING
+        if enough := [point for point in ladder if point.details["score"] >= needed]:
             yield Row(f"{work} at equal score, beam {enough[0].details['label']}", enough[0], peer, theirs[limit])
         else:
             yield Row(f"{work} at equal score", Result(quality="no beam reaches it"), peer, theirs[limit])
