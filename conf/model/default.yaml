@@ -1,9 +1,9 @@
 distortion_limit: 6 # the longest jump between phrases, in words; at most 12
 
 # The weights before tuning. Signs are Moses': a negative word weight favours longer output.
-table_weights: [0.2, 0.2, 0.2, 0.2] # inverse phrase, inverse lexical, direct phrase, direct lexical
-word_weight: -1.0
-phrase_weight: 0.2
-distortion_weight: 0.3
+table_weights: [0.22, 0.2, 0.26, 0.18] # inverse phrase, inverse lexical, direct phrase, direct lexical
+word_weight: -0.7
+phrase_weight: 0.25
+distortion_weight: 0.2
 reordering_weight: 0.3
-lm_weight: 0.5 # shared among the language models
+lm_weight: 0.44 # shared among the language models

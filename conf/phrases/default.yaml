@@ -1,3 +1,4 @@
+link_threshold: 0.2 # replaces aligner.threshold: more links give half the table, and the same BLEU
 longest: 5 # words on either side of a phrase pair, at most 7
 smoothing: kneser-ney # of phrase probabilities, or none
 reordering: msd-bidirectional-fe # msd|monotonicity - backward|forward|bidirectional - f|fe, or none

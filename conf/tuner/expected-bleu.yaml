@@ -1,9 +1,9 @@
 method: expected-bleu
-rounds: 8 # at most; each decodes the dev set once
+rounds: 6 # at most; each decodes the dev set once
 patience: 3 # stop after this many rounds that gain nothing
 nbest: 60
 beam: default # a name in conf/decoder
-sharpness: 4.0 # expected BLEU: scales scores into probabilities over an n-best list
-restraint: 0.02 # expected BLEU: the price in log BLEU of moving those probabilities by one nat
+sharpness: 8.0 # expected BLEU: scales scores into probabilities over an n-best list
+restraint: 0.005 # expected BLEU: the price in log BLEU of moving those probabilities by one nat
 random_directions: 8 # MERT: lines searched besides those of the single features
 largest_step: 0.3 # MERT: how far a round may move along one line, in spreads of the model score

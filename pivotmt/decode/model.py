@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pivotmt.decode.coverage import check_distortion_limit
 from pivotmt.decode.features import Feature
-from pivotmt.phrases.table import PhraseTable
+from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable
 from pivotmt.storage import stored
 
 # Features are named and signed as in Moses, so that weights and n-best lists carry over.
@@ -61,5 +61,6 @@ class LogLinearModel:
     def scale(self) -> float:
         """What a nat is worth in the weighted score. Thresholds use it, so that scaling the weights changes nothing."""
         named = self.named(self.weights)
-        total = sum(abs(weight) for name in (TABLE, *self.feature_names) for weight in named[name])
+        probabilities = named[TABLE][: len(STANDARD_SCORES)]  # further columns are on scales of their own
+        total = sum(map(abs, probabilities)) + sum(abs(self.weight(name)) for name in self.feature_names)
         return total / 2 if total else 1.0  # the two halves: the table, and the features with state

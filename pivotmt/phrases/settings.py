@@ -10,6 +10,7 @@ from pivotmt.settings import require
 
 @dataclass(frozen=True)
 class PhraseSettings:
+    link_threshold: float
     longest: int
     smoothing: Literal["kneser-ney", "none"]
     reordering: str
@@ -18,6 +19,7 @@ class PhraseSettings:
     lexical_fallback: int
 
     def __post_init__(self) -> None:
+        require(0 < self.link_threshold < 1, "phrases.link_threshold", self.link_threshold, "between 0 and 1")
         require(1 <= self.longest <= LONGEST_PHRASE, "phrases.longest", self.longest, f"from 1 to {LONGEST_PHRASE}")
         names = ["none", *REORDERING_MODELS]
         require(self.reordering in names, "phrases.reordering", self.reordering, "one of " + ", ".join(names))

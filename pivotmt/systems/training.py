@@ -23,6 +23,7 @@ from pivotmt.settings import require
 from pivotmt.systems.data import AlignedCorpus, Corpus
 from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import where_true
 from pivotmt.text.restorer import learn_target
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
@@ -54,6 +55,9 @@ class TrainingSettings:
     lm: LMSettings
     phrases: PhraseSettings
     model: ModelSettings
+
+    def links(self, source: Text, target: Text) -> Ragged:
+        return align(source, target, dataclasses.replace(self.aligner, threshold=self.phrases.link_threshold))
 
 
 class Stopwatch:
@@ -98,7 +102,7 @@ def train_pair(
         rows, left_out = _usable_pairs(corpora, source_text, target_text)
         source_side, target_side = source_text.select(rows), target_text.select(rows)
     with watch.stage("alignment"):
-        links = align(source_side, target_side, settings.aligner)
+        links = settings.links(source_side, target_side)
     with watch.stage("phrases"):
         table = build_table(source_side, target_side, links, settings.phrases)
     with watch.stage("language model"):

@@ -15,6 +15,7 @@ from pivotmt.tensors.workers import parallel_map
 from pivotmt.tune.pool import Block
 
 ITERATIONS = 25
+DECAY = 0.05  # a price on the step's size too, or features that move together drift in ways the lists cannot see
 SOFTNESS = 0.002  # of the brevity penalty's corner, as a share of the length
 
 
@@ -72,7 +73,7 @@ def maximise_expected_bleu(
 
         def in_units(step: Tensor) -> tuple[float, Tensor]:
             value, gradient = objective(weights + step * units)
-            return value, gradient * units
+            return value - DECAY * restraint * float(step @ step), gradient * units - 2 * DECAY * restraint * step
 
         return weights + _ascend(in_units, torch.zeros_like(weights)) * units
 

@@ -43,7 +43,7 @@ def tune_weights(
     """`decode` takes weights and an n-best size, and gives no lists for size 1. The result never decodes worse."""
     pool, best = Pool(), weights
     trial = decode(weights, max(settings.nbest, 2))
-    history, idle = [trial.bleu], 0
+    history, idle, caution = [trial.bleu], 0, 1
     for number in track(range(1, settings.rounds + 1), "tuning"):
         assert trial.hypotheses is not None
         pool.add(trial.hypotheses)
@@ -52,10 +52,10 @@ def tune_weights(
         mask = torch.tensor(free, device=device)
         if settings.method == "mert":
             moved = minimise_error(
-                pool.blocks(), start, mask, settings.random_directions, settings.largest_step, seed + number
+                pool.blocks(), start, mask, settings.random_directions, settings.largest_step / caution, seed + number
             )
         else:
-            moved = maximise_expected_bleu(pool.blocks(), start, mask, settings.sharpness, settings.restraint)
+            moved = maximise_expected_bleu(pool.blocks(), start, mask, settings.sharpness, settings.restraint * caution)
         weights = normalise(tuple(moved.tolist()))
         trial = decode(weights, 1 if number == settings.rounds else max(settings.nbest, 2))
         logger.debug("round %d: dev BLEU %.2f", number, trial.bleu)
@@ -63,7 +63,7 @@ def tune_weights(
         if trial.bleu > max(history):
             best = weights
         elif trial.bleu < max(history) - 0.3:  # an overshoot: its lists now show why, so try again from the best
-            weights = best
+            weights, caution = best, 2 * caution
         history.append(trial.bleu)
         if idle == settings.patience:
             break
