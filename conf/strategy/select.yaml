@@ -1,1 +1,2 @@
-name: select # each sentence keeps the result of the path whose last decoder score is highest
+name: select # each sentence keeps the result of the path whose score is highest
+score: raw # the last decoder's; or calibrated: a score of all hops, fitted on dev so that paths compare

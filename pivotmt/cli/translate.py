@@ -12,7 +12,7 @@ from pivotmt.cli import options
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
-    from pivotmt.systems.translator import Hypothesis
+    from pivotmt.systems.translator import Hypothesis, Translation
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="the text (default: standard input)")
     parser.add_argument("-o", "--output", metavar="FILE", default="-", help="where to write (default: standard output)")
     parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
-    parser.add_argument("--nbest", type=options.positive, metavar="N", help="N translations a line, in Moses' format")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--nbest", type=options.positive, metavar="N", help="N translations a line, in Moses' format")
+    form.add_argument("--explain", action="store_true", help="show each line's path, pivot text and phrases")
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
     options.add_shared(parser, seed=True)
 
@@ -54,6 +56,23 @@ def _nbest_lines(lists: Iterable[Sequence["Hypothesis"]], numbers: Iterator[int]
             yield f"{number} ||| {text} ||| {' '.join(features)} ||| {hypothesis.score:g}"
 
 
+def _explanation(line: str, translation: "Translation") -> Iterator[str]:
+    """The translation, then indented facts about it, so that unindented lines still match the input's."""
+    yield translation.text
+    if not line.strip():
+        return
+    calibrated = (
+        "" if translation.calibrated_score is None else f", calibrated score {translation.calibrated_score:.2f}"
+    )
+    yield f"  path: {' > '.join(translation.path)}{calibrated}{', rerouted' * translation.rerouted}"
+    yield f"  {translation.path[0]}: {' '.join(line.split())}"
+    for hop in translation.hops:
+        width = max((len(phrase.source) for phrase in hop.phrases), default=0)
+        for source, target, unknown in hop.phrases:
+            yield f"    {source:<{width}} > {target}{'  (unknown)' * unknown}"
+        yield f"  {hop.target}: {hop.text}  (score {hop.score:.2f})"
+
+
 def _refuse_overwriting(source: str, output: str) -> None:
     paths = [Path(name) for name in (source, output) if name != "-"]
     if len(paths) == 2 and all(path.is_file() for path in paths) and paths[0].samefile(paths[1]):
@@ -75,6 +94,9 @@ def run(arguments: argparse.Namespace) -> None:
     def translate(chunk: list[str]) -> Iterable[str]:
         if arguments.nbest:
             return _nbest_lines(model.nbest(chunk, arguments.nbest, beam, tokenized=arguments.tokenized), numbers)
+        if arguments.explain:
+            explained = model.explain(chunk, beam, tokenized=arguments.tokenized)
+            return itertools.chain.from_iterable(map(_explanation, chunk, explained))
         return model.translate(chunk, beam, tokenized=arguments.tokenized)
 
     typed = arguments.file == "-" and sys.stdin.isatty()

@@ -1,20 +1,39 @@
-"""Selection: every path translates, and each sentence keeps the result with the highest last decoder score."""
+"""Selection: every path translates, and each sentence keeps the result with the highest raw or calibrated score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import torch
 
 from pivotmt.decode import Beam
 from pivotmt.metrics.scores import Scorer
 from pivotmt.storage import stored
+from pivotmt.strategies.branching import Branching
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.request import Request
+from pivotmt.strategies.rescoring import SCORE, SCORE_IN_LIST, Features, Rescorer, Rivals
 from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.translator import Search, Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.tensors.segments import take
+
+Model = TypeVar("Model", bound=Translator)
+
+# A path's best text is judged by the mean of its hops' scores; the rest of its list trails as it did in the path.
+UNTUNED = {SCORE: [0.5], SCORE_IN_LIST: [1.0]}
+ONE_PIVOT = Branching(1, "default")
+
+
+@dataclass(frozen=True)
+class SelectSettings:
+    score: Literal["raw", "calibrated"]
+
+
+def best_on_dev(models: Sequence[Model], dev: DevSet, settings: TuningSettings) -> Model:
+    bleu = Scorer(dev.references, lowercase=True).bleu
+    return max(models, key=lambda model: bleu(model.translate(dev.source_lines, settings.tuner.beam)))
 
 
 @stored("select")
@@ -42,9 +61,7 @@ class Select(Translator):
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "Select":
         """Better paths need not make a better selection, so the result is checked as a whole."""
-        bleu = Scorer(dev.references, lowercase=True).bleu
-        rivals = self, Select([path.tuned(dev, settings) for path in self.paths])
-        return max(rivals, key=lambda rival: bleu(rival.translate(dev.source_lines, settings.tuner.beam)))
+        return best_on_dev([self, Select([path.tuned(dev, settings) for path in self.paths])], dev, settings)
 
     def describe(self) -> dict[str, Any]:
         paths = [path.describe() for path in self.paths]
@@ -54,5 +71,26 @@ class Select(Translator):
         return [entry for path in self.paths for entry in path.look_up(phrase)]
 
 
-def build(request: Request) -> Select:
+@stored("calibrated-select")
+@dataclass(frozen=True, eq=False, repr=False)
+class CalibratedSelect(Rescorer):
+    kind = "calibrated select"
+
+    def rivals(self, lines: list[str], n: int, search: Search) -> Rivals:
+        return Rivals([self.list_of(system, lines, n, search) for system in self.systems], lines)
+
+    def features(self, rivals: Rivals) -> Features:
+        features = rivals.basic_features()
+        of_best = {name: take(values, rivals.leaders) for name, values in features.items()}
+        return of_best | {SCORE_IN_LIST: features[SCORE_IN_LIST]}
+
+
+def calibrated(request: Request) -> CalibratedSelect:
+    model = CalibratedSelect([Cascade(legs) for legs in request.routes], ONE_PIVOT, 1, UNTUNED)
+    return model.fitted(request) if len(request.routes) > 1 else model
+
+
+def build(request: Request) -> Translator:
+    if request.settings(SelectSettings).score == "calibrated":
+        return calibrated(request)
     return Select([Cascade(legs) for legs in request.routes])

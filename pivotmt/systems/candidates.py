@@ -72,6 +72,11 @@ class Candidates:
     def translations(self) -> list[Translation]:
         return self.finish(torch.arange(len(self), device=self.sentence.device))
 
+    def finished(self) -> "Candidates":
+        """The same, finished now, so that the longer lists that they were chosen from can be freed."""
+        done = self.translations()
+        return dataclasses.replace(self, finish=lambda rows: [done[row] for row in rows.tolist()])
+
     def select(self, rows: Tensor) -> "Candidates":
         features = {name: take(values, rows) for name, values in self.features.items()}
         finish = self.finish

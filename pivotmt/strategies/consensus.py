@@ -1,0 +1,64 @@
+"""Consensus: the candidate that agrees most with the lists of several systems (DeNero et al. 2010).
+
+This is minimum Bayes risk under a linear BLEU whose weights, one for each system and n-gram order, are tuned
+together with those of the length and the models' own scores.
+"""
+
+from dataclasses import dataclass
+
+from pivotmt.metrics.ngrams import ORDER
+from pivotmt.settings import choices, group_config, require
+from pivotmt.storage import stored
+from pivotmt.strategies import join
+from pivotmt.strategies.agreement import expected_matches, posteriors
+from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.request import Request
+from pivotmt.strategies.rescoring import SCORE, WORDS, Features, ListSettings, Rescorer, Rivals
+from pivotmt.systems.translator import Translator
+
+MATCHES = "Matches"
+
+
+@dataclass(frozen=True)
+class ConsensusSettings(ListSettings):
+    systems: tuple[str, ...]
+    sharpness: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        others = [name for name in choices("strategy") if name != "consensus"]
+        known = bool(self.systems) and set(self.systems) <= set(others)
+        require(known, "strategy.systems", list(self.systems), f"a list of names from {', '.join(others)}")
+        require(self.sharpness > 0, "strategy.sharpness", self.sharpness, "above 0")
+
+
+@stored("consensus")
+@dataclass(frozen=True, eq=False, repr=False)
+class Consensus(Rescorer):
+    sharpness: float
+
+    kind = "consensus"
+
+    def features(self, rivals: Rivals) -> Features:
+        pooled = rivals.pooled
+        probability = posteriors(pooled.scores * self.sharpness, *rivals.list_numbers)
+        matches = expected_matches(
+            pooled.words.sentences, pooled.sentence, rivals.system, probability, len(rivals.lists)
+        )
+        return rivals.basic_features() | {MATCHES: matches.flatten(1)}
+
+
+def _inputs(request: Request, name: str) -> list[Translator]:
+    if name == "cascade":
+        return [Cascade(legs) for legs in request.routes]
+    config = request.config | {"strategy": group_config("strategy", name)}
+    return [join(request.paths, config, direct=request.direct, dev=request.dev)]
+
+
+def build(request: Request) -> Consensus:
+    settings = request.settings(ConsensusSettings)
+    systems = [system for name in dict.fromkeys(settings.systems) for system in _inputs(request, name)]
+    # Untuned, all systems and orders count alike, and a word pays its way if half of its n-grams are expected to match.
+    matches = ORDER * len(systems)
+    weights = {MATCHES: [1 / matches] * matches, WORDS: [-0.5], SCORE: [0.2]}
+    return Consensus(systems, settings.branching, settings.size, weights, settings.sharpness).fitted(request)
