@@ -86,7 +86,7 @@ class Ini:
                     raise line.error("this is not a Moses configuration; name the system's moses.ini")
                 section.lines.append(line)
         if not sections:
-            raise InputError(f"{path} is empty; name the system's moses.ini")
+            raise InputError(f"{path} is empty or all comment (only LF ends a line); name the system's moses.ini")
         languages = texts[0].removeprefix(SIGNATURE).split() if texts[0].startswith(SIGNATURE) else []
         return Ini(path, sections, languages if len(languages) == 2 else [])
 
