@@ -27,7 +27,8 @@ def _keep_freed_memory() -> None:
 
 def prepare() -> None:
     _keep_freed_memory()
-    os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # torch's idle threads would spin on the cores that our workers need
+    # torch's idle threads would spin on the cores that our workers need
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     gc.set_threshold(50_000)  # a corpus is millions of lists and strings, none of them in a cycle
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
