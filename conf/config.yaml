@@ -7,7 +7,7 @@ defaults:
   - model: default
   - decoder: default
   - tuner: expected-bleu
-  - strategy: select
+  - strategy: combined
 
 device: auto
 threads: null # every core

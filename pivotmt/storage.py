@@ -61,21 +61,6 @@ def _fields(value: Any) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
-def to_device(value: Stored, device: torch.device) -> Stored:
-    """The value with every tensor on `device`. Whatever is there already is shared, not copied."""
-    if isinstance(value, Tensor):
-        return value.to(device)  # type: ignore[return-value]
-    if type(value) in _names:
-        fields = _fields(value)
-        moved = {name: to_device(field, device) for name, field in fields.items()}
-        return value if all(moved[name] is fields[name] for name in fields) else type(value)(**moved)
-    if isinstance(value, list | tuple) and value and not isinstance(value[0], str):
-        items = [to_device(item, device) for item in value]
-        unchanged = all(new is old for new, old in zip(items, value, strict=True))
-        return value if unchanged else type(value)(items)  # type: ignore[return-value]
-    return value
-
-
 def check_destination(folder: str | Path) -> Path:
     """Refuse a place that holds anything but a model. Commands call this before their work, and `save` again."""
     folder = Path(folder).expanduser()

@@ -116,6 +116,12 @@ class LanguageModel:
         scores = parallel_map(lambda batch: self._score_batch(sentences.slice(*batch)), batches, self.device)
         return torch.cat([self.word_backoffs[:0], *scores])
 
+    def has_seen(self, sentences: Ragged) -> Tensor:
+        """[N] whether the model holds every n-gram of each sentence, as it does for its training text."""
+        text = with_boundaries(sentences)
+        shorter = arc_orders(self._longest_arcs(text)) < (text.positions() + 1).clamp_(max=self.order)
+        return text.filter(shorter.index_fill_(0, text.starts, False)).lengths == 0
+
     def _score_batch(self, sentences: Ragged) -> Tensor:
         text = with_boundaries(sentences)
         arcs = self._longest_arcs(text)  # [M]

@@ -52,6 +52,16 @@ class Lexicon:
         keys = _word_pairs(source, target, links)[0]
         return Lexicon.from_counts(*torch.unique(keys, return_counts=True))
 
+    @staticmethod
+    def count(source: Ragged, target: Ragged, links: Ragged, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """Keys and counts for `from_counts`, where each linked row counts as often as its integer weight."""
+        keys, source_token, target_token = _word_pairs(source, target, links)
+        null = weights.new_zeros(1)
+        source_weight, target_weight = (torch.cat([take(weights, side.owners()), null]) for side in (source, target))
+        keys, inverse = torch.unique(keys, return_inverse=True)
+        weight = torch.maximum(take(source_weight, source_token), take(target_weight, target_token))
+        return keys, segment_sum(weight, inverse, len(keys))
+
     def lookup(self, keys: Tensor) -> Tensor:
         """[N, 2] the probabilities of any word pairs."""
         wanted, inverse = torch.unique(keys, return_inverse=True)

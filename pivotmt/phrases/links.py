@@ -21,3 +21,12 @@ def unpack_links(bits: Tensor) -> Ragged:
     rows = (bits[:, None] >> 8 * shifts).to(torch.uint8)  # [P, source word]
     points = (rows[:, :, None] >> shifts.to(torch.uint8) & 1).nonzero()  # [M, 3]
     return Ragged.from_owners(points[:, 1:].short(), points[:, 0], len(bits))
+
+
+def compose_links(first: Tensor, second: Tensor) -> Tensor:
+    """[P] link bits from source to pivot and from pivot to target, to those from source to target."""
+    composed = torch.zeros_like(first)
+    for pivot in range(LONGEST_PHRASE):
+        # A 1 in the row of each source word that is linked to this pivot word, times that word's own row.
+        composed |= (first >> pivot & 0x01010101010101) * (second >> 8 * pivot & 0xFF)
+    return composed

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pivotmt.phrases.columns import Columns
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie, ReorderingLayout
-from pivotmt.tensors.segments import best_in_group, offsets_of
+from pivotmt.tensors.segments import best_in_group, offsets_of, take
 from pivotmt.text.vocabulary import Vocabulary
 
 _RANKING_WEIGHTS = (0.5, 0.25, 1.0, 0.25)  # of STANDARD_SCORES
@@ -25,15 +25,19 @@ class Pairs(Columns):
     links: Tensor
     counts: Tensor
 
-    def best(self, keep: int | None) -> "Pairs":
-        """Each source phrase's best pairs by a fixed mix of STANDARD_SCORES, sorted by source, then best first."""
+    def best(self, keep: int | None, own_limits: Tensor | None = None) -> "Pairs":
+        """Each source phrase's best pairs by a fixed mix of STANDARD_SCORES, sorted by source, then best first.
+
+        `own_limits` is [S], for the source phrases that keep fewer.
+        """
         if not len(self):
             return self
         merit = torch.zeros_like(self.counts)
-        for column, weight in zip(self.scores.unbind(1), _RANKING_WEIGHTS, strict=True):
+        for column, weight in zip(self.scores.unbind(1), _RANKING_WEIGHTS, strict=False):
             merit += column * weight
         owner = self.sources - self.sources.min()
-        return self.select(best_in_group(merit, owner, int(owner.max()) + 1, keep or len(self))[0])
+        rows, rank = best_in_group(merit, owner, int(owner.max()) + 1, keep or len(self))
+        return self.select(rows if own_limits is None else rows[rank < take(own_limits, take(self.sources, rows))])
 
 
 def assemble_table(

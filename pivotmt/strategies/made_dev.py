@@ -4,11 +4,13 @@ A last leg's own dev set has real target text that no model has seen. Its pivot 
 source language, so only the input is artificial and the references are not.
 """
 
+import itertools
 import random
 from collections.abc import Sequence
 
 from pivotmt.strategies.reversal import ReversedLegs, corpus_of
 from pivotmt.systems.data import DevSet
+from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.translator import Translator
 
 MOST_SENTENCES = 1500
@@ -24,7 +26,10 @@ def make_dev(routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs
                 if line.strip() and reference.strip():
                     ways.setdefault(reference, []).append((number, line))
     chance = random.Random(seed)
-    references = chance.sample(list(ways), min(len(ways), MOST_SENTENCES))
+    references = list(ways)
+    for legs in routes:
+        references = _unseen(references, legs[-1])
+    references = chance.sample(references, min(len(references), MOST_SENTENCES))
     # A direct model's dev set needs no translating, and is real.
     chosen = {
         reference: chance.choice([way for way in ways[reference] if len(routes[way[0]]) == 1] or ways[reference])
@@ -39,3 +44,13 @@ def make_dev(routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs
             sources += lines
             targets += own
     return DevSet(sources, [targets]) if sources else None
+
+
+def _unseen(references: list[str], leg: Translator) -> list[str]:
+    """One leg's dev set may be another's training text."""
+    if not isinstance(leg, PhraseBased):
+        return references
+    for lm in leg.language_models:
+        text = leg.processing.target.encode(references, leg.device)
+        references = list(itertools.compress(references, (~lm.has_seen(text.in_vocabulary(lm.vocabulary))).tolist()))
+    return references

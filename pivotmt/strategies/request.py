@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from pivotmt.errors import InputError
+from pivotmt.phrases import STANDARD_SCORES
 from pivotmt.settings import Config, build
 from pivotmt.strategies.made_dev import make_dev
 from pivotmt.strategies.reversal import ReversedLegs
@@ -107,5 +108,10 @@ class Request:
             raise InputError(
                 f"{self.name} needs each leg's phrase table, but {leg.source}-{leg.target} is a "
                 f"{leg.describe()['kind']} model; give its legs instead, or choose a strategy such as select"
+            )
+        if len(leg.model.table.score_names) < len(STANDARD_SCORES):
+            raise InputError(
+                f"{self.name} needs Moses' four standard scores, but the table of {leg.source}-{leg.target} has "
+                f"{len(leg.model.table.score_names)}; choose a strategy such as select"
             )
         return leg

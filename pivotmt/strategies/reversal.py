@@ -39,6 +39,10 @@ class ReversedLegs:
             )
         return self.models[id(leg)]
 
+    def forget(self) -> None:
+        self.models.clear()
+        self.lms.clear()
+
     def _lm(self, language: str) -> LanguageModel:
         if language not in self.lms:
             corpora = [corpus_of(leg) for leg in self.legs if leg.source == language]

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from pivotmt.decode import Beam, Decoded, Decoder, LanguageModelFeature, LogLinearModel
 from pivotmt.decode.model import TABLE
+from pivotmt.lm import LanguageModel
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Hop, Translation
 from pivotmt.systems.data import AlignedCorpus, DevSet
@@ -44,6 +45,10 @@ class PhraseBased(Translator):
     @property
     def device(self) -> torch.device:
         return self.model.table.device
+
+    @property
+    def language_models(self) -> list[LanguageModel]:
+        return [feature.lm for feature in self.model.features if isinstance(feature, LanguageModelFeature)]
 
     def _decoder(self, lines: list[str], preset: str | Beam, tokenized: bool) -> tuple[Decoder, Text, Tensor]:
         """A decoder for the lines' pieces, those pieces, and [lines + 1] where each line's begin."""

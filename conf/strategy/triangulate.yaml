@@ -1,0 +1,13 @@
+name: triangulate # the legs' phrase tables, joined over their pivot phrases
+
+pivots: 20 # pivot phrases followed from each source phrase
+margin: 6.0 # drop the routes that are this many nats less probable than a source phrase's best
+keep: 30 # targets for each source phrase
+keep_per_count: 3 # and no more than this for each time that a phrase of several words was seen
+shortest_match: 3 # tokens; legs' pivot sentences this long that are equal give a direct pair
+
+# Where tuning starts: the mixture's weights by kind of table, and the weight of the phrase count.
+triangulated_weight: 0.45
+synthetic_weight: 0.55
+direct_weight: 0.5
+phrase_weight: 0.7

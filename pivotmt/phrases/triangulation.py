@@ -1,0 +1,133 @@
+"""Triangulation (Cohn and Lapata 2007; Wu and Wang 2007): two tables joined over their pivot phrases.
+
+p(t | s) is the sum over pivots of p(t | p) p(p | s), and likewise the inverse: a sparse matrix product, taken a
+range of source phrases at a time and pruned at once, so that memory is bounded by the result.
+"""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from pivotmt.phrases.lexicon import Lexicon
+from pivotmt.phrases.links import compose_links, unpack_links
+from pivotmt.phrases.pairs import Pairs, assemble_table
+from pivotmt.phrases.rows import (
+    DIRECT,
+    DIRECT_LEXICAL,
+    INVERSE,
+    INVERSE_LEXICAL,
+    LAYOUT,
+    orientation_probabilities,
+    pair_groups,
+    shard_bounds,
+    unpadded,
+)
+from pivotmt.phrases.table import PhraseTable
+from pivotmt.progress import track
+from pivotmt.settings import require
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import (
+    best_in_group,
+    expand_ranges,
+    offsets_of,
+    repeatable_sum,
+    segment_argmax,
+    segment_logsumexp,
+    segment_max,
+    segment_sum,
+    take,
+    where_true,
+)
+from pivotmt.tensors.workers import parallel_map
+
+
+@dataclass(frozen=True)
+class TriangulationSettings:
+    pivots: int  # for each source phrase
+    margin: float  # nats; routes this much less probable than a source phrase's best are dropped
+    keep: int  # targets for each source phrase
+    keep_per_count: int  # and no more than this for each time that a phrase of several words was seen
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            require(value > 0, f"strategy.{name}", value, "above 0")
+
+
+class _Product:
+    def __init__(self, first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> None:
+        self.first, self.second, self.settings = first, second, settings
+        self.pivot_ids = second.source_vocabulary.ids(first.target_vocabulary.words, first.device)
+        seen = take(offsets_of(first.counts.ceil().long()), first.offsets).diff()  # [S], 0 where that is not known
+        several_words = first.sources.keys >> 32 > 0
+        self.limits = torch.where(several_words & (seen > 0), seen * settings.keep_per_count, settings.keep)
+
+    def routes(self, start: int, stop: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The source phrase, the first table's row and the second's, for each route from these source phrases."""
+        first, second = self.first, self.second
+        source, row = expand_ranges(first.offsets[start:stop], first.offsets[start : stop + 1].diff())
+        words = unpadded(take(first.targets, row))
+        pivot = second.sources.find(words.with_values(take(self.pivot_ids, words.values)))
+        count = take(second.offsets, pivot + 1) - take(second.offsets, pivot)
+        met = where_true(count)
+        direct = take(first.scores[:, DIRECT], take(row, met))
+        met = take(met, best_in_group(direct, take(source, met), stop - start, self.settings.pivots)[0])
+        route, second_row = expand_ranges(take(second.offsets, take(pivot, met)), take(count, met))
+        source, row = take(take(source, met), route), take(take(row, met), route)
+        direct = take(first.scores[:, DIRECT], row) + take(second.scores[:, DIRECT], second_row)
+        best = segment_max(direct, source, stop - start, -torch.inf)
+        likely = where_true(direct > take(best, source) - self.settings.margin)
+        return take(source, likely) + start, take(row, likely), take(second_row, likely)
+
+    def pairs(self, bounds: tuple[int, int]) -> Pairs:
+        first, second = self.first, self.second
+        source, first_row, second_row = self.routes(*bounds)
+        targets = take(second.targets, second_row)
+        pair, size = pair_groups(source, targets)
+        products = take(first.scores, first_row)[:, :4] + take(second.scores, second_row)[:, :4]  # [routes, 4]
+        scores = torch.stack([segment_logsumexp(column, pair, size) for column in products.T.contiguous()], dim=1)
+        share = (products[:, DIRECT] - take(scores[:, DIRECT], pair)).exp_()  # of its pair's probability
+        # The mean of the two hops' orientations does better than composing them, which overstates disorder.
+        hops = orientation_probabilities(first, first_row) + orientation_probabilities(second, second_row)
+        reordering = repeatable_sum(hops.flatten(1) * (share / 2)[:, None], pair, size).log_()
+        counts = take(first.counts, first_row) * take(second.scores[:, DIRECT], second_row).exp()
+        best = segment_argmax(products[:, DIRECT] + products[:, INVERSE], pair, size)
+        links = compose_links(take(first.links, take(first_row, best)), take(second.links, take(second_row, best)))
+        pairs = Pairs(
+            take(source, best).int(), take(targets, best), scores, reordering, links, repeatable_sum(counts, pair, size)
+        )
+        return pairs.best(self.settings.keep, self.limits)
+
+
+def triangulate(first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> PhraseTable:
+    """The tables must begin with STANDARD_SCORES. Vocabularies are joined through their strings."""
+    product, bounds = _Product(first, second, settings), shard_bounds(first.offsets, 100_000)
+    pieces = list(track(parallel_map(product.pairs, bounds, first.device), "triangulating", len(bounds)))
+    if first.links.any() and second.links.any():
+        pieces = _with_new_lexical_weights(pieces, first)
+    layout = LAYOUT if first.layout or second.layout else None
+    if layout is None:
+        pieces = [replace(piece, reordering=piece.reordering[:, :0]) for piece in pieces]
+    return assemble_table(pieces, first.sources, first.source_vocabulary, second.target_vocabulary, layout)
+
+
+def _with_new_lexical_weights(pieces: list[Pairs], first: PhraseTable) -> list[Pairs]:
+    """Word probabilities from the composed links, each counted as often as its pair is expected (Wu and Wang)."""
+
+    def linked(pairs: Pairs) -> tuple[Ragged, Ragged, Ragged]:
+        return first.sources.words(pairs.sources.long()), unpadded(pairs.targets), unpack_links(pairs.links)
+
+    def count(pairs: Pairs) -> tuple[Tensor, Tensor]:
+        # A table without counts gives every source phrase the same weight.
+        expected = torch.where(pairs.counts > 0, pairs.counts, pairs.scores[:, DIRECT].exp())
+        return Lexicon.count(*linked(pairs), (expected * 2**20).long() + 1)
+
+    keys, counts = map(torch.cat, zip(*parallel_map(count, pieces, first.device), strict=True))
+    keys, inverse = torch.unique(keys, return_inverse=True)
+    lexicon = Lexicon.from_counts(keys, segment_sum(counts, inverse, len(keys)))
+
+    def rescore(pairs: Pairs) -> Pairs:
+        pairs.scores[:, INVERSE_LEXICAL], pairs.scores[:, DIRECT_LEXICAL] = lexicon.weights(*linked(pairs)).unbind(1)
+        return pairs
+
+    return list(parallel_map(rescore, pieces, first.device))

@@ -1,0 +1,18 @@
+"""Triangulated, synthetic and real pairs in one table, so that translating takes one pass of the decoder."""
+
+import logging
+
+from pivotmt.strategies.request import Request
+from pivotmt.strategies.tables import TableBuilder
+from pivotmt.systems.phrase_based import PhraseBased
+
+logger = logging.getLogger(__name__)
+
+
+def build(request: Request) -> PhraseBased:
+    builder = TableBuilder(request)
+    if missing := builder.without_corpus():
+        logger.warning("%s holds no corpus, so combined makes less synthetic text, or none", " and ".join(missing))
+    builder.add_real_and_translated_pairs()
+    builder.add_triangulated()
+    return builder.system()

@@ -1,0 +1,162 @@
+"""What the strategies that end in one phrase table share: its parts, and the system around it."""
+
+import dataclasses
+import functools
+import itertools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pivotmt.decode import Beam
+from pivotmt.errors import InputError
+from pivotmt.phrases import PhraseTable, build_table
+from pivotmt.phrases.mixing import Component, mix
+from pivotmt.phrases.triangulation import TriangulationSettings, triangulate
+from pivotmt.settings import require
+from pivotmt.strategies.corpora import Bitext, matched_corpus, translated_corpus
+from pivotmt.strategies.request import Request
+from pivotmt.systems.languages import TextProcessing
+from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.training import Stopwatch, initial_model
+from pivotmt.tensors.segments import where_true
+from pivotmt.text.vocabulary import Text
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class MixtureSettings:
+    keep: int
+    phrase_weight: float
+    triangulated_weight: float
+    synthetic_weight: float
+    direct_weight: float
+    shortest_match: int
+
+    def __post_init__(self) -> None:
+        for name in ("keep", "triangulated_weight", "synthetic_weight", "direct_weight"):
+            require(getattr(self, name) > 0, f"strategy.{name}", getattr(self, name), "above 0")
+
+
+@dataclass(frozen=True)
+class SyntheticSettings:
+    beam: str
+
+
+def _shared_out(components: list[Component], total: float) -> list[Component]:
+    """Larger tables get more of the weight, though less than in proportion."""
+    sizes = [(len(component.table) + 1) ** 0.5 for component in components]
+    pairs = zip(components, sizes, strict=True)
+    return [dataclasses.replace(component, weight=total * size / sum(sizes)) for component, size in pairs]
+
+
+def _path_name(legs: Sequence[PhraseBased]) -> str:
+    return "-".join(leg.target for leg in legs[:-1])
+
+
+class TableBuilder:
+    """A strategy adds the kinds of component that it wants, and asks for the system."""
+
+    def __init__(self, request: Request) -> None:
+        self.request, self.settings = request, request.settings(MixtureSettings)
+        self.routes = request.phrase_based_routes()
+        self.paths = [legs for legs in self.routes if len(legs) > 1]
+        self.directs = [legs[0] for legs in self.routes if len(legs) == 1]
+        self.watch = Stopwatch(request.name)
+        self.components: list[Component] = []
+
+    def without_corpus(self) -> list[str]:
+        """The legs of paths that are lean or imported."""
+        return [f"{leg.source}-{leg.target}" for legs in self.paths for leg in legs if leg.corpus is None]
+
+    def add_triangulated(self) -> None:
+        join = functools.partial(triangulate, settings=self.request.settings(TriangulationSettings))
+        with self.watch.stage("triangulation"):
+            tables = [functools.reduce(join, (leg.model.table for leg in legs)) for legs in self.paths]
+        named = [Component(f"via_{_path_name(legs)}", table, 1) for legs, table in zip(self.paths, tables, strict=True)]
+        self.components += _shared_out(named, self.settings.triangulated_weight)
+
+    def add_real_pairs(self) -> None:
+        self._add_corpora({"direct": self._real_pairs()})
+
+    def add_real_and_translated_pairs(self) -> None:
+        beam = Beam.of(self.request.settings(SyntheticSettings).beam)
+        self._add_corpora({"direct": self._real_pairs(), **self._translated_pairs(beam)})
+
+    def _add_corpora(self, groups: dict[str, list[Bitext]]) -> None:
+        """A table for each group. All are aligned together, so that a small direct corpus gains from the others."""
+        groups = {name: bitexts for name, bitexts in groups.items() if any(len(source) for source, _ in bitexts)}
+        tables = self._tables_of(groups) if groups else {}
+        real = [Component("direct", tables.pop("direct"), 1)] if "direct" in tables else []
+        real += [Component("direct_table", leg.model.table, 1) for leg in self.directs if leg.corpus is None]
+        synthetic = [Component(name, table, 1) for name, table in tables.items()]
+        self.components += _shared_out(synthetic, self.settings.synthetic_weight)
+        self.components += _shared_out(real, self.settings.direct_weight)
+
+    def _real_pairs(self) -> list[Bitext]:
+        bitexts = [(leg.corpus.source, leg.corpus.target) for leg in self.directs if leg.corpus]
+        for legs in self.paths:
+            if all(leg.corpus for leg in legs):
+                bitexts.append(matched_corpus(legs, self.settings.shortest_match))
+                if count := len(bitexts[-1][0]):
+                    logger.info("the legs through %s share %d sentences, now direct pairs", _path_name(legs), count)
+        return bitexts
+
+    def _translated_pairs(self, beam: Beam) -> dict[str, list[Bitext]]:
+        """Pairs whose target is real, and the others."""
+        groups: dict[str, list[Bitext]] = {"forward": [], "backward": []}
+        with self.watch.stage("synthetic text"):
+            for legs in self.paths:
+                # Carrying text back needs the corpora of all legs before it.
+                for number, leg in enumerate(itertools.takewhile(lambda leg: leg.corpus, legs)):
+                    bitext = translated_corpus(legs, number, self.request.reversed_legs, beam)
+                    groups["backward" if leg is legs[-1] else "forward"].append(bitext)
+        return groups
+
+    def _tables_of(self, groups: dict[str, list[Bitext]]) -> dict[str, PhraseTable]:
+        training = self.request.training
+        source, target = map(
+            Text.concatenate, zip(*(bitext for group in groups.values() for bitext in group), strict=True)
+        )
+        with self.watch.stage("alignment"):
+            links = training.links(source, target)
+        tables, start = {}, 0
+        with self.watch.stage("phrases"):
+            for name, bitexts in groups.items():
+                stop = start + sum(len(side) for side, _ in bitexts)
+                rows = where_true(links.lengths[start:stop] > 0) + start
+                tables[name] = build_table(
+                    source.select(rows), target.select(rows), links.select(rows), training.phrases
+                )
+                start = stop
+        return tables
+
+    def system(self, good_enough: float | None = None) -> PhraseBased:
+        request, first, last = self.request, self.routes[0][0], self.routes[0][-1]
+        dev = request.dev
+        request.reversed_legs.forget()
+        components = [component for component in self.components if len(component.table)]
+        if not components:
+            raise InputError("the legs have no pivot phrase in common; check that each model's languages are as named")
+        parts = [
+            {"name": part.name, "phrase_pairs": len(part.table), "weight": round(part.weight, 3)} for part in components
+        ]
+        with self.watch.stage("mixing"):
+            table = mix(components, self.settings.keep, good_enough) if len(components) > 1 else components[0].table
+        self.components.clear()
+        del components
+        # Legs of one experiment have equal LMs; legs trained apart each bring their own.
+        lms = {tuple(lm.counts): lm for legs in self.routes[::-1] for lm in legs[-1].language_models}
+        weights = dataclasses.replace(request.training.model, phrase_weight=self.settings.phrase_weight)
+        processing = TextProcessing(first.processing.source, last.processing.target, last.processing.restorer)
+        record = {
+            "strategy": request.name,
+            "paths": [[legs[0].source, *(leg.target for leg in legs)] for legs in self.routes],
+            "components": parts,
+            "dev": "given" if request.given_dev else "made from the legs" if dev else None,
+            "settings": request.config["strategy"],
+            "seconds": self.watch.seconds,
+        }
+        model = initial_model(table, list(lms.values()), weights)
+        system = PhraseBased(first.source, last.target, processing, model, None, record)
+        return system.tuned(dev, request.tuning) if dev else system
