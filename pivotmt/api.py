@@ -9,6 +9,7 @@ from pivotmt import storage
 from pivotmt.errors import InputError
 from pivotmt.settings import build, load_config
 from pivotmt.strategies import join
+from pivotmt.systems import moses_text  # noqa: F401 (its stored classes must be known to `load`)
 from pivotmt.systems.data import Corpus, DevSet, hold_out
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.training import TrainingSettings, train_pair
