@@ -10,4 +10,5 @@ spelling: 1.0 # prior count for two words that are spelt alike
 smoothing: 5.0 # prior count of each word, spread over the other vocabulary
 null_probability: 0.2
 tension: 4.0 # how strongly ibm2 favours the diagonal
+classes: 50 # word classes of each side, for ibm4 and ibm5, and for `pivotmt classes`
 max_length: 200 # longer pairs are aligned in pieces along the diagonal

@@ -1,6 +1,7 @@
 """Word alignment: IBM 1, diagonal IBM 2 and the HMM behind one EM loop."""
 
 from pivotmt.align.aligner import Aligner, align
+from pivotmt.align.classes import class_perplexity, word_classes
 from pivotmt.align.formats import Gold, alignment_error_rate, format_links, read_gold
 from pivotmt.align.linking import Alignment
 from pivotmt.align.settings import AlignerSettings
@@ -15,6 +16,8 @@ __all__ = [
     "WordAligner",
     "align",
     "alignment_error_rate",
+    "class_perplexity",
     "format_links",
     "read_gold",
+    "word_classes",
 ]

@@ -35,6 +35,7 @@ class AlignerSettings:
     smoothing: float
     null_probability: float
     tension: float
+    classes: int
     max_length: int
 
     def __post_init__(self) -> None:
@@ -47,4 +48,5 @@ class AlignerSettings:
         for name in ("spelling", "tension"):
             require(0 <= getattr(self, name) <= 50, f"aligner.{name}", getattr(self, name), "from 0 to 50")
         require(self.smoothing >= 1e-3, "aligner.smoothing", self.smoothing, "0.001 or more")
+        require(1 <= self.classes <= 200, "aligner.classes", self.classes, "from 1 to 200")
         require(1 <= self.max_length <= 1000, "aligner.max_length", self.max_length, "from 1 to 1000")

@@ -18,6 +18,7 @@ COMMANDS = {
     "translate": "translate text, line for line",
     "evaluate": "score translations: BLEU, chrF, intervals and significance",
     "align": "align the words of a parallel corpus",
+    "classes": "sort the words of a text into classes, by their neighbours",
     "lm": "train a language model, or score text with one",
     "import": "turn a Moses system into a model",
     "export": "write a model as a Moses system, or as a lean copy for sharing",
