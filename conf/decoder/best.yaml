@@ -3,4 +3,6 @@ defaults: [default, _self_]
 edges: 160
 candidates: 200
 hypotheses: 100
-threshold: 8.0
+threshold: 9.0
+table_scan: 100
+table_limit: 20

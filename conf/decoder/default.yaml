@@ -3,6 +3,7 @@ edges: 20 # (hypothesis, source span) pairs whose options are looked at
 candidates: 20 # extensions that every feature scores in full
 hypotheses: 12 # what is left after recombination
 threshold: 6.5 # drop what trails the stack's best by more, in nats of a typical weighted feature
-table_limit: 20 # options for each source span
+table_scan: 16 # pairs read for each source span; a table holds the more promising ones first
+table_limit: 12 # those kept as options, once the weights and the LM have scored them
 distortion_limit: null # the model's own; 0 is monotone
 longest_piece: 200 # longer lines are translated in pieces of at most this many tokens

@@ -1,8 +1,9 @@
 defaults: [default, _self_]
 
-edges: 6
-candidates: 5
-hypotheses: 3
-threshold: 5.0
-table_limit: 8
+edges: 4
+candidates: 3
+hypotheses: 2
+threshold: 4.0
+table_scan: 4
+table_limit: 4
 distortion_limit: 0

@@ -18,12 +18,13 @@ class Beam:
     candidates: int
     hypotheses: int
     threshold: float
+    table_scan: int
     table_limit: int
     distortion_limit: int | None
     longest_piece: int
 
     def __post_init__(self) -> None:
-        for name in ("edges", "candidates", "hypotheses", "threshold", "table_limit", "longest_piece"):
+        for name in ("edges", "candidates", "hypotheses", "threshold", "table_scan", "table_limit", "longest_piece"):
             require(getattr(self, name) > 0, f"decoder.{name}", getattr(self, name), "above 0")
         if self.distortion_limit is not None:
             check_distortion_limit(self.distortion_limit)

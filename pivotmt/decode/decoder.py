@@ -12,7 +12,7 @@ from pivotmt.decode.derivations import feature_values, output_words, phrase_reco
 from pivotmt.decode.graph import best_derivations
 from pivotmt.decode.model import LogLinearModel
 from pivotmt.decode.nbest import best_distinct
-from pivotmt.decode.options import Input, Options, look_up
+from pivotmt.decode.options import Batch, Input, look_up
 from pivotmt.decode.search import MOST_SENTENCES, Search
 from pivotmt.progress import track
 from pivotmt.tensors.ragged import Ragged
@@ -20,7 +20,7 @@ from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.workers import parallel_map, worker_count
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
-CPU_BATCH_BYTES = 160 << 20
+CPU_BATCH_BYTES = 256 << 20
 SMALLEST_SHARED_BATCH = 1500  # tokens; below this, a second thread only fights for the GIL
 
 
@@ -70,7 +70,7 @@ class Decoder:
     def __init__(self, model: LogLinearModel, text: Text, beam: Beam, *, keep_options: bool = False) -> None:
         self.model, self.beam, self.device = model, beam, model.table.device
         self.input = Input.of(text, model.table)
-        self.kept_options: dict[tuple[int, int], Options] | None = {} if keep_options else None
+        self.kept_options: dict[tuple[int, int], Batch] | None = {} if keep_options else None
 
     @property
     def output_words(self) -> list[str]:
@@ -132,18 +132,18 @@ class Decoder:
                 raise
         return Decoded.concatenate([self._decode_or_halve(half, request) for half in rows.chunk(2)])
 
-    def _options(self, rows: Tensor) -> Options:
+    def _look_up(self, rows: Tensor) -> Batch:
         if self.kept_options is None:
-            return look_up(self.model, self.input, rows)
+            return look_up(self.model, self.input, rows, self.beam.table_scan)
         key = int(rows[0]), len(rows)
         if key not in self.kept_options:
-            self.kept_options[key] = look_up(self.model, self.input, rows)
+            self.kept_options[key] = look_up(self.model, self.input, rows, self.beam.table_scan)
         return self.kept_options[key]
 
     @torch.inference_mode()
     def _decode_batch(self, rows: Tensor, request: _Request) -> Decoded:
-        options = self._options(rows)
-        graph = Search(request.model, options, self.beam).run()
+        batch = self._look_up(rows)
+        graph, options = Search(request.model, batch, self.beam).run(), batch.options
         found = best_derivations(graph) if request.nbest == 1 else best_distinct(graph, options.targets, request.nbest)
         return Decoded(
             take(rows, found.sentence),

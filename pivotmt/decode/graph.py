@@ -28,7 +28,7 @@ class WordGraph:
     final_node: Tensor  # [B]
     final_score: Tensor  # [B]
     source: Tensor  # [arcs] node
-    target: Tensor  # [arcs] node
+    target: Tensor  # [arcs] node; arcs into pruned hypotheses point at node 0, where no path looks for any
     cell: Tensor  # [arcs] control * moves + move
     option: Tensor  # [arcs]
     loss: Tensor  # [arcs, 3] against the best way into each port of the target; at most 0
@@ -43,7 +43,7 @@ class WordGraph:
 
     @cached_property
     def best_arc(self) -> Tensor:
-        """[ports] the first arc that loses nothing; the empty hypotheses get the last arc, to no effect."""
+        """[ports] the first arc that loses nothing; what the empty hypotheses get has no effect."""
         arc, orientation = (self.loss == 0).nonzero().unbind(1)
         port = orientation.add(take(self.target, arc), alpha=ORIENTATIONS)
         return segment_min(arc, port, len(self.gap) * ORIENTATIONS, len(self.source) - 1)

@@ -1,5 +1,6 @@
 """A batch's translation options: looked up once, then scored, cut and sorted for each set of weights."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import torch
@@ -7,10 +8,12 @@ from torch import Tensor
 
 from pivotmt.decode.coverage import ORIENTATIONS
 from pivotmt.decode.features import BoundFeature, TargetPhrases
-from pivotmt.decode.model import DISTORTION, REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
+from pivotmt.decode.model import REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
+from pivotmt.phrases.rows import shard_bounds
 from pivotmt.phrases.table import PhraseTable
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import best_in_group, expand_ranges, segment_max, take
+from pivotmt.tensors.segments import best_in_group, expand_ranges, order_by_group, segment_max, take
+from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import UNKNOWN, Text
 
 
@@ -34,20 +37,58 @@ class Input:
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """O options for the batch's G distinct source phrases. Phrase 0 stands for every span that has none."""
+    """O options, grouped by source phrase."""
 
-    lengths: Tensor  # [B] of the sentences, falling
-    phrase_at: Tensor  # [tokens, longest] the phrase of each length that starts at each token
-    phrases: int  # G
-    phrase: Tensor  # [O]
+    phrase: Tensor  # [O] rising
     pair: Tensor  # [O] the row of the table, or -1 for a word that passes through
     targets: TargetPhrases
     values: Tensor  # [O, K] the features that depend only on the option
     reordering: Tensor  # [O, R]
     features: tuple[BoundFeature, ...]
 
+    @staticmethod
+    def of(model: LogLinearModel, phrase: Tensor, pair: Tensor, copies: Tensor, copied: list[str]) -> "Options":
+        """The table's rows `pair`, and after them one option for each output word of `copies`."""
+        table = model.table
+        rows = torch.cat([pair, pair.new_zeros(len(copies))])
 
-def look_up(model: LogLinearModel, source: Input, rows: Tensor) -> Options:
+        def column(values: Tensor) -> Tensor:
+            found = take(values, rows) if len(table) else values.new_empty(len(rows), values.shape[1])
+            found[len(pair) :] = 0
+            return found
+
+        words = column(table.targets).T.contiguous()  # [W, O]
+        words[0, len(pair) :] = copies
+        targets = TargetPhrases(words, words.clamp(max=1).sum(0, dtype=torch.int32), copied)
+        counts = table.scores.new_zeros(len(rows), 3)  # words, phrases, unknown words
+        counts[:, 0], counts[:, 1], counts[len(pair) :, 2] = -targets.lengths, 1, UNKNOWN_WORD_SCORE
+        values, reordering = torch.cat([column(table.scores), counts], dim=1), column(table.reordering)
+        rows[len(pair) :] = -1
+        features = tuple(feature.bind(targets) for feature in model.features)
+        return Options(phrase, rows, targets, values, reordering, features)
+
+    def estimates(self, model: LogLinearModel) -> Tensor:
+        """[O] the weighted scores out of context."""
+        # Doubles, so that the order in which a matrix product adds cannot show in the rounded result.
+        weights = self.values.new_tensor(model.weights[: self.values.shape[1]], dtype=torch.float64)
+        scores = (self.values.double() @ weights).float()
+        for name, feature in zip(model.feature_names, self.features, strict=True):
+            scores += feature.estimates * model.weight(name)
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """B sentences with G distinct source phrases. Phrase 0 stands for every span that has no option."""
+
+    lengths: Tensor  # [B] falling
+    phrase_at: Tensor  # [tokens, longest] the phrase of each length that starts at each token
+    phrases: int  # G
+    options: Options
+
+
+def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Batch:
+    """Only the first `scan` pairs of a source phrase are read: tables hold the more promising ones first."""
     table = model.table
     sentences = source.sentences.select(rows)
     spans = table.sources.find_spans(sentences.with_values(take(source.source_ids, sentences.values)))
@@ -57,28 +98,27 @@ def look_up(model: LogLinearModel, source: Input, rows: Tensor) -> Options:
     ids, phrase_at = torch.unique(torch.cat([spans.new_zeros(1), spans.view(-1)]), return_inverse=True)
     listed = ids[ids < len(table.sources)]
     starts = take(table.offsets, listed)
-    phrase, pair = expand_ranges(starts, take(table.offsets, listed + 1) - starts)
+    phrase, pair = expand_ranges(starts, take(table.offsets, listed + 1).sub_(starts).clamp_(max=scan))
+    phrase = torch.cat([phrase, torch.arange(len(listed), len(ids), device=table.device)])
     copies = take(source.copy_ids, ids[len(listed) :] - len(table.sources))
+    options = Options.of(model, phrase, pair, copies, source.copied)
+    return Batch(sentences.lengths, phrase_at[1:].view_as(spans), len(ids), options)
 
-    def column(values: Tensor) -> Tensor:
-        return torch.cat([take(values, pair), values.new_zeros(len(copies), values.shape[1])])
 
-    words = column(table.targets).T.contiguous()  # [W, O]
-    words[0, len(pair) :] = copies
-    targets = TargetPhrases(words, (words != 0).sum(0, dtype=torch.int32), source.copied)
-    counts = table.scores.new_zeros(words.shape[1], 3)  # words, phrases, unknown words
-    counts[:, 0], counts[:, 1], counts[len(pair) :, 2] = -targets.lengths, 1, UNKNOWN_WORD_SCORE
-    return Options(
-        lengths=sentences.lengths,
-        phrase_at=phrase_at[1:].view_as(spans),
-        phrases=len(ids),
-        phrase=torch.cat([phrase, torch.arange(len(listed), len(ids), device=table.device)]),
-        pair=torch.cat([pair, pair.new_full((len(copies),), -1)]),
-        targets=targets,
-        values=torch.cat([column(table.scores), counts], dim=1),
-        reordering=column(table.reordering),
-        features=tuple(feature.bind(targets) for feature in model.features),
-    )
+def with_best_pairs_first(model: LogLinearModel) -> LogLinearModel:
+    """For a table from elsewhere: each source phrase's pairs in the order of the model's own estimates."""
+    table = model.table
+
+    def order(bounds: tuple[int, int]) -> Tensor:
+        offsets = table.offsets[bounds[0] : bounds[1] + 1]
+        phrase, pair = expand_ranges(offsets[:-1], offsets.diff())
+        return take(pair, order_by_group(Options.of(model, phrase, pair, pair[:0], []).estimates(model), phrase))
+
+    rows = torch.cat(list(parallel_map(order, shard_bounds(table.offsets, 200_000), table.device)))
+    columns = {
+        name: take(getattr(table, name), rows) for name in ("targets", "scores", "reordering", "links", "counts")
+    }
+    return dataclasses.replace(model, table=dataclasses.replace(table, **columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,23 +135,19 @@ class RankedOptions:
     at_end: Tensor  # [O] takes the forward score back, since nothing follows the last phrase
 
 
-def rank(model: LogLinearModel, options: Options, limit: int) -> RankedOptions:
-    device = options.phrase.device
-    # Doubles, so that the order in which a matrix product adds cannot show in the rounded result.
-    weights = torch.tensor(model.weights, dtype=torch.float64, device=device)
-    scores = (options.values.double() @ weights[: model.columns[DISTORTION].start]).float()
-    for name, feature in zip(model.feature_names, options.features, strict=True):
-        scores += feature.estimates * model.weight(name)
-    kept, place = best_in_group(scores, options.phrase, options.phrases, limit)
+def rank(model: LogLinearModel, batch: Batch, limit: int) -> RankedOptions:
+    options, device = batch.options, batch.lengths.device
+    scores = options.estimates(model)
+    kept, place = best_in_group(scores, options.phrase, batch.phrases, limit)
     width = int(place.max()) + 1
     backward, forward = (_orientation_scores(model, options, side) for side in ("backward", "forward"))  # [3, O]
     best_forward = forward.amax(0)
 
     phrase = take(options.phrase, kept)
-    grid = kept.new_zeros(options.phrases * width).scatter_(0, phrase * width + place, kept).view(-1, width)
+    grid = kept.new_zeros(batch.phrases * width).scatter_(0, phrase * width + place, kept).view(-1, width)
     oriented = (backward + (scores + best_forward)).index_select(1, kept).view(-1)  # [3 * kept]
     row = (phrase * ORIENTATIONS + torch.arange(ORIENTATIONS, device=device)[:, None]).view(ORIENTATIONS, -1)
-    best = segment_max(oriented, row.view(-1), options.phrases * ORIENTATIONS, -torch.inf)
+    best = segment_max(oriented, row.view(-1), batch.phrases * ORIENTATIONS, -torch.inf)
     behind = oriented.new_full((len(best) * width,), -torch.inf)
     behind.scatter_(0, (row * width + place).view(-1), oriented - take(best, row.view(-1)))
     return RankedOptions(grid, best, behind.view(-1, width), (forward - best_forward).T.contiguous(), -best_forward)

@@ -15,13 +15,14 @@ from pivotmt.decode.coverage import ORIENTATIONS, moves_for
 from pivotmt.decode.future import future_scores
 from pivotmt.decode.graph import WordGraph
 from pivotmt.decode.model import DISTORTION, LogLinearModel
-from pivotmt.decode.options import Options, rank
+from pivotmt.decode.options import Batch, rank
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, segment_max, take, where_true
 
 SENTENCE, CONTROL, GAP, STATES = range(4)  # rows of the node table; STATES is the first of one for each feature
 KEY_BITS = 48  # of a recombination key's hash; the sentence takes the bits above
 MOST_SENTENCES = 1 << (63 - KEY_BITS)
+INFORMED = 0.8  # of the threshold, for scores that have seen their context
 MIXER = -7046029254386353131
 
 
@@ -51,34 +52,36 @@ class _Stack(NamedTuple):
 
 
 class Search:
-    def __init__(self, model: LogLinearModel, options: Options, beam: Beam) -> None:
+    def __init__(self, model: LogLinearModel, batch: Batch, beam: Beam) -> None:
         self.beam, self.threshold = beam, beam.threshold * model.scale
-        self.device = options.lengths.device
-        self.lengths: list[int] = options.lengths.tolist()
-        self.ranked = rank(model, options, beam.table_limit)
-        self.features = list(zip(options.features, map(model.weight, model.feature_names), strict=True))
+        self.close_threshold = self.threshold * INFORMED
+        self.device = batch.lengths.device
+        self.lengths: list[int] = batch.lengths.tolist()
+        self.ranked = rank(model, batch, beam.table_limit)
+        self.features = list(zip(batch.options.features, map(model.weight, model.feature_names), strict=True))
         self.previews = [feature.preview(self.ranked.grid, weight) for feature, weight in self.features]
-        self.longest = options.phrase_at.shape[1]
+        self.longest = batch.phrase_at.shape[1]
         limit = model.distortion_limit if beam.distortion_limit is None else beam.distortion_limit
         self.moves = moves_for(limit, self.longest, self.device)
-        self._lay_out_positions(options)
+        self._lay_out_positions(batch)
         self._tabulate_moves(model.weight(DISTORTION))
 
-        self.nodes = torch.empty(STATES + len(self.features), 1 << 10, dtype=torch.int64, device=self.device)
+        capacity = len(batch.phrase_at) * min(beam.hypotheses, 64)  # it grows if need be
+        self.nodes = torch.empty(STATES + len(self.features), capacity, dtype=torch.int64, device=self.device)
         self.first_of_stack = [0]
         self.waiting: list[list[_Edges]] = [[] for _ in range(self.lengths[0] + self.longest + 1)]
         self.arcs: list[tuple[Tensor, ...]] = []
         self.finals: list[tuple[Tensor, Tensor]] = []
 
-    def _lay_out_positions(self, options: Options) -> None:
+    def _lay_out_positions(self, batch: Batch) -> None:
         """Give each token a position, with enough padding after each sentence that no move reaches the next."""
         padding = max(self.moves.window, self.longest) + 1
-        bounds = offsets_of(options.lengths + padding)
+        bounds = offsets_of(batch.lengths + padding)
         self.starts = bounds[:-1]
-        tokens = Ragged.from_lengths(options.phrase_at, options.lengths)
-        position = torch.arange(len(options.phrase_at), device=self.device).add_(tokens.owners(), alpha=padding)
+        tokens = Ragged.from_lengths(batch.phrase_at, batch.lengths)
+        position = torch.arange(len(batch.phrase_at), device=self.device).add_(tokens.owners(), alpha=padding)
         positions = len(position) + padding * len(self.lengths)
-        phrase_at = options.phrase_at.new_zeros(positions, self.longest).index_copy_(0, position, options.phrase_at)
+        phrase_at = batch.phrase_at.new_zeros(positions, self.longest).index_copy_(0, position, batch.phrase_at)
         self.phrase_at = phrase_at.view(-1)  # [positions * longest]
         best = self.ranked.best.view(-1, ORIENTATIONS)
         self.span_best = take(best, self.phrase_at).view(-1)  # [positions * longest * 3]
@@ -118,7 +121,7 @@ class Search:
         first = self.first_of_stack[-1]
         end = first + len(rows[0])
         if end > self.nodes.shape[1]:
-            grown = self.nodes.new_empty(len(self.nodes), 4 * end)
+            grown = self.nodes.new_empty(len(self.nodes), 2 * end)
             grown[:, :first] = self.nodes[:, :first]
             self.nodes = grown
         self.nodes[:, first:end] = torch.stack(rows)
@@ -184,10 +187,10 @@ class Search:
         best = take(segment_max(guesses.amax(1), sentence, active, -torch.inf), sentence)
         behind = best[:, None] - guesses
         width = scores.shape[1]
-        edge, place = (behind < self.threshold).nonzero().T.contiguous()
+        edge, place = (behind < self.close_threshold).nonzero().T.contiguous()
         place.add_(edge, alpha=width)
         kept = within_limit(
-            take(behind.view(-1), place), take(sentence, edge), active, self.beam.candidates, self.threshold
+            take(behind.view(-1), place), take(sentence, edge), active, self.beam.candidates, self.close_threshold
         )
         edge, place = take(edge, kept), take(place, kept)
         return _Candidates(
@@ -219,31 +222,24 @@ class Search:
         member = torch.empty_like(keys).scatter_(0, group, numbers)  # any one: they agree in all that is read
         sentence = take(candidates.sentence, member)
         best = segment_max(candidates.score, group, len(keys), -torch.inf)
-        kept = self._cap(prune(best, sentence, active, self.beam.hypotheses, self.threshold), sentence)
+        most = 2 * self.beam.candidates  # only a flood of ties gives a sentence more, and must not swell the search
+        best[most:].masked_fill_(sentence[most:] == sentence[:-most], -torch.inf)
+        kept = prune(best, sentence, active, self.beam.hypotheses, self.close_threshold)
 
-        node = torch.full_like(keys, -1).scatter_(0, kept, numbers[: len(kept)])
-        target = take(node, group)
-        arcs = where_true(target >= 0)
-        target = take(target, arcs)
-        scores = take(forward, arcs).add_(take(candidates.score, arcs)[:, None])  # [arcs, 3]
-        ports = scores.new_full((len(kept), ORIENTATIONS), -torch.inf)
-        ports.scatter_reduce_(0, target[:, None].expand_as(scores), scores, "amax")
+        scores = forward.add_(candidates.score[:, None])  # [N, 3]
+        ports = scores.new_full((len(keys), ORIENTATIONS), -torch.inf)
+        ports.scatter_reduce_(0, group[:, None].expand_as(scores), scores, "amax")
+        loss, ports = scores.sub_(take(ports, group)), take(ports, kept)
 
         member = take(member, kept)
         cell, control = take(candidates.cell, member), take(control, member)
         gap = take(self.nodes[GAP], take(candidates.node, member)).add_(take(self.moves.advance.view(-1), cell))
         own = [take(values, member) for values in candidates.states]
         first = self._add_nodes([take(sentence, kept), control, gap, *own])
-        sources = (take(values, arcs) for values in (candidates.node, candidates.cell, candidates.option))
-        self.arcs.append((*sources, target + first, scores.sub_(take(ports, target))))
+        node = torch.zeros_like(keys).scatter_(0, kept, numbers[: len(kept)] + first)
+        self.arcs.append((candidates.node, candidates.cell, candidates.option, take(node, group), loss))
         future = take(self.future, take(self.moves.pattern, control).add_(gap, alpha=self.moves.patterns))
         return _Stack(first, ports.sub_(future[:, None]))
-
-    def _cap(self, kept: Tensor, sentence: Tensor) -> Tensor:
-        """Bound a stack whose best bucket is crowded with ties. `sentence` is sorted."""
-        most = 2 * self.beam.hypotheses
-        sentence = take(sentence, kept)
-        return torch.cat([kept[:most], kept[most:][sentence[most:] != sentence[:-most]]])
 
     def _graph(self) -> WordGraph:
         source, cell, option, target, loss = map(torch.cat, zip(*self.arcs, strict=True))

@@ -103,7 +103,7 @@ def _write_leg(leg: PhraseBased, draft: Path, home: Path) -> None:
     factors, table = "input-factor=0 output-factor=0", leg.model.table
     features[TABLE] = (
         f"{TABLE_KIND} name={TABLE} num-features={len(table.score_names)} path={home / PHRASE_TABLE} {factors} "
-        f"table-limit={Beam.of('default').table_limit}"
+        f"table-limit={Beam.of('best').table_limit}"
     )
     if layout := table.layout:
         features[REORDERING] = (

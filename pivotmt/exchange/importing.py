@@ -12,6 +12,7 @@ import torch
 from pivotmt.decode import Beam, LanguageModelFeature, LogLinearModel
 from pivotmt.decode.features import Feature
 from pivotmt.decode.model import TABLE
+from pivotmt.decode.options import with_best_pairs_first
 from pivotmt.errors import InputError
 from pivotmt.exchange.blueprint import Blueprint
 from pivotmt.exchange.conventions import infer_processing
@@ -61,6 +62,7 @@ def import_moses(
         lm = dataclasses.replace(lm, vocabulary=MosesVocabulary(lm.vocabulary.words))
         features[name] = LanguageModelFeature.over_words(lm, table.target_vocabulary)
     model = LogLinearModel.from_named_weights(table, features, dict(blueprint.weights), blueprint.distortion_limit)
+    model = with_best_pairs_first(model)
     processing = infer_processing(table, target_lines, tokenizer_settings)
     own_source, own_target = ini.languages or ("source", "target")
     return PhraseBased(source or own_source, target or own_target, processing, model, None, {ORIGIN: str(ini.path)})
@@ -89,10 +91,10 @@ def _read_table(ini: Ini, blueprint: Blueprint, device: torch.device) -> PhraseT
     vocabularies = table.source_vocabulary.words, table.target_vocabulary.words
     if any(2 * sum("|" in word[1:-1] for word in words) > len(words) for words in vocabularies):
         raise line.error(f"the words in {path} have factors, as in house|NN; import a system on words alone")
-    ours = str(Beam.of("default").table_limit)
+    ours = str(Beam.of("best").table_limit)
     if (theirs := blueprint.table.arguments.get("table-limit", ours)) != ours:
         logger.warning(
-            "table-limit=%s is not kept: here it is a setting of the search, --set decoder.table_limit=N (default: %s)",
+            "table-limit=%s is not kept: here it is a setting of the search, --set decoder.table_limit=N (the preset best has %s)",
             theirs,
             ours,
         )

@@ -6,20 +6,23 @@ from collections.abc import Iterator
 from bench import corpora, models, moses, plot
 from bench.runner import Bench, Result, Row
 
-# Keys of conf/decoder on top of the default preset, from the narrowest beam to the widest.
-LADDER: list[dict[str, float]] = [
-    {"edges": 8, "candidates": 8, "hypotheses": 5},
-    {"edges": 12, "candidates": 12, "hypotheses": 8},
-    {"edges": 16, "candidates": 16, "hypotheses": 10},
-    {"edges": 20, "candidates": 20, "hypotheses": 12},
-    {"edges": 28, "candidates": 28, "hypotheses": 16},
-    {"edges": 40, "candidates": 40, "hypotheses": 24},
-    {"edges": 56, "candidates": 60, "hypotheses": 32, "threshold": 7.0},
-    {"edges": 80, "candidates": 90, "hypotheses": 48, "threshold": 7.5},
-    {"edges": 120, "candidates": 140, "hypotheses": 72, "threshold": 8.0},
-    {"edges": 200, "candidates": 240, "hypotheses": 120, "threshold": 9.0},
-    {"edges": 400, "candidates": 500, "hypotheses": 250, "threshold": 10.0},
+# Keys of conf/decoder, from the narrowest beam to the widest.
+KEYS = ("edges", "candidates", "hypotheses", "threshold", "table_scan", "table_limit")
+RUNGS = [
+    (7, 7, 5, 5, 6, 6),
+    (10, 10, 7, 5.5, 8, 8),
+    (12, 12, 8, 6, 8, 8),
+    (14, 14, 8, 6, 10, 10),
+    (20, 20, 12, 6.5, 12, 12),
+    (28, 28, 18, 7, 14, 14),
+    (36, 36, 22, 7, 16, 16),
+    (56, 60, 32, 7.5, 20, 20),
+    (120, 140, 72, 9, 20, 20),
+    (240, 300, 150, 10, 20, 20),
+    (400, 500, 250, 11, 20, 20),
+    (800, 1000, 500, 12, 20, 20),
 ]
+LADDER = [dict(zip(KEYS, rung, strict=True)) for rung in RUNGS]
 POP_LIMITS, ONLY_PLOTTED = (30, 100, 1000), (10, 300)
 ROUNDING = 1e-4  # Moses2 prints six digits, so the same translations give a slightly different mean
 
@@ -32,7 +35,7 @@ def _rated(result: Result, score: float, words: int, label: str) -> Result:
 def _our_curve(bench: Bench, model: str, text: str, tokenized: bool) -> list[Result]:
     """The ladder, then the preset `best`. Scores come from a second, untimed pass."""
     beams: list[dict[str, object]] = [{f"decoder.{key}": value for key, value in rung.items()} for rung in LADDER]
-    labels = [*("/".join(f"{value:g}" for value in rung.values()) for rung in LADDER), "best"]
+    labels = [*("/".join(f"{value:g}" for value in rung[:3]) for rung in RUNGS), "best"]
     beams.append({"decoder": "best"})
     scores, words = bench.probe("mean_scores", model, text, tokenized, beams), corpora.count(bench, text)[1]
     curve = []

@@ -20,7 +20,9 @@ LAYOUTS = [
     ReorderingLayout("monotonicity", "bidirectional"),
     None,
 ]
-WIDE = Beam(10**6, 10**6, 10**6, threshold=1e4, table_limit=100, distortion_limit=None, longest_piece=100)
+WIDE = Beam(
+    10**6, 10**6, 10**6, threshold=1e4, table_scan=100, table_limit=100, distortion_limit=None, longest_piece=100
+)
 
 
 def make_table(entries, layout, device):
