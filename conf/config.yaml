@@ -2,6 +2,7 @@ defaults:
   - _self_
   - tokenizer: default
   - aligner: hmm
+  - sentalign: default
   - lm: default
   - phrases: default
   - model: default

@@ -1,0 +1,46 @@
+"""Beads: runs of sentences that translate each other."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pivotmt.tensors.segments import take, where_true
+
+
+@dataclass(frozen=True)
+class Bead:
+    """Places in the two documents, counted from 0. One side is empty where a sentence has no translation."""
+
+    source: tuple[int, ...]
+    target: tuple[int, ...]
+    confidence: float  # the posterior probability of exactly this bead
+
+
+@dataclass(frozen=True, eq=False)
+class Beads:
+    starts: Tensor  # [B, 2] source and target boundaries
+    sizes: Tensor  # [B, 2] sentences
+    posteriors: Tensor  # [B]
+
+    @staticmethod
+    def concatenate(parts: Sequence["Beads"]) -> "Beads":
+        """In the order of the text."""
+        joined = Beads(*map(torch.cat, zip(*((own.starts, own.sizes, own.posteriors) for own in parts), strict=True)))
+        return joined.select(joined.starts.sum(1).sort(stable=True).indices)
+
+    def __len__(self) -> int:
+        return len(self.posteriors)
+
+    def select(self, rows: Tensor) -> "Beads":
+        return Beads(take(self.starts, rows), take(self.sizes, rows), take(self.posteriors, rows))
+
+    def above(self, posterior: float) -> "Beads":
+        """Those with text on both sides. Above one half, no two can cross or overlap."""
+        return self.select(where_true((self.posteriors > posterior) & (self.sizes.amin(1) > 0)))
+
+    def listed(self, source_places: list[int], target_places: list[int]) -> Iterator[Bead]:
+        rows = zip(self.starts.tolist(), self.sizes.tolist(), self.posteriors.tolist(), strict=True)
+        for (i, j), (height, width), posterior in rows:
+            yield Bead(tuple(source_places[i : i + height]), tuple(target_places[j : j + width]), round(posterior, 4))

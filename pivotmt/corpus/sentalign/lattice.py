@@ -1,0 +1,137 @@
+"""The dynamic program: forward-backward over beads, then the path with the most beads expected to be right.
+
+Cells are ordered by their distance from their piece's start, so one step fills an anti-diagonal of every piece.
+"""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pivotmt.corpus.sentalign.band import Band
+from pivotmt.corpus.sentalign.beads import Beads
+from pivotmt.tensors.segments import expand_ranges, offsets_of, repeatable_sum, take, where_true
+
+IMPOSSIBLE = -1e30
+GAPS = [(1, 0), (0, 1)]
+_GAP_GAIN = 0.5  # a sentence left alone is half of a bead
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Moves are the two gaps and then the K shapes. Cell number C stands for every cell outside the band."""
+
+    moves: Tensor  # [2 + K, 2]
+    cells: Tensor  # [2, C] source and target boundaries
+    piece: Tensor  # [C]
+    before: Tensor  # [2 + K, C] int32: where each move into a cell comes from
+    after: Tensor  # [2 + K, C] int32: where each move out of it leads
+    first: Tensor  # [P] each piece's first cell
+    last: Tensor  # [P]
+    steps: list[slice]
+
+    @staticmethod
+    def of(band: Band, shapes: list[tuple[int, int]]) -> "Lattice":
+        device = band.rows.device
+        row, columns = expand_ranges(band.low, band.widths)  # [C] in the order of rows
+        row_piece, row_cells = torch.repeat_interleave(band.heights), offsets_of(band.widths)
+        piece, bounds = take(row_piece, row), take(row_cells, offsets_of(band.heights))
+        cells = torch.stack([take(band.rows, row), columns])
+        distance = cells[0] + cells[1]
+        distance -= take(take(distance, bounds[:-1]), piece)
+        order = distance.int().sort(stable=True).indices
+        size = len(order)
+        rank = torch.full((size + 1,), size, dtype=torch.int32, device=device)
+        rank.scatter_(0, order, torch.arange(size, dtype=torch.int32, device=device))
+        row, cells = take(row, order), cells.index_select(1, order)
+
+        def neighbours(sign: int) -> Tensor:
+            found = []
+            for down, group in itertools.groupby(sorted(GAPS + shapes), key=lambda move: move[0]):
+                other = torch.arange(len(band.rows), device=device).add_(sign * down)
+                inside = other == other.clamp(0, len(band.rows) - 1)
+                other *= inside
+                widths = take(band.widths, other) * (inside & (take(row_piece, other) == row_piece))
+                table = torch.stack([take(band.low, other), widths, take(row_cells, other)]).int()
+                low, width, start = (take(values, row) for values in table)
+                column = cells[1].int() - low
+                for move in group:
+                    place = column + sign * move[1]
+                    index = torch.where((place >= 0) & (place < width), start + place, size)
+                    found.append(((GAPS + shapes).index(move), take(rank, index)))
+            return torch.stack([cells for _, cells in sorted(found, key=lambda pair: pair[0])])
+
+        steps = list(itertools.starmap(slice, itertools.pairwise(offsets_of(distance.bincount()).tolist())))
+        ends = take(rank, bounds[:-1]).long(), take(rank, bounds[1:] - 1).long()
+        moves = torch.tensor(GAPS + shapes, device=device)
+        return Lattice(moves, cells, take(piece, order), neighbours(-1), neighbours(1), *ends, steps)
+
+    def posteriors(self, scores: Tensor, opening: float, extending: float) -> Tensor:
+        """[K, C] for the [K, C] log weights of the beads that end in each cell.
+
+        A sentence left alone has the log weight `opening`, and after another of its side also `extending`.
+        """
+        onward = torch.nn.functional.pad(scores, (0, 1)).gather(1, self.after[2:].long())
+        forward = _sum_paths(self.before, scores, self.first, self.steps, opening, extending)
+        backward = _sum_paths(self.after, onward, self.last, reversed(self.steps), opening, extending)
+        rest = backward[:-1] - take(take(forward, self.last), self.piece)
+        return take(forward, self.before[2:]).add_(rest).add_(scores).clamp_(-30, 0).exp_()
+
+    def beads(self, posteriors: Tensor, least: float) -> Beads:
+        """Those with text on both sides and a posterior above `least`."""
+        cells = where_true(posteriors.amax(0) > least)
+        shapes, rows = (posteriors.index_select(1, cells) > least).nonzero().unbind(1)
+        cells = take(cells, rows)
+        return self._ending(cells, shapes + 2, posteriors[shapes, cells])
+
+    def best_path(self, posteriors: Tensor) -> Beads:
+        gains = torch.cat([self._gap_posteriors(posteriors), posteriors])  # [2 + K, C]
+        weights = gains.clone()
+        weights[:2] *= _GAP_GAIN
+        best = gains.new_full((len(self.piece) + 1,), IMPOSSIBLE).index_fill_(0, self.first, 0)
+        choice = torch.zeros_like(self.piece)
+        for step in self.steps[1:]:
+            torch.max(take(best, self.before[:, step]).add_(weights[:, step]), 0, out=(best[step], choice[step]))
+        # Pointer doubling: after n rounds, the path holds the 2^n cells nearest to each piece's end.
+        previous = self.before.gather(0, choice[None])[0].long().index_put_((self.first,), self.first)
+        path = self.last
+        for _ in range(len(self.steps).bit_length()):
+            path, previous = torch.cat([path, take(previous, path)]).unique(), take(previous, previous)
+        path = path[len(self.first) :]
+        return self._ending(path, take(choice, path), gains[take(choice, path), path])
+
+    def _ending(self, cells: Tensor, moves: Tensor, posteriors: Tensor) -> Beads:
+        sizes = take(self.moves, moves)
+        return Beads(self.cells.index_select(1, cells).T - sizes, sizes, posteriors)
+
+    def _gap_posteriors(self, posteriors: Tensor) -> Tensor:
+        """[2, C] that the source or the target sentence before a cell is in no bead."""
+        beads = self.beads(posteriors, 1e-3)
+        alone = []
+        for side, boundaries in enumerate(self.cells):
+            origin = boundaries.min()
+            bead, after = expand_ranges(beads.starts[:, side] - origin + 1, beads.sizes[:, side])
+            covered = repeatable_sum(take(beads.posteriors, bead), after, int(boundaries.max() - origin) + 1)
+            alone.append(take(1 - covered, boundaries - origin))
+        return torch.stack(alone).clamp_(min=0)
+
+
+def _sum_paths(
+    sources: Tensor, scores: Tensor, origins: Tensor, steps: Iterable[slice], opening: float, extending: float
+) -> Tensor:
+    """[C + 1] the log weight of all paths between each cell and its piece's origin, in either direction."""
+    size = scores.shape[1]
+    total = scores.new_full((size + 1,), IMPOSSIBLE).index_fill_(0, origins, 0)
+    in_gap = scores.new_full((2, size + 1), IMPOSSIBLE)  # of the paths whose latest move is each of the gaps
+    weights = torch.cat([scores.new_full((2, size), opening), scores])
+    gap_sources = sources[:2].long()
+    for step in steps:
+        ways = take(total, sources[:, step]).add_(weights[:, step])  # [2 + K, cells]
+        torch.logaddexp(ways[:2], in_gap.gather(1, gap_sources[:, step]).add_(extending), out=ways[:2])
+        in_gap[:, step] = ways[:2]
+        top = ways.amax(0)
+        summed = ways.sub_(top).clamp_(min=-30).exp_().sum(0).log_().add_(top)  # exp is slow where it underflows
+        total[step].clamp_(min=summed)
+    return total

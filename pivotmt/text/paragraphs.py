@@ -1,0 +1,73 @@
+"""Lines of running text to paragraphs, whether a paragraph is one line or is wrapped over several."""
+
+import itertools
+from collections.abc import Iterable
+
+from pivotmt.text.patterns import UNSPACED_LETTER, compiled
+
+TERMINAL = r"[\p{Sentence_Terminal}…།]"
+CLOSER = r"""[\p{Pe}\p{Pf}\p{Pi}"']"""
+
+_MARK = r"\s*<(?i:P|CHAPTER|SPEAKER)(?:\s[^<>]*+)?>\s*"
+_ENDING = rf"(?r){TERMINAL}(?:\s?{CLOSER})*"
+_UNSPACED = rf"[{UNSPACED_LETTER}\u3000-\u303f\uff00-\uffef]"
+_WIDTHS = range(15, 200)  # of the columns in which text is wrapped
+_FULL = 0.7  # of that width: a shorter line was not cut for lack of room
+
+
+def is_mark(line: str) -> bool:
+    """Whether a line is <P>, <CHAPTER ...> or <SPEAKER ...>, as in Europarl."""
+    return "<" in line and compiled(_MARK).fullmatch(line) is not None
+
+
+def paragraphs_of(lines: Iterable[str]) -> list[str]:
+    """A blank line always ends a paragraph, and a mark is one of its own. So is each line, unless lines are wrapped."""
+    lines = [line.rstrip() for line in lines]
+    lengths = sorted(len(line) for line in lines if _is_text(line))
+    width = lengths[len(lengths) * 9 // 10] if lengths else 0
+    if width not in _WIDTHS or not _is_wrapped(lines, width):
+        return [" ".join(line.split()) for line in lines if line]
+    words = set(compiled(r"\w+").findall(" ".join(lines))) if any(line.endswith("-") for line in lines) else set()
+    parts = [
+        _joined(line.strip(), following.strip(), words) if _runs_on(line, following, width) else line + "\n"
+        for line, following in itertools.pairwise(
+            " ".join([""] * line[:1].isspace() + line.split()) for line in [*lines, ""]
+        )
+    ]
+    return [paragraph.strip() for paragraph in "".join(parts).split("\n") if paragraph]
+
+
+def _is_text(line: str) -> bool:
+    return bool(line) and not is_mark(line)
+
+
+def _ends_sentence(line: str) -> bool:
+    return compiled(_ENDING).match(line) is not None
+
+
+def _is_wrapped(lines: list[str], width: int) -> bool:
+    """Most line ends within a block fall inside a sentence. A list of headings or terms has no sentences."""
+    ends = [
+        (line, following) for line, following in itertools.pairwise(lines) if _is_text(line) and _is_text(following)
+    ]
+    inside = sum(len(line) >= _FULL * width and not _ends_sentence(line) for line, _ in ends)
+    return 2 * inside >= len(ends) and any(map(_ends_sentence, lines))
+
+
+def _runs_on(line: str, following: str, width: int) -> bool:
+    if not (_is_text(line) and _is_text(following)):
+        return False
+    start = following.lstrip()
+    if start[0].islower() and not _ends_sentence(line):
+        return True
+    indented = following[0].isspace() and not line[0].isspace()
+    needed = 1 if compiled(_UNSPACED).match(start) else len(start.partition(" ")[0])
+    return len(line) + needed >= _FULL * width and not (indented and _ends_sentence(line))
+
+
+def _joined(line: str, following: str, words: set[str]) -> str:
+    """The line with what stands between it and the next. A word loses its hyphen if the text also has it whole."""
+    if line[-1] in "-\xad" and line[-2:-1].isalpha() and following[0].isalpha():
+        whole = compiled(r"(?r)\w*").match(line[:-1])[0] + compiled(r"\w*").match(following)[0]  # type: ignore[index]
+        return line[:-1] if whole in words or line[-1] == "\xad" else line
+    return line if compiled(_UNSPACED * 2).match(line[-1] + following[0]) else line + " "
