@@ -17,7 +17,7 @@ from typing import Any
 from pivotmt.errors import InputError
 
 _BLOCK_BYTES = 1 << 20
-_ARCHIVES: dict[str, Any] = {
+ARCHIVES: dict[str, Any] = {
     ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),  # no name or date: equal text, equal bytes
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -28,20 +28,20 @@ def display_name(path: str | Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
 
 
-def _expanded(path: str | Path) -> Path:
+def expanded(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on a file named "~draft")
 
 
 def _through_archive(file: Any, path: str | Path, mode: str) -> Any:
-    archive = _ARCHIVES.get(Path(path).suffix.lower())
+    archive = ARCHIVES.get(Path(path).suffix.lower())
     return archive(file, mode) if archive else contextlib.nullcontext(file)
 
 
-def _byte_blocks(path: str | Path) -> Iterator[bytes]:
+def byte_blocks(path: str | Path) -> Iterator[bytes]:
     name = display_name(path)
     try:
         with (
-            contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else _expanded(path).open("rb") as raw,
+            contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else expanded(path).open("rb") as raw,
             _through_archive(raw, path, "rb") as file,
         ):
             # read1 returns what a pipe holds now, without waiting for a whole block.
@@ -69,7 +69,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 def _line_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
     decoder = _decoder(encoding)
     count, unfinished = 0, []  # whole lines so far, and the pieces of the next
-    for block in itertools.chain(_byte_blocks(path), [b""]):
+    for block in itertools.chain(byte_blocks(path), [b""]):
         byte_order = decoder.getstate()[1]
         try:
             text = decoder.decode(block, final=not block)
@@ -128,7 +128,7 @@ def check_output(path: str | Path) -> None:
     """Refuse a place that `write_lines` could not write to. Commands call this before their work."""
     if str(path) == "-":
         return
-    place = _expanded(path)
+    place = expanded(path)
     try:
         folder = Path(os.path.realpath(place)).parent
         if place.is_dir() or str(path).endswith("/"):
@@ -147,7 +147,7 @@ def check_output(path: str | Path) -> None:
 
 @contextlib.contextmanager
 def _output(path: str | Path) -> Iterator[Any]:
-    place = _expanded(path)
+    place = expanded(path)
     if str(path) == "-":
         sys.stdout.flush()
         yield sys.stdout.buffer
