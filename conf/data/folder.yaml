@@ -1,3 +1,2 @@
 name: folder
 root: ??? # holds train.fr-en.fr, dev.fr, test.fr, mono.de and the like
-encoding: utf-8

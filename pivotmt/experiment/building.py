@@ -1,25 +1,29 @@
 """The stages that make models: training a leg, tuning it, and joining legs."""
 
 import dataclasses
+import functools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import torch
 
 from pivotmt import storage
 from pivotmt.decode import Beam
 from pivotmt.experiment.cache import Cache, Finished, digest
-from pivotmt.experiment.data import Bitext, Data
+from pivotmt.experiment.material import Material
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.settings import Config, build, load_config
 from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
-from pivotmt.systems.data import Corpus, DevSet, hold_out
+from pivotmt.strategies.consensus import Consensus
+from pivotmt.systems.data import DevSet
 from pivotmt.systems.training import TrainingSettings, train_pair
 from pivotmt.systems.translator import Translator
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +33,8 @@ class System:
     model: Translator
     key: str  # a hash of all that it was made from
     facts: dict[str, Any]  # the start of its entry in results.json
-
-
-def _dev_set(dev: Bitext | None) -> DevSet | None:
-    return DevSet(dev.source.lines, dev.contents[1:]) if dev else None
+    # Pages of a mapped model stay resident once they are read, so a stage works on a copy that it then lets go.
+    reopen: Callable[[], Translator]
 
 
 def _contents(dev: DevSet | None) -> Any:
@@ -40,80 +42,109 @@ def _contents(dev: DevSet | None) -> Any:
 
 
 def cascade(legs: Sequence[System]) -> System:
-    model = Cascade([leg.model for leg in legs])
+    model, key = Cascade([leg.model for leg in legs]), digest("cascade", [leg.key for leg in legs])
     facts = {"kind": "cascade", "path": model.languages, "reused": all(leg.facts["reused"] for leg in legs)}
-    return System(model, digest("cascade", [leg.key for leg in legs]), facts | {"stages": {}})
+    return System(model, key, facts | {"stages": {}}, lambda: Cascade([leg.reopen() for leg in legs]))
+
+
+def inputs_of(system: System) -> dict[str, System]:
+    """The strategies that a consensus holds besides the paths, so that it can be compared with them."""
+    if not isinstance(system.model, Consensus):
+        return {}
+    names = [name for name in dict.fromkeys(system.facts["settings"]["systems"]) if name != "cascade"]
+    numbers = [number for number, part in enumerate(system.model.systems) if not isinstance(part, Cascade)]
+    facts = {"kind": "strategy", "stages": {}, "reused": system.facts["reused"]}
+
+    def part(number: int) -> System:
+        def reopen() -> Translator:
+            return cast(Consensus, system.reopen()).systems[number]
+
+        return System(reopen(), digest(system.key, number), facts, reopen)
+
+    return {f"consensus-{name}": part(number) for name, number in zip(names, numbers, strict=True)}
 
 
 class Builder:
-    def __init__(self, config: Config, data: Data, cache: Cache, device: torch.device) -> None:
-        self.config, self.data, self.cache, self.device = config, data, cache, device
+    def __init__(self, config: Config, material: Material, cache: Cache, device: torch.device) -> None:
+        self.config, self.material, self.cache, self.device = config, material, cache, device
         self.training, self.tuning = build(TrainingSettings, config), build(TuningSettings, config)
-        self.tuning_inputs = [dataclasses.asdict(each) for each in (self.tuning, Beam.of(self.tuning.tuner.beam))]
+        tuner = self.tuning.tuner
+        # The seed is part of a key only where it can matter, so that a sweep over seeds reuses the rest.
+        self.tuner_seed = None if tuner.method == "expected-bleu" else self.tuning.seed
+        self.tuning_inputs = [dataclasses.asdict(tuner), dataclasses.asdict(Beam.of(tuner.beam)), self.tuner_seed]
+        self._tokenizers: dict[str, Tokenizer] = {}
 
-    def _model(self, stage: str, name: str, inputs: Any, make: Callable[[], Translator]) -> Finished[Translator]:
-        finished = self.cache.stage(
+    def _load(self, folder: Path, kind: Any) -> Any:
+        return storage.load(folder, kind, self.device)
+
+    def _stored(self, stage: str, inputs: Any, kind: Any, make: Callable[[], Any]) -> Finished[Any]:
+        return self.cache.stage(
             stage,
             (inputs, self.device.type),
-            lambda folder: make().save(folder),
-            lambda _, folder: storage.load(folder, Translator, self.device),  # type: ignore[type-abstract]
+            lambda folder: storage.save(make(), folder),
+            lambda _, folder: self._load(folder, kind),
         )
+
+    def _model(self, stage: str, name: str, inputs: Any, make: Callable[[], Translator]) -> System:
+        finished = self._stored(stage, inputs, Translator, make)
         if finished.reused:
             log.info("%s: reused the stage '%s' from the cache", name, stage)
-        return finished
+        facts = {"stages": {stage: round(finished.seconds, 2)}, "reused": finished.reused}
+        reopen = functools.partial(self._load, self.cache.place(stage, finished.key), Translator)
+        return System(finished.value, finished.key, facts, reopen)
 
-    def _train(self, pair: Pair, corpora: Sequence[Corpus], more_text: list[str]) -> Finished[Translator]:
+    def _tokenizer(self, language: str) -> Tokenizer:
+        """One for all legs: tables can be joined only through text that is cut alike."""
+        if language not in self._tokenizers:
+            lines, settings = self.material.text(language), self.training.tokenizer
+            inputs = (lines, dataclasses.asdict(settings))
+            learned = self._stored("tokenizer", inputs, Tokenizer, lambda: Tokenizer.learn(lines, settings))
+            self._tokenizers[language] = learned.value
+        return self._tokenizers[language]
+
+    def _trained(self, pair: Pair) -> System:
+        corpora, tokenizers = self.material.corpora(pair), (self._tokenizer(pair[0]), self._tokenizer(pair[1]))
+        more_text = self.material.text(pair[1], besides=corpora)
         texts = [(corpus.source_lines, corpus.target_lines) for corpus in corpora]
+        # What a tokeniser learned counts, not what from: more text seldom changes it.
+        rules = [(dataclasses.asdict(dataclasses.replace(own, subwords=None)), own.segmentation) for own in tokenizers]
         return self._model(
             "train",
             pair_name(pair),
-            (pair, texts, more_text, dataclasses.asdict(self.training)),
-            lambda: train_pair(*pair, corpora, self.training, self.device, more_target_text=more_text),
+            (pair, texts, more_text, rules, dataclasses.asdict(self.training)),
+            lambda: train_pair(
+                *pair, corpora, self.training, self.device, more_target_text=more_text, tokenizers=tokenizers
+            ),
         )
 
-    def _tune(self, pair: Pair, trained: Finished[Translator], dev: DevSet) -> Finished[Translator]:
-        inputs = (trained.key, _contents(dev), self.tuning_inputs)
-        return self._model("tune", pair_name(pair), inputs, lambda: trained.value.tuned(dev, self.tuning))
-
-    def _more_target_text(self, language: str, own: Sequence[Corpus]) -> list[str]:
-        """The language's other training text. Corpora cut from one source repeat each other; those lines count once."""
-        seen = {line for corpus in own for line in corpus.target_lines}
-        more: list[str] = []
-        for text in self.data.training_text(language):
-            more += [line for line in text.lines if line not in seen]
-            seen.update(text.lines)
-        return more
-
-    def _trained_and_tuned(self, pair: Pair) -> Finished[Translator]:
-        whole = [Corpus(corpus.name, *corpus.contents) for corpus in self.data.required_corpora(pair)]
-        more_text, given = self._more_target_text(pair[1], whole), _dev_set(self.data.dev(pair))
-        corpora, dev = (whole, given) if given else hold_out(whole, self.tuning.seed)
-        trained = self._train(pair, corpora, more_text)
+    def _tuned(self, pair: Pair, trained: System) -> System:
+        dev = self.material.dev[pair]
         if dev is None:
             log.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
             return trained
-        return self._tune(pair, trained, dev)
+        inputs = (trained.key, _contents(dev), self.tuning_inputs)
+        return self._model("tune", pair_name(pair), inputs, lambda: trained.model.tuned(dev, self.tuning))
 
-    def pair(self, pair: Pair, kind: str) -> System:
-        finished = self._trained_and_tuned(pair)
-        record = finished.value.describe()
+    def pair(self, pair: Pair, role: dict[str, str]) -> System:
+        system = self._tuned(pair, self._trained(pair))
+        record = system.model.describe()
         facts = {key: record[key] for key in ("training_pairs", "pairs_left_out", "phrase_pairs")}
-        facts |= {"kind": kind, "stages": record["seconds"], "reused": finished.reused}
-        return System(finished.value, finished.key, facts)
+        return dataclasses.replace(system, facts=facts | role | system.facts | {"stages": record["seconds"]})
 
-    def strategy(self, paths: Sequence[Sequence[System]], direct: System | None, ends: Pair) -> System:
-        dev, settings = _dev_set(self.data.dev(ends)), self.config["strategy"]
+    def strategy(self, paths: Sequence[Sequence[System]], direct: System | None) -> System:
+        dev, settings = self.material.joint_dev, self.config["strategy"]
         parts = [[leg.key for leg in legs] for legs in paths], direct.key if direct else None
-        models = [[leg.model for leg in legs] for legs in paths]
         # A strategy gets the config that `pivotmt pivot` would give it: where and how the test is run stays out.
         config = load_config()
         config |= {key: self.config[key] for key in config if key not in ("decoder", "device", "threads")}
-        joined = self._model(
-            "join",
-            settings["name"],
-            (parts, config, _contents(dev), self.tuning_inputs),
-            lambda: join(models, config, direct=direct.model if direct else None, dev=dev),
-        )
-        stages = {"joining": round(joined.seconds, 2)}
-        facts = {"kind": "strategy", "settings": settings, "stages": stages, "reused": joined.reused}
-        return System(joined.value, joined.key, facts)
+        seed = self.tuner_seed if dev else self.tuning.seed  # a dev set is made from the legs at random
+
+        def make() -> Translator:
+            opened = {leg.key: leg.reopen() for legs in paths for leg in legs}
+            models = [[opened[leg.key] for leg in legs] for legs in paths]
+            return join(models, config, direct=direct.reopen() if direct else None, dev=dev)
+
+        inputs = (parts, config | {"seed": seed}, _contents(dev), self.tuning_inputs)
+        system = self._model("join", settings["name"], inputs, make)
+        facts = {"kind": "strategy", "settings": settings, "joint_dev": dev is not None, **system.facts}
+        return dataclasses.replace(system, facts=facts | {"stages": {"joining": system.facts["stages"]["join"]}})

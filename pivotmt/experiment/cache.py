@@ -63,6 +63,9 @@ class Cache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
+    def place(self, name: str, key: str) -> Path:
+        return self.folder / name / key
+
     def stage(
         self, name: str, inputs: Any, make: Callable[[Path], Any], read: Callable[[Any, Path], Value]
     ) -> Finished[Value]:
@@ -72,7 +75,8 @@ class Cache:
         Jobs that want the same stage at once wait for the first of them.
         """
         key = digest(name, inputs, versions())
-        folder = make_folder(self.folder / name) / key
+        folder = self.place(name, key)
+        make_folder(folder.parent)
         record = folder.with_suffix(".json")
         with FileLock(folder.with_suffix(".lock")):
             if record.exists():

@@ -53,17 +53,17 @@ def swap_warnings(bitexts: Iterable[Bitext], more_text: Iterable[Text]) -> list[
     return warnings
 
 
-def _plain(line: str) -> str:
+def plain(line: str) -> str:
     return "".join(line.casefold().split())
 
 
 def plain_lines(texts: Iterable[Text]) -> set[str]:
-    return {_plain(line) for text in texts for line in text.lines} - {""}
+    return {plain(line) for text in texts for line in text.lines} - {""}
 
 
 def count_seen(lines: Sequence[str], training: set[str]) -> int:
     """How many lines are among the `plain_lines` of training, whatever their case and spacing."""
-    return sum(_plain(line) in training for line in lines)
+    return sum(plain(line) in training for line in lines)
 
 
 def survey(data: Data, trained: Sequence[Pair], ends: Pair) -> tuple[dict[str, Any], list[str]]:

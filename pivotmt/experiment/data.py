@@ -1,6 +1,7 @@
 """An experiment's texts, found by their names: train.fr-en.fr, dev.fr, test.fr-en.en, mono.de."""
 
-from collections.abc import Callable, Collection, Mapping
+import dataclasses
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,34 @@ class Bitext:
     def contents(self) -> list[list[str]]:
         return [side.lines for side in self.sides]
 
+    @staticmethod
+    def joined(bitexts: Sequence["Bitext"]) -> "Bitext":
+        sides = [
+            dataclasses.replace(texts[0], lines=[line for text in texts for line in text.lines])
+            for texts in zip(*(bitext.sides for bitext in bitexts), strict=True)
+        ]
+        return Bitext(bitexts[0].name, *sides)
+
+
+def _check_lengths(first: Text, *others: Text) -> None:
+    for other in others:
+        if len(first.lines) != len(other.lines):
+            raise InputError(
+                f"{first.place} has {len(first.lines)} lines but {other.place} has {len(other.lines)}; "
+                "they must match line for line"
+            )
+
+
+def _pair_of(name: str) -> Pair | None:
+    """The languages of a name such as train.zh-Hans-en.en. Codes may hold hyphens, so the ending tells them apart."""
+    role, _, rest = name.partition(".")
+    both, _, own = rest.rpartition(".")
+    if role != "train" or "." in both:
+        return None
+    if both.startswith(f"{own}-"):
+        return own, both.removeprefix(f"{own}-")
+    return (both.removesuffix(f"-{own}"), own) if both.endswith(f"-{own}") else None
+
 
 class Data:
     """Named texts, each read once, when it is first asked for."""
@@ -55,11 +84,7 @@ class Data:
 
     def _bitext(self, stem: str, pair: Pair) -> Bitext:
         source, target = (self._text(stem, language) for language in pair)
-        if len(source.lines) != len(target.lines):
-            raise InputError(
-                f"{source.place} has {len(source.lines)} lines but {target.place} has {len(target.lines)}; "
-                "they must match line for line"
-            )
+        _check_lengths(source, target)
         return Bitext(stem, source, target)
 
     def _has(self, stem: str, pair: Pair) -> list[bool]:
@@ -69,18 +94,58 @@ class Data:
         stems = [f"{role}.{pair_name(order)}" for order in (pair, pair[::-1])]
         return [self._bitext(stem, pair) for stem in stems if any(self._has(stem, pair))]
 
+    @property
+    def pairs(self) -> list[Pair]:
+        """Those that have a corpus, in one order each."""
+        return list({frozenset(pair): pair for pair in map(_pair_of, self._names) if pair}.values())
+
+    def with_corpora(self, corpora: Mapping[Pair, Sequence[Bitext]]) -> "Data":
+        """A copy in which these pairs have these corpora, or none, in place of their own."""
+        replaced = set(map(frozenset, corpora))
+        kept = [name for name in self._names if frozenset(_pair_of(name) or ()) not in replaced]
+        added = {
+            f"train.{pair_name(pair)}.{side.language}": side
+            for pair, bitexts in corpora.items()
+            for side in (Bitext.joined(bitexts).sides if bitexts else [])
+        }
+
+        def read(name: str) -> tuple[str, list[str]]:
+            text = added.get(name) or self._text(*name.rsplit(".", 1))
+            return text.place, text.lines
+
+        return Data(self.place, [*kept, *added], read)
+
+    def has_parallel_training_text(self, pair: Pair) -> bool:
+        return all(self._has("train", pair))
+
+    def parallel_training_text(self, languages: Sequence[str]) -> dict[str, Text]:
+        """train.fr, train.en and the like, which match line for line."""
+        if missing := [f"train.{code}" for code in languages if f"train.{code}" not in self._names]:
+            raise InputError(
+                f"{self.place} has no {' or '.join(missing)} to cut legs from; "
+                "add it, or change source, target or pivots"
+            )
+        texts = {language: self._text("train", language) for language in languages}
+        _check_lengths(*texts.values())
+        return texts
+
     def corpora(self, pair: Pair) -> list[Bitext]:
         """The pair's corpus under either order of its languages; both, if they differ."""
         found = self._of_pair("train", pair)
         return found[:1] if found and found[0].contents == found[-1].contents else found
 
-    def required_corpora(self, pair: Pair) -> list[Bitext]:
+    def required_corpora(self, pair: Pair, context: str = "") -> list[Bitext]:
         if found := self.corpora(pair):
             return found
         stem = f"train.{pair_name(pair)}"
+        if self.has_parallel_training_text(pair):
+            raise InputError(
+                f"{context}{self.place} has no corpus for {pair_name(pair)}; add data=disjoint to cut it from "
+                f"train.{pair[0]} and train.{pair[1]}, or name them {stem}.{pair[0]} and {stem}.{pair[1]}"
+            )
         present = sorted({name.rpartition(".")[0] for name in self._names if name.startswith("train.")})
         raise InputError(
-            f"{self.place} has no corpus for {pair_name(pair)}; add {stem}.{pair[0]} and {stem}.{pair[1]}, "
+            f"{context}{self.place} has no corpus for {pair_name(pair)}; add {stem}.{pair[0]} and {stem}.{pair[1]}, "
             f"or change source, target or pivots (it has {', '.join(present) or 'no train.* files'})"
         )
 
@@ -111,11 +176,12 @@ class FolderSettings:
     encoding: str
 
 
-def open_folder(config: Mapping[str, Any]) -> Data:
+def open_folder(config: Mapping[str, Any], key: str = "root") -> Data:
     settings = build(FolderSettings, config, "data")
     root = Path(settings.root).expanduser()
     if not root.is_dir():
-        raise InputError(f"data.root must be a folder, but {root} {'is a file' if root.exists() else 'does not exist'}")
+        fault = "is a file" if root.exists() else "does not exist"
+        raise InputError(f"data.{key} must be a folder, but {root} {fault}")
     files: dict[str, list[Path]] = {}
     for path in sorted(root.iterdir()):
         files.setdefault(path.stem if path.suffix.lower() in _ARCHIVES else path.name, []).append(path)

@@ -3,6 +3,7 @@
 `@hydra.main` would parse the arguments, print tracebacks and exit by itself, so this drives the class behind it.
 """
 
+import dataclasses
 import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -31,8 +32,12 @@ from pivotmt.settings import CONF, Config
 
 Setup = Callable[[Config], AbstractContextManager[Any]]  # readies a job's process, and gives the device
 
-_PATH_KEYS, _LANGUAGE_KEYS = ("out", "cache", "data.root"), ("source", "target", "pivots")
-_EXAMPLES = {"data.root": "DIR", "source": "fr", "target": "de", "out": "RUN"}
+_PATH_KEYS, _LANGUAGE_KEYS = ("out", "cache", "data.root", "data.other", "data.direct"), ("source", "target", "pivots")
+_EXAMPLES = dict.fromkeys(("data.root", "data.other", "data.direct"), "DIR") | {
+    "source": "fr",
+    "target": "de",
+    "out": "RUN",
+}
 
 
 def _quoted(override: str, sweep: bool) -> str:
@@ -91,11 +96,12 @@ def _job(config: DictConfig, swept: Sequence[str], setup: Setup) -> Run | InputE
     try:
         plain = _plain(config)
         values = dict(override.partition("=")[::2] for override in HydraConfig.get().overrides.task)
-        label = ",".join(f"{key.lstrip('+')}={quote(values[key].strip(chr(39)), safe='[],')}" for key in swept)
+        own = {key.lstrip("+"): values[key].strip("'") for key in swept}
+        label = ",".join(f"{key}={quote(value, safe='[],')}" for key, value in own.items())
         with setup(plain) as device:
             from pivotmt.experiment.stages import run_experiment
 
-            return run_experiment(plain, label, device)
+            return dataclasses.replace(run_experiment(plain, label, device), swept=own)
     except (InputError, OSError) as error:
         return error
 

@@ -1,28 +1,19 @@
 """report.html: one self-contained page. Each section is a template in templates/, fed by a function here."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import jinja2
 
+from pivotmt.experiment import plots
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.plan import hops, pair_name
+from pivotmt.experiment.words import GENERALITY
 from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
 
 Outcomes = Mapping[str, Outcome]
 
 _MOST_SENTENCES, _MOST_TRANSLATIONS = 200, 2000  # keep the page small enough to send
-_MOST_TICKS = 5
-
-
-def _ticks(low: float, high: float) -> list[float]:
-    """Round numbers, evenly spaced, that enclose a range."""
-    least_step = max(high - low, 0.5) / (_MOST_TICKS - 1)
-    unit = 10 ** math.floor(math.log10(least_step))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= least_step)
-    first = math.floor(low / step)
-    return [round(step * number, 2) for number in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
 def _scores(outcomes: Outcomes) -> dict[str, Any] | None:
@@ -31,7 +22,28 @@ def _scores(outcomes: Outcomes) -> dict[str, Any] | None:
         return None
     values = [value for facts in systems.values() for value in (facts["bleu"], *facts["bleu_ci"])]
     ranked = dict(sorted(systems.items(), key=lambda item: -item[1]["bleu"]))
-    return {"systems": ranked, "ticks": _ticks(min(values), max(values))}
+    return {"systems": ranked, "ticks": plots.ticks(min(values), max(values))}
+
+
+def _having(outcomes: Outcomes, key: str) -> dict[str, dict[str, Any]]:
+    return {name: outcome.facts for name, outcome in outcomes.items() if outcome.facts.get(key)}
+
+
+def _speed(outcomes: Outcomes) -> dict[str, Any] | None:
+    systems = {name: each.facts for name, each in outcomes.items() if each.references and not each.is_leg}
+    points = {name: (facts["seconds"], facts["bleu"]) for name, facts in systems.items()}
+    return plots.scatter(points) if len(points) > 1 else None
+
+
+def _sweep(results: Mapping[str, Any]) -> dict[str, Any] | None:
+    rows = [row for row in results.get("means", []) if row["kind"] != "leg"]
+    if not rows:
+        return None
+    series: dict[str, dict[str, float]] = {}
+    for row in rows:
+        series.setdefault(row["system"], {})[row["setting"]] = row["bleu"]
+    keys = [key for key in next(iter(results["runs"].values()))["swept"] if key != "seed"]
+    return {"rows": rows, "keys": ", ".join(keys), "plot": plots.by_setting(series)}
 
 
 def _hops(outcomes: Outcomes) -> list[dict[str, Any]]:
@@ -77,12 +89,20 @@ def render(results: Mapping[str, Any], outcomes: Outcomes) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
     ends = [(each.facts["source"], each.facts["target"]) for each in outcomes.values() if not each.is_leg]
+    one_run = {} if "runs" in results else outcomes  # a sweep leaves the explanations to each run's own report
     return templates.get_template("report.html").render(
         results=results,
         title=", ".join(dict.fromkeys(" → ".join(pair) for pair in ends)),
         level=SIGNIFICANCE_LEVEL,
         scores=_scores(outcomes),
-        hops=_hops(outcomes),
+        sweep=_sweep(results),
+        gains=_having(one_run, "gains"),
+        speed=_speed(one_run),
+        fallbacks=_having(one_run, "fallback"),
+        choosers=_having(one_run, "choices"),
+        words=_having(one_run, "words"),
+        generality=GENERALITY,
+        hops=_hops(one_run),
         times=_times(outcomes),
         sentences=_sentences(outcomes),
     )

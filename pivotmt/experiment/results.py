@@ -2,8 +2,9 @@
 
 import json
 import logging
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from filelock import FileLock
 
 from pivotmt.errors import InputError
+from pivotmt.experiment import comparison
 from pivotmt.experiment.cache import Cache, digest, make_folder
 from pivotmt.experiment.data import Bitext
 from pivotmt.experiment.outcome import Outcome
@@ -51,6 +53,29 @@ def _score(outcomes: Mapping[str, Outcome], references: list[str], lowercase: bo
         outcome.facts["signatures"] = bootstrap.signatures(scorer)
 
 
+def _compare_within_run(outcomes: Mapping[str, Outcome], cache: Cache) -> dict[str, Any] | None:
+    """Add gains, and agreement with the oracle, to the facts. Returns the oracle, if there are paths to choose from."""
+    systems = {name: each.facts for name, each in outcomes.items() if each.references and not each.is_leg}
+    comparison.add_gains(systems)
+    paths = {name: outcomes[name] for name in comparison.paths_of(systems)}
+    if len(paths) < 2:
+        return None
+    first = next(iter(paths.values()))
+    metric = Scorer([first.references], first.facts["lowercase"]).bleu
+    statistics = {name: _statistics(metric, each.lines, first.references, cache) for name, each in paths.items()}
+    oracle = comparison.oracle(metric, statistics)
+    for facts in systems.values():
+        if "choices" in facts:
+            facts["choices"]["agreement"] = comparison.agreement(facts["choices"], oracle)
+    return oracle
+
+
+def _as_json(results: Mapping[str, Any]) -> str:
+    """Indented, but with each list of numbers on one line."""
+    text = json.dumps(results, indent=2, ensure_ascii=False)
+    return re.sub(r"\[\n([-+.,\w\s]*)\]", lambda found: f"[{' '.join(found[1].split())}]", text)
+
+
 def _write(out: Path, outcomes: dict[str, Outcome], header: dict[str, Any], cache: Cache) -> dict[str, Any]:
     alike: dict[Any, dict[str, Outcome]] = {}
     for name, outcome in outcomes.items():
@@ -62,8 +87,13 @@ def _write(out: Path, outcomes: dict[str, Outcome], header: dict[str, Any], cach
     systems = {name: outcome.facts for name, outcome in outcomes.items()}
     scored = [outcome for outcome in outcomes.values() if outcome.references]
     signatures = min(scored, key=lambda outcome: outcome.is_leg).facts["signatures"] if scored else {}
-    results = {"systems": systems, "signatures": signatures, **header}
-    write_lines(out / RESULTS, [json.dumps(results, indent=2, ensure_ascii=False)])
+    analysis: dict[str, Any]
+    if "runs" in header:
+        analysis = {"means": comparison.means(systems, {label: run["swept"] for label, run in header["runs"].items()})}
+    else:
+        analysis = {"oracle": _compare_within_run(outcomes, cache)}
+    results = {"systems": systems, **analysis, "signatures": signatures, **header}
+    write_lines(out / RESULTS, [_as_json(results)])
     write_lines(out / REPORT, [render(results, outcomes)])
     return results
 
@@ -92,6 +122,7 @@ class Run:
     cache: Cache
     tests: dict[str, Bitext]  # by the `test_set` of its systems
     results: dict[str, Any]
+    swept: dict[str, str] = field(default_factory=dict)  # its value of each key that gives subfolders
 
 
 def add_results(out: Path, outcomes: dict[str, Outcome], header: dict[str, Any], cache: Cache) -> Run:
@@ -117,7 +148,7 @@ def compare(top: Path, runs: Sequence[Run]) -> dict[str, Any]:
     outcomes, headers = {}, {}
     for run in {run.out: run for run in runs}.values():
         results, label = read_results(run.out), run.out.name
-        headers[label] = {key: value for key, value in results.items() if key != "systems"}
+        headers[label] = {key: value for key, value in results.items() if key != "systems"} | {"swept": run.swept}
         for name, facts in results["systems"].items():
             if outcome := _kept(run.out, facts, run.tests):
                 facts["run"], facts["translation"] = label, facts["translation"] and f"{label}/{facts['translation']}"

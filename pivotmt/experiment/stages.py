@@ -2,7 +2,6 @@
 
 import logging
 import platform
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -12,15 +11,16 @@ import torch
 
 from pivotmt.decode import Beam
 from pivotmt.errors import InputError
-from pivotmt.experiment import demo_data
-from pivotmt.experiment.building import Builder, System, cascade
+from pivotmt.experiment import demo_data, routing
+from pivotmt.experiment.arranging import Arrangement, arrange
+from pivotmt.experiment.building import Builder, System, cascade, inputs_of
 from pivotmt.experiment.cache import Cache, digest, versions
 from pivotmt.experiment.checks import survey
 from pivotmt.experiment.data import Data, open_folder
-from pivotmt.experiment.outcome import Outcome
-from pivotmt.experiment.plan import Plan, cascade_name, hops, pair_name
+from pivotmt.experiment.material import Material
+from pivotmt.experiment.measuring import measure
+from pivotmt.experiment.plan import Pair, Plan, cascade_name, hops, pair_name
 from pivotmt.experiment.results import Run, add_results, claim
-from pivotmt.experiment.testing import translate_test
 from pivotmt.settings import Config, build
 from pivotmt.storage import check_destination
 
@@ -37,26 +37,41 @@ class RunSettings:
     out: str
     cache: str | None
     lowercase: bool
+    seed: int
+    auto: routing.RoutingSettings
     data: DataSource
     decoder: Beam
 
 
-def _outcome(system: System, legs: Sequence[System], data: Data, settings: RunSettings, cache: Cache) -> Outcome:
-    source, target = system.model.source, system.model.target
-    facts = {"source": source, "target": target, **system.facts, "seconds": 0.0, "test_lines": 0}
-    test = data.test((source, target))
-    if test is None:
-        return Outcome(facts, None, [])
-    lines, measured = translate_test(system, legs, test.source.lines, settings.decoder, cache)
-    return Outcome(facts | measured | {"test_set": digest(test.contents), "lowercase": settings.lowercase}, test, lines)
+def _planned(config: Config, settings: RunSettings) -> tuple[Plan, Data, list[dict[str, Any]]]:
+    """The plan, the data as it lies in `data.root`, and the paths that `pivots=auto` weighed."""
+    is_auto = config["pivots"] in ("auto", ["auto"])
+    plan = Plan.from_config(config | {"pivots": []} if is_auto else config)
+    if settings.data.name == "demo":
+        if is_auto:
+            raise InputError("the demo cuts its legs for the pivots that you name; name them, as in 'pivots=[en,es]'")
+        return plan, demo_data.open_demo(config["data"], plan), []
+    data = open_folder(config["data"])
+    if not is_auto:
+        return plan, data, []
+    paths = routing.find_paths(data, plan.ends, settings.auto)
+    for sentence in list(map(routing.in_words, paths)) or ["found no path, so only the direct system is trained"]:
+        log.info("pivots=auto %s", sentence)
+    return Plan(*plan.ends, tuple(tuple(path["path"]) for path in paths if path["chosen"])), data, paths
 
 
-def _joined(plan: Plan, pairs: dict[Any, System], builder: Builder) -> dict[str, System]:
+def _joined(plan: Plan, pairs: dict[Pair, System], builder: Builder) -> dict[str, System]:
     paths = {cascade_name(route): [pairs[pair] for pair in hops(route)] for route in plan.routes}
     systems = {name: cascade(legs) for name, legs in paths.items()}
     strategy = builder.config["strategy"]["name"]
     if paths and strategy != "cascade":
-        systems[strategy] = builder.strategy(list(paths.values()), pairs.get(plan.ends), plan.ends)
+        direct = next((system for system in pairs.values() if system.facts.get("use") == "input"), None)
+        system = builder.strategy(list(paths.values()), direct)
+        inputs = inputs_of(system)
+        if strategy == "consensus":
+            routes = [*paths, *([pair_name(plan.ends)] if direct else [])]
+            system.facts["inputs"] = routes * ("cascade" in system.facts["settings"]["systems"]) + list(inputs)
+        systems |= inputs | {strategy: system}
     return systems
 
 
@@ -72,22 +87,27 @@ def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
 
 
 def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
-    settings, plan = build(RunSettings, config), Plan.from_config(config)
-    is_demo = settings.data.name == "demo"
-    data = demo_data.open_demo(config["data"], plan) if is_demo else open_folder(config["data"])
-    kinds = dict.fromkeys(plan.legs, "leg") | ({plan.ends: "direct"} if data.corpora(plan.ends) else {})
+    settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
+    plan, data, weighed = _planned(config, settings)
+    data, notes = arrange(data, plan, arrangement, settings.seed)
+    kinds = {pair: {"kind": "leg"} for pair in plan.legs}
+    if data.corpora(plan.ends):
+        kinds[plan.ends] = {"kind": "direct", "use": arrangement.direct_use}
     if not kinds:
-        raise InputError(f"{data.place} has no corpus for {pair_name(plan.ends)}; name pivots, as in 'pivots=[en]'")
-    summary, notes = survey(data, list(kinds), plan.ends)
+        raise InputError(f"{data.place} has no corpus for {pair_name(plan.ends)}; name pivots, or add pivots=auto")
+    summary, warnings = survey(data, list(kinds), plan.ends)
+    notes += warnings
     for note in notes:
         log.warning("%s", note)
-    if is_demo:
+    if settings.data.name == "demo":
         log.info("%s", demo_data.NOTE)
         notes.append(demo_data.NOTE)
 
     top = Path(settings.out).expanduser()
     out, cache = top / subfolder, Cache(Path(settings.cache).expanduser() if settings.cache else top / "cache")
-    builder = Builder(config, data, cache, device)  # checks the settings, before anything is written
+    is_reference = arrangement.direct_use == "reference"
+    material = Material(data, kinds, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference)
+    builder = Builder(config, material, cache, device)  # checks the settings, before anything is written
     lock = claim(out)
     for name in [*map(pair_name, kinds), *map(cascade_name, plan.routes), config["strategy"]["name"]]:
         check_destination(out / "models" / name)
@@ -98,17 +118,16 @@ def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
         with lock:
             pairs[pair].model.save(out / "models" / pair_name(pair))
     joined, legs = _joined(plan, pairs, builder), list(pairs.values())
-    outcomes = {}
-    for name, system in ({pair_name(pair): system for pair, system in pairs.items()} | joined).items():
-        log.info("%s: testing", name)
-        outcomes[name] = _outcome(system, legs, data, settings, cache)
+    systems = {pair_name(pair): system for pair, system in pairs.items()} | joined
+    outcomes = measure(systems, legs, data, settings.decoder, settings.lowercase, cache)
 
     # Whatever is not a strategy's own: jobs that agree on it can share their results.
     tests = [data.test(plan.ends), data.dev(plan.ends), *map(data.test, pairs)]
     shared = [leg.key for leg in legs], plan.routes, [each.contents if each else None for each in tests]
-    fingerprint = digest(shared, vars(settings.decoder), settings.lowercase, builder.tuning_inputs)
-    header = {"data": summary, "notes": notes, **_header(config, plan, device), "fingerprint": fingerprint}
+    choices = arrangement.joint_dev, arrangement.direct_use, None if material.joint_dev else settings.seed
+    fingerprint = digest(shared, vars(settings.decoder), settings.lowercase, builder.tuning_inputs, choices)
+    header = {"data": summary, "notes": notes, "auto": weighed, **_header(config, plan, device)}
     with lock:
         for name, system in joined.items():
             system.model.save(out / "models" / name)
-        return add_results(out, outcomes, header, cache)
+        return add_results(out, outcomes, header | {"fingerprint": fingerprint}, cache)

@@ -1,13 +1,17 @@
 """The stage that translates a test set. A leg decodes a text once, however many systems ask it to."""
 
 import dataclasses
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pivotmt.decode import Beam
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache
+from pivotmt.systems.candidates import Hop, Phrase
+from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.translator import Translation, Translator
 
 
@@ -19,26 +23,40 @@ class _RememberingLeg:
     cache: Cache
     seconds_saved: float = 0.0
 
+    @cached_property
+    def model(self) -> Translator:
+        began = time.perf_counter()
+        model = self.leg.reopen()
+        self.seconds_saved -= time.perf_counter() - began  # loading is no part of translating
+        return model
+
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.leg.model, name)
+        return getattr(self.model, name)
 
     def translate_in_detail(
         self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
     ) -> list[Translation]:
-        def decode() -> list[dict[str, Any]]:
-            return [vars(each) for each in self.leg.model.translate_in_detail(lines, preset, tokenized=tokenized)]
-
+        """With the phrases, which cost little, and which the analysis needs."""
+        model = self.model
         inputs = (self.leg.key, dataclasses.asdict(Beam.of(preset)), list(lines), tokenized)
-        decoded = self.cache.value("decode", inputs, decode)
+        decoded = self.cache.value("decode", inputs, lambda: _rows(model.explain(lines, preset, tokenized=tokenized)))
         self.seconds_saved += decoded.seconds if decoded.reused else 0.0
-        return [Translation(**{name: _tupled(value) for name, value in row.items()}) for row in decoded.value]
+        return list(map(_translation, decoded.value))
 
     def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
         return [translation.text for translation in self.translate_in_detail(lines, preset, tokenized=tokenized)]
 
 
-def _tupled(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
+def _rows(translations: Sequence[Translation]) -> list[dict[str, Any]]:
+    return [vars(each) | {"hops": list(map(vars, each.hops))} for each in translations]
+
+
+def _translation(row: dict[str, Any]) -> Translation:
+    hops = [Hop(**hop | {"phrases": tuple(map(Phrase._make, hop["phrases"]))}) for hop in row["hops"]]
+    fields: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in (row | {"hops": hops}).items()
+    }
+    return Translation(**fields)
 
 
 def _with_stand_ins(value: Any, stand_ins: Sequence[_RememberingLeg]) -> Any:
@@ -56,21 +74,20 @@ def _with_stand_ins(value: Any, stand_ins: Sequence[_RememberingLeg]) -> Any:
     return dataclasses.replace(value, **parts)
 
 
-def translate_test(
-    system: System, legs: Sequence[System], lines: list[str], beam: Beam, cache: Cache
-) -> tuple[list[str], dict[str, Any]]:
-    """The translation, and facts about it. Its `seconds` are what the system would take with no cache."""
+@dataclass(frozen=True)
+class Tested:
+    translations: list[Translation]
+    key: str
+    seconds: float  # what the system would take with no cache
 
+
+def translate_test(system: System, legs: Sequence[System], lines: list[str], beam: Beam, cache: Cache) -> Tested:
     def translate() -> dict[str, Any]:
-        stand_ins = [_RememberingLeg(leg, cache) for leg in legs]
+        is_one_table = isinstance(system.model, PhraseBased)
+        stand_ins = [_RememberingLeg(leg, cache) for leg in ([system] if is_one_table else legs)]
         translations = _with_stand_ins(system.model, stand_ins).translate_in_detail(lines, beam)
-        return {
-            "lines": [translation.text for translation in translations],
-            "unknown": sum(bool(translation.unknown) for translation in translations),
-            "seconds_saved": sum(stand_in.seconds_saved for stand_in in stand_ins),
-        }
+        return {"rows": _rows(translations), "seconds_saved": sum(stand_in.seconds_saved for stand_in in stand_ins)}
 
     done = cache.value("translate", (system.key, dataclasses.asdict(beam), lines), translate)
     seconds = round(done.seconds + done.value["seconds_saved"], 3)
-    facts = {"seconds": seconds, "test_lines": len(lines), "lines_with_unknown_words": done.value["unknown"]}
-    return done.value["lines"], facts | {"stages": system.facts["stages"] | {"translating": seconds}}
+    return Tested(list(map(_translation, done.value["rows"])), done.key, seconds)

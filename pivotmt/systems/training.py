@@ -25,7 +25,7 @@ from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import where_true
-from pivotmt.text.restorer import learn_target
+from pivotmt.text.restorer import encode_target
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 from pivotmt.text.vocabulary import Text
 
@@ -82,8 +82,12 @@ def train_pair(
     *,
     more_target_text: Sequence[str] = (),
     mono: Sequence[Sequence[str]] = (),
+    tokenizers: tuple[Tokenizer, Tokenizer] | None = None,
 ) -> PhraseBased:
-    """`more_target_text` joins the corpora's target side in the main LM; each text of `mono` is an LM of its own."""
+    """`more_target_text` joins the corpora's target side in the main LM; each text of `mono` is an LM of its own.
+
+    `tokenizers`, for the source and the target, are learned from the text unless they are given.
+    """
     watch = Stopwatch(f"{source}-{target}")
     with watch.stage("tokenising"):
         source_lines = [line for corpus in corpora for line in corpus.source_lines]
@@ -94,11 +98,12 @@ def train_pair(
         # Legs cut from one multilingual corpus repeat each other, and doubled counts spoil the discounts.
         own = set(target_lines) if more_target_text else set()
         texts = [target_lines + [line for line in more_target_text if line not in own], *mono]
-        source_tokenizer = Tokenizer.learn(source_lines, settings.tokenizer)
-        source_text = source_tokenizer.encode(source_lines, device)
-        target_tokenizer, target_text, restorer = learn_target(
-            list(itertools.chain(*texts)), settings.tokenizer, device
+        all_target_lines = list(itertools.chain(*texts))
+        source_tokenizer, target_tokenizer = tokenizers or (
+            Tokenizer.learn(lines, settings.tokenizer) for lines in (source_lines, all_target_lines)
         )
+        source_text = source_tokenizer.encode(source_lines, device)
+        target_text, restorer = encode_target(all_target_lines, target_tokenizer, device)
         rows, left_out = _usable_pairs(corpora, source_text, target_text)
         source_side, target_side = source_text.select(rows), target_text.select(rows)
     with watch.stage("alignment"):

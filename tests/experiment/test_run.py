@@ -9,27 +9,11 @@ from pivotmt.cli.main import run_command
 from pivotmt.experiment import building
 from pivotmt.systems.phrase_based import PhraseBased
 from tests.experiment import toy
+from tests.experiment.toy import arguments, results_of, reused, run
 
 pytest.importorskip("hydra")
 
 LEGS = ["fr-en", "en-de", "fr-es", "es-de"]
-
-
-def arguments(root, out, *more):
-    return ["run", f"data.root={root}", f"out={out}", "source=fr", "target=de", "decoder=fast", *toy.QUICK, *more]
-
-
-def results_of(out):
-    return json.loads((out / "results.json").read_text(encoding="utf-8"))
-
-
-def run(root, out, *more):
-    assert run_command(arguments(root, out, *more)) == 0
-    return results_of(out)
-
-
-def reused(results):
-    return {name for name, facts in results["systems"].items() if facts["reused"]}
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +112,7 @@ def test_several_hops_a_direct_corpus_and_no_dev_or_reference(tmp_path):
     assert {name: facts["kind"] for name, facts in systems.items() if facts["kind"] != "leg"} == {
         "fr-de": "direct",
         "cascade-es-en": "cascade",
-        "select": "strategy",
+        "combined": "strategy",
     }
     assert {facts["bleu"] for facts in systems.values()} == {None}
     assert (tmp_path / "out/translations/cascade-es-en.de").read_text("utf-8") == "Alt katze folgt hund hier.\n\n"
@@ -179,6 +163,12 @@ def test_the_test_set_gets_the_widest_beam_and_named_settings_beat_the_preset(ca
     ("more", "message"),
     [
         (["pivots=[it]"], "no corpus for fr-it"),
+        (["pivots=[[en,es]]"], "the path fr > en > es > de is broken: data has no corpus for en-es"),
+        (["pivots=auto", "target=it"], "no path of up to 3 hops leads from fr to it"),
+        (["pivots=[en]", "data.leg_pairs=0"], "data.leg_pairs must be at least 1"),
+        (["pivots=[en]", "data.other_legs=first"], "add data.other=DIR"),
+        (["pivots=[en]", "data.direct=nowhere"], "data.direct must be a folder"),
+        (["pivots=[it]", "data=disjoint"], "to cut legs from"),
         ([], "name pivots"),
         (["pivots=[en]", "lm.order=many"], "lm.order must be a whole number"),
         (["pivots=[en]", "strategy=guess"], "select"),

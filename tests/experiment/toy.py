@@ -1,6 +1,9 @@
 """Toy languages that match word for word, so that a working system translates them perfectly."""
 
+import json
 import random
+
+from pivotmt.cli.main import run_command
 
 WORDS = {
     "fr": "chat chien oiseau cheval voit aime suit cherche petit grand vieux jeune ici souvent demain encore",
@@ -34,3 +37,20 @@ def write_data(root):
         write(root / f"dev.{language}", sentences(language, 10, "dev"))
         write(root / f"test.{language}", sentences(language, 10, "test"))
     return root
+
+
+def arguments(root, out, *more):
+    return ["run", f"data.root={root}", f"out={out}", "source=fr", "target=de", "decoder=fast", *QUICK, *more]
+
+
+def results_of(out):
+    return json.loads((out / "results.json").read_text(encoding="utf-8"))
+
+
+def run(root, out, *more):
+    assert run_command(arguments(root, out, *more)) == 0
+    return results_of(out)
+
+
+def reused(results):
+    return {name for name, facts in results["systems"].items() if facts["reused"]}

@@ -1,0 +1,60 @@
+"""What each pair of a run is trained and tuned on.
+
+Pairs that one leg holds out to tune on are kept from every corpus and LM of the run. Strategies make their own dev
+set from the legs', and weights tuned on text that a model has seen trust that model far too much.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from pivotmt.experiment.checks import plain
+from pivotmt.experiment.data import Bitext, Data
+from pivotmt.experiment.plan import Pair
+from pivotmt.systems.data import Corpus, DevSet, hold_out
+
+
+def _dev_set(dev: Bitext | None) -> DevSet | None:
+    return DevSet(dev.source.lines, dev.contents[1:]) if dev else None
+
+
+class Material:
+    def __init__(
+        self, data: Data, pairs: Collection[Pair], ends: Pair, seed: int, *, joint_dev: bool, reference: bool
+    ) -> None:
+        """A `reference` direct system is there to be compared with: it keeps its dev set, and nothing sees its text."""
+        self._data = data
+        self._shared = data.with_corpora({ends: []}) if reference else data
+        self.joint_dev = _dev_set(data.dev(ends)) if joint_dev else None
+        self.dev: dict[Pair, DevSet | None] = {}
+        self._held: dict[str, set[str]] = defaultdict(set)  # by language
+        for pair in pairs:
+            given = self.joint_dev if pair == ends and not reference else _dev_set(data.dev(pair))
+            dev = self.dev[pair] = given or hold_out(self._whole(pair), seed)[1]
+            if dev and not given:
+                for language, lines in zip(pair, (dev.source_lines, dev.references[0]), strict=True):
+                    self._held[language].update(map(plain, lines))
+
+    def _whole(self, pair: Pair) -> list[Corpus]:
+        return [Corpus(corpus.name, *corpus.contents) for corpus in self._data.required_corpora(pair)]
+
+    def _is_held(self, line: str, language: str) -> bool:
+        return language in self._held and plain(line) in self._held[language]
+
+    def _without_held(self, corpus: Corpus, pair: Pair) -> Corpus:
+        """Held pairs become blank, so that line numbers in messages stay true."""
+        sides = corpus.source_lines, corpus.target_lines
+        held = [any(map(self._is_held, lines, pair)) for lines in zip(*sides, strict=True)]
+        return Corpus(corpus.name, *(["" if h else line for line, h in zip(side, held, strict=True)] for side in sides))
+
+    def corpora(self, pair: Pair) -> list[Corpus]:
+        return [self._without_held(corpus, pair) for corpus in self._whole(pair)]
+
+    def text(self, language: str, besides: Sequence[Corpus] = ()) -> list[str]:
+        """A language's training text. Corpora cut from one source repeat each other; those lines count once."""
+        seen = {line for corpus in besides for line in corpus.target_lines}
+        lines: list[str] = []
+        # A run without legs has no text but the reference's.
+        for text in self._shared.training_text(language) or self._data.training_text(language):
+            lines += [line for line in text.lines if line not in seen and not self._is_held(line, language)]
+            seen.update(text.lines)
+        return lines

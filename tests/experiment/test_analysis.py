@@ -1,0 +1,126 @@
+"""What the report says about a result, and sweeps."""
+
+import itertools
+import random
+
+import pytest
+
+import pivotmt
+from pivotmt.experiment import comparison, plots, words
+from pivotmt.experiment.tracing import Trace
+from pivotmt.metrics.scores import Scorer
+from pivotmt.text.vocabulary import Text
+from tests.experiment import toy
+
+pytest.importorskip("hydra")
+
+
+@pytest.fixture(scope="module")
+def explained(tmp_path_factory):
+    """The en-de leg has never seen a horse, and no leg has seen a unicorn."""
+    root = toy.write_data(tmp_path_factory.mktemp("explained") / "data")
+    for code, horse, dog in (("en", "horse", "dog"), ("de", "pferd", "hund")):
+        path = root / f"train.de-en.{code}"
+        path.write_text(path.read_text("utf-8").replace(horse, dog), "utf-8")
+    toy.write(root / "test.fr-de.fr", [f"Vieux {noun} suit chien ici." for noun in ("cheval", "chat", "licorne")])
+    toy.write(root / "test.fr-de.de", [f"Alt {noun} folgt hund hier." for noun in ("pferd", "katze", "einhorn")])
+    out = root.parent / "out"
+    return toy.run(root, out, "-m", "pivots=auto", "strategy=fallback,consensus"), out
+
+
+def test_a_word_that_is_lost_at_the_second_hop_is_saved_by_the_other_path(explained):
+    results, out = explained
+    english, spanish = (results["systems"][f"cascade-{code}"]["words"] for code in ("en", "es"))
+    keys = ("words", "unknown", "unknown_saved", "lost", "lost_saved", "lost_harmless")
+    assert [[own[key] for key in keys] for own in (english, spanish)] == [[15, 1, 0, 1, 1, 0], [15, 1, 0, 0, 0, 0]]
+    saved = {"by": "cascade-es", "steps": ["cheval", "caballo", "pferd"]}
+    assert english["lost_examples"] == [{"line": 1, "steps": ["cheval", "horse", "horse"], "saved": saved, "times": 1}]
+    assert [hop["runs"][0] for hop in english["coverage"]] == pytest.approx([17 / 18, 16 / 18], abs=1e-4)
+    assert "<bdi>cheval</bdi> → <bdi>horse</bdi>" in (out / "report.html").read_text("utf-8")
+
+
+def test_winners_choices_and_gains_are_reported(explained):
+    results, out = explained
+    systems, oracle = results["systems"], results["oracle"]
+    assert (oracle["winners"], oracle["bleu"]) == ([1, None, None], systems["cascade-es"]["bleu"])
+    assert systems["fallback"]["choices"]["by_line"][:2] == [1, 0]
+    assert systems["fallback"]["choices"]["agreement"] == 1
+    assert systems["fallback"]["fallback"]["rerouted"] == 2
+    gains = {gain["over"]: gain for gain in systems["consensus"]["gains"]}
+    assert {name: gain["role"] for name, gain in gains.items()} == {
+        "cascade-en": "an input",
+        "cascade-es": "the best cascade",
+    }
+    assert gains["cascade-en"]["gain"] == systems["consensus"]["bleu"] - systems["cascade-en"]["bleu"]
+    page = (out / "report.html").read_text("utf-8")
+    assert "rerouted 2 of 3" in page and "Chosen: the strongest" in page and "cascade-es (won)" in page
+
+
+def test_a_sweep_over_seeds_reuses_what_the_seed_cannot_affect(tmp_path):
+    root, cache = toy.write_data(tmp_path / "data"), f"cache={tmp_path / 'cache'}"
+    common = ["-m", cache, "pivots=[en]", "strategy=triangulate", "seed=1,2", "lm.order=5"]
+    results = toy.run(root, tmp_path / "given", *common)
+    assert toy.reused(results) == {f"seed=2/{name}" for name in ("fr-en", "en-de", "cascade-en", "triangulate")}
+    row = results["means"][-1]
+    assert (row["system"], row["seeds"], row["distinct_outputs"]) == ("triangulate", 2, 1)
+
+    results = toy.run(root, tmp_path / "made", *common, "data.joint_dev=false")
+    assert set(results["systems"]) - toy.reused(results) == {"seed=1/triangulate", "seed=2/triangulate"}
+    assert pivotmt.load(tmp_path / "made/seed=1/models/triangulate").describe()["dev"] == "made from the legs"
+
+
+def test_a_direct_reference_is_unseen_by_the_strategy_and_an_input_is_not(tmp_path):
+    root = toy.write_data(tmp_path / "data")
+    for code, unicorn in (("fr", "Licorne."), ("de", "Einhorn.")):
+        toy.write(tmp_path / f"train.fr-de.{code}", [*toy.sentences(code, 30, "direct"), unicorn])
+    more = ["experiment=direct", f"data.direct={tmp_path}", "pivots=[en]", "strategy=triangulate"]
+    results = toy.run(root, tmp_path / "out", *more)
+    for use, knows in (("reference", False), ("input", True)):
+        model = pivotmt.load(tmp_path / f"out/data.direct_use={use}/models/triangulate")
+        assert bool(model.look_up("licorne")) == ("einhorn" in model.language_models[0].vocabulary.words) == knows
+    row = results["means"][-1]
+    assert (row["setting"], row["over_first"], row["over_direct"]["p"] > 0) == ("input", {"gain": 0, "p": 1}, True)
+    assert 'class="plot"' in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_a_specific_term_comes_out_general_only_as_a_much_commoner_content_word(device):
+    def frequencies(**counts):
+        return words.Frequencies([Text.from_tokens([[word] * count for word, count in counts.items()], device)])
+
+    source = frequencies(le=100_000, merlu=3, sole=3, raie=3, thon=3, lotte=3, bar=2, poisson=50)
+    target = frequencies(der=100_000, fisch=50, seezunge=4)
+    became = {"merlu": "fisch", "sole": "seezunge", "raie": "der", "bar": "fisch", "poisson": "fisch"}
+    first = {word: Trace(((image,),), None) for word, image in became.items()} | {"lotte": Trace((("lotte",),), 0)}
+    found = words.generalised([first, {"thon": Trace((("fisch",),), None)}], source, target, [set(), {"fisch"}])
+    assert (found["specific"], found["generalised"]) == (4, 1)
+    assert found["generalised_examples"] == [{"line": 1, "steps": ["merlu", "fisch"], "times": 1}]
+
+
+def test_the_oracle_finds_the_best_choice_among_paths():
+    chance, references = random.Random(0), toy.sentences("de", 6, 0)
+    outputs = {
+        name: [" ".join(word if chance.random() < 0.8 else name for word in line.split()) for line in references]
+        for name in "ab"
+    }
+    bleu = Scorer([references], lowercase=True).bleu
+    best = max(bleu(list(lines)) for lines in itertools.product(*zip(*outputs.values(), strict=True)))
+    oracle = comparison.oracle(bleu, dict(zip(outputs, bleu.statistics(*outputs.values()), strict=True)))
+    assert oracle["bleu"] == pytest.approx(best)
+    assert best > max(map(bleu, outputs.values()))
+
+
+def test_means_over_seeds_keep_the_weakest_evidence():
+    def facts(run, bleu, p):
+        gains = [{"over": "cascade-en", "role": "the best cascade", "gain": bleu - 9, "p": p}]
+        scores = {"bleu": bleu, "chrf": 50, "seconds": 1, "bleu_p": {}, "translation_hash": run}
+        return {"run": run, "kind": "strategy", "gains": gains, **scores}
+
+    systems = {"one/combined": facts("one", 10, 0.01), "two/combined": facts("two", 12, 0.2)}
+    (row,) = comparison.means(systems, {"one": {"seed": "1"}, "two": {"seed": "2"}})
+    assert (row["bleu"], row["bleu_range"], row["over_cascade"]) == (11, [10, 12], {"gain": 2, "p": 0.2})
+
+
+def test_sizes_are_plotted_in_order():
+    figure = plots.by_setting({"combined": {"1000": 14, "200": 10}})
+    assert figure["across"] == [(25, "200"), (75, "1000")]
+    assert figure["series"] == {"combined": [(25, 0), (75, 100)]}
