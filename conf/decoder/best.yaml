@@ -1,8 +1,7 @@
 defaults: [default, _self_]
 
-edges: 160
-candidates: 200
-hypotheses: 100
+edges: 140
+candidates: 160
 threshold: 9.0
 table_scan: 100
 table_limit: 20

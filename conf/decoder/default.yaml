@@ -1,7 +1,6 @@
-# Each stack narrows in three steps, and each number is a limit for one sentence.
+# Each stack narrows in two steps, and each number is a limit for one sentence.
 edges: 20 # (hypothesis, source span) pairs whose options are looked at
-candidates: 20 # extensions that every feature scores in full
-hypotheses: 12 # what is left after recombination
+candidates: 20 # extensions that every feature scores in full; recombined, they are the stack
 threshold: 6.5 # drop what trails the stack's best by more, in nats of a typical weighted feature
 table_scan: 16 # pairs read for each source span; a table holds the more promising ones first
 table_limit: 12 # those kept as options, once the weights and the LM have scored them

@@ -2,7 +2,6 @@ defaults: [default, _self_]
 
 edges: 4
 candidates: 3
-hypotheses: 2
 threshold: 4.0
 table_scan: 4
 table_limit: 4

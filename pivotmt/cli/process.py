@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import NoReturn
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 _MEGABYTE = 1 << 20
 
 
@@ -23,6 +23,7 @@ def _keep_freed_memory() -> None:
     if hasattr(libc, "gnu_get_libc_version"):
         libc.mallopt(_M_MMAP_THRESHOLD, 1024 * _MEGABYTE)
         libc.mallopt(_M_TRIM_THRESHOLD, 2047 * _MEGABYTE)
+        libc.mallopt(_M_ARENA_MAX, 1)  # or what one worker has freed is no use to the next
 
 
 def prepare() -> None:

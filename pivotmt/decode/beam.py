@@ -1,5 +1,6 @@
 """How wide the search is, and the pruning that keeps it so."""
 
+import functools
 from dataclasses import dataclass
 
 import torch
@@ -9,14 +10,13 @@ from pivotmt.decode.coverage import check_distortion_limit
 from pivotmt.settings import group_settings, require
 from pivotmt.tensors.segments import segment_max, take, where_true
 
-BUCKETS = 48
+BUCKETS = 32
 
 
 @dataclass(frozen=True)
 class Beam:
     edges: int
     candidates: int
-    hypotheses: int
     threshold: float
     table_scan: int
     table_limit: int
@@ -24,7 +24,7 @@ class Beam:
     longest_piece: int
 
     def __post_init__(self) -> None:
-        for name in ("edges", "candidates", "hypotheses", "threshold", "table_scan", "table_limit", "longest_piece"):
+        for name in ("edges", "candidates", "threshold", "table_scan", "table_limit", "longest_piece"):
             require(getattr(self, name) > 0, f"decoder.{name}", getattr(self, name), "above 0")
         if self.distortion_limit is not None:
             check_distortion_limit(self.distortion_limit)
@@ -34,22 +34,39 @@ class Beam:
         return preset if isinstance(preset, Beam) else group_settings(Beam, "decoder", preset)
 
 
-def within_limit(behind: Tensor, sentence: Tensor, sentences: int, limit: int, threshold: float) -> Tensor:
-    """Indices of about the `limit` best items of each sentence, given how far each is behind its sentence's best.
-
-    A histogram finds each sentence's cut. That is far cheaper than a top-k, and it treats ties alike in any batch.
-    The best bucket always stays, however full it is.
-    """
-    # behind, sentence: [N]
-    bucket = behind.mul(BUCKETS / threshold).clamp_(max=BUCKETS).long().add_(sentence, alpha=BUCKETS + 1)
-    ones = bucket.new_ones(1, dtype=torch.int32).expand(len(bucket))
-    counts = ones.new_zeros(sentences * (BUCKETS + 1)).scatter_add_(0, bucket, ones).view(sentences, BUCKETS + 1)
-    fits = counts.cumsum_(1) <= limit  # [sentences, BUCKETS + 1]
-    fits[:, 0], fits[:, BUCKETS] = True, False
+def prune(scores: Tensor, sentence: Tensor, sentences: int, limit: int, threshold: float, wanted: int) -> Tensor:
+    """Indices of about the `limit` best of [N] scores, for each of the first `wanted` sentences."""
+    behind = take(segment_max(scores, sentence, sentences, -torch.inf), sentence).sub_(scores)
+    bucket, fits = _histogram_cut(behind, sentence, sentences, limit, threshold)
+    if wanted < sentences:
+        fits[wanted:].zero_()
     return where_true(take(fits.view(-1), bucket))
 
 
-def prune(scores: Tensor, sentence: Tensor, sentences: int, limit: int, threshold: float) -> Tensor:
-    """`within_limit` for plain scores."""
-    behind = take(segment_max(scores, sentence, sentences, -torch.inf), sentence).sub_(scores)
-    return within_limit(behind, sentence, sentences, limit, threshold)
+def prune_grid(scores: Tensor, sentence: Tensor, sentences: int, limit: int, threshold: float) -> tuple[Tensor, Tensor]:
+    """The same for [E, T] scores with a sentence for each row: the rows, and the flat indices, of those that stay."""
+    best = take(segment_max(scores.amax(1), sentence, sentences, -torch.inf), sentence)
+    behind = best.unsqueeze(1) - scores
+    row, place = (behind < threshold).nonzero().T.contiguous().unbind()  # few cells pass, so the rest is cheap
+    place.add_(row, alpha=scores.shape[1])
+    bucket, fits = _histogram_cut(take(behind.view(-1), place), take(sentence, row), sentences, limit, threshold)
+    kept = where_true(take(fits.view(-1), bucket))
+    return take(row, kept), take(place, kept)
+
+
+def _histogram_cut(
+    behind: Tensor, sentence: Tensor, sentences: int, limit: int, threshold: float
+) -> tuple[Tensor, Tensor]:
+    """[N] each item's bucket, by how far it is behind its sentence's best, and [sentences, buckets] those that stay.
+
+    That is far cheaper than a top-k, and it treats ties alike in any batch. The best bucket stays however full it is.
+    """
+    bucket = behind.mul_(BUCKETS / threshold).clamp_(max=BUCKETS).long().add_(sentence, alpha=BUCKETS + 1)
+    counts = bucket.new_zeros(sentences * (BUCKETS + 1)).scatter_add_(0, bucket, torch.ones_like(bucket))
+    return bucket, counts.view(sentences, -1).cumsum_(1) <= _room(limit, behind.device)
+
+
+@functools.lru_cache(maxsize=64)
+def _room(limit: int, device: torch.device) -> Tensor:
+    """How many items may lie in each bucket and those before it. The last is for all beyond the threshold."""
+    return torch.tensor([torch.iinfo(torch.int64).max, *[limit] * (BUCKETS - 1), -1], device=device)

@@ -115,7 +115,7 @@ class Decoder:
         if not len(rows):
             return []
         limit = self.model.distortion_limit if self.beam.distortion_limit is None else self.beam.distortion_limit
-        token_bytes = 2000 + 100 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
+        token_bytes = 600 + 60 * self.beam.table_scan + 120 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
         budget = torch.cuda.mem_get_info(self.device)[0] // 4 if self.device.type == "cuda" else CPU_BATCH_BYTES
         ends = (lengths[: len(rows)] + limit).cumsum(0)
         tokens, workers = int(ends[-1]), worker_count(self.device)

@@ -18,17 +18,17 @@ from pivotmt.tensors.segments import segment_min, take, where_true
 
 @dataclass(frozen=True, eq=False)
 class WordGraph:
-    """Nodes are numbered stack by stack; the first B are the sentences' empty hypotheses."""
+    """Nodes are numbered stack by stack; the first B are the sentences' empty hypotheses, and the last B final."""
 
     moves: Moves
     first_of_stack: list[int]  # node numbers, with the total last
     gap: Tensor  # [nodes] the first uncovered position
-    states: Tensor  # [features, nodes]
+    states: list[Tensor]  # [nodes] for each feature
     sentence_starts: Tensor  # [B] positions
     final_node: Tensor  # [B]
     final_score: Tensor  # [B]
     source: Tensor  # [arcs] node
-    target: Tensor  # [arcs] node; arcs into pruned hypotheses point at node 0, where no path looks for any
+    target: Tensor  # [arcs] node
     cell: Tensor  # [arcs] control * moves + move
     option: Tensor  # [arcs]
     loss: Tensor  # [arcs, 3] against the best way into each port of the target; at most 0

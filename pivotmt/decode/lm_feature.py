@@ -1,5 +1,6 @@
 """An n-gram model as a decoder feature."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,7 +72,9 @@ class LanguageModelFeature:
             contexts[place].scatter_(0, options, context.int())
             final.scatter_(0, options, _pack(context, word))
             estimates += scores[place]
-        return BoundLanguageModel(self.lm, self.sketch, words, phrases.lengths, scores, contexts, final, estimates)
+        return BoundLanguageModel(
+            self.lm, self.sketch, words.unbind(), phrases.lengths, scores.unbind(), contexts.unbind(), final, estimates
+        )
 
 
 def _pack(context: Tensor, word: Tensor) -> Tensor:
@@ -83,10 +86,10 @@ def _pack(context: Tensor, word: Tensor) -> Tensor:
 class BoundLanguageModel:
     lm: LanguageModel
     sketch: BigramSketch
-    words: Tensor  # [W, O]
+    words: Sequence[Tensor]  # W of [O]
     lengths: Tensor  # [O]
-    own_scores: Tensor  # [W, O] of each word, with nothing before the phrase
-    own_contexts: Tensor  # [W, O] likewise, the LM's state after each word
+    own_scores: Sequence[Tensor]  # of each word, with nothing before the phrase
+    own_contexts: Sequence[Tensor]  # likewise, the LM's state after each word
     own_final: Tensor  # [O] likewise, the feature's state after the phrase
     estimates: Tensor  # [O]
 
@@ -105,7 +108,9 @@ class BoundLanguageModel:
             score, context = self.lm.step(context, word)
             added.scatter_add_(0, alive, score.sub_(take(self.own_scores[place], options)))
             differs = context != take(self.own_contexts[place], options)
-            after.scatter_(0, alive, torch.where(differs, (context << 32).add_(word), take(self.own_final, options)))
+            after.scatter_(
+                0, alive, torch.where(differs, word.add(context, alpha=1 << 32), take(self.own_final, options))
+            )
             if place + 1 == places:
                 break
             going = where_true(differs.logical_and_(take(self.lengths, options) > place + 1))
@@ -122,7 +127,7 @@ class BoundLanguageModel:
 
         def guess(states: Tensor, spans: Tensor) -> Tensor:
             previous = states & LOW_BITS
-            slots = take(first_words, spans).add_(take(self.sketch.rows, previous)[:, None])  # [E, T]
+            slots = take(first_words, spans).add_(take(self.sketch.rows, previous).unsqueeze(1))  # [E, T]
             return take(self.sketch.gains, slots).float().mul_(weight * GAIN_STEP * LONGER_MATCHES)
 
         return guess

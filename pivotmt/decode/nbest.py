@@ -13,6 +13,7 @@ from torch import Tensor
 from pivotmt.decode.coverage import ORIENTATIONS
 from pivotmt.decode.features import TargetPhrases
 from pivotmt.decode.graph import Derivations, WordGraph, unpad
+from pivotmt.tensors.hashing import MIXER
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
     best_in_group,
@@ -24,7 +25,6 @@ from pivotmt.tensors.segments import (
 )
 
 BASE = -4658895280553007687  # of the polynomial that hashes a text, modulo 2^64
-MIXER = -7046029254386353131
 
 
 class _Paths(NamedTuple):

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, ReorderingLayout
+from pivotmt.tensors.hashing import MIXER
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
 
 INVERSE, INVERSE_LEXICAL, DIRECT, DIRECT_LEXICAL = range(len(STANDARD_SCORES))
 LAYOUT = ReorderingLayout("msd", "bidirectional")  # of every table that is made from others
 TYPICAL_ORIENTATIONS = (0.6, 0.15, 0.25)  # where a table does not say
-MIXER = -7046029254386353131
 
 
 def unpadded(targets: Tensor) -> Ragged:

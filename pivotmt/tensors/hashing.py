@@ -15,6 +15,7 @@ from pivotmt.storage import stored
 from pivotmt.tensors.segments import expand_ranges, take, take_rows, where_true
 from pivotmt.tensors.workers import parallel_map
 
+MIXER = -7046029254386353131  # 2^64 over the golden ratio: multiplying by it spreads any key over the high bits
 _KEY_MIXER = 0x2545F4914F6CDD1D
 _PILOT_MIXER = 0x5851F42D4C957F2D
 _PILOTS = 256

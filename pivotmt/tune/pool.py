@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from pivotmt.tensors.hashing import MIXER
 from pivotmt.tensors.segments import rank_in_group, segment_min, take
 
 SENTENCES_A_BLOCK = 250
-MIXER = -7046029254386353131
 
 
 @dataclass(frozen=True, eq=False)

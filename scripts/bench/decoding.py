@@ -7,20 +7,20 @@ from bench import corpora, models, moses, plot
 from bench.runner import Bench, Result, Row
 
 # Keys of conf/decoder, from the narrowest beam to the widest.
-KEYS = ("edges", "candidates", "hypotheses", "threshold", "table_scan", "table_limit")
+KEYS = ("edges", "candidates", "threshold", "table_scan", "table_limit")
 RUNGS = [
-    (7, 7, 5, 5, 6, 6),
-    (10, 10, 7, 5.5, 8, 8),
-    (12, 12, 8, 6, 8, 8),
-    (14, 14, 8, 6, 10, 10),
-    (20, 20, 12, 6.5, 12, 12),
-    (28, 28, 18, 7, 14, 14),
-    (36, 36, 22, 7, 16, 16),
-    (56, 60, 32, 7.5, 20, 20),
-    (120, 140, 72, 9, 20, 20),
-    (240, 300, 150, 10, 20, 20),
-    (400, 500, 250, 11, 20, 20),
-    (800, 1000, 500, 12, 20, 20),
+    (7, 7, 5, 6, 6),
+    (10, 10, 5.5, 8, 8),
+    (12, 12, 6, 8, 8),
+    (14, 14, 6, 10, 10),
+    (20, 20, 6.5, 12, 12),
+    (28, 28, 7, 14, 14),
+    (36, 36, 7, 16, 16),
+    (56, 60, 7.5, 20, 20),
+    (120, 140, 9, 20, 20),
+    (240, 300, 10, 20, 20),
+    (400, 500, 11, 20, 20),
+    (800, 1000, 12, 20, 20),
 ]
 LADDER = [dict(zip(KEYS, rung, strict=True)) for rung in RUNGS]
 POP_LIMITS, ONLY_PLOTTED = (30, 100, 1000), (10, 300)
@@ -35,7 +35,7 @@ def _rated(result: Result, score: float, words: int, label: str) -> Result:
 def _our_curve(bench: Bench, model: str, text: str, tokenized: bool) -> list[Result]:
     """The ladder, then the preset `best`. Scores come from a second, untimed pass."""
     beams: list[dict[str, object]] = [{f"decoder.{key}": value for key, value in rung.items()} for rung in LADDER]
-    labels = [*("/".join(f"{value:g}" for value in rung[:3]) for rung in RUNGS), "best"]
+    labels = [*("/".join(f"{value:g}" for value in rung[:2]) for rung in RUNGS), "best"]
     beams.append({"decoder": "best"})
     scores, words = bench.probe("mean_scores", model, text, tokenized, beams), corpora.count(bench, text)[1]
     curve = []

@@ -58,7 +58,7 @@ def test_results_do_not_depend_on_the_batch(seed, preset, device):
 def test_the_narrowest_beam_still_covers_every_word_once(device):
     model, _ = random_model(1, device, limit=6)
     sentences = [*random_sentences(5, 20, 30), []]
-    narrow = dataclasses.replace(WIDE, edges=1, candidates=1, hypotheses=1, threshold=0.01)
+    narrow = dataclasses.replace(WIDE, edges=1, candidates=1, threshold=0.01)
     found, _ = decode(model, sentences, narrow, phrases=True)
     for words, phrases, output in zip(sentences, found.phrases.tolist(), found.words.tolist(), strict=True):
         assert sorted(start + k for start, length, _, _ in phrases for k in range(length)) == list(range(len(words)))
