@@ -3,6 +3,8 @@ defaults:
   - tokenizer: default
   - aligner: hmm
   - sentalign: default
+  - corpus: default
+  - filters: default
   - lm: default
   - phrases: default
   - model: default

@@ -6,11 +6,22 @@ from typing import TYPE_CHECKING, Any
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
-    from pivotmt.api import load, pivot, train, tune_model
+    from pivotmt.api import load, pivot, prepare, train, tune_model
     from pivotmt.exchange import export_moses, import_moses, lean
     from pivotmt.systems.translator import Translator
 
-__all__ = ["InputError", "Translator", "export_moses", "import_moses", "lean", "load", "pivot", "train", "tune_model"]
+__all__ = [
+    "InputError",
+    "Translator",
+    "export_moses",
+    "import_moses",
+    "lean",
+    "load",
+    "pivot",
+    "prepare",
+    "train",
+    "tune_model",
+]
 
 # Importing torch takes a second, which `pivotmt --help` must not pay.
 _HOMES = {
@@ -20,6 +31,7 @@ _HOMES = {
     "lean": "exchange",
     "load": "api",
     "pivot": "api",
+    "prepare": "api",
     "train": "api",
     "tune_model": "api",
 }

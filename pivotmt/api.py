@@ -1,9 +1,10 @@
 """The Python interface: files or lists of lines in, models out."""
 
+import itertools
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pivotmt import storage
 from pivotmt.errors import InputError
@@ -18,11 +19,16 @@ from pivotmt.systems.tuning import TuningSettings
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.files import read_parallel
 
+if TYPE_CHECKING:  # translating must not wait for the readers to be imported
+    from pivotmt.corpus.preparing import Prepared
+
 logger = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 Lines = PathLike | Sequence[str]  # a file, or its lines
 Overrides = Mapping[str, Any] | None  # keys of conf/, as in {"lm.order": 3, "aligner": "ibm2"}
+
+_CORPORA_FORM = "corpora must be a list of paths or (source, target) pairs, as in [('train.fr', 'train.en'), 'old.tmx']"
 
 
 def load(folder: PathLike, device: str = "auto") -> Translator:
@@ -33,7 +39,7 @@ def load(folder: PathLike, device: str = "auto") -> Translator:
 def train(
     source: str,
     target: str,
-    corpora: Sequence[Sequence[Lines]],
+    corpora: Sequence[PathLike | Sequence[Lines] | Corpus],
     dev: Sequence[Lines] | None = None,
     mono: Sequence[Lines] = (),
     *,
@@ -44,13 +50,14 @@ def train(
 ) -> PhraseBased:
     """Train one pair from raw text.
 
-    Each corpus is (source, target), `dev` is (source, reference, ...), and each text of `mono` becomes an LM.
+    Each corpus is (source, target), or one path that holds both; docs/corpora.md lists the formats.
+    `dev` is (source, reference, ...), and each text of `mono` becomes an LM.
     Without `dev`, pairs are held out to tune on, unless there are too few.
     """
     config = load_config(settings)
     training, tuning = build(TrainingSettings, config), build(TuningSettings, config)
     place = choose_device(device)
-    whole = [_corpus(sides, number, encoding) for number, sides in enumerate(corpora, 1)]
+    whole = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
     texts = [_read([text], encoding)[0] for text in ([mono] if _is_path(mono) else mono)]
     if not all(any(map(str.strip, lines)) for lines in texts):
         raise InputError("a monolingual text holds only blank lines")
@@ -66,6 +73,63 @@ def train(
     held = set(dev_set.references[0])
     unseen = [[line for line in lines if line not in held] or lines for lines in texts]
     return train_pair(source, target, rest, training, place, mono=unseen).tuned(dev_set, tuning)
+
+
+def read_corpora(
+    source: str,
+    target: str,
+    corpora: Sequence[PathLike | Sequence[Lines] | Corpus],
+    *,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    settings: Overrides = None,
+) -> list[Corpus]:
+    """The aligned lines that `train` takes from each corpus."""
+    from pivotmt.corpus.preparing import PreparingSettings, name_of, training_lines
+
+    if _is_path(corpora):
+        raise InputError(_CORPORA_FORM)
+    preparing, place = build(PreparingSettings, load_config(settings)), choose_device(device)
+
+    def read(number: int, corpus: Any) -> Corpus:
+        if isinstance(corpus, Corpus):
+            return corpus
+        if paths := _paths(corpus):
+            return Corpus(name_of(paths), *training_lines(paths, (source, target), encoding, preparing, place))
+        return Corpus(f"corpus {number}", *_read(corpus, encoding))
+
+    return [read(number, corpus) for number, corpus in enumerate(corpora, 1)]
+
+
+def prepare(
+    source: str,
+    target: str,
+    corpus: PathLike | Sequence[Lines],
+    *,
+    exclude: Sequence[Lines] = (),
+    encoding: str = "utf-8",
+    device: str = "auto",
+    settings: Overrides = None,
+) -> "Prepared":
+    """Read, align and filter a corpus: one path, two, or two lists of aligned lines.
+
+    Pairs with a line of a text in `exclude` on either side are dropped.
+    """
+    from pivotmt.corpus.material import Material, Pairs
+    from pivotmt.corpus.preparing import PreparingSettings, name_of, prepare_corpus
+    from pivotmt.corpus.reading import Reader
+
+    preparing, languages = build(PreparingSettings, load_config(settings)), (source, target)
+    held_out = [line for text in ([exclude] if _is_path(exclude) else exclude) for line in _read([text], encoding)[0]]
+    material: list[Material]
+    if paths := _paths(corpus):
+        material = Reader(languages, preparing.corpus, encoding, lines_are_aligned=False).read(paths)
+    else:
+        lines = Corpus("the corpus", *_read(corpus, encoding))  # type: ignore[arg-type]
+        rows = zip(itertools.count(1), lines.source_lines, lines.target_lines)
+        material = [Pairs.of(lines.name, "line", rows)]
+    name = name_of(paths) or "the corpus"
+    return prepare_corpus(name, material, languages, held_out, preparing, choose_device(device))
 
 
 def tune_model(
@@ -104,11 +168,14 @@ def _read(texts: Sequence[Any], encoding: str) -> list[list[str]]:
     return [next(files) if _is_path(text) else as_lines(text) for text in texts]
 
 
-def _corpus(sides: Any, number: int, encoding: str) -> Corpus:
-    if _is_path(sides) or len(sides) != 2:
-        raise InputError("corpora must be a list of (source, target) pairs, as in [('train.fr', 'train.en')]")
-    name = " and ".join(map(os.fspath, sides)) if all(map(_is_path, sides)) else f"corpus {number}"
-    return Corpus(name, *_read(sides, encoding))
+def _paths(corpus: Any) -> list[str]:
+    """Empty if the corpus has lists of lines."""
+    sides = [corpus] if _is_path(corpus) else corpus
+    if sides and all(map(_is_path, sides)):
+        return list(map(os.fspath, sides))
+    if len(sides) != 2:
+        raise InputError(_CORPORA_FORM)
+    return []
 
 
 def _dev_set(dev: Sequence[Lines] | None, encoding: str) -> DevSet | None:

@@ -4,8 +4,12 @@ import argparse
 import itertools
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
+
+if TYPE_CHECKING:
+    from pivotmt.systems.data import Corpus
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--src", required=True, metavar="CODE", help="the source language, such as fr")
     parser.add_argument("--tgt", required=True, metavar="CODE", help="the target language")
     parser.add_argument(
-        "--corpus", nargs=2, action="append", required=True, metavar=("SRC", "TGT"), help="parallel text; may repeat"
+        "--corpus",
+        nargs="+",
+        action="append",
+        required=True,
+        metavar=("SRC", "TGT"),
+        help="two files or folders, or one that holds both languages, or opus:NAME; may repeat",
     )
     options.add_dev(parser, "the sentences to tune on (default: pairs held out of the corpus)")
     parser.add_argument("--mono", action="append", default=[], metavar="FILE", help="text for one more LM; may repeat")
@@ -26,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_shared(parser, seed=True)
 
 
-def _warn_of_swaps(arguments: argparse.Namespace) -> None:
+def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> None:
     from pivotmt.experiment.checks import swap_warnings
     from pivotmt.experiment.data import Bitext, Text
     from pivotmt.text.files import iter_lines
@@ -35,33 +44,31 @@ def _warn_of_swaps(arguments: argparse.Namespace) -> None:
         lines = iter_lines(path, arguments.encoding) if Path(path).is_file() else []  # a pipe can be read only once
         return Text(path, language, list(itertools.islice(lines, _LINES_TO_JUDGE_BY)))
 
-    bitexts = [
-        Bitext(source, opening(source, arguments.src), opening(target, arguments.tgt))
-        for source, target in filter(None, [*arguments.corpus, arguments.dev])
-    ]
+    languages, bitexts = (arguments.src, arguments.tgt), []
+    for paths, corpus in zip(arguments.corpus, corpora, strict=True):
+        places = paths if len(paths) == 2 else [f"the {code} side of {paths[0]}" for code in languages]
+        sides = (list(lines[:_LINES_TO_JUDGE_BY]) for lines in (corpus.source_lines, corpus.target_lines))
+        bitexts.append(Bitext(corpus.name, *map(Text, places, languages, sides)))
+    if arguments.dev:
+        bitexts.append(Bitext("dev", *map(opening, arguments.dev, languages)))
     for warning in swap_warnings(bitexts, [opening(path, arguments.tgt) for path in arguments.mono]):
         log.warning("%s", warning)
 
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
+    from pivotmt.api import read_corpora
     from pivotmt.settings import group_config
     from pivotmt.storage import check_destination
 
     folder, dev = check_destination(arguments.output), options.dev_files(arguments)
     groups = group_config("preset", arguments.preset)
     preset = {f"{group}.{name}": value for group, values in groups.items() for name, value in values.items()}
-    _warn_of_swaps(arguments)
+    shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": preset | arguments.settings}
+    corpora = read_corpora(arguments.src, arguments.tgt, arguments.corpus, **shared)
+    _warn_of_swaps(arguments, corpora)
     model = pivotmt.train(
-        arguments.src,
-        arguments.tgt,
-        arguments.corpus,
-        dev,
-        arguments.mono,
-        tune=not arguments.no_tune,
-        encoding=arguments.encoding,
-        device=arguments.device,
-        settings=preset | arguments.settings,
+        arguments.src, arguments.tgt, corpora, dev, arguments.mono, tune=not arguments.no_tune, **shared
     )
     model.save(folder)
     log.info("saved the model in %s", folder)

@@ -1,0 +1,105 @@
+"""Why each pair is dropped, if it is. The filters run in a fixed order, and a pair gets the first reason."""
+
+import itertools
+import logging
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from pivotmt.align import Aligner, AlignerSettings
+from pivotmt.corpus.material import Pairs
+from pivotmt.corpus.settings import FilterSettings
+from pivotmt.tensors.segments import segment_sum, take, where_true
+from pivotmt.text.patterns import UNSPACED_LETTER, compiled, normalize
+from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
+from pivotmt.text.vocabulary import Text
+
+logger = logging.getLogger(__name__)
+
+REASONS = ("empty side", "bead type", "confidence", "length", "ratio", "copy", "overlap", "duplicate", "alignment")
+
+_FEWEST_TO_JUDGE_ALIGNMENT = 500
+_TYPICAL = 0.75  # this quantile stands for a good pair even where half of the corpus is noise
+
+
+def fingerprint(line: str) -> str:
+    """Equal for lines that differ only in case, spacing, and the coding of accents and apostrophes."""
+    return "".join(normalize(line).casefold().split())
+
+
+def drop_reasons(
+    parts: Sequence[Pairs],
+    held_out: Iterable[str],
+    settings: FilterSettings,
+    tokenizer: TokenizerSettings,
+    aligner: AlignerSettings,
+    device: torch.device,
+) -> list[str | None]:
+    """One of REASONS, or None, for each pair of the parts in turn."""
+    source, target = [line for part in parts for line in part.source], [line for part in parts for line in part.target]
+    beads = [part.beads[row] if part.beads else None for part in parts for row in range(len(part))]
+    pairs = list(zip(map(fingerprint, source), map(fingerprint, target), strict=True))
+    texts = [Tokenizer.learn(lines, tokenizer).encode(lines, device) for lines in (source, target)]
+    lengths = torch.stack([text.sentences.lengths for text in texts], 1)  # [N, 2]
+    held = set(map(fingerprint, held_out))
+    reasons: list[str | None] = [None] * len(pairs)
+
+    def drop(reason: str, fails: Callable[[int], object]) -> None:
+        for row, earlier in enumerate(reasons):
+            if earlier is None and fails(row):
+                reasons[row] = reason
+
+    drop("empty side", lambda row: not all(pairs[row]))
+    drop("bead type", lambda row: (bead := beads[row]) and settings.beads and bead[0] not in settings.beads)
+    drop("confidence", lambda row: (bead := beads[row]) and bead[1] < settings.min_confidence)
+    for reason, fails in _length_faults(lengths, settings):
+        drop(reason, fails.tolist().__getitem__)
+    if fewest := settings.copies_from_words:
+        drop("copy", lambda row: _is_copy(*pairs[row]) and _word_count(source[row]) >= fewest)
+    drop("overlap", lambda row: not held.isdisjoint(pairs[row]))
+    if settings.duplicates:
+        first: dict[tuple[str, str], int] = {}
+        drop("duplicate", lambda row: first.setdefault(pairs[row], row) != row)
+    if settings.min_alignment:
+        rows = where_true(torch.tensor([reason is None for reason in reasons], dtype=torch.bool, device=device))
+        poor = _poorly_aligned(texts[0].select(rows), texts[1].select(rows), settings.min_alignment, aligner)
+        drop("alignment", set(take(rows, poor).tolist()).__contains__)
+    return reasons
+
+
+def _length_faults(lengths: Tensor, settings: FilterSettings) -> Iterator[tuple[str, Tensor]]:
+    shorter, longer = lengths.amin(1), lengths.amax(1)
+    yield "length", (shorter < settings.min_tokens) | (longer > (settings.max_tokens or torch.inf))
+    yield "ratio", (shorter.double() / longer < settings.min_ratio) & (longer >= settings.ratio_from_tokens)
+
+
+def _is_copy(source: str, target: str) -> bool:
+    """Tools change the quotes and the decimal marks even of text that nobody has translated."""
+    letters = itertools.zip_longest(filter(str.isalpha, source), filter(str.isalpha, target))
+    return all(itertools.starmap(operator.eq, letters))
+
+
+def _word_count(line: str) -> int:
+    """In a script without spaces, two letters count as a word."""
+    return len(compiled(rf"{UNSPACED_LETTER}{{1,2}}|[\p{{L}}\p{{M}}]+").findall(line))
+
+
+def linked_shares(source: Text, target: Text, settings: AlignerSettings) -> Tensor:
+    """[N] the expected share of each pair's words that have a link.
+
+    Unlike a pair's probability, this does not fall where the words are rare.
+    """
+    alignment = Aligner.train_and_align(source, target, settings)[1]
+    percent = segment_sum((alignment.posteriors * 100).round().long(), alignment.links.owners(), len(source))
+    return percent / (50 * (source.sentences.lengths + target.sentences.lengths))
+
+
+def _poorly_aligned(source: Text, target: Text, least: float, settings: AlignerSettings) -> Tensor:
+    """Their rows."""
+    if len(source) < _FEWEST_TO_JUDGE_ALIGNMENT:
+        logger.warning("word alignment can judge no fewer than %d pairs, so it drops none", _FEWEST_TO_JUDGE_ALIGNMENT)
+        return torch.empty(0, dtype=torch.int64, device=source.device)
+    shares = linked_shares(source, target, settings)
+    return where_true(shares < least * shares.sort().values[int(_TYPICAL * len(shares))])

@@ -1,0 +1,125 @@
+"""Finding the source and the target among a table's columns."""
+
+import logging
+import re
+import statistics
+from collections.abc import Sequence
+
+from pivotmt.corpus.formats.languages import Languages, choose_codes, code_in, side_of
+from pivotmt.corpus.formats.tables import Rows
+from pivotmt.corpus.material import Pairs, listed, one_line
+from pivotmt.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_HEADER_WITHIN, _SAMPLE_ROWS = 10, 1000  # titles and notes may stand above the headings
+_ROLES = (re.compile(r"(source|src)([ _](text|term))?"), re.compile(r"(target|tgt|trg|translation)([ _](text|term))?"))
+_REMEDY = "head two columns with the languages' names or codes, or choose them with --set corpus.columns=SRC,TGT"
+
+
+def table_pairs(sheets: dict[str, Rows], languages: Languages, wanted: Sequence[str]) -> list[Pairs]:
+    """Where some sheets have headings that name the columns, the others are taken to hold something else."""
+    headed = {name: _by_headings(rows, languages, wanted) for name, rows in sheets.items()}
+    if any(headed.values()) and (others := [name for name in sheets if not headed[name]]):
+        logger.warning("left out for lack of headings: %s", listed(others))
+        sheets = {name: rows for name, rows in sheets.items() if headed[name]}
+    return [
+        _pairs(name, rows, *(headed[name] or _by_position(name, rows, languages, wanted)))
+        for name, rows in sheets.items()
+    ]
+
+
+def _heading(cell: str) -> str:
+    return one_line(cell).casefold()
+
+
+def _by_headings(rows: Rows, languages: Languages, wanted: Sequence[str]) -> tuple[int, list[int]] | None:
+    """The first row of data, and the two columns."""
+    for start, (_, cells) in enumerate(rows[:_HEADER_WITHIN], 1):
+        headings = list(map(_heading, cells))
+        if wanted:
+            if not all(map(str.isdecimal, wanted)) and set(map(_heading, wanted)) <= set(headings):
+                return start, [headings.index(_heading(name)) for name in wanted]
+            continue
+        codes = [code_in(heading, languages) for heading in headings]
+        if all(chosen := choose_codes(filter(None, codes), languages)):
+            return start, [codes.index(code) for code in chosen]
+        roles = [[column for column, heading in enumerate(headings) if role.fullmatch(heading)] for role in _ROLES]
+        if all(roles):
+            return start, [columns[0] for columns in roles]
+    return None
+
+
+def _by_position(name: str, rows: Rows, languages: Languages, wanted: Sequence[str]) -> tuple[int, list[int]]:
+    if wanted:
+        columns = [_column_number(name, label, max((len(cells) for _, cells in rows), default=0)) for label in wanted]
+    elif len(columns := _text_columns(rows)) != 2:
+        first = next((cells for _, cells in rows if len(cells) > 1), [])
+        found = f"{len(columns)} columns of text ({listed([cell[:30] for cell in first])})"
+        raise InputError(
+            f"{name} has {found}; {_REMEDY}"
+            if len(columns) > 2
+            else f"{name} does not have two columns of text; name a table of pairs, or a file for each language"
+        )
+    filled = (start for start, (_, cells) in enumerate(rows) if all(_cell(cells, column) for column in columns))
+    start = next(filled, 0)
+    codes = [code_in(_cell(rows[start][1], column), languages) for column in columns]
+    sides = [side_of(code, languages) if code else None for code in codes]
+    if wanted:
+        return (start + 1 if all(codes) and sides != [None, None] else 0), columns
+    if all(codes) and codes[0] != codes[1]:
+        raise InputError(
+            f"{name}, row {rows[start][0]}: the headings name {' and '.join(map(str, codes))}, "
+            f"not {' and '.join(languages)}; {_REMEDY}"
+        )
+    # One heading is enough if it is a language's name. A short code could as well be a word of the list.
+    named = [
+        side if len(_cell(rows[start][1], column)) > 3 else None for side, column in zip(sides, columns, strict=True)
+    ]
+    if named.count(None) == 1:
+        return start + 1, columns if named[0] == 0 or named[1] == 1 else columns[::-1]
+    return 0, columns
+
+
+def _column_number(name: str, label: str, width: int) -> int:
+    number = int(label) if label.isdecimal() else ord(label.upper()) - 64 if re.fullmatch("[A-Za-z]", label) else 0
+    if not 1 <= number <= width:
+        raise InputError(f"{name} has no column '{label}'; give a heading, a letter, or a number from 1 to {width}")
+    return number - 1
+
+
+def _cell(cells: list[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+def _text_columns(rows: Rows) -> list[int]:
+    """Those that are neither ids nor occasional notes."""
+    sample = [cells for _, cells in rows[:: len(rows) // _SAMPLE_ROWS + 1]]
+    counts = [
+        sum(_is_text(_cell(cells, column)) for cells in sample) for column in range(max(map(len, sample), default=0))
+    ]
+    filled = [column for column, count in enumerate(counts) if count]
+    return filled if len(filled) == 2 else [column for column in filled if 2 * counts[column] > max(counts)]
+
+
+def _is_text(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not re.fullmatch(r"(\w{1,3} )?[\w.:\-]*\d", cell, re.ASCII)
+
+
+def _pairs(name: str, rows: Rows, start: int, columns: list[int]) -> Pairs:
+    heading = rows[start - 1][1] if start else None
+    data = [(number, cells) for number, cells in rows[start:] if cells != heading]  # joined files repeat it
+    _check_widths(name, data, len(heading) if heading else 0)
+    source, target = columns
+    return Pairs.of(name, "row", ((number, _cell(cells, source), _cell(cells, target)) for number, cells in data))
+
+
+def _check_widths(name: str, rows: Rows, headings: int) -> None:
+    """A cell with a bare delimiter in it has become two, and has pushed the others along."""
+    width = headings or statistics.median_low([len(cells) for _, cells in rows if len(cells) > 1] or [1])
+    for number, cells in rows:
+        if any(cells[width:]):
+            raise InputError(
+                f"{name}, line {number}: this row has {len(cells)} cells where the table has {width}; "
+                "put quotes around each cell that holds the delimiter"
+            )

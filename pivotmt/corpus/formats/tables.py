@@ -1,0 +1,132 @@
+"""The cells of CSV, TSV and Excel files, and TSV that is safe to open in a spreadsheet."""
+
+import csv
+import itertools
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+
+from pivotmt.corpus.formats.files import (
+    LARGEST_CORPUS,
+    LARGEST_DOCUMENT,
+    limited_lines,
+    read_zipped,
+    refusing_damage,
+    suffix_of,
+)
+from pivotmt.corpus.material import one_line
+from pivotmt.errors import InputError
+from pivotmt.text.files import display_name
+
+Rows = list[tuple[int, list[str]]]  # those with any text, each with the line that it starts on
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_GUARDED = tuple("'" + start for start in _FORMULA_STARTS)
+_JOINED = " ||| "  # fast_align's format
+_DELIMITERS, _SAMPLE_LINES = "\t;|,", 200  # of two that fit alike, the first is less likely to be part of the text
+
+
+def tsv_row(cells: Iterable[str]) -> str:
+    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
+    guarded = ("'" + cell if cell.startswith(_FORMULA_STARTS) else cell for cell in map(one_line, cells))
+    return "\t".join('"' + cell.replace('"', '""') + '"' if '"' in cell else cell for cell in guarded)
+
+
+def read_sheets(path: str, encoding: str) -> dict[str, Rows]:
+    """The rows of each sheet, under a name for messages."""
+    if suffix_of(path) == ".xlsx":
+        return _workbook(path)
+    return {display_name(path): text_rows(path, list(limited_lines(path, encoding, LARGEST_CORPUS)))}
+
+
+def text_rows(path: str, lines: list[str]) -> Rows:
+    if len(lines) == 1:  # Excel's "CSV (Macintosh)" ends its rows with CR; there is no other side to shift against
+        lines = lines[0].split("\r")
+    lines = [line.replace("\r", " ") + "\n" for line in lines]
+    if _JOINED in next(filter(str.strip, lines), "") and 2 * sum(_JOINED in line for line in lines) > len(lines):
+        return _tidy((number, line.split(_JOINED)) for number, line in enumerate(lines, 1))
+    if stated := re.fullmatch(r'"?sep=(.)"?\n', lines[0]):
+        delimiter, lines[0] = stated[1], "\n"
+    else:
+        sample = list(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
+        has_tabs = suffix_of(path) != ".csv" and 2 * sum("\t" in line for line in sample) > len(sample)
+        delimiter = "\t" if has_tabs else max(_DELIMITERS, key=lambda each: _fit(sample, each))
+        # Any prose has commas.
+        if not has_tabs and suffix_of(path) not in TABLE_SUFFIXES and _fit(sample, delimiter) < 0.9 * len(sample):
+            raise InputError(f"{display_name(path)} is not a table of pairs; name its translation after it")
+    rows = _tab_rows(lines) if delimiter == "\t" else _quoted_rows(display_name(path), lines, delimiter)
+    return _tidy(rows)
+
+
+def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Iterable[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=strict)
+
+
+def _fit(sample: list[str], delimiter: str) -> int:
+    """How many rows have the commonest width above one."""
+    widths = Counter(map(len, _reader((line[:500] for line in sample), delimiter, strict=False)))
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _quoted_rows(name: str, lines: list[str], delimiter: str) -> Rows:
+    # People leave spaces after a closing quote, which the strict parser refuses.
+    padding = re.compile(rf'" +(?=$|{re.escape(delimiter)}(?! \w))')
+    reader = _reader((padding.sub('"', line) if '" ' in line else line for line in lines), delimiter, strict=True)
+    rows, start = [], 1
+    try:
+        for cells in reader:
+            rows.append((start, cells))
+            start = reader.line_num + 1  # type: ignore[attr-defined]
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {start}: cannot read this row ({error}); "
+            'put quotes around each cell that has any, and write each quote inside it as ""'
+        ) from None
+    return rows
+
+
+def _tab_rows(lines: list[str]) -> Rows:
+    """Spreadsheets quote cells, and scripts do not. Quotes are text unless they all stand where a spreadsheet's do."""
+    plain = [(number, line.split("\t")) for number, line in enumerate(lines, 1)]
+    if not any('"' in line for line in lines):
+        return plain
+    try:
+        quoted = _quoted_rows("", lines, "\t")
+    except InputError:
+        return plain
+    cells = [cell for _, row in quoted for cell in row]
+    has_bare_quotes = any('"' in cell for cell in cells) and not any('""' in line for line in lines)
+    swallows_rows = any("\t" in cell and "\n" in cell for cell in cells)
+    return plain if has_bare_quotes or swallows_rows else quoted
+
+
+def _tidy(rows: Iterable[tuple[int, list[str]]]) -> Rows:
+    stripped = ((number, list(map(str.strip, cells))) for number, cells in rows)
+    return [
+        (number, [cell[1:] if cell.startswith(_GUARDED) else cell for cell in cells])
+        for number, cells in stripped
+        if any(cells)
+    ]
+
+
+def _workbook(path: str) -> dict[str, Rows]:
+    import openpyxl
+
+    sheets = {}
+    with refusing_damage(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):  # about styles
+        book = openpyxl.load_workbook(read_zipped(path, LARGEST_DOCUMENT), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs state them wrongly
+            cells = ([_cell_text(cell.value, cell.data_type) for cell in row] for row in sheet.iter_rows())
+            if sheet.sheet_state == "visible" and (rows := _tidy(enumerate(cells, 1))):
+                width = max(len(row) for _, row in rows)
+                sheets[f"{path}, sheet {sheet.title}"] = [(at, row + [""] * (width - len(row))) for at, row in rows]
+    return sheets
+
+
+def _cell_text(value: object, kind: str) -> str:
+    """Errors such as #N/A count as empty."""
+    return "" if value is None or kind == "e" else str(value).replace("_x000D_", " ")

@@ -1,0 +1,53 @@
+"""What the readers give: pairs that are aligned already, and documents that are still to be aligned."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+Row = tuple[int | str, str, str]  # its number or key, source, target
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """The pairs of one file or document. Either side of a pair may be empty."""
+
+    name: str
+    unit: str  # what `numbers` count, such as "line"
+    numbers: Sequence[int | str]
+    source: list[str]
+    target: list[str]
+    beads: Sequence[tuple[str, float]] | None = None  # the type, as in "1-2", and confidence of aligned sentences
+
+    @staticmethod
+    def of(name: str, unit: str, rows: Iterable[Row]) -> "Pairs":
+        """Each text becomes one line, and rows without any text go."""
+        tidy = [(number, one_line(source), one_line(target)) for number, source, target in rows]
+        tidy = [row for row in tidy if row[1] or row[2]]
+        return Pairs(name, unit, [row[0] for row in tidy], [row[1] for row in tidy], [row[2] for row in tidy])
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, {self.unit} {self.numbers[row]}"
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentPair:
+    """A document and its translation, each as paragraphs, with any marks such as <P> as items of their own."""
+
+    name: str
+    source: list[str]
+    target: list[str]
+    is_split: bool = False  # the items are sentences already
+
+
+Material = Pairs | DocumentPair
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    """The first few, for a message."""
+    return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")

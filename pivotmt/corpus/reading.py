@@ -1,0 +1,198 @@
+"""From one path or two to pairs and documents. A file's suffix names its format."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pivotmt.corpus.formats import catalogues, folders, keyed, pages, pdf, tables, usfm
+from pivotmt.corpus.formats.columns import table_pairs
+from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, check_file_size, check_size, suffix_of
+from pivotmt.corpus.formats.languages import Languages
+from pivotmt.corpus.formats.tmx import read_tmx
+from pivotmt.corpus.material import DocumentPair, Material, Pairs, listed, one_line
+from pivotmt.corpus.settings import CorpusSettings
+from pivotmt.errors import InputError
+from pivotmt.progress import track
+from pivotmt.text.files import display_name, expanded, read_lines
+from pivotmt.text.paragraphs import is_mark, paragraphs_of
+
+logger = logging.getLogger(__name__)
+
+_DOCUMENTS = (*pages.HTML_SUFFIXES, ".pdf", ".docx")
+_BILINGUAL = (*tables.TABLE_SUFFIXES, *catalogues.CATALOGUE_SUFFIXES, ".tmx", ".zip")
+_PLAIN = (".txt", ".text", ".md")
+SUFFIXES = (*_DOCUMENTS, *_BILINGUAL, *usfm.USFM_SUFFIXES, *_PLAIN)
+_SAVE_AS = {".doc": ".docx", ".rtf": ".docx", ".odt": ".docx", ".epub": ".html", ".xls": ".xlsx", ".ods": ".xlsx"}
+_OPENING_LINES = 100
+_VREF_LINES = 41_899  # the verses of the eBible corpus's vref.txt
+
+
+@dataclass(frozen=True)
+class Reader:
+    languages: Languages
+    settings: CorpusSettings
+    encoding: str
+    lines_are_aligned: bool  # what `auto` takes two plain files to be, when nothing in them says otherwise
+
+    def read(self, paths: Sequence[str]) -> list[Material]:
+        if len(paths) not in (1, 2):
+            raise InputError(f"a corpus is one path or two, not {len(paths)} ({listed(paths)}); name each by itself")
+        for path in paths:
+            if (suffix := suffix_of(path)) in _SAVE_AS and suffix[1:] not in self.languages:
+                raise InputError(f"cannot read {path}: {suffix} is not supported; save it as {_SAVE_AS[suffix]}")
+        are_folders = [expanded(path).is_dir() for path in paths]
+        if len(paths) == 1:
+            return self._folder(paths[0]) if are_folders[0] else self._bilingual(paths[0])
+        if all(are_folders):
+            return self._folders(paths)
+        if list(paths) == ["-", "-"]:
+            raise InputError("standard input can stand for only one file; name the others")
+        return [self._two_files((paths[0], paths[1]))]
+
+    def _bilingual(self, path: str) -> list[Material]:
+        suffix = suffix_of(path)
+        if path.startswith("opus:") or suffix == ".zip":
+            from pivotmt.corpus.formats import opus
+
+            if path.startswith("opus:"):
+                return [opus.read_opus(path, self.languages, self.settings)]
+            return [opus.read_archive(path, self.languages, path)]
+        if suffix in (".tmx", ".xml"):
+            return [read_tmx(path, self.languages, self.encoding)]
+        if suffix in catalogues.CATALOGUE_SUFFIXES:
+            return [catalogues.read_catalogue(path, self.languages, self.encoding)]
+        if suffix in (*_DOCUMENTS, *usfm.USFM_SUFFIXES):
+            raise InputError(f"{path} is in one language; name its translation after it")
+        return [*table_pairs(tables.read_sheets(path, self.encoding), self.languages, self.settings.columns)]
+
+    def _two_files(self, paths: tuple[str, str]) -> Material:
+        # A language's code may look like a format, as in train.tab for Tabasaran.
+        suffixes = ["" if suffix[1:] in self.languages else suffix for suffix in map(suffix_of, paths)]
+        names = [display_name(path) for path in paths]
+        if all(suffix in catalogues.CATALOGUE_SUFFIXES for suffix in suffixes):
+            return catalogues.join_catalogues(paths, self.languages, self.encoding)
+        if any(suffix in (*catalogues.CATALOGUE_SUFFIXES, ".tmx", ".zip") for suffix in suffixes):
+            raise InputError(f"{' and '.join(names)} are not two sides of one corpus; name each corpus by itself")
+        if any(suffix in (*usfm.USFM_SUFFIXES, *tables.TABLE_SUFFIXES) for suffix in suffixes):
+            return keyed.join_keyed(names, *map(self._keyed, paths))
+        if any(suffix in _DOCUMENTS for suffix in suffixes):
+            return DocumentPair(" and ".join(names), self._paragraphs(paths[0]), self._paragraphs(paths[1]))
+        return self._plain(paths, names)
+
+    def _lines(self, path: str) -> list[str]:
+        if not (lines := read_lines(path, self.encoding)):
+            raise InputError(f"{display_name(path)} is empty; name a file with text in it")
+        return lines
+
+    def _plain(self, paths: tuple[str, str], names: list[str]) -> Material:
+        source, target = sides = [self._lines(path) for path in paths]
+        name, form = " and ".join(names), self.settings.format
+        if form == "keyed" or (form == "auto" and all(map(keyed.looks_keyed, sides))):
+            by_key = [keyed.keyed_lines(lines) for lines in sides]
+            if form == "keyed" or keyed.share_keys(*by_key):
+                return keyed.join_keyed(names, *by_key)
+        has_ranges = any(keyed.RANGE in lines for lines in sides)
+        if form == "auto":
+            is_vref = has_ranges or len(source) == len(target) == _VREF_LINES
+            form = "lines" if is_vref or (self.lines_are_aligned and not all(map(_is_marked, sides))) else "documents"
+            if form == "documents" and len(source) == len(target) > _OPENING_LINES:
+                logger.info("%s: read as documents; if they match line for line, --format lines keeps them so", name)
+        if form != "lines":
+            for own, lines in zip(names, sides, strict=True):
+                check_size(own, sum(map(len, lines)), LARGEST_DOCUMENT)
+            if form == "sentences":
+                return DocumentPair(name, list(map(one_line, source)), list(map(one_line, target)), is_split=True)
+            return DocumentPair(name, paragraphs_of(source), paragraphs_of(target))
+        if len(source) != len(target):
+            raise InputError(
+                f"{names[0]} has {len(source)} lines but {names[1]} has {len(target)}; they must match line for line "
+                "(to have them aligned, add --set corpus.format=documents)"
+            )
+        if has_ranges:
+            return keyed.vref_pairs(name, source, target)
+        return Pairs(name, "line", range(1, len(source) + 1), source, target)
+
+    def _paragraphs(self, path: str) -> list[str]:
+        suffix = suffix_of(path)
+        if suffix == ".pdf":
+            return pdf.read_pdf(path)
+        if suffix == ".docx":
+            return pages.read_docx(path)
+        if suffix in pages.HTML_SUFFIXES:
+            return pages.read_html(path, self.encoding)
+        check_file_size(path, LARGEST_DOCUMENT)
+        return paragraphs_of(self._lines(path))
+
+    def _keyed(self, path: str) -> keyed.Keyed:
+        suffix = suffix_of(path)
+        if suffix in usfm.USFM_SUFFIXES:
+            return usfm.read_usfm(path, self.encoding)
+        if suffix in tables.TABLE_SUFFIXES:
+            sheets = tables.read_sheets(path, self.encoding).values()
+            return [entry for rows in sheets for entry in keyed.keyed_rows(rows)]
+        lines, references = self._lines(path), expanded(path).with_name("vref.txt")
+        if references.is_file() and not keyed.looks_keyed(lines):
+            if len(keys := read_lines(references, self.encoding)) != len(lines):
+                raise InputError(f"{path} has {len(lines)} lines but {references} has {len(keys)}; they must match")
+            return list(zip(keys, lines, strict=True))
+        return keyed.keyed_lines(lines)
+
+    def _folder(self, folder: str) -> list[Material]:
+        """Files that hold both languages, and documents whose names or subfolders give their language."""
+        whole, halves, unknown = [], [], []
+        for path in self._files(folder):
+            name, side = folders.name_and_side(path, folder, self.languages, SUFFIXES)
+            if suffix_of(path) in _BILINGUAL:
+                whole.append(str(path))
+            elif side is None:
+                unknown.append(path)
+            else:
+                halves.append((path, name, side))
+        found = [part for path in track(whole, "reading") for part in self._bilingual(path)]
+        found += self._paired(folder, halves)
+        source, target = self.languages
+        if not found:
+            raise InputError(
+                f"{folder} holds no pair of documents; name them like report.{source}.txt and report.{target}.txt, "
+                f"or put them in subfolders {source} and {target}"
+            )
+        if unknown:
+            message = "%s: left out %d files named neither %s nor %s (%s)"
+            logger.warning(message, folder, len(unknown), source, target, listed(unknown))
+        return found
+
+    def _folders(self, sides: Sequence[str]) -> list[Material]:
+        if expanded(sides[0]).samefile(expanded(sides[1])):
+            return self._folder(sides[0])
+        files = [
+            (path, folders.name_and_side(path, folder, self.languages, SUFFIXES)[0], side)
+            for side, folder in enumerate(sides)
+            for path in self._files(folder)
+        ]
+        if not (found := self._paired(" and ".join(sides), files)):
+            raise InputError(f"{' and '.join(sides)} have no file names in common; give each translation the same name")
+        return found
+
+    def _files(self, folder: str) -> list[Path]:
+        wanted, others = folders.sort_out(folders.files_in(folder), self.languages, SUFFIXES)
+        if others:
+            logger.warning("%s: left out %d files that are empty or not text (%s)", folder, len(others), listed(others))
+        return wanted
+
+    def _paired(self, place: str, files: list[tuple[Path, str, int]]) -> list[Material]:
+        """Books of scripture name themselves, so their files need not pair up."""
+        books = [(str(path), side) for path, _, side in files if suffix_of(path) in usfm.USFM_SUFFIXES]
+        pairs = folders.pair_by_name(place, (file for file in files if suffix_of(file[0]) not in usfm.USFM_SUFFIXES))
+        reader = dataclasses.replace(self, lines_are_aligned=False)
+        found = [reader._two_files(paths) for paths in track(pairs, "reading")]
+        if books:
+            verses = [[verse for path, own in books if own == side for verse in self._keyed(path)] for side in (0, 1)]
+            found.append(keyed.join_keyed([f"the {code} books" for code in self.languages], *verses))
+        return found
+
+
+def _is_marked(lines: list[str]) -> bool:
+    """As Europarl is. A <p> in lower case is more likely a piece of a web page among aligned lines."""
+    return any(is_mark(line) and line.strip()[1].isupper() for line in lines[:_OPENING_LINES])
