@@ -6,4 +6,4 @@ beam: default # a name in conf/decoder
 sharpness: 8.0 # expected BLEU: scales scores into probabilities over an n-best list
 restraint: 0.005 # expected BLEU: the price in log BLEU of moving those probabilities by one nat
 random_directions: 8 # MERT: lines searched besides those of the single features
-largest_step: 0.3 # MERT: how far a round may move along one line, in spreads of the model score
+largest_step: 0.5 # MERT: how far a round may move along one line, in spreads of the model score

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.rows import DIRECT, INVERSE, pair_groups
-from pivotmt.phrases.table import PhraseTable
+from pivotmt.phrases.table import SHARE, PhraseTable
 from pivotmt.phrases.union import TableUnion
 from pivotmt.progress import track
 from pivotmt.tensors.segments import repeatable_sum, segment_argmax, segment_logsumexp, segment_max, take, where_true
@@ -39,7 +39,7 @@ def mix(components: Sequence[Component], keep: int, good_enough: float | None = 
 
     pieces = list(track(parallel_map(mix_shard, union.shards, union.device), "mixing", len(union.shards)))
     # The shares add up to one, so the first says nothing that the others and the phrase count do not.
-    return union.assemble(pieces, [f"share_{component.name}" for component in components[1:]])
+    return union.assemble(pieces, [SHARE + component.name for component in components[1:]])
 
 
 def _back_off(parts: Sequence[Pairs], bounds: tuple[int, int], good_enough: float) -> list[Pairs]:

@@ -15,6 +15,7 @@ LONGEST_PHRASE = 7  # a pair's links fit one int64
 MONOTONE, SWAP, DISCONTINUOUS = 0, 1, 2
 # In Moses' order.
 STANDARD_SCORES = ("inverse_phrase", "inverse_lexical", "direct_phrase", "direct_lexical")
+SHARE = "share_"  # begins the name of a mixture's score that is a plain fraction, not a log
 
 
 @stored("phrase-trie")
@@ -155,7 +156,9 @@ class PhraseTable:
         ids = self.source_vocabulary.ids(words, self.device).tolist()
         phrase = int(self.sources.find(Ragged.from_lists([ids], self.device)))
         rows = slice(*self.offsets[phrase : phrase + 2].tolist())
-        probabilities = (self.scores[rows].double().exp(), self.reordering[rows].double().exp())
+        shares = torch.tensor([name.startswith(SHARE) for name in self.score_names], device=self.device)
+        scores = self.scores[rows].double()
+        probabilities = (torch.where(shares, scores, scores.exp()), self.reordering[rows].double().exp())
         columns = (self.targets[rows], *probabilities, self.links[rows], self.counts[rows])
         return [
             {

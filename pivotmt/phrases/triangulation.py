@@ -41,6 +41,8 @@ from pivotmt.tensors.segments import (
 )
 from pivotmt.tensors.workers import parallel_map
 
+PAIRS_A_SHARD = 100_000  # of the first table
+
 
 @dataclass(frozen=True)
 class TriangulationSettings:
@@ -101,7 +103,7 @@ class _Product:
 
 def triangulate(first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> PhraseTable:
     """The tables must begin with STANDARD_SCORES. Vocabularies are joined through their strings."""
-    product, bounds = _Product(first, second, settings), shard_bounds(first.offsets, 100_000)
+    product, bounds = _Product(first, second, settings), shard_bounds(first.offsets, PAIRS_A_SHARD)
     pieces = list(track(parallel_map(product.pairs, bounds, first.device), "triangulating", len(bounds)))
     if first.links.any() and second.links.any():
         pieces = _with_new_lexical_weights(pieces, first)

@@ -15,10 +15,10 @@ from pivotmt.phrases.triangulation import TriangulationSettings, triangulate
 from pivotmt.settings import require
 from pivotmt.strategies.corpora import Bitext, matched_corpus, translated_corpus
 from pivotmt.strategies.request import Request
-from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.training import Stopwatch, initial_model
 from pivotmt.tensors.segments import where_true
+from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import Text
 
 logger = logging.getLogger(__name__)
@@ -148,7 +148,8 @@ class TableBuilder:
         # Legs of one experiment have equal LMs; legs trained apart each bring their own.
         lms = {tuple(lm.counts): lm for legs in self.routes[::-1] for lm in legs[-1].language_models}
         weights = dataclasses.replace(request.training.model, phrase_weight=self.settings.phrase_weight)
-        processing = TextProcessing(first.processing.source, last.processing.target, last.processing.restorer)
+        restorer = Restorer.merge([legs[-1].processing.restorer for legs in self.routes])
+        processing = dataclasses.replace(first.processing, target=last.processing.target, restorer=restorer)
         record = {
             "strategy": request.name,
             "paths": [[legs[0].source, *(leg.target for leg in legs)] for legs in self.routes],

@@ -16,6 +16,7 @@ from torch import Tensor
 from pivotmt.decode import Beam, Decoded, Decoder, LanguageModelFeature, LogLinearModel
 from pivotmt.decode.model import TABLE
 from pivotmt.lm import LanguageModel
+from pivotmt.phrases.table import SHARE
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Hop, Translation
 from pivotmt.systems.data import AlignedCorpus, DevSet
@@ -142,7 +143,8 @@ class PhraseBased(Translator):
         entries = self.model.table.entries(self.processing.source.tokenize(phrase))
         for entry in entries:
             entry["target"] = " ".join(entry["target"])
-            values = (math.log(max(value, 1e-40)) for value in entry["scores"].values())
+            scores = entry["scores"].items()
+            values = (value if name.startswith(SHARE) else math.log(max(value, 1e-40)) for name, value in scores)
             entry["score"] = sum(weight * value for weight, value in zip(weights, values, strict=True))
         return sorted(entries, key=lambda entry: -entry["score"])
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -68,6 +68,29 @@ class Orthography:
             tokenizer.dotless,
             letter,
             curly_apostrophes=glimpse.count("’") > glimpse.count("'") + glimpse.count("‘"),
+        )
+
+    def with_words_of(self, other: "Orthography") -> "Orthography":
+        """Words that only the other has seen take their usual form from it."""
+        new = where_true(self.vocabulary.ids(other.vocabulary.words, self.kinds.device) == UNKNOWN)[1:]
+
+        def joined(own: Tensor, others: Tensor) -> Tensor:
+            return torch.cat([own, take(others, new)])
+
+        casing = replace(
+            self.casing,
+            usual=joined(self.casing.usual, other.casing.usual),
+            attested=joined(self.casing.attested, other.casing.attested),
+            varies=joined(self.casing.varies, torch.zeros_like(other.casing.varies)),
+        )
+        shifted = torch.where(other.mixed_index < 0, -1, other.mixed_index + len(self.mixed_forms))
+        return replace(
+            self,
+            vocabulary=Vocabulary(self.vocabulary.words + [other.vocabulary.words[word] for word in new.tolist()]),
+            kinds=joined(self.kinds, other.kinds),
+            mixed_forms=self.mixed_forms + other.mixed_forms,
+            mixed_index=joined(self.mixed_index, shifted),
+            casing=casing,
         )
 
     def write(self, text: Text, sources: Sequence[str] | None) -> list[str]:

@@ -1,5 +1,6 @@
 """Lowercased tokens to cased, spaced lines, as the target text writes them."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,12 @@ class Restorer:
     @staticmethod
     def learn(lines: Sequence[str], tokenizer: Tokenizer, device: torch.device) -> "Restorer":
         return Restorer(None) if tokenizer.pretokenized else encode_target(lines, tokenizer, device)[1]
+
+    @staticmethod
+    def merge(restorers: Sequence["Restorer"]) -> "Restorer":
+        """The habits of the one that saw the most words, and the words of all."""
+        known = sorted(filter(None, (each.orthography for each in restorers)), key=lambda each: -len(each.vocabulary))
+        return Restorer(functools.reduce(Orthography.with_words_of, known)) if known else restorers[0]
 
     def restore(self, text: Text, sources: Sequence[str] | None = None) -> list[str]:
         """One line for each sentence. `sources` are the raw lines that the sentences translate."""

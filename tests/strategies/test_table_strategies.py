@@ -1,0 +1,98 @@
+import shutil
+
+import pytest
+import torch
+
+import pivotmt
+from pivotmt import InputError
+from pivotmt.settings import load_config, parse_overrides
+from pivotmt.strategies.request import Request
+from tests.experiment.toy import QUICK, sentences
+
+SETTINGS = parse_overrides(QUICK) | {"lm.order": 4}
+TABLE_STRATEGIES = ["triangulate", "phrase-fallback", "synthetic", "combined"]
+
+
+def leg(pair, seed, device, without="?", **changes):
+    """Trained on the toy sentences that lack the word `without`."""
+    source, target = pair.split("-")
+    rows = zip(sentences(source, 70, seed), sentences(target, 70, seed), strict=True)
+    corpus = tuple(zip(*(row for row in rows if without not in " ".join(row).lower()), strict=True))
+    dev = sentences(source, 12, "dev"), sentences(target, 12, "dev")
+    return pivotmt.train(source, target, [corpus], dev, device=str(device), settings=SETTINGS | changes)
+
+
+@pytest.fixture(scope="module")
+def paths(device):
+    """The English path loses the horse at its second hop, and the Spanish path the dog."""
+    return [
+        [leg("fr-en", 1, device), leg("en-de", 2, device, without="horse")],
+        [leg("fr-es", 3, device), leg("es-de", 4, device, without="perro")],
+    ]
+
+
+@pytest.mark.parametrize("strategy", TABLE_STRATEGIES)
+def test_each_path_fills_the_others_gaps(strategy, paths, device, tmp_path):
+    pivotmt.pivot(paths, strategy, settings=SETTINGS).save(tmp_path / "made")
+    shutil.move(tmp_path / "made", tmp_path / "moved")
+    model = pivotmt.load(tmp_path / "moved", str(device))
+    assert model.translate(["Petit cheval voit chien ici.", ""]) == ["Klein pferd sieht hund hier.", ""]
+    assert model.describe()["dev"] == "made from the legs"
+
+
+@pytest.mark.parametrize("strategy", ["triangulate", "synthetic"])
+def test_a_path_of_three_hops(strategy, paths, device):
+    model = pivotmt.pivot([[paths[0][0], leg("en-es", 5, device), paths[1][1]]], strategy, settings=SETTINGS)
+    assert model.translate(["Grand chat suit oiseau demain."]) == ["Groß katze folgt vogel morgen."]
+
+
+def test_shared_pivot_sentences_and_a_direct_model_give_real_pairs(paths, device):
+    def parts(model):
+        return [part["name"] for part in model.describe()["components"]]
+
+    shared = pivotmt.pivot([[paths[0][0], leg("en-de", 1, device)]], "triangulate", settings=SETTINGS)
+    assert parts(shared) == ["via_en", "direct"]
+    direct = pivotmt.train("fr", "de", [(["Un escargot."] * 3, ["Eine Schnecke."] * 3)], device=str(device))
+    for own in (direct, pivotmt.lean(direct)):
+        model = pivotmt.pivot(paths[:1], "triangulate", direct=own, settings=SETTINGS)
+        assert model.translate(["Un escargot."]) == ["Eine Schnecke."]
+
+
+def test_lean_legs(paths, caplog):
+    lean = [list(map(pivotmt.lean, paths[0]))]
+    with pytest.raises(InputError, match="fr-en and en-de holds none"):
+        pivotmt.pivot(lean, "synthetic")
+    model = pivotmt.pivot(lean, settings=SETTINGS)
+    assert model.translate(["Grand chat suit oiseau demain."]) == ["Groß katze folgt vogel morgen."]
+    assert "holds no corpus" in caplog.text
+    assert "not tuned" in caplog.text
+
+
+def test_a_made_dev_set_has_real_references_that_no_leg_has_seen(paths, device):
+    def made(paths):
+        return Request(paths, None, None, load_config(SETTINGS)).dev
+
+    dev = made([[paths[0][0], leg("en-de", 2, device)]])
+    truth = dict(zip(sentences("de", 12, "dev"), sentences("fr", 12, "dev"), strict=True))
+    assert [line.replace(" .", ".") for line in dev.source_lines] == [truth[line].lower() for line in dev.references[0]]
+    assert made([paths[0], [paths[1][0], leg("es-de", "dev", device)]]) is None
+
+
+def test_legs_that_cannot_be_joined_are_refused(paths, device):
+    pieces = leg("en-de", 2, device, tokenizer="sentencepiece")
+    with pytest.raises(InputError, match="cut 'en' into different pieces"):
+        pivotmt.pivot([[paths[0][0], pieces]], "triangulate")
+    with pytest.raises(InputError, match="do not meet"):
+        pivotmt.pivot([[paths[0][0], paths[1][1]]])
+    stranger = pivotmt.train("en", "de", [(["snail"], ["schnecke"])], device=str(device))
+    with pytest.raises(InputError, match="no pivot phrase in common"):
+        pivotmt.pivot([[paths[0][0], stranger]], "triangulate", settings=SETTINGS)
+
+
+def test_the_number_of_threads_does_not_matter(paths):
+    models = []
+    for threads in (1, 3):
+        torch.set_num_threads(threads)
+        models.append(pivotmt.pivot(paths, settings=SETTINGS).model)
+    assert models[0].weights == models[1].weights
+    assert torch.equal(models[0].table.scores, models[1].table.scores)

@@ -1,0 +1,104 @@
+import random
+
+import pytest
+
+import pivotmt
+from pivotmt import InputError
+from pivotmt.decode import Beam
+from pivotmt.metrics.scores import Scorer
+from pivotmt.settings import group_settings, parse_overrides
+from pivotmt.systems.data import Corpus, hold_out
+from tests.experiment.toy import QUICK, WORDS, sentences
+
+SETTINGS = parse_overrides(QUICK)
+CORPUS = sentences("fr", 90, 0), sentences("en", 90, 0)
+DEV = sentences("fr", 15, "dev"), sentences("en", 15, "dev")
+
+
+@pytest.fixture(scope="module")
+def model(device):
+    return pivotmt.train("fr", "en", [CORPUS], tune=False, device=str(device))
+
+
+def test_raw_text_in_and_out_line_for_line(model):
+    lines = ["Petit chat voit Zoé ici.", "", " \t", "Grand chien suit https://a.example/B?c=1 demain."]
+    assert model.translate(lines) == [
+        "Small cat sees Zoé here.",
+        "",
+        "",
+        "Big dog follows https://a.example/B?c=1 tomorrow.",
+    ]
+    assert model.translate_in_detail(lines)[0].unknown == ("zoé",)
+    assert model.translate(["petit Chat ."], tokenized=True) == ["small Chat ."]
+    assert model.translate([]) == []
+
+
+def test_a_long_line_is_translated_in_pieces(model):
+    beam = group_settings(Beam, "decoder", longest_piece=12, threshold=30)
+    line, expected = (" ".join(side) for side in DEV)
+    assert model.translate([line], beam) == [expected]
+    (hypotheses,) = model.nbest([line], 6, beam)
+    assert [hypotheses[0].text, len({each.text for each in hypotheses})] == [expected, 6]
+    weights = model.describe()["weights"]
+    for each in hypotheses:
+        score = sum(w * v for name in weights for w, v in zip(weights[name], each.features[name], strict=True))
+        assert score == pytest.approx(each.score, abs=0.02)
+
+
+@pytest.mark.parametrize("tuner", ["expected-bleu", "mert"])
+def test_tuning_repairs_bad_weights(tuner, device):
+    bad = {"model.distortion_weight": -0.9, "model.reordering_weight": 0, "model.lm_weight": 0.05}
+    model = pivotmt.train("fr", "en", [CORPUS], tune=False, device=str(device), settings=bad)
+    tuned = pivotmt.tune_model(model, DEV, settings={"tuner": tuner, "tuner.nbest": 30, "tuner.largest_step": 4})
+    bleu = Scorer([DEV[1]], lowercase=True).bleu
+    assert bleu(model.translate(DEV[0])) < 60
+    assert bleu(tuned.translate(DEV[0])) == pytest.approx(max(tuned.describe()["tuning"]["bleu_by_round"]), abs=0.01)
+    assert bleu(tuned.translate(DEV[0])) > 90
+
+
+def test_a_target_without_spaces(device):
+    words = "猫 狗 小鸟 马 看见 喜欢 跟随 寻找 小 大 老 年轻 这里 经常 明天 再"
+    han = dict(zip(WORDS["en"].split(), words.split(), strict=True))
+
+    def chinese(lines):
+        return ["".join(han[word] for word in line.lower()[:-1].split()) + "。" for line in lines]
+
+    corpus, dev = (CORPUS[0], chinese(CORPUS[1])), (DEV[0], chinese(DEV[1]))
+    model = pivotmt.train("fr", "zh", [corpus], dev, device=str(device), settings=SETTINGS | {"phrases.longest": 5})
+    assert Scorer([dev[1]], lowercase=True).bleu(model.translate(dev[0])) > 80
+
+
+def test_each_monolingual_text_is_an_lm_and_half_empty_pairs_are_counted(device, caplog):
+    corpus = ["Chat.", "", "Chien.", "Oiseau."], ["Cat.", "Lost.", "Dog.", " "]
+    model = pivotmt.train("fr", "en", [corpus], mono=[["A cat."], ["A dog."]], device=str(device))
+    assert list(model.describe()["language_models"]) == ["LM0", "LM1", "LM2"]
+    assert "left out 2 pairs with an empty side (line 2, 4)" in caplog.text
+    assert model.translate(["Chien."]) == ["Dog."]
+
+
+def test_held_out_pairs_leave_no_copy_in_training():
+    numbers = random.Random(0).choices(range(1500), k=3000)
+    corpus = Corpus("numbers", [f"source {n}" for n in numbers], [f"target {n}" for n in numbers])
+    (rest,), dev = hold_out([corpus], seed=0)
+    assert len(set(dev.source_lines)) == 100
+    assert set(rest.source_lines) == set(corpus.source_lines) - set(dev.source_lines) | {""}
+    assert [line.replace("source", "target") for line in dev.source_lines] == dev.references[0]
+    assert hold_out([Corpus("few", *CORPUS)], seed=0)[1] is None
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.translate("one string"), "list of lines"),
+        (lambda model: model.translate(["fine", None]), "line 2 is None"),
+        (lambda model: model.translate(["a"], "quick"), "no decoder 'quick'"),
+        (lambda model: pivotmt.tune_model(model, (["a", "b"], ["a"])), "one length"),
+        (lambda model: pivotmt.tune_model(model, ([""], ["a"])), "no pair with text on both sides"),
+        (lambda model: pivotmt.train("fr", "en", [(["a", ""], ["", "b"])]), "nothing is left to train on"),
+        (lambda model: pivotmt.train("fr", "en", [(["a", "b"], ["a"])]), "2 source lines and 1 target"),
+        (lambda model: pivotmt.pivot([model]), "lists of models"),
+    ],
+)
+def test_mistakes_get_clear_errors(model, call, message):
+    with pytest.raises(InputError, match=message):
+        call(model)
