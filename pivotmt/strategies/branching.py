@@ -52,6 +52,6 @@ class Branching:
         if self.pivots == 1:
             return search
         widest = Beam.of(self.beam)
-        limits = ("edges", "candidates", "hypotheses")
+        limits = ("edges", "candidates")
         narrow: dict[str, Any] = {name: min(getattr(search.beam, name), getattr(widest, name)) for name in limits}
         return dataclasses.replace(search, beam=dataclasses.replace(search.beam, **narrow))

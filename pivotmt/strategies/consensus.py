@@ -22,6 +22,7 @@ MATCHES = "Matches"
 @dataclass(frozen=True)
 class ConsensusSettings(ListSettings):
     systems: tuple[str, ...]
+    paths_apart: bool
     sharpness: float
 
     def __post_init__(self) -> None:
@@ -48,17 +49,19 @@ class Consensus(Rescorer):
         return rivals.basic_features() | {MATCHES: matches.flatten(1)}
 
 
-def _inputs(request: Request, name: str) -> list[Translator]:
+def _inputs(request: Request, name: str, paths_apart: bool) -> list[Translator]:
     if name == "cascade":
         return [Cascade(legs) for legs in request.routes]
     config = request.config | {"strategy": group_config("strategy", name)}
-    return [join(request.paths, config, direct=request.direct, dev=request.dev)]
+    groups = [[legs] for legs in request.paths] if paths_apart else [request.paths]
+    return [join(paths, config, direct=request.direct, dev=request.dev) for paths in groups]
 
 
 def build(request: Request) -> Consensus:
     settings = request.settings(ConsensusSettings)
-    systems = [system for name in dict.fromkeys(settings.systems) for system in _inputs(request, name)]
-    # Untuned, all systems and orders count alike, and a word pays its way if half of its n-grams are expected to match.
+    names = dict.fromkeys(settings.systems)
+    systems = [system for name in names for system in _inputs(request, name, settings.paths_apart)]
+    # Untuned, all systems and orders count alike, and a word pays its way if a third of its n-grams should match.
     matches = ORDER * len(systems)
-    weights = {MATCHES: [1 / matches] * matches, WORDS: [-0.5], SCORE: [0.2]}
+    weights = {MATCHES: [1 / matches] * matches, WORDS: [-1 / 3], SCORE: [0.2]}
     return Consensus(systems, settings.branching, settings.size, weights, settings.sharpness).fitted(request)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pivotmt.decode.model import UNKNOWN_WORDS
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.request import Request
@@ -17,7 +18,9 @@ class NBest(Rescorer):
 
     def features(self, rivals: Rivals) -> Features:
         """Each hop's own weights are in the score. The weights of its features correct them, alike for all paths."""
-        return rivals.basic_features() | rivals.pooled.features
+        # The last decoder's penalty for unknown words is no part of this model's score; a count stands in for it.
+        hops = {name: values for name, values in rivals.pooled.features.items() if name != UNKNOWN_WORDS}
+        return hops | rivals.basic_features()
 
 
 def build(request: Request) -> NBest:

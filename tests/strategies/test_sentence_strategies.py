@@ -115,9 +115,11 @@ def test_fallback_reroutes_unknown_words_first_and_no_more_than_its_share(paths)
         assert sum(rerouted) == min(len(rerouted), sum("cheval" in line for line in DEV[0]))
 
 
-def test_consensus_takes_other_strategies_as_inputs(paths):
-    model = join(paths, "consensus", {"strategy.systems": "[select,cascade,fallback]"}, dev=DEV)
-    assert [each["kind"] for each in model.describe()["systems"]] == ["select", "cascade", "cascade", "fallback"]
+@pytest.mark.parametrize(("name", "apart"), [("triangulate", True), ("select", False), ("nbest", False)])
+def test_consensus_takes_other_strategies_as_inputs(paths, name, apart):
+    settings = {"strategy.systems": f"[{name},cascade]", "strategy.paths_apart": apart}
+    model = join(paths, "consensus", settings, dev=DEV)
+    assert len(model.systems) == (4 if apart else 3)
     assert model.translate([HORSE, BIRD, PLAIN], "fast") == GERMAN
 
 
@@ -166,3 +168,12 @@ def test_raw_selection_explains_and_lists_what_it_translates(paths):
     found = select.translate_in_detail(lines)
     assert [dataclasses.replace(each, hops=()) for each in select.explain(lines)] == found
     assert [own[0].text for own in select.nbest(lines, 3)] == [GERMAN[0], GERMAN[2], ""]
+
+
+def test_lists_that_are_cut_differently_still_agree(paths, device):
+    settings = QUICK | {"tokenizer.method": "sentencepiece", "tokenizer.pieces": 40, "phrases.longest": 7}
+    corpus = [toy.sentences(language, 150, "pieces") for language in ("es", "de")]
+    in_pieces = pivotmt.train("es", "de", [corpus], tune=False, device=str(device), settings=settings)
+    model = join([paths[0], [paths[1][0], in_pieces]], "consensus", {"strategy.size": 1, "strategy.pivot_texts": 1})
+    (hypotheses,) = model.nbest([PLAIN], 2, "fast")
+    assert [(each.text, each.features["Matches"]) for each in hypotheses] == [(GERMAN[2], [6, 5, 4, 3] * 2)]
