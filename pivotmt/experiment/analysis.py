@@ -1,17 +1,18 @@
 """The stage that follows the test set's words through every system that has one table for each hop."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, cast
 
-from pivotmt.experiment import words
+from pivotmt.experiment import terms, words
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache
 from pivotmt.experiment.data import Bitext
 from pivotmt.experiment.testing import Tested
-from pivotmt.experiment.tracing import Traces, trace
+from pivotmt.experiment.tracing import Traces, is_word, trace
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.text.vocabulary import SPECIAL_WORDS
 
 
 def _legs(system: System) -> list[PhraseBased]:
@@ -33,24 +34,29 @@ class WordAnalysis:
         return self._traces[name]
 
     @cached_property
-    def yardsticks(self) -> tuple[words.Frequencies, words.Frequencies, Sequence[set[str]]]:
-        """The same for every system: the frequencies of source and of target words, and each reference's words."""
+    def references(self) -> list[set[str]]:
+        last, lines = _legs(next(iter(self.systems.values())))[-1], self.test.target.lines if self.test.target else []
+        return list(map(set, last.processing.target.encode(lines, last.device).tokens()))
+
+    @cached_property
+    def yardstick(self) -> tuple[terms.Terms, terms.Frequencies]:
+        """The same for every system: the specific terms, and the frequencies of target words."""
         routes = [_legs(self.systems[name]) for name in self.paths or self.systems]
         firsts, lasts = ({(legs[end].source, legs[end].target): legs[end] for legs in routes} for end in (0, -1))
-        source = words.Frequencies(leg.corpus.source for leg in firsts.values() if leg.corpus)
-        target = words.Frequencies(leg.corpus.target for leg in lasts.values() if leg.corpus)
-        last, references = routes[0][-1], self.test.target.lines if self.test.target else []
-        return source, target, list(map(set, last.processing.target.encode(references, last.device).tokens()))
+        source = terms.Frequencies(leg.corpus.source for leg in firsts.values() if leg.corpus)
+        target = terms.Frequencies(leg.corpus.target for leg in lasts.values() if leg.corpus)
+        text = routes[0][0].processing.source.encode(self.test.source.lines, routes[0][0].device)
+        rare = [word for word in text.vocabulary.words[len(SPECIAL_WORDS) :] if is_word(word) and source.is_rare(word)]
+        ties = terms.ties_along([[leg.model.table for leg in legs] for legs in routes], rare)
+        return terms.specific_terms(text.tokens(), self.references, ties, target), target
 
     def of(self, name: str) -> dict[str, Any]:
-        source, target, references = self.yardsticks
         others = {other: self.traces(other) for other in self.paths if other != name and name in self.paths}
         covered = words.coverage(_legs(self.systems[name]), self.test.source.lines, self.tested[name].translations)
-        return (
-            {"coverage": covered}
-            | words.losses(self.traces(name), others, references)
-            | words.generalised(self.traces(name), source, target, references)
-        )
+        facts = {"coverage": covered} | words.losses(self.traces(name), others, self.references)
+        if self.references:
+            facts |= terms.generalised(self.traces(name), *self.yardstick, self.references)
+        return facts
 
     def of_all(self, cache: Cache) -> dict[str, dict[str, Any]]:
         shared = {name: self.tested[name].key for name in self.paths}, self.paths, self.test.contents

@@ -14,13 +14,14 @@ from pivotmt import storage
 from pivotmt.decode import Beam
 from pivotmt.experiment.cache import Cache, Finished, digest
 from pivotmt.experiment.material import Material
-from pivotmt.experiment.plan import Pair, pair_name
+from pivotmt.experiment.plan import Pair, Route, pair_name
 from pivotmt.settings import Config, build, load_config
 from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.consensus import Consensus
 from pivotmt.systems.data import DevSet
-from pivotmt.systems.training import TrainingSettings, train_pair
+from pivotmt.systems.settings import TrainingSettings
+from pivotmt.systems.training import train_pair
 from pivotmt.systems.translator import Translator
 from pivotmt.systems.tuning import TuningSettings
 from pivotmt.text.tokenizer import Tokenizer
@@ -47,11 +48,14 @@ def cascade(legs: Sequence[System]) -> System:
     return System(model, key, facts | {"stages": {}}, lambda: Cascade([leg.reopen() for leg in legs]))
 
 
-def inputs_of(system: System) -> dict[str, System]:
+def inputs_of(system: System, routes: Sequence[Route]) -> dict[str, System]:
     """The strategies that a consensus holds besides the paths, so that it can be compared with them."""
     if not isinstance(system.model, Consensus):
         return {}
-    names = [name for name in dict.fromkeys(system.facts["settings"]["systems"]) if name != "cascade"]
+    settings = system.facts["settings"]
+    groups = [route[1:-1] for route in routes] if settings["paths_apart"] else [()]
+    strategies = [name for name in dict.fromkeys(settings["systems"]) if name != "cascade"]
+    names = ["-".join(["consensus", name, *pivots]) for name in strategies for pivots in groups]
     numbers = [number for number, part in enumerate(system.model.systems) if not isinstance(part, Cascade)]
     facts = {"kind": "strategy", "stages": {}, "reused": system.facts["reused"]}
 
@@ -61,7 +65,7 @@ def inputs_of(system: System) -> dict[str, System]:
 
         return System(reopen(), digest(system.key, number), facts, reopen)
 
-    return {f"consensus-{name}": part(number) for name, number in zip(names, numbers, strict=True)}
+    return {name: part(number) for name, number in zip(names, numbers, strict=True)}
 
 
 class Builder:

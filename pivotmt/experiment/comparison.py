@@ -49,10 +49,10 @@ def oracle(metric: Metric, statistics: Mapping[str, Statistics]) -> Facts:
 
 
 def agreement(choices: Facts, best: Facts) -> float | None:
-    """How often a strategy took the winning path, among the sentences that have one."""
+    """How often a strategy took the winning path, among the sentences in which it took one and one won."""
     taken, paths = list(choices["counts"]), list(best["wins"])
     pairs = zip(choices["by_line"], best["winners"], strict=True)
-    hits = [own is not None and taken[own] == paths[winner] for own, winner in pairs if winner is not None]
+    hits = [taken[own] == paths[winner] for own, winner in pairs if None not in (own, winner)]
     return fmean(hits) if hits else None
 
 

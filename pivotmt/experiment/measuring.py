@@ -18,10 +18,12 @@ from pivotmt.systems.phrase_based import PhraseBased
 log = logging.getLogger(__name__)
 
 
-def _choices(tested: Tested, paths: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+def _choices(tested: Tested, paths: Mapping[str, dict[str, Any]], inputs: Sequence[str]) -> dict[str, Any]:
     """The path that each sentence took, as its place in `counts`; None if it came from no single path."""
     routes = [tuple(facts.get("path", (facts["source"], facts["target"]))) for facts in paths.values()]
-    by_line = [routes.index(each.path) if each.path in routes else None for each in tested.translations]
+    # An input of one table has no pivot either, and cannot be told from the direct system.
+    telling = [route for route in routes if len(route) > 2 or set(inputs) <= set(paths)]
+    by_line = [routes.index(each.path) if each.path in telling else None for each in tested.translations]
     return {"counts": {name: by_line.count(number) for number, name in enumerate(paths)}, "by_line": by_line}
 
 
@@ -47,7 +49,7 @@ def _explain(
     paths = {name: outcomes[name].facts for name in paths_of({name: each.facts for name, each in whole.items()})}
     for name, system in whole.items():
         if system.facts["kind"] == "strategy" and not isinstance(system.model, PhraseBased):
-            outcomes[name].facts["choices"] = _choices(tested[name], paths)
+            outcomes[name].facts["choices"] = _choices(tested[name], paths, system.facts.get("inputs", []))
         if isinstance(system.model, Fallback):
             outcomes[name].facts["fallback"] = _rerouting(tested[name], paths)
 

@@ -8,7 +8,7 @@ import jinja2
 from pivotmt.experiment import plots
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.plan import hops, pair_name
-from pivotmt.experiment.words import GENERALITY
+from pivotmt.experiment.terms import GENERALITY
 from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
 
 Outcomes = Mapping[str, Outcome]

@@ -67,7 +67,7 @@ def _joined(plan: Plan, pairs: dict[Pair, System], builder: Builder) -> dict[str
     if paths and strategy != "cascade":
         direct = next((system for system in pairs.values() if system.facts.get("use") == "input"), None)
         system = builder.strategy(list(paths.values()), direct)
-        inputs = inputs_of(system)
+        inputs = inputs_of(system, plan.routes)
         if strategy == "consensus":
             routes = [*paths, *([pair_name(plan.ends)] if direct else [])]
             system.facts["inputs"] = routes * ("cascade" in system.facts["settings"]["systems"]) + list(inputs)

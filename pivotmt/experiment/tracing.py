@@ -1,8 +1,10 @@
 """Follows each source word through a system's hops, along the links inside the phrases that the decoder used."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.table import link_points
@@ -11,6 +13,7 @@ from pivotmt.tensors.segments import expand_ranges, take, where_true
 from pivotmt.text.vocabulary import Text
 
 PHRASES_AT_ONCE = 2000
+EXAMPLES = 8
 
 
 class Trace(NamedTuple):
@@ -25,14 +28,19 @@ def is_word(token: str) -> bool:
     return any(map(str.isalpha, token))
 
 
+def options_of(table: PhraseTable, phrases: Sequence[str]) -> tuple[Tensor, Tensor]:
+    """The table's pairs for some source phrases, as [options] the phrase's number and [options] the pair's row."""
+    sources = Text.from_tokens([phrase.split() for phrase in phrases], table.device)
+    found = table.sources.find(sources.in_vocabulary(table.source_vocabulary))  # [N]
+    starts = take(table.offsets, found)
+    return expand_ranges(starts, take(table.offsets, found + 1) - starts)
+
+
 def _links(table: PhraseTable, phrases: Sequence[Phrase]) -> dict[Phrase, int]:
     """The link bits of those phrases that the table has."""
-    sources = Text.from_tokens([phrase.source.split() for phrase in phrases], table.device)
+    owner, rows = options_of(table, [phrase.source for phrase in phrases])
     targets = Text.from_tokens([phrase.target.split() for phrase in phrases], table.device)
-    found = table.sources.find(sources.in_vocabulary(table.source_vocabulary))  # [N]
     wanted = targets.in_vocabulary(table.target_vocabulary).padded(0, table.targets.shape[1])  # [N, W]
-    starts = take(table.offsets, found)
-    owner, rows = expand_ranges(starts, take(table.offsets, found + 1) - starts)  # [options]
     same = where_true((take(table.targets, rows) == take(wanted, owner)).all(1))
     bits = take(table.links, take(rows, same)).tolist()
     return dict(zip(map(phrases.__getitem__, take(owner, same).tolist()), bits, strict=True))
@@ -82,3 +90,15 @@ def trace(tables: Sequence[PhraseTable], translations: Sequence[Translation]) ->
         copied = [{phrase.source for phrase in hop.phrases if phrase.unknown} for hop in translation.hops]
         traces.append({word: _follow(word, steps, copied) for word in steps[0]})
     return traces
+
+
+def steps_of(word: str, trace: Trace) -> list[str]:
+    return [word, *map(" ".join, trace.images)]
+
+
+def commonest(examples: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The first example of each of the words that have most."""
+    by_word: dict[str, list[dict[str, Any]]] = {}
+    for example in examples:
+        by_word.setdefault(example["steps"][0], []).append(example)
+    return [own[0] | {"times": len(own)} for own in sorted(by_word.values(), key=lambda own: -len(own))[:EXAMPLES]]

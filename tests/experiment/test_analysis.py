@@ -6,7 +6,7 @@ import random
 import pytest
 
 import pivotmt
-from pivotmt.experiment import comparison, plots, words
+from pivotmt.experiment import comparison, plots, terms
 from pivotmt.experiment.tracing import Trace
 from pivotmt.metrics.scores import Scorer
 from pivotmt.text.vocabulary import Text
@@ -50,6 +50,8 @@ def test_winners_choices_and_gains_are_reported(explained):
     assert {name: gain["role"] for name, gain in gains.items()} == {
         "cascade-en": "an input",
         "cascade-es": "the best cascade",
+        "consensus-triangulate-en": "an input",
+        "consensus-triangulate-es": "an input",
     }
     assert gains["cascade-en"]["gain"] == systems["consensus"]["bleu"] - systems["cascade-en"]["bleu"]
     page = (out / "report.html").read_text("utf-8")
@@ -84,16 +86,27 @@ def test_a_direct_reference_is_unseen_by_the_strategy_and_an_input_is_not(tmp_pa
 
 
 def test_a_specific_term_comes_out_general_only_as_a_much_commoner_content_word(device):
-    def frequencies(**counts):
-        return words.Frequencies([Text.from_tokens([[word] * count for word, count in counts.items()], device)])
+    counts = {"der": 100_000, "fisch": 50, "sagen": 50, "seehecht": 2, "seezunge": 4, "rochen": 1, "thunfisch": 1}
+    target = terms.Frequencies([Text.from_tokens([[word] * count for word, count in counts.items()], device)])
+    ties = {"merlu": {"seehecht": 0.5, "der": 0.1}, "sole": {"seezunge": 1}, "raie": {"rochen": 1}}
+    ties |= {"dirai": {"sagen": 0.5, "rochen": 0.1}, "thon": {"thunfisch": 1}}
+    became = [{"merlu": "fisch", "sole": "seehecht", "raie": "der", "dirai": "fisch"}, {"thon": "fisch"}]
+    references = [{"der", "seehecht", "seezunge", "rochen", "sagen"}, {"thunfisch", "fisch"}]
+    specific = terms.specific_terms(became, references, ties, target)
+    assert specific == [{"merlu": "seehecht", "sole": "seezunge", "raie": "rochen"}, {"thon": "thunfisch"}]
+    traces = [{word: Trace(((image,),), None) for word, image in own.items()} for own in became]
+    example = {"line": 1, "steps": ["merlu", "fisch"], "reference": "seehecht", "times": 1}
+    found = terms.generalised(traces, specific, target, references)
+    assert found == {"specific": 4, "generalised": 1, "generalised_examples": [example]}
 
-    source = frequencies(le=100_000, merlu=3, sole=3, raie=3, thon=3, lotte=3, bar=2, poisson=50)
-    target = frequencies(der=100_000, fisch=50, seezunge=4)
-    became = {"merlu": "fisch", "sole": "seezunge", "raie": "der", "bar": "fisch", "poisson": "fisch"}
-    first = {word: Trace(((image,),), None) for word, image in became.items()} | {"lotte": Trace((("lotte",),), 0)}
-    found = words.generalised([first, {"thon": Trace((("fisch",),), None)}], source, target, [set(), {"fisch"}])
-    assert (found["specific"], found["generalised"]) == (4, 1)
-    assert found["generalised_examples"] == [{"line": 1, "steps": ["merlu", "fisch"], "times": 1}]
+
+def test_words_are_tied_through_the_legs_that_know_them(explained):
+    def tables(*legs):
+        return [pivotmt.load(explained[1] / "models" / leg).model.table for leg in legs]
+
+    assert terms.ties_along([tables("fr-en", "en-de")], ["cheval"]) == {"cheval": {}}
+    ties = terms.ties_along([tables("fr-en", "en-de"), tables("fr-es", "es-de")], ["cheval", "chat"])
+    assert ties == {"cheval": {"pferd": pytest.approx(1, abs=0.2)}, "chat": {"katze": pytest.approx(2, abs=0.4)}}
 
 
 def test_the_oracle_finds_the_best_choice_among_paths():

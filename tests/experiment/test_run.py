@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -134,7 +135,7 @@ def test_the_report_counts_seen_sentences_and_keeps_text_as_text(home):
     assert results["data"]["fr-de"]["test"] == {"lines": 2, "source_in_training": 1, "target_in_training": 0}
     page = (home / "out/report.html").read_text("utf-8")
     assert 'dir="auto" lang="fr">&lt;script&gt;alert(1)&lt;/script&gt; שלום<' in page
-    assert "<script" not in page and "http" not in page.replace("http-equiv", "")
+    assert not re.search(r'<script|<link|src=|url\(|href="[^#]', page)
 
 
 def test_language_codes_stay_strings(home, capsys):
