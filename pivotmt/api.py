@@ -13,7 +13,8 @@ from pivotmt.strategies import join
 from pivotmt.systems import moses_text  # noqa: F401 (its stored classes must be known to `load`)
 from pivotmt.systems.data import Corpus, DevSet, hold_out
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.training import TrainingSettings, train_pair
+from pivotmt.systems.settings import TrainingSettings
+from pivotmt.systems.training import train_pair
 from pivotmt.systems.translator import Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
 from pivotmt.tensors.workers import choose_device

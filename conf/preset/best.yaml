@@ -1,8 +1,7 @@
 # @package _global_
 # Costlier models. A setting that is given by name still wins.
-phrases:
-  longest: 7
+model:
+  class_lms: [100, 500]
+  bilingual_lms: [0, 100]
 tuner:
-  rounds: 14
-  patience: 4
-  nbest: 100
+  rounds: 8

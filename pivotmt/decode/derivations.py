@@ -28,7 +28,12 @@ def phrase_records(derivations: Derivations, graph: WordGraph, options: Options)
     move, option = take(graph.cell, arc) % graph.moves.count, take(graph.option, arc)
     origin = take(take(graph.sentence_starts, derivations.sentence), derivations.steps.owners())
     start = take(graph.gap, take(graph.source, arc)) + take(graph.moves.offset, move) - origin
-    columns = [start, take(graph.moves.length, move), take(options.targets.lengths, option), take(options.pair, option)]
+    columns = [
+        start,
+        take(graph.moves.length, move),
+        take(options.targets.lengths, option),
+        take(options.targets.pair, option),
+    ]
     return derivations.steps.with_values(torch.stack(columns, dim=1))
 
 

@@ -10,6 +10,8 @@ from typing import Protocol
 
 from torch import Tensor
 
+from pivotmt.phrases.table import PhraseTable
+
 # (states [E], source spans [E]) -> a weighted guess at `advance` for each span's T options, [E, T]
 Preview = Callable[[Tensor, Tensor], Tensor]
 
@@ -21,6 +23,8 @@ class TargetPhrases:
     words: Tensor  # [W, O] int32, padded with 0: the table's target ids, and past them the ids of `copied`
     lengths: Tensor  # [O]
     copied: list[str]  # source words that pass through and that the table's target side lacks
+    table: PhraseTable
+    pair: Tensor  # [O] the row of the table, or -1 for a word that passes through
 
 
 class BoundFeature(Protocol):

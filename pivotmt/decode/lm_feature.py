@@ -57,24 +57,28 @@ class LanguageModelFeature:
 
     def bind(self, phrases: TargetPhrases) -> "BoundLanguageModel":
         symbols = torch.cat([self.symbols, self.lm.vocabulary.ids(phrases.copied, self.lm.device)])
-        words = take(symbols, phrases.words)  # [W, O]
-        scores, contexts = torch.zeros_like(words, dtype=torch.float32), torch.zeros_like(words)
-        scores[0], context = self.lm.step_from_empty(words[0])
-        contexts[0] = context
-        estimates, final = scores[0].clone(), _pack(context, words[0])
-        options = torch.arange(words.shape[1], device=words.device)
-        for place in range(1, len(words)):
-            longer = where_true(take(phrases.lengths, options) > place)
-            options = take(options, longer)
-            word = take(words[place], options)
-            score, context = self.lm.step(take(context, longer), word)
-            scores[place].scatter_(0, options, score)
-            contexts[place].scatter_(0, options, context.int())
-            final.scatter_(0, options, _pack(context, word))
-            estimates += scores[place]
-        return BoundLanguageModel(
-            self.lm, self.sketch, words.unbind(), phrases.lengths, scores.unbind(), contexts.unbind(), final, estimates
-        )
+        return bind_symbols(self.lm, take(symbols, phrases.words), phrases.lengths, self.sketch)
+
+
+def bind_symbols(
+    lm: LanguageModel, words: Tensor, lengths: Tensor, sketch: BigramSketch | None = None
+) -> "BoundLanguageModel":
+    """Any LM over the options' [W, O] symbols, be they words, classes or word pairs."""
+    scores, contexts = torch.zeros_like(words, dtype=torch.float32), torch.zeros_like(words)
+    scores[0], context = lm.step_from_empty(words[0])
+    contexts[0] = context
+    estimates, final = scores[0].clone(), _pack(context, words[0])
+    options = torch.arange(words.shape[1], device=words.device)
+    for place in range(1, len(words)):
+        longer = where_true(take(lengths, options) > place)
+        options = take(options, longer)
+        word = take(words[place], options)
+        score, context = lm.step(take(context, longer), word)
+        scores[place].scatter_(0, options, score)
+        contexts[place].scatter_(0, options, context.int())
+        final.scatter_(0, options, _pack(context, word))
+        estimates += scores[place]
+    return BoundLanguageModel(lm, sketch, words.unbind(), lengths, scores.unbind(), contexts.unbind(), final, estimates)
 
 
 def _pack(context: Tensor, word: Tensor) -> Tensor:
@@ -85,7 +89,7 @@ def _pack(context: Tensor, word: Tensor) -> Tensor:
 @dataclass(frozen=True, eq=False)
 class BoundLanguageModel:
     lm: LanguageModel
-    sketch: BigramSketch
+    sketch: BigramSketch | None
     words: Sequence[Tensor]  # W of [O]
     lengths: Tensor  # [O]
     own_scores: Sequence[Tensor]  # of each word, with nothing before the phrase
@@ -122,12 +126,14 @@ class BoundLanguageModel:
     def finish(self, states: Tensor) -> Tensor:
         return self.lm.step(states >> 32, torch.full_like(states, END))[0]
 
-    def preview(self, options: Tensor, weight: float) -> Preview:
+    def preview(self, options: Tensor, weight: float) -> Preview | None:
+        if (sketch := self.sketch) is None:
+            return None
         first_words = take(self.words[0], options)  # [spans, T]
 
         def guess(states: Tensor, spans: Tensor) -> Tensor:
             previous = states & LOW_BITS
-            slots = take(first_words, spans).add_(take(self.sketch.rows, previous).unsqueeze(1))  # [E, T]
-            return take(self.sketch.gains, slots).float().mul_(weight * GAIN_STEP * LONGER_MATCHES)
+            slots = take(first_words, spans).add_(take(sketch.rows, previous).unsqueeze(1))  # [E, T]
+            return take(sketch.gains, slots).float().mul_(weight * GAIN_STEP * LONGER_MATCHES)
 
         return guess

@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -40,7 +41,6 @@ class Options:
     """O options, grouped by source phrase."""
 
     phrase: Tensor  # [O] rising
-    pair: Tensor  # [O] the row of the table, or -1 for a word that passes through
     targets: TargetPhrases
     values: Tensor  # [O, K] the features that depend only on the option
     reordering: Tensor  # [O, R]
@@ -59,13 +59,13 @@ class Options:
 
         words = column(table.targets).T.contiguous()  # [W, O]
         words[0, len(pair) :] = copies
-        targets = TargetPhrases(words, words.clamp(max=1).sum(0, dtype=torch.int32), copied)
+        targets = TargetPhrases(words, words.clamp(max=1).sum(0, dtype=torch.int32), copied, table, rows)
         counts = table.scores.new_zeros(len(rows), 3)  # words, phrases, unknown words
         counts[:, 0], counts[:, 1], counts[len(pair) :, 2] = -targets.lengths, 1, UNKNOWN_WORD_SCORE
         values, reordering = torch.cat([column(table.scores), counts], dim=1), column(table.reordering)
         rows[len(pair) :] = -1
         features = tuple(feature.bind(targets) for feature in model.features)
-        return Options(phrase, rows, targets, values, reordering, features)
+        return Options(phrase, targets, values, reordering, features)
 
     def estimates(self, model: LogLinearModel) -> Tensor:
         """[O] the weighted scores out of context."""
@@ -115,7 +115,7 @@ def with_best_pairs_first(model: LogLinearModel) -> LogLinearModel:
         return take(pair, order_by_group(Options.of(model, phrase, pair, pair[:0], []).estimates(model), phrase))
 
     rows = torch.cat(list(parallel_map(order, shard_bounds(table.offsets, 200_000), table.device)))
-    columns = {
+    columns: dict[str, Any] = {
         name: take(getattr(table, name), rows) for name in ("targets", "scores", "reordering", "links", "counts")
     }
     return dataclasses.replace(model, table=dataclasses.replace(table, **columns))

@@ -23,7 +23,7 @@ from pivotmt.phrases.moses import read_moses_table
 from pivotmt.settings import build, load_config
 from pivotmt.systems.moses_text import MosesVocabulary
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.training import ModelSettings
+from pivotmt.systems.settings import ModelSettings
 from pivotmt.systems.translator import as_lines
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.files import read_parallel
@@ -94,7 +94,7 @@ def _read_table(ini: Ini, blueprint: Blueprint, device: torch.device) -> PhraseT
     ours = str(Beam.of("best").table_limit)
     if (theirs := blueprint.table.arguments.get("table-limit", ours)) != ours:
         logger.warning(
-            "table-limit=%s is not kept: here it is a setting of the search, --set decoder.table_limit=N (the preset best has %s)",
+            "table-limit=%s is not kept: here it belongs to the search, --set decoder.table_limit=N (best has %s)",
             theirs,
             ours,
         )

@@ -13,7 +13,7 @@ from pivotmt.phrases.shards import CountedCorpus, Shard, count_corpus, drain
 from pivotmt.phrases.table import PhraseTable
 from pivotmt.progress import track
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import offsets_of, take, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import Text
 
@@ -28,10 +28,13 @@ def build_table(source: Text, target: Text, links: Ragged, settings: PhraseSetti
     fallback = _fallback_pairs(lexicon, counted, settings)
     fallbacks = fallback.split(take(counted.shard_of, fallback.sources), len(counted.shards))
     windows = pad(target.sentences.values, (0, counted.longest_target)).unfold(0, counted.longest_target, 1)
+    never_linked = _count_never_linked(lexicon, source)
 
     def finish(job: tuple[Shard, Pairs]) -> Pairs:
         shard, extra = job
         pairs = _score(shard, totals, weights, windows)
+        if settings.lexical_fallback:
+            pairs = pairs.select(where_true(~_loses_a_word(shard, never_linked)))
         return Pairs.concatenate([pairs, extra] if len(extra) else [pairs]).best(settings.keep)
 
     finished = parallel_map(finish, zip(drain(counted.shards), fallbacks, strict=True), source.device)
@@ -50,6 +53,27 @@ def _score(shard: Shard, totals: Totals, weights: tuple[TokenWeights, TokenWeigh
     inside = torch.arange(windows.shape[1], dtype=torch.uint8, device=windows.device) < examples.target_length[:, None]
     words = take(windows, examples.target_start).mul_(inside)
     return Pairs(shard.pairs.sources, words, scores, shard.reordering, examples.links, shard.pairs.counts.float())
+
+
+def _count_never_linked(lexicon: Lexicon, source: Text) -> Tensor:
+    """[tokens + 1] a running count of the tokens whose word has no link anywhere."""
+    linked = torch.zeros(len(source.vocabulary), dtype=torch.bool, device=source.device)
+    linked.index_fill_(0, lexicon.keys[lexicon.keys & 0xFFFFFFFF != NULL] >> 32, True)
+    return offsets_of(~take(linked, source.sentences.values))
+
+
+def _loses_a_word(shard: Shard, never_linked: Tensor) -> Tensor:
+    """[P] whether a pair holds such a word and no free target word that might translate it.
+
+    A pair like "bonjour ." to "." would silently drop the word, which is worse than copying it through.
+    """
+    examples = shard.examples
+    start, stop = examples.source_start, examples.source_start + examples.source_length
+    linked_targets = examples.links
+    for shift in (32, 16, 8):
+        linked_targets = linked_targets | linked_targets >> shift
+    all_linked = linked_targets & 0xFF == (1 << examples.target_length.long()) - 1
+    return all_linked & (take(never_linked, stop) > take(never_linked, start))
 
 
 def _fallback_pairs(lexicon: Lexicon, counted: CountedCorpus, settings: PhraseSettings) -> Pairs:

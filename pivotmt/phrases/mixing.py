@@ -26,7 +26,7 @@ class Component:
     weight: float
 
 
-def mix(components: Sequence[Component], keep: int, good_enough: float | None = None) -> PhraseTable:
+def mix(components: Sequence[Component], keep: int | None, good_enough: float | None = None) -> PhraseTable:
     """With `good_enough`, a source phrase takes the tables in order, until one has a target that probable."""
     union = TableUnion([component.table for component in components])
     priors = torch.tensor([component.weight for component in components], device=union.device)

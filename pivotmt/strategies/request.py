@@ -13,7 +13,7 @@ from pivotmt.strategies.made_dev import make_dev
 from pivotmt.strategies.reversal import ReversedLegs
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.training import TrainingSettings
+from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.translator import Translator
 from pivotmt.systems.tuning import TuningSettings
 

@@ -4,11 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 
 from pivotmt.lm import LanguageModel, estimate
-from pivotmt.phrases import build_table
 from pivotmt.systems.data import AlignedCorpus
 from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.training import TrainingSettings, initial_model
+from pivotmt.systems.settings import TrainingSettings
+from pivotmt.systems.training import initial_model
 from pivotmt.systems.translator import Translator
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import Text
@@ -30,8 +30,7 @@ class ReversedLegs:
     def of(self, leg: Translator) -> PhraseBased:
         if id(leg) not in self.models:
             assert isinstance(leg, PhraseBased) and leg.corpus
-            corpus = leg.corpus.reversed()
-            table = build_table(corpus.source, corpus.target, corpus.links, self.settings.phrases)
+            table = leg.corpus.reversed().table(self.settings.phrases)
             model = initial_model(table, [self._lm(leg.source)], self.settings.model)
             processing = TextProcessing(leg.processing.target, leg.processing.source, Restorer(None))
             self.models[id(leg)] = dataclasses.replace(

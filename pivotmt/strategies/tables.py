@@ -9,12 +9,14 @@ from dataclasses import dataclass
 
 from pivotmt.decode import Beam
 from pivotmt.errors import InputError
-from pivotmt.phrases import PhraseTable, build_table
+from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.mixing import Component, mix
 from pivotmt.phrases.triangulation import TriangulationSettings, triangulate
 from pivotmt.settings import require
 from pivotmt.strategies.corpora import Bitext, matched_corpus, translated_corpus
 from pivotmt.strategies.request import Request
+from pivotmt.systems.data import AlignedCorpus
+from pivotmt.systems.extra_features import extra_features
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.training import Stopwatch, initial_model
 from pivotmt.tensors.segments import where_true
@@ -64,6 +66,7 @@ class TableBuilder:
         self.directs = [legs[0] for legs in self.routes if len(legs) == 1]
         self.watch = Stopwatch(request.name)
         self.components: list[Component] = []
+        self.corpus: AlignedCorpus | None = None  # all real and translated pairs
 
     def without_corpus(self) -> list[str]:
         """The legs of paths that are lean or imported."""
@@ -120,14 +123,12 @@ class TableBuilder:
         )
         with self.watch.stage("alignment"):
             links = training.links(source, target)
-        tables, start = {}, 0
+        self.corpus, tables, start = AlignedCorpus(source, target, links), {}, 0
         with self.watch.stage("phrases"):
             for name, bitexts in groups.items():
                 stop = start + sum(len(side) for side, _ in bitexts)
                 rows = where_true(links.lengths[start:stop] > 0) + start
-                tables[name] = build_table(
-                    source.select(rows), target.select(rows), links.select(rows), training.phrases
-                )
+                tables[name] = self.corpus.select(rows).table(training.phrases)
                 start = stop
         return tables
 
@@ -158,6 +159,8 @@ class TableBuilder:
             "settings": request.config["strategy"],
             "seconds": self.watch.seconds,
         }
-        model = initial_model(table, list(lms.values()), weights)
+        targets = [corpus.target for legs in self.routes if (corpus := legs[-1].corpus)]
+        extra = extra_features(table, Text.concatenate(targets) if targets else None, self.corpus, weights)
+        model = initial_model(table, list(lms.values()), weights, extra)
         system = PhraseBased(first.source, last.target, processing, model, None, record)
         return system.tuned(dev, request.tuning) if dev else system

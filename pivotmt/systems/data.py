@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from pivotmt.errors import InputError
+from pivotmt.phrases import PhraseSettings, PhraseTable, build_table
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
@@ -50,6 +52,12 @@ class AlignedCorpus:
     target: Text
     links: Ragged
     dev: DevSet | None = None  # what the pair was last tuned on
+
+    def select(self, rows: Tensor) -> "AlignedCorpus":
+        return AlignedCorpus(self.source.select(rows), self.target.select(rows), self.links.select(rows))
+
+    def table(self, settings: PhraseSettings) -> PhraseTable:
+        return build_table(self.source, self.target, self.links, settings)
 
     def reversed(self) -> "AlignedCorpus":
         flipped = self.links.values.reshape(-1, 2).flip(1)

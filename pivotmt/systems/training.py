@@ -5,59 +5,29 @@ import dataclasses
 import itertools
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 from torch import Tensor
 
-from pivotmt.align import AlignerSettings, align
 from pivotmt.decode import LanguageModelFeature, LogLinearModel
-from pivotmt.decode.coverage import check_distortion_limit
 from pivotmt.decode.features import Feature
 from pivotmt.decode.model import DISTORTION, PHRASES, REORDERING, TABLE, UNKNOWN_WORDS, WORDS
 from pivotmt.errors import InputError
-from pivotmt.lm import LanguageModel, LMSettings, estimate
-from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, PhraseTable, build_table
-from pivotmt.settings import require
+from pivotmt.lm import LanguageModel, estimate
+from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, PhraseTable
+from pivotmt.phrases.mixing import Component, mix
 from pivotmt.systems.data import AlignedCorpus, Corpus
+from pivotmt.systems.extra_features import extra_features
 from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.systems.settings import ModelSettings, TrainingSettings
 from pivotmt.tensors.segments import where_true
 from pivotmt.text.restorer import encode_target
-from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
+from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class ModelSettings:
-    distortion_limit: int
-    table_weights: tuple[float, ...]
-    word_weight: float
-    phrase_weight: float
-    distortion_weight: float
-    reordering_weight: float
-    lm_weight: float
-
-    def __post_init__(self) -> None:
-        check_distortion_limit(self.distortion_limit)
-        size = len(STANDARD_SCORES)
-        require(len(self.table_weights) == size, "model.table_weights", self.table_weights, f"{size} numbers")
-
-
-@dataclass(frozen=True)
-class TrainingSettings:
-    tokenizer: TokenizerSettings
-    aligner: AlignerSettings
-    lm: LMSettings
-    phrases: PhraseSettings
-    model: ModelSettings
-
-    def links(self, source: Text, target: Text) -> Ragged:
-        return align(source, target, dataclasses.replace(self.aligner, threshold=self.phrases.link_threshold))
 
 
 class Stopwatch:
@@ -109,10 +79,12 @@ def train_pair(
     with watch.stage("alignment"):
         links = settings.links(source_side, target_side)
     with watch.stage("phrases"):
-        table = build_table(source_side, target_side, links, settings.phrases)
+        corpus = AlignedCorpus(source_side, target_side, links)
+        table = _table_of_resources(corpus, rows, corpora, settings.phrases)
     with watch.stage("language model"):
         bounds = itertools.pairwise(itertools.accumulate(map(len, texts), initial=0))
         lms = [estimate(_sentences_between(target_text, *bound), settings.lm) for bound in bounds]
+        extra = extra_features(table, _sentences_between(target_text, 0, len(target_text)), corpus, settings.model)
     record = {
         "corpora": [{"name": corpus.name, "lines": len(corpus.source_lines)} for corpus in corpora],
         "training_pairs": len(rows),
@@ -121,11 +93,35 @@ def train_pair(
         "seconds": watch.seconds,
     }
     processing = TextProcessing(source_tokenizer, target_tokenizer, restorer)
-    corpus = AlignedCorpus(source_side, target_side, links)
-    return PhraseBased(source, target, processing, initial_model(table, lms, settings.model), corpus, record)
+    return PhraseBased(source, target, processing, initial_model(table, lms, settings.model, extra), corpus, record)
 
 
-def initial_model(table: PhraseTable, lms: Sequence[LanguageModel], settings: ModelSettings) -> LogLinearModel:
+def _table_of_resources(
+    corpus: AlignedCorpus, rows: Tensor, resources: Sequence[Corpus], settings: PhraseSettings
+) -> PhraseTable:
+    """Several resources are pooled, and mixed with each one's own table so that tuning can weigh them."""
+    pooled = corpus.table(settings)
+    ends = torch.tensor([len(resource.source_lines) for resource in resources], device=rows.device).cumsum(0)
+    resource = torch.searchsorted(ends, rows, right=True)  # [rows]
+    if len(numbers := resource.unique().tolist()) == 1:
+        return pooled
+    own = [
+        Component(
+            f"corpus{number + 1}", corpus.select(where_true(resource == number)).table(settings), 1 / len(numbers)
+        )
+        for number in numbers
+    ]
+    return mix([Component("pooled", pooled, 1), *own], settings.keep)
+
+
+def initial_model(
+    table: PhraseTable,
+    lms: Sequence[LanguageModel],
+    settings: ModelSettings,
+    extra: Mapping[str, Feature] | None = None,
+) -> LogLinearModel:
+    extra = extra or {}
+    lm_weight = max(settings.lm_weight - len(extra) * settings.symbol_lm_weight, settings.lm_weight / 2)
     features: dict[str, Feature] = {
         f"LM{number}": LanguageModelFeature.over_words(lm, table.target_vocabulary) for number, lm in enumerate(lms)
     }
@@ -136,9 +132,10 @@ def initial_model(table: PhraseTable, lms: Sequence[LanguageModel], settings: Mo
         UNKNOWN_WORDS: [1.0],
         DISTORTION: [settings.distortion_weight],
         REORDERING: [settings.reordering_weight] * table.reordering.shape[1],
-        **{name: [settings.lm_weight / len(lms)] for name in features},
+        **{name: [lm_weight / len(lms)] for name in features},
+        **{name: [settings.symbol_lm_weight] for name in extra},
     }
-    return LogLinearModel.from_named_weights(table, features, weights, settings.distortion_limit)
+    return LogLinearModel.from_named_weights(table, {**features, **extra}, weights, settings.distortion_limit)
 
 
 def _usable_pairs(corpora: Sequence[Corpus], source: Text, target: Text) -> tuple[Tensor, int]:

@@ -77,8 +77,8 @@ def test_train_with_every_kind_of_text(command):
     assert (result.out, result.err) == ("", "")
     facts = described(command, "new")
     assert (facts["training_pairs"], len(facts["language_models"]), facts["tuning"]["sentences"]) == (90, 2, 10)
-    assert facts["tuning"]["settings"]["tuner"]["patience"] == 4  # from the preset
-    assert facts["settings"]["phrases"]["longest"] == 2  # --set wins
+    assert facts["tuning"]["settings"]["tuner"]["rounds"] == 1  # --set wins
+    assert "ClassLM0" in facts["weights"]  # from the preset
 
 
 def test_train_warns_of_swapped_sides(command):

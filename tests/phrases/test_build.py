@@ -232,3 +232,9 @@ def test_lexical_weights_of_any_pairs(device):
 def test_bad_settings_are_refused(key, value):
     with pytest.raises(InputError, match=f"phrases.{key} must be"):
         settings_of(**{key: value})
+
+
+def test_a_word_that_is_never_linked_is_not_dropped_silently(device):
+    corpus = [(["bonjour", "."], ["hello", "."], [(1, 1)]), (["oui", "."], ["yes", "."], [(0, 0), (1, 1)])]
+    table = build_table(*encode(corpus, device), settings_of())
+    assert [entry["target"] for entry in table.entries(["bonjour", "."])] == [["hello", "."]]

@@ -102,3 +102,28 @@ def test_held_out_pairs_leave_no_copy_in_training():
 def test_mistakes_get_clear_errors(model, call, message):
     with pytest.raises(InputError, match=message):
         call(model)
+
+
+def test_tuning_prefers_the_corpus_that_matches_the_dev_set(device):
+    def replaced(lines):
+        return [line.replace("dog", "hound") for line in lines]
+
+    corpora, dev = [CORPUS, (CORPUS[0][:40], replaced(CORPUS[1][:40]))], (DEV[0], replaced(DEV[1]))
+    untuned = pivotmt.train("fr", "en", corpora, tune=False, device=str(device))
+    assert untuned.translate(DEV[0]) == DEV[1]
+    assert pivotmt.tune_model(untuned, dev).translate(DEV[0]) == dev[1]
+
+
+def test_class_and_bilingual_lms_score_a_training_pair_as_its_own_symbols(device, tmp_path):
+    settings = {"model.class_lms": [4], "model.bilingual_lms": [0, 4]}
+    pivotmt.train("fr", "en", [CORPUS], tune=False, device=str(device), settings=settings).save(tmp_path)
+    model = pivotmt.load(tmp_path, str(device))
+    features = dict(zip(model.model.feature_names, model.model.features, strict=True))
+    for (best,), line in zip(model.nbest(DEV[0], 1), DEV[1], strict=True):
+        assert best.text == line
+        # The toy languages match word for word, so a word's pairing says no more than the word does.
+        assert best.features["BilingualLM0"] == pytest.approx(best.features["LM0"], abs=1e-3)
+        classes = features["ClassLM0"].classes.of_text(model.processing.target.encode([line], device))
+        expected = features["ClassLM0"].lm.score(classes.with_values(classes.values + 3))
+        assert best.features["ClassLM0"] == pytest.approx(expected.tolist(), abs=1e-3)
+    assert model.translate(["Zoé voit chat."]) == ["Zoé sees cat."]
