@@ -6,4 +6,4 @@ min_ratio: 0.15 # the shorter side's tokens over the longer side's
 ratio_from_tokens: 12 # shorter pairs may have any ratio, as a term and its gloss do
 copies_from_words: 3 # drop a pair with equal sides, unless it is shorter than this, as a name is; null keeps all
 duplicates: true # drop repeats of a pair, whatever their case and spacing
-min_alignment: 0.0 # the share of a pair's words that the word aligner links, over the corpus's median; 0 skips this
+mismatches: 0.0 # the share of mismatched pairs to catch by their word-alignment score; 0 skips this

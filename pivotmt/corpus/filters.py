@@ -11,7 +11,7 @@ from torch import Tensor
 from pivotmt.align import Aligner, AlignerSettings
 from pivotmt.corpus.material import Pairs
 from pivotmt.corpus.settings import FilterSettings
-from pivotmt.tensors.segments import segment_sum, take, where_true
+from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled, normalize
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 from pivotmt.text.vocabulary import Text
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 REASONS = ("empty side", "bead type", "confidence", "length", "ratio", "copy", "overlap", "duplicate", "alignment")
 
 _FEWEST_TO_JUDGE_ALIGNMENT = 500
-_TYPICAL = 0.75  # this quantile stands for a good pair even where half of the corpus is noise
+_MOST_DECOYS = 2000
 
 
 def fingerprint(line: str) -> str:
@@ -62,9 +62,9 @@ def drop_reasons(
     if settings.duplicates:
         first: dict[tuple[str, str], int] = {}
         drop("duplicate", lambda row: first.setdefault(pairs[row], row) != row)
-    if settings.min_alignment:
+    if settings.mismatches:
         rows = where_true(torch.tensor([reason is None for reason in reasons], dtype=torch.bool, device=device))
-        poor = _poorly_aligned(texts[0].select(rows), texts[1].select(rows), settings.min_alignment, aligner)
+        poor = _poorly_aligned(texts[0].select(rows), texts[1].select(rows), settings.mismatches, aligner)
         drop("alignment", set(take(rows, poor).tolist()).__contains__)
     return reasons
 
@@ -86,20 +86,18 @@ def _word_count(line: str) -> int:
     return len(compiled(rf"{UNSPACED_LETTER}{{1,2}}|[\p{{L}}\p{{M}}]+").findall(line))
 
 
-def linked_shares(source: Text, target: Text, settings: AlignerSettings) -> Tensor:
-    """[N] the expected share of each pair's words that have a link.
+def _poorly_aligned(source: Text, target: Text, share: float, settings: AlignerSettings) -> Tensor:
+    """The rows that score below this share of pairs that are mismatched on purpose.
 
-    Unlike a pair's probability, this does not fall where the words are rare.
+    Scores depend on the languages and on the corpus's size, so no fixed threshold would serve. The decoys are trained
+    on with the rest, as any real mismatch is.
     """
-    alignment = Aligner.train_and_align(source, target, settings)[1]
-    percent = segment_sum((alignment.posteriors * 100).round().long(), alignment.links.owners(), len(source))
-    return percent / (50 * (source.sentences.lengths + target.sentences.lengths))
-
-
-def _poorly_aligned(source: Text, target: Text, least: float, settings: AlignerSettings) -> Tensor:
-    """Their rows."""
-    if len(source) < _FEWEST_TO_JUDGE_ALIGNMENT:
+    count, device = len(source), source.device
+    if count < _FEWEST_TO_JUDGE_ALIGNMENT:
         logger.warning("word alignment can judge no fewer than %d pairs, so it drops none", _FEWEST_TO_JUDGE_ALIGNMENT)
-        return torch.empty(0, dtype=torch.int64, device=source.device)
-    shares = linked_shares(source, target, settings)
-    return where_true(shares < least * shares.sort().values[int(_TYPICAL * len(shares))])
+        return torch.empty(0, dtype=torch.int64, device=device)
+    rows = torch.arange(count, device=device)
+    decoys = target.sentences.lengths.sort(stable=True).indices[:: max(10, count // _MOST_DECOYS)]
+    sides = source.select(torch.cat([rows, decoys])), target.select(torch.cat([rows, decoys.roll(1)]))
+    scores = Aligner.train_and_align(*sides, settings)[1].scores
+    return where_true(scores[:count] < scores[count:].sort().values[int(share * (len(decoys) - 1))])

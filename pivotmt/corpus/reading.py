@@ -96,8 +96,9 @@ class Reader:
         has_ranges = any(keyed.RANGE in lines for lines in sides)
         if form == "auto":
             is_vref = has_ranges or len(source) == len(target) == _VREF_LINES
-            form = "lines" if is_vref or (self.lines_are_aligned and not all(map(_is_marked, sides))) else "documents"
-            if form == "documents" and len(source) == len(target) > _OPENING_LINES:
+            is_marked = all(map(_is_marked, sides))
+            form = "lines" if is_vref or (self.lines_are_aligned and not is_marked) else "documents"
+            if form == "documents" and not is_marked and len(source) == len(target) > _OPENING_LINES:
                 logger.info("%s: read as documents; if they match line for line, --format lines keeps them so", name)
         if form != "lines":
             for own, lines in zip(names, sides, strict=True):

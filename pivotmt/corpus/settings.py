@@ -30,12 +30,12 @@ class FilterSettings:
     ratio_from_tokens: int
     copies_from_words: int | None
     duplicates: bool
-    min_alignment: float
+    mismatches: float
 
     def __post_init__(self) -> None:
         is_types = all(re.fullmatch(r"[1-9]-[1-9]", bead) for bead in self.beads)
         require(is_types, "filters.beads", self.beads, "a list of types such as [1-1,1-2]")
-        for name in ("min_confidence", "min_ratio", "min_alignment"):
+        for name in ("min_confidence", "min_ratio", "mismatches"):
             require(0 <= getattr(self, name) <= 1, f"filters.{name}", getattr(self, name), "from 0 to 1")
         for name in ("min_tokens", "max_tokens", "ratio_from_tokens", "copies_from_words"):
             value = getattr(self, name)

@@ -17,6 +17,7 @@ from typing import Any
 from pivotmt.errors import InputError
 
 _BLOCK_BYTES = 1 << 20
+LONGEST_LINE = 100_000_000  # characters: a whole book on one line fits, and an endless stream does not
 ARCHIVES: dict[str, Any] = {
     ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),  # no name or date: equal text, equal bytes
     ".bz2": bz2.open,
@@ -68,7 +69,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 
 def _line_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
     decoder = _decoder(encoding)
-    count, unfinished = 0, []  # whole lines so far, and the pieces of the next
+    count, unfinished, waiting = 0, [], 0  # whole lines so far, and the pieces of the next with their length
     for block in itertools.chain(byte_blocks(path), [b""]):
         byte_order = decoder.getstate()[1]
         try:
@@ -83,6 +84,8 @@ def _line_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
                 "name the file's encoding with --encoding (such as cp1252 or utf-16), or convert it to UTF-8"
             ) from None
         unfinished.append(text)
+        if (waiting := 0 if "\n" in text else waiting + len(text)) > LONGEST_LINE:
+            raise InputError(f"{display_name(path)}, line {count + 1}: over {LONGEST_LINE:,} characters; cut it up")
         if "\n" in text or not block:
             text = "".join(unfinished)
             text = text if count else text.removeprefix("\ufeff")

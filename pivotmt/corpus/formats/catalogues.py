@@ -1,11 +1,17 @@
 """gettext catalogues, as text (.po) or compiled (.mo)."""
 
 import logging
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, declared_lines, read_bytes, refusing_damage, suffix_of
+from pivotmt.corpus.formats.files import (
+    LARGEST_DOCUMENT,
+    declared_lines,
+    read_bytes,
+    refusing_damage,
+    suffix_of,
+    tidy_lines,
+)
 from pivotmt.corpus.formats.languages import Languages, closeness, side_of
 from pivotmt.corpus.material import Pairs
 from pivotmt.errors import InputError
@@ -15,8 +21,6 @@ logger = logging.getLogger(__name__)
 CATALOGUE_SUFFIXES = (".po", ".mo")
 
 Message = tuple[str, str, str]  # context, original, and the plural form that it stands for
-
-_OTHER_LINE_ENDS = re.compile("[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")  # polib would end a line at these
 
 
 def read_catalogue(path: str, languages: Languages, encoding: str) -> Pairs:
@@ -59,7 +63,7 @@ def _read(path: str, encoding: str) -> tuple[str, dict[Message, tuple[int, str]]
         with refusing_damage(path, "a compiled gettext catalogue"):
             catalogue = polib.mofile(read_bytes(path, LARGEST_DOCUMENT))
     else:
-        text = _OTHER_LINE_ENDS.sub(" ", "\n".join([*declared_lines(path, encoding, LARGEST_DOCUMENT), ""]))
+        text = "\n".join([*tidy_lines(declared_lines(path, encoding, LARGEST_DOCUMENT)), ""])
         try:
             catalogue = polib.pofile(text, encoding="utf-8")
         except (OSError, ValueError, IndexError) as error:

@@ -6,13 +6,13 @@ import statistics
 from collections.abc import Sequence
 
 from pivotmt.corpus.formats.languages import Languages, choose_codes, code_in, side_of
-from pivotmt.corpus.formats.tables import Rows
+from pivotmt.corpus.formats.tables import HEADINGS_WITHIN, Rows
 from pivotmt.corpus.material import Pairs, listed, one_line
 from pivotmt.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-_HEADER_WITHIN, _SAMPLE_ROWS = 10, 1000  # titles and notes may stand above the headings
+_SAMPLE_ROWS = 1000
 _ROLES = (re.compile(r"(source|src)([ _](text|term))?"), re.compile(r"(target|tgt|trg|translation)([ _](text|term))?"))
 _REMEDY = "head two columns with the languages' names or codes, or choose them with --set corpus.columns=SRC,TGT"
 
@@ -35,7 +35,7 @@ def _heading(cell: str) -> str:
 
 def _by_headings(rows: Rows, languages: Languages, wanted: Sequence[str]) -> tuple[int, list[int]] | None:
     """The first row of data, and the two columns."""
-    for start, (_, cells) in enumerate(rows[:_HEADER_WITHIN], 1):
+    for start, (_, cells) in enumerate(rows[:HEADINGS_WITHIN], 1):
         headings = list(map(_heading, cells))
         if wanted:
             if not all(map(str.isdecimal, wanted)) and set(map(_heading, wanted)) <= set(headings):

@@ -5,7 +5,7 @@ import contextlib
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pivotmt.errors import InputError
@@ -17,6 +17,7 @@ LARGEST_DOCUMENT, LARGEST_CORPUS = 200 * MEGABYTE, 4096 * MEGABYTE  # unpacked
 _DECLARATION = re.compile(
     rb"""(?:<\?xml[^>]*encoding|<meta[^>]*charset|"Content-Type:[^"]*charset)\s*=\s*["']?([\w\-]+)""", re.IGNORECASE
 )
+_ODD_SPACE = re.compile(r"[^\S \t]")
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
@@ -48,6 +49,15 @@ def limited_lines(path: str, encoding: str, limit: int) -> Iterator[str]:
         yield line
     if not size:
         raise InputError(f"{name} is empty; name a file with text in it")
+
+
+def tidy_lines(lines: Iterable[str]) -> list[str]:
+    """With plain spaces for all white space but tabs, for parsers that know no other.
+
+    In a file without any LF, as "CSV (Macintosh)" is, CR ends the lines: these formats have no other side to shift.
+    """
+    lines = list(lines)
+    return [_ODD_SPACE.sub(" ", line) for line in (lines[0].split("\r") if len(lines) == 1 else lines)]
 
 
 def read_bytes(path: str, limit: int) -> bytes:

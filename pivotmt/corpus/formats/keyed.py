@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pivotmt.corpus.formats.tables import Rows
+from pivotmt.corpus.formats.files import tidy_lines
+from pivotmt.corpus.formats.tables import HEADINGS_WITHIN, Rows
 from pivotmt.corpus.material import Pairs, Row, listed, one_line
 from pivotmt.errors import InputError
 
@@ -19,9 +20,12 @@ Keyed = list[tuple[str, str]]  # key, text
 
 RANGE = "<range>"  # in a vref file, a verse whose text is part of the line above
 
-_REFERENCE = r"(?:\d ?)?[^\W\d]+\.?(?: [^\W\d]+){0,3}[ .]?\d{1,3}[:.]\d{1,3}[a-z]?(?:[-–,]\d{1,3}[a-z]?)?"
+_REFERENCE = (
+    r"(?:\d ?)?[^\W\d]{1,30}(?:(?: [^\W\d]{1,30}){0,3}\.? ?\d{1,3}:|\.\d{1,3}\.)\d{1,3}[a-z]?(?:[-–,]\d{1,3}[a-z]?)?"
+)
 _KEYED_LINE = re.compile(rf"\s*(?:({_REFERENCE})(?:\s+|$)|([^\s]{{1,80}}) *\t)(.*)", re.DOTALL)
 _VERSE = re.compile(r"(.*\D\d{1,3})[:.](\d{1,3})[a-z]?(?:[-–,](\d{1,3})[a-z]?)?")
+_KEY_HEADINGS = [("book", "chapter", "verse"), *zip(["vref", "ref", "reference", "verse", "key", "id"])]
 _OPENING_LINES, _KEYED_SHARE = 50, 0.8
 _FEWEST_TO_RENUMBER, _CLEARLY_BETTER = 5, 0.6
 
@@ -35,7 +39,7 @@ class _Span(NamedTuple):
 def keyed_lines(lines: Iterable[str]) -> Keyed:
     """A line without a key continues the one before it. Titles above the first key, and # comments, go."""
     keyed: list[tuple[str, list[str]]] = []
-    for line in lines:
+    for line in tidy_lines(lines):
         if line.startswith("#"):
             continue
         if match := _KEYED_LINE.match(line):
@@ -46,18 +50,40 @@ def keyed_lines(lines: Iterable[str]) -> Keyed:
 
 
 def keyed_rows(rows: Rows) -> Keyed:
-    """The last column is the text, and those before it are the key: an id, or book, chapter and verse."""
-    width = max((column for _, cells in rows for column, cell in enumerate(cells) if cell), default=0)
-    filled = [(cells + [""] * width)[: width + 1] for _, cells in rows]
-    keyed = [("{} {}:{}".format(*cells) if width == 3 else " ".join(cells[:-1]), cells[-1]) for cells in filled]
-    keyed = [(key, text) for key, text in keyed if key.strip()]
-    is_heading = keyed and re.match(r"(id|key|vref|ref|reference|verse|book)\b", keyed[0][0], re.IGNORECASE)
-    return keyed[1:] if is_heading and not re.search(r"[\d.]", keyed[0][0]) else keyed
+    """The key is an id, or book, chapter and verse. Without headings, it is all but the last column."""
+    width = 1 + max((column for _, cells in rows for column, cell in enumerate(cells) if cell), default=0)
+    table = [(cells + [""] * width)[:width] for _, cells in rows]
+    start, keys, text = _keyed_columns(table) or (0, list(range(width - 1)), width - 1)
+    form = "{} {}:{}" if len(keys) == 3 else "{} " * len(keys)
+    return [
+        (form.format(*(cells[column] for column in keys)).strip(), cells[text])
+        for cells in table[start:]
+        if keys and all(cells[column] for column in keys)
+    ]
 
 
-def looks_keyed(lines: Sequence[str]) -> bool:
-    opening = list(itertools.islice((line for line in lines if line.strip() and line[0] != "#"), _OPENING_LINES))
-    return len({key for key, _ in keyed_lines(opening)}) > _KEYED_SHARE * len(opening) - 1 > 0
+def _keyed_columns(table: list[list[str]]) -> tuple[int, list[int], int] | None:
+    """By the headings: the first row of data, the key's columns, and of the others the one with the most text."""
+    for start, cells in enumerate(table[:HEADINGS_WITHIN], 1):
+        headings = [cell.casefold() for cell in cells]
+        for names in _KEY_HEADINGS:
+            others = [column for column, heading in enumerate(headings) if heading and heading not in names]
+            if others and set(names) <= set(headings):
+                sizes = {
+                    column: (headings[column] == "text", sum(len(row[column]) for row in table)) for column in others
+                }
+                return start, list(map(headings.index, names)), max(others, key=sizes.__getitem__)
+    return None
+
+
+def looks_keyed(lines: list[str]) -> bool:
+    """Nearly every line starts with a key of its own. The opening alone rules out other text, at no cost."""
+
+    def is_keyed(part: list[str]) -> bool:
+        count = sum(bool(line.strip()) and line[0] != "#" for line in tidy_lines(part))
+        return len({key for key, _ in keyed_lines(part)}) >= max(2, _KEYED_SHARE * count - 1)
+
+    return is_keyed([*itertools.islice(filter(str.strip, lines), _OPENING_LINES)]) and is_keyed(lines)
 
 
 def share_keys(source: Keyed, target: Keyed) -> bool:

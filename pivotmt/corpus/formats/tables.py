@@ -14,6 +14,7 @@ from pivotmt.corpus.formats.files import (
     read_zipped,
     refusing_damage,
     suffix_of,
+    tidy_lines,
 )
 from pivotmt.corpus.material import one_line
 from pivotmt.errors import InputError
@@ -22,6 +23,7 @@ from pivotmt.text.files import display_name
 Rows = list[tuple[int, list[str]]]  # those with any text, each with the line that it starts on
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
+HEADINGS_WITHIN = 10  # rows, since titles and notes may stand above the headings
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _GUARDED = tuple("'" + start for start in _FORMULA_STARTS)
@@ -39,13 +41,11 @@ def read_sheets(path: str, encoding: str) -> dict[str, Rows]:
     """The rows of each sheet, under a name for messages."""
     if suffix_of(path) == ".xlsx":
         return _workbook(path)
-    return {display_name(path): text_rows(path, list(limited_lines(path, encoding, LARGEST_CORPUS)))}
+    lines = tidy_lines(limited_lines(path, encoding, LARGEST_CORPUS))
+    return {display_name(path): _text_rows(path, [line + "\n" for line in lines])}
 
 
-def text_rows(path: str, lines: list[str]) -> Rows:
-    if len(lines) == 1:  # Excel's "CSV (Macintosh)" ends its rows with CR; there is no other side to shift against
-        lines = lines[0].split("\r")
-    lines = [line.replace("\r", " ") + "\n" for line in lines]
+def _text_rows(path: str, lines: list[str]) -> Rows:
     if _JOINED in next(filter(str.strip, lines), "") and 2 * sum(_JOINED in line for line in lines) > len(lines):
         return _tidy((number, line.split(_JOINED)) for number, line in enumerate(lines, 1))
     if stated := re.fullmatch(r'"?sep=(.)"?\n', lines[0]):
@@ -54,8 +54,8 @@ def text_rows(path: str, lines: list[str]) -> Rows:
         sample = list(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
         has_tabs = suffix_of(path) != ".csv" and 2 * sum("\t" in line for line in sample) > len(sample)
         delimiter = "\t" if has_tabs else max(_DELIMITERS, key=lambda each: _fit(sample, each))
-        # Any prose has commas.
-        if not has_tabs and suffix_of(path) not in TABLE_SUFFIXES and _fit(sample, delimiter) < 0.9 * len(sample):
+        needed = 0.4 if suffix_of(path) == ".csv" else 0.9  # any prose has commas
+        if not has_tabs and _fit(sample, delimiter) < needed * len(sample):
             raise InputError(f"{display_name(path)} is not a table of pairs; name its translation after it")
     rows = _tab_rows(lines) if delimiter == "\t" else _quoted_rows(display_name(path), lines, delimiter)
     return _tidy(rows)

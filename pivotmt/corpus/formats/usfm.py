@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, limited_lines, refusing_damage
+from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, limited_lines, refusing_damage, tidy_lines
 from pivotmt.corpus.formats.keyed import Keyed
 from pivotmt.errors import InputError
 
@@ -18,7 +18,7 @@ _ASIDE_STYLES = ("rq", "fm", "vp", "va")
 def read_usfm(path: str, encoding: str) -> Keyed:
     from usfmtc import USX
 
-    text = "\n".join([*limited_lines(path, encoding, LARGEST_DOCUMENT), ""])
+    text = "\n".join([*tidy_lines(limited_lines(path, encoding, LARGEST_DOCUMENT)), ""])
     verses: Keyed = []
     for book in re.split(r"(?=\\id\s)", text)[1:]:
         with refusing_damage(path, "USFM"):
