@@ -2,7 +2,7 @@
 
     python scripts/benchmark.py --data DIR --work DIR [--only ROW ...] [--threads N] [--device cuda] [--quick]
 
---data holds the folders europarl, europarl-extra and hansards; bench/corpora.py names the files. The table goes
+--data holds the folders europarl, europarl-extra, hansards, pud and textberg; bench/ names the files. The table goes
 to standard output, and results.json, results.md and decoders.svg to the work folder. Moses' trained and tuned
 systems stay there too, and are used again with the times that they took; delete peers/ to measure them afresh.
 
@@ -14,7 +14,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import decoding, report, training, usage
+from bench import decoding, documents, report, sentences, training, usage
 from bench.runner import Bench, Failure, Row, Skip
 
 ROWS = {
@@ -25,6 +25,9 @@ ROWS = {
     "raw": decoding.raw_text,
     "lm": training.estimate_lm,
     "queries": training.query_lm,
+    "split": sentences.split,
+    "sentalign": sentences.sentalign,
+    "documents": documents.trained_from_documents,
     "experiment": training.experiment,
     "presets": usage.presets,
     "latency": usage.latency,

@@ -66,8 +66,8 @@ def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Iterable[list
 
 
 def _fit(sample: list[str], delimiter: str) -> int:
-    """How many rows have the commonest width above one."""
-    widths = Counter(map(len, _reader((line[:500] for line in sample), delimiter, strict=False)))
+    """How many lines have the commonest width above one. Each is read alone, so that a stray quote spoils only it."""
+    widths = Counter(len(cells) for line in sample for cells in _reader([line[:5000]], delimiter, strict=False))
     return max((count for width, count in widths.items() if width > 1), default=0)
 
 
