@@ -40,7 +40,7 @@ def make_dev(routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs
         if own := [reference for reference in references if chosen[reference][0] == number]:
             lines = [chosen[reference][1] for reference in own]
             for leg in reversed(legs[:-1]):
-                lines = reversed_legs.of(leg).translate(lines)
+                lines = reversed_legs.translate(leg, lines)
             sources += lines
             targets += own
     return DevSet(sources, [targets]) if sources else None

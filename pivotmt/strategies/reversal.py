@@ -10,6 +10,7 @@ from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.training import initial_model
 from pivotmt.systems.translator import Translator
+from pivotmt.text.patterns import rejoin_split_words
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import Text
 
@@ -20,7 +21,7 @@ def corpus_of(leg: Translator) -> AlignedCorpus | None:
 
 
 class ReversedLegs:
-    """Built when first asked for, from a leg's own corpus and links. Their output is tokens joined by spaces."""
+    """Built when first asked for, from a leg's own corpus and links."""
 
     def __init__(self, legs: Sequence[Translator], settings: TrainingSettings) -> None:
         self.legs, self.settings = list({id(leg): leg for leg in legs}.values()), settings
@@ -37,6 +38,12 @@ class ReversedLegs:
                 leg, source=leg.target, target=leg.source, processing=processing, model=model, corpus=None, record={}
             )
         return self.models[id(leg)]
+
+    def translate(self, leg: Translator, lines: Sequence[str]) -> list[str]:
+        """Into text that the leg cuts as it would real input, though it has no capitals and a space at each word."""
+        backwards = self.of(leg)
+        found = backwards.translate(lines)
+        return found if backwards.processing.target.pretokenized else list(map(rejoin_split_words, found))
 
     def forget(self) -> None:
         self.models.clear()

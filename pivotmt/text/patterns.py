@@ -104,6 +104,11 @@ def unmarked(token: str) -> str:
     return "-" if token == INNER_HYPHEN else token.removeprefix(CONTINUATION) or token
 
 
+def rejoin_split_words(line: str) -> str:
+    """Tokens with spaces between them as text that a tokeniser can cut again. It would take marks for symbols."""
+    return compiled(f" ?{INNER_HYPHEN} ?").sub("-", compiled(rf"(?:^| ){CONTINUATION}(?=\S)").sub("", line))
+
+
 def lower(text: str, dotless: bool = False) -> str:
     """Lower case of the same length. `dotless` pairs I with ı, as Turkish does."""
     return (text.replace("I", "ı") if dotless else text).replace("İ", "i").lower()

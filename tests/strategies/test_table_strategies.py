@@ -78,6 +78,18 @@ def test_a_made_dev_set_has_real_references_that_no_leg_has_seen(paths, device):
     assert made([paths[0], [paths[1][0], leg("es-de", "dev", device)]]) is None
 
 
+@pytest.mark.parametrize("changes", [{"tokenizer": "sentencepiece"}, {"tokenizer.split_hyphens": True}])
+def test_a_made_dev_set_holds_whole_words_however_the_legs_cut_them(changes, device):
+    def trained(source, target, lines, translations):
+        corpus, settings = (lines * 3, translations * 3), SETTINGS | changes | {"phrases.longest": 7}
+        return pivotmt.train(source, target, [corpus], device=str(device), settings=settings)
+
+    first = trained("fr", "en", ["a-bc", "de"], ["f-gh", "ij"])
+    last = pivotmt.tune_model(trained("en", "de", ["ij"], ["k"]), (["f-gh"], ["l m n o p q"]), settings=SETTINGS)
+    config = load_config(SETTINGS | {"phrases.longest": 7})
+    assert Request([[first, last]], None, None, config).dev.source_lines == ["a-bc"]
+
+
 def test_legs_that_cannot_be_joined_are_refused(paths, device):
     pieces = leg("en-de", 2, device, tokenizer="sentencepiece")
     with pytest.raises(InputError, match="cut 'en' into different pieces"):
