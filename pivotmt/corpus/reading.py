@@ -49,7 +49,11 @@ class Reader:
             return self._folders(paths)
         if list(paths) == ["-", "-"]:
             raise InputError("standard input can stand for only one file; name the others")
-        return [self._two_files((paths[0], paths[1]))]
+        found = self._two_files((paths[0], paths[1]))
+        is_even = isinstance(found, DocumentPair) and len(found.source) == len(found.target) > _OPENING_LINES
+        if is_even and self.settings.format == "auto" and not _is_marked(found.source):
+            logger.info("%s are read as documents; if they match line for line, add --format lines", found.name)
+        return [found]
 
     def _bilingual(self, path: str) -> list[Material]:
         suffix = suffix_of(path)
@@ -98,8 +102,6 @@ class Reader:
             is_vref = has_ranges or len(source) == len(target) == _VREF_LINES
             is_marked = all(map(_is_marked, sides))
             form = "lines" if is_vref or (self.lines_are_aligned and not is_marked) else "documents"
-            if form == "documents" and not is_marked and len(source) == len(target) > _OPENING_LINES:
-                logger.info("%s: read as documents; if they match line for line, --format lines keeps them so", name)
         if form != "lines":
             for own, lines in zip(names, sides, strict=True):
                 check_size(own, sum(map(len, lines)), LARGEST_DOCUMENT)
