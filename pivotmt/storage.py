@@ -119,22 +119,22 @@ class _Writer:
             if tensors:
                 path = self.link(value) or self.write(_names[type(value)], tensors)
                 node["file"], self.files[path.name] = path.name, path.stat().st_size
-                _file_of_part[value] = path.absolute()
+                _file_of_part[value] = path.absolute(), self.files[path.name]
             self.parts[id(value)] = node
         return self.parts[id(value)]
 
     def link(self, value: Any) -> Path | None:
-        earlier = _file_of_part.get(value)
-        if earlier is None:
+        if value not in _file_of_part:
             return None
+        earlier, size = _file_of_part[value]
         path = self.folder / earlier.name
-        if not path.exists():
-            try:
+        try:
+            if not path.exists():
                 os.link(earlier, path)
-            except OSError:  # deleted since, or on another file system
-                return None
-            self.added.append(path)
-        return path
+                self.added.append(path)
+            return path if path.stat().st_size == size else None  # a broken copy may have left half a file
+        except OSError:  # deleted since, or on another file system
+            return None
 
     def write(self, name: str, tensors: list[Tensor]) -> Path:
         path = self.new_path(name, "safetensors")
@@ -203,7 +203,7 @@ class _Reader:
                 raise InputError(f"{name} is truncated: it has {path.stat().st_size} bytes of {self.sizes[name]}")
             with safetensors.safe_open(path, framework="pt") as file:
                 self.parts[name] = self.instance(node, file)
-            _file_of_part[self.parts[name]] = path.absolute()
+            _file_of_part[self.parts[name]] = path.absolute(), self.sizes[name]
         return self.parts[name]
 
     def instance(self, node: dict[str, Any], file: Any) -> Any:

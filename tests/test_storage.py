@@ -40,6 +40,14 @@ def test_round_trip_shares_parts(tree, device, tmp_path):
     assert loaded.leaves[0].values.data_ptr() % 64 == 0
 
 
+def test_saving_over_a_truncated_copy_mends_it(tree, device, tmp_path):
+    storage.save(tree, tmp_path / "first")
+    for path in shutil.copytree(tmp_path / "first", tmp_path / "copy").glob("*.safetensors"):
+        path.write_bytes(path.read_bytes()[:100])
+    storage.save(storage.load(tmp_path / "first", Tree, device), tmp_path / "copy")
+    assert storage.load(tmp_path / "copy", Tree, device).leaves[0].values.sum() == 15
+
+
 def test_a_copy_outlives_its_origin(tree, device, tmp_path):
     storage.save(tree, tmp_path / "first")
     loaded = storage.load(tmp_path / "first", Tree, device)
