@@ -48,6 +48,8 @@ class Request:
         if len(ends := {f"{legs[0].source}-{legs[-1].target}" for legs in self.routes}) > 1:
             listed = " and ".join(sorted(ends))
             raise InputError(f"all paths must join the same two languages, but these join {listed}")
+        if len(devices := {str(leg.device) for legs in self.routes for leg in legs}) > 1:
+            raise InputError(f"the models are on {' and '.join(sorted(devices))}; load them all with the same device")
 
     @property
     def routes(self) -> list[list[Translator]]:

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import pivotmt
-from pivotmt import InputError
+from pivotmt import InputError, storage
 from pivotmt.settings import load_config, parse_overrides
 from pivotmt.strategies.request import Request
 from tests.experiment.toy import QUICK, sentences
@@ -99,6 +99,13 @@ def test_legs_that_cannot_be_joined_are_refused(paths, device):
     stranger = pivotmt.train("en", "de", [(["snail"], ["schnecke"])], device=str(device))
     with pytest.raises(InputError, match="no pivot phrase in common"):
         pivotmt.pivot([[paths[0][0], stranger]], "triangulate", settings=SETTINGS)
+
+
+def test_legs_on_different_devices_are_refused(paths, device, tmp_path):
+    paths[0][1].save(tmp_path)
+    elsewhere = storage.load(tmp_path, type(paths[0][1]), torch.device("meta"))
+    with pytest.raises(InputError, match=f"are on {device} and meta"):
+        pivotmt.pivot([[paths[0][0], elsewhere]], "cascade")
 
 
 def test_the_number_of_threads_does_not_matter(paths):
