@@ -142,11 +142,6 @@ class PhraseTable:
     def device(self) -> torch.device:
         return self.targets.device
 
-    def target_phrases(self) -> Ragged:
-        """The target words of each pair, without padding."""
-        present = self.targets != 0
-        return Ragged.from_lengths(self.targets[present], present.sum(1))
-
     def owners(self) -> Tensor:
         """[P] the source phrase of each pair."""
         return Ragged(self.targets, self.offsets).owners()

@@ -12,6 +12,7 @@ from pivotmt.phrases import STANDARD_SCORES, Lexicon, PhraseSettings, PhraseTabl
 from pivotmt.phrases.counting import kneser_ney_discounts
 from pivotmt.phrases.links import unpack_links
 from pivotmt.phrases.reordering import REORDERING_MODELS
+from pivotmt.phrases.rows import unpadded
 from pivotmt.settings import group_settings
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.text.vocabulary import Text, Vocabulary
@@ -210,7 +211,7 @@ def test_lexical_weights_of_any_pairs(device):
     source, target, links = encode(random_corpus(2), device)
     table = build_table(source, target, links, settings_of(longest=7, lexical_fallback=0))
     lexicon = Lexicon.estimate(source.sentences, target.sentences, links)
-    targets = table.target_phrases()
+    targets = unpadded(table.targets)
     weights = lexicon.weights(table.sources.words(table.owners()), targets, unpack_links(table.links))
     assert torch.equal(weights, table.scores[:, [1, 3]])
     unused = Ragged.from_lists([[3]], device)
