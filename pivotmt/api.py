@@ -153,10 +153,16 @@ def pivot(
     settings: Overrides = None,
 ) -> Translator:
     """Join models. Each path lists its legs in order, as in [[fr_en, en_de], [fr_es, es_de]]."""
-    if not all(isinstance(legs, Sequence) and all(isinstance(leg, Translator) for leg in legs) for legs in paths):
+    if not isinstance(paths, Sequence) or not all(map(_are_models, paths)):
         raise InputError("paths must be lists of models, as in [[fr_en, en_de]]; open a folder with pivotmt.load")
+    if not isinstance(direct, Translator | None):
+        raise InputError("direct must be a model; open a folder with pivotmt.load")
     config = load_config({**({"strategy": strategy} if strategy else {}), **(settings or {})})
     return join(paths, config, direct=direct, dev=_dev_set(dev, encoding))
+
+
+def _are_models(legs: Any) -> bool:
+    return isinstance(legs, Sequence) and all(isinstance(leg, Translator) for leg in legs)
 
 
 def _is_path(text: Any) -> bool:

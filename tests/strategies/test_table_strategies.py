@@ -108,6 +108,13 @@ def test_legs_on_different_devices_are_refused(paths, device, tmp_path):
         pivotmt.pivot([[paths[0][0], elsewhere]], "cascade")
 
 
+def test_what_is_no_model_or_no_list_of_paths_is_refused(paths):
+    with pytest.raises(InputError, match="direct must be a model"):
+        pivotmt.pivot(paths, direct="fr-de")
+    with pytest.raises(InputError, match="paths must be lists of models"):
+        pivotmt.pivot(paths[0][0])
+
+
 def test_the_number_of_threads_does_not_matter(paths):
     models = []
     for threads in (1, 3):
