@@ -2,7 +2,9 @@
 
 import itertools
 from collections.abc import Iterable
+from typing import Literal
 
+from pivotmt.errors import InputError
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled
 
 TERMINAL = r"[\p{Sentence_Terminal}…།]"
@@ -20,21 +22,22 @@ def is_mark(line: str) -> bool:
     return "<" in line and compiled(_MARK).fullmatch(line) is not None
 
 
-def paragraphs_of(lines: Iterable[str]) -> list[str]:
+def paragraphs_of(lines: Iterable[str], layout: Literal["auto", "lines", "wrapped"] = "auto") -> list[str]:
     """A blank line always ends a paragraph, and a mark is one of its own. So is each line, unless lines are wrapped."""
-    lines = [line.rstrip() for line in lines]
+    if isinstance(lines, str):
+        raise InputError("expected a list of lines, not one string; write text.split('\\n')")
+    # An indent stays, as one space.
+    lines = [" " * line[:1].isspace() + text if (text := " ".join(line.split())) else "" for line in lines]
     lengths = sorted(len(line) for line in lines if _is_text(line))
     width = lengths[len(lengths) * 9 // 10] if lengths else 0
-    if width not in _WIDTHS or not _is_wrapped(lines, width):
-        return [" ".join(line.split()) for line in lines if line]
+    if layout == "lines" or (layout == "auto" and not (width in _WIDTHS and _is_wrapped(lines, width))):
+        return [line.lstrip() for line in lines if line]
     words = set(compiled(r"\w+").findall(" ".join(lines))) if any(line.endswith("-") for line in lines) else set()
     parts = [
-        _joined(line.strip(), following.strip(), words) if _runs_on(line, following, width) else line + "\n"
-        for line, following in itertools.pairwise(
-            " ".join([""] * line[:1].isspace() + line.split()) for line in [*lines, ""]
-        )
+        _joined(line.lstrip(), following.lstrip(), words) if _runs_on(line, following, width) else line.lstrip() + "\n"
+        for line, following in itertools.pairwise([*lines, ""])
     ]
-    return [paragraph.strip() for paragraph in "".join(parts).split("\n") if paragraph]
+    return list(filter(None, "".join(parts).split("\n")))
 
 
 def _is_text(line: str) -> bool:

@@ -12,19 +12,28 @@ from pivotmt import storage
 from pivotmt.errors import InputError
 from pivotmt.text.paragraphs import CLOSER, TERMINAL, is_mark, paragraphs_of
 from pivotmt.text.patterns import compiled
-from pivotmt.text.punkt_learning import NUMBER, Counts, Evidence, core_of, is_short_form, type_before_stop
+from pivotmt.text.punkt_learning import (
+    LONGEST_WORD,
+    NUMBER,
+    Evidence,
+    Followers,
+    core_of,
+    form_before_stop,
+    is_short_form,
+    type_after_stop,
+)
 
 __all__ = ["SentenceSplitter", "paragraphs_of"]
 
 # Marks that also stand inside words, numbers and addresses end a sentence only before a space.
 _AMBIGUOUS = "[.!?…․]"
-_LATER_STOPS = rf"(?:\s?{TERMINAL}(?!\w)|{TERMINAL})*+"
+_LATER_STOPS = rf"(?:{TERMINAL}|(?:\s\.){{2,}}+|\s[!?])*+"
 _CANDIDATE = (
     rf"(?P<stop>[{TERMINAL};\u037e](?<!\P{{Greek}};)(?!(?<=\d．)\d){_LATER_STOPS})"
     rf"(?:{CLOSER}*+(?:\s[\p{{Pe}}\p{{Pf}}](?!\S))*+(?=\s)|(?<!{_AMBIGUOUS}|;)[\p{{Pe}}\p{{Pf}}]*+|(*SKIP)(*FAIL))"
     r"(?=\s*+(?P<next>(?:[^\w\s]{1,3}\s)?\S{1,60}))"
 )
-_CONTEXT = 60  # characters before a stop that can matter
+_SAMPLE = 1_500_000  # characters
 
 
 @storage.stored("sentence-splitter")
@@ -43,27 +52,32 @@ class SentenceSplitter:
     def learn(paragraphs: Sequence[str]) -> "SentenceSplitter":
         if isinstance(paragraphs, str):
             raise InputError("expected a list of paragraphs, not one string; write [text]")
-        evidence = Evidence(Counts.of([paragraph for paragraph in paragraphs if not is_mark(paragraph)]))
-        abbreviations = evidence.abbreviations()
-        starts = evidence.after_sure_stops(abbreviations)
+        evidence = Evidence([paragraph for paragraph in paragraphs if not is_mark(paragraph)])
+        abbreviations = evidence.abbreviations() | evidence.before_names()
+        starts = evidence.sure_starts(abbreviations)
         starters = evidence.starters(starts)
-        shares = evidence.shares_before(starters)
-        titles = [word for word, (starting, other) in shares.items() if other >= 4 * starting + 5]
-        starting, other = shares.get(NUMBER, (0, 0))
+        followers = evidence.followers(starters)
+        titles = [word for word, after in followers.items() if after.others >= 4 * after.starters + 5]
+        after_numbers = followers.get(NUMBER, Followers(0, 0))
         return SentenceSplitter(
             sorted(abbreviations),
             sorted(word for word in titles if word in abbreviations or is_short_form(word)),
             sorted(evidence.collocations(abbreviations, starts)),
             sorted(starters),
-            ordinals=other > starting,
+            ordinals=after_numbers.others > after_numbers.starters,
             capitals=2 * sum(count for form, count in starts.items() if form[:1].islower()) <= starts.total(),
         )
+
+    @staticmethod
+    def learn_from_sample(lines: Sequence[str]) -> "SentenceSplitter":
+        """In bounded time, from lines spread evenly over a corpus."""
+        return SentenceSplitter.learn([line[:_SAMPLE] for line in lines[:: sum(map(len, lines)) // _SAMPLE + 1]])
 
     def split(self, paragraph: str) -> list[str]:
         """The paragraph's sentences. Only the white space around them is lost."""
         sentences, start = [], 0
         for found in () if is_mark(paragraph) else compiled(_CANDIDATE).finditer(paragraph):
-            if self._is_boundary(paragraph[max(start, found.start() - _CONTEXT) : found.start()], found):
+            if self._is_boundary(paragraph[max(start, found.start() - LONGEST_WORD) : found.start()], found):
                 sentences.append(paragraph[start : found.end()].strip())
                 start = found.end()
         rest = paragraph[start:].strip()
@@ -95,12 +109,12 @@ class SentenceSplitter:
         if stop != "." or before[-1].isspace():
             return before[-1] not in "(["
         *earlier, chunk = before.split()
-        word = type_before_stop(chunk)
+        word = form_before_stop(chunk).lower()
         if not earlier and compiled(r"\W*(?:[\d.]+|[IVX]+|[A-Za-z])").fullmatch(chunk):  # the number of an item
             return False
         if found.end() > found.end("stop") and not following[0].isdigit():  # a quotation or a bracket closes
             return True
-        if word in titles or f"{word} {following.lower()}" in collocations:
+        if word in titles or f"{word} {type_after_stop(following)}" in collocations:
             return False
         if word in abbreviations or is_short_form(word):
             return starts and not compiled(r"\w\.").match(found["next"])

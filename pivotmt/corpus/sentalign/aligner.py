@@ -1,7 +1,7 @@
 """The passes over a set of documents, from lists of strings to beads."""
 
 import itertools
-import logging
+import math
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -20,10 +20,11 @@ from pivotmt.progress import track
 from pivotmt.settings import group_settings
 from pivotmt.tensors.workers import choose_device, parallel_map
 
-logger = logging.getLogger(__name__)
+LONGEST_DOCUMENT = 500_000  # items
 
 _COUNTED, _LEARNED, _ANCHOR = 0.02, 0.5, 0.9  # the posteriors above which a bead is put to each use
 _DOUBTED_SEEDS = 2
+_EXTENDING = 0.5  # the chance that a sentence without a translation is followed by another
 
 
 class Translates(Protocol):
@@ -59,6 +60,8 @@ def align_documents(
     """
     if any(isinstance(side, str) for pair in pairs for side in pair):
         raise InputError("give each document as a list of sentences, not as one string")
+    if (longest := max((len(side) for pair in pairs for side in pair), default=0)) > LONGEST_DOCUMENT:
+        raise InputError(f"a document has {longest:,} lines, over the limit of {LONGEST_DOCUMENT:,}; cut it into parts")
     settings = settings or group_settings(SentenceAlignerSettings, "sentalign")
     given = [(Document.of(source), Document.of(target)) for source, target in pairs]
     whole = [pair for pair in given if pair[0].sentences and pair[1].sentences]
@@ -97,7 +100,7 @@ def _align(
 
 def _run_passes(documents: Documents, known: Links | None, settings: SentenceAlignerSettings) -> Beads:
     habits = first_guess = Habits.guess(documents, settings.shapes)
-    anchors, learned, settled = find_anchors(documents), None, False
+    anchors, learned, settled = find_anchors(documents, settings.widest_band), None, False
     for number in itertools.count():
         forward, reverse = (Lexicon.estimate(documents, given, known, learned) for given in (0, 1))
         guide = Guide.through(anchors, documents.corners)
@@ -122,7 +125,7 @@ def _search(band: Band, model: BeadModel, last: bool, number: int) -> Beads:
     @torch.inference_mode()
     def search(batch: Band) -> Beads:
         lattice = Lattice.of(batch, model.settings.shapes)
-        posteriors = lattice.posteriors(model.scores(lattice.cells), model.habits.opening, model.habits.extending)
+        posteriors = lattice.posteriors(model.scores(lattice), model.habits.opening, math.log(_EXTENDING))
         return lattice.best_path(posteriors) if last else lattice.beads(posteriors, _COUNTED)
 
     batches = list(band.batches())

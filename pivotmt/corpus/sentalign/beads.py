@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import expand_ranges, repeatable_sum, take, where_true
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,11 @@ class Beads:
     def above(self, posterior: float) -> "Beads":
         """Those with text on both sides. Above one half, no two can cross or overlap."""
         return self.select(where_true((self.posteriors > posterior) & (self.sizes.amin(1) > 0)))
+
+    def coverage(self, side: int, start: int, stop: int) -> Tensor:
+        """For one side's sentences from `start` to `stop`, the summed posteriors of the beads that hold them."""
+        bead, sentence = expand_ranges(self.starts[:, side] - start, self.sizes[:, side])
+        return repeatable_sum(take(self.posteriors, bead), sentence, stop - start)
 
     def listed(self, source_places: list[int], target_places: list[int]) -> Iterator[Bead]:
         rows = zip(self.starts.tolist(), self.sizes.tolist(), self.posteriors.tolist(), strict=True)

@@ -16,7 +16,7 @@ _WORDS_A_GROUP, _SLOTS_A_GROUP = 30_000, 2_000_000
 
 
 def word_evidence(lexicon: Lexicon, given: Ragged, given_ends: Tensor, emitted_ends: Tensor, longest: int) -> Tensor:
-    """[longest, longest, C]: at [b - 1, a - 1], the log odds of the b sentences before a cell, given the a before it."""
+    """[longest, longest, C]: at [b - 1, a - 1], the log odds of a cell's last b sentences, given its last a."""
     origin = given_ends.min() // _TILE
     tile = given_ends // _TILE - origin  # [C]
     tiles = int(tile.max()) + 1
@@ -52,8 +52,7 @@ def _tiles(lexicon: Lexicon, given: Ragged, firsts: Tensor, low: Tensor, high: T
     context = (firsts[:, None] + torch.arange(-longest, _TILE - 1, device=device)).clamp_(0, len(given) - 1)
     nearby = given.select(context.flatten())  # [tiles * span] sentences
     word, entry = expand_ranges(take(lexicon.words.offsets, nearby.values), take(lexicon.words.lengths, nearby.values))
-    owner = torch.arange(len(nearby), device=device)
-    sentence = take(nearby.owners(), word)
+    owner, sentence = torch.arange(len(nearby), device=device), take(nearby.owners(), word)
     slot = take(slots, take(owner // span * size, sentence).add_(take(lexicon.words.values, entry)))
     odds = lexicon.odds.new_zeros(span, len(distinct) + 1)
     odds.view(-1).scatter_add_(0, take(owner % span * odds.shape[1], sentence).add_(slot), take(lexicon.odds, entry))

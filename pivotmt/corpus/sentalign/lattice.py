@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pivotmt.corpus.sentalign.band import Band
 from pivotmt.corpus.sentalign.beads import Beads
-from pivotmt.tensors.segments import expand_ranges, offsets_of, repeatable_sum, take, where_true
+from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
 
 IMPOSSIBLE = -1e30
 GAPS = [(1, 0), (0, 1)]
@@ -48,20 +48,15 @@ class Lattice:
         row, cells = take(row, order), cells.index_select(1, order)
 
         def neighbours(sign: int) -> Tensor:
-            found = []
-            for down, group in itertools.groupby(sorted(GAPS + shapes), key=lambda move: move[0]):
-                other = torch.arange(len(band.rows), device=device).add_(sign * down)
-                inside = other == other.clamp(0, len(band.rows) - 1)
-                other *= inside
-                widths = take(band.widths, other) * (inside & (take(row_piece, other) == row_piece))
-                table = torch.stack([take(band.low, other), widths, take(row_cells, other)]).int()
-                low, width, start = (take(values, row) for values in table)
+            moves, found = GAPS + shapes, rank.new_empty(len(GAPS + shapes), size)
+            for down in {move[0] for move in moves}:
+                low, width, start = (take(values, row) for values in _rows_away(band, sign * down))
                 column = cells[1].int() - low
-                for move in group:
-                    place = column + sign * move[1]
-                    index = torch.where((place >= 0) & (place < width), start + place, size)
-                    found.append(((GAPS + shapes).index(move), take(rank, index)))
-            return torch.stack([cells for _, cells in sorted(found, key=lambda pair: pair[0])])
+                for own, move in zip(found, moves, strict=True):
+                    if move[0] == down:
+                        place = column + sign * move[1]
+                        own.copy_(take(rank, torch.where((place >= 0) & (place < width), start + place, size)))
+            return found
 
         steps = list(itertools.starmap(slice, itertools.pairwise(offsets_of(distance.bincount()).tolist())))
         ends = take(rank, bounds[:-1]).long(), take(rank, bounds[1:] - 1).long()
@@ -77,7 +72,8 @@ class Lattice:
         forward = _sum_paths(self.before, scores, self.first, self.steps, opening, extending)
         backward = _sum_paths(self.after, onward, self.last, reversed(self.steps), opening, extending)
         rest = backward[:-1] - take(take(forward, self.last), self.piece)
-        return take(forward, self.before[2:]).add_(rest).add_(scores).clamp_(-30, 0).exp_()
+        logs = torch.stack([take(forward, sources).add_(rest).float() for sources in self.before[2:]])
+        return logs.add_(scores).clamp_(-30, 0).exp_()
 
     def beads(self, posteriors: Tensor, least: float) -> Beads:
         """Those with text on both sides and a posterior above `least`."""
@@ -111,26 +107,33 @@ class Lattice:
         beads = self.beads(posteriors, 1e-3)
         alone = []
         for side, boundaries in enumerate(self.cells):
-            origin = boundaries.min()
-            bead, after = expand_ranges(beads.starts[:, side] - origin + 1, beads.sizes[:, side])
-            covered = repeatable_sum(take(beads.posteriors, bead), after, int(boundaries.max() - origin) + 1)
-            alone.append(take(1 - covered, boundaries - origin))
+            first, last = int(boundaries.min()), int(boundaries.max())
+            alone.append(take(1 - beads.coverage(side, first - 1, last), boundaries - first))
         return torch.stack(alone).clamp_(min=0)
+
+
+def _rows_away(band: Band, down: int) -> Tensor:
+    """[3, R] the first column, width and first cell of the row `down` rows on. Outside the piece, the width is 0."""
+    piece, wanted = torch.repeat_interleave(band.heights), torch.arange(len(band.rows), device=band.rows.device) + down
+    rows = wanted.clamp(0, len(piece) - 1)
+    widths = take(band.widths, rows) * ((rows == wanted) & (take(piece, rows) == piece))
+    return torch.stack([take(band.low, rows), widths, take(offsets_of(band.widths), rows)]).int()
 
 
 def _sum_paths(
     sources: Tensor, scores: Tensor, origins: Tensor, steps: Iterable[slice], opening: float, extending: float
 ) -> Tensor:
     """[C + 1] the log weight of all paths between each cell and its piece's origin, in either direction."""
+    # Totals run into the thousands, where float32 would lose the second digit of a posterior.
     size = scores.shape[1]
-    total = scores.new_full((size + 1,), IMPOSSIBLE).index_fill_(0, origins, 0)
-    in_gap = scores.new_full((2, size + 1), IMPOSSIBLE)  # of the paths whose latest move is each of the gaps
+    total = scores.new_full((size + 1,), IMPOSSIBLE, dtype=torch.float64).index_fill_(0, origins, 0)
+    in_gap = total.new_full((2, size + 1), IMPOSSIBLE)  # of the paths whose latest move is each of the gaps
     weights = torch.cat([scores.new_full((2, size), opening), scores])
     gap_sources = sources[:2].long()
     for step in steps:
         ways = take(total, sources[:, step]).add_(weights[:, step])  # [2 + K, cells]
-        torch.logaddexp(ways[:2], in_gap.gather(1, gap_sources[:, step]).add_(extending), out=ways[:2])
-        in_gap[:, step] = ways[:2]
+        gaps = ways[:2]
+        in_gap[:, step] = torch.logaddexp(gaps, in_gap.gather(1, gap_sources[:, step]).add_(extending), out=gaps)
         top = ways.amax(0)
         summed = ways.sub_(top).clamp_(min=-30).exp_().sum(0).log_().add_(top)  # exp is slow where it underflows
         total[step].clamp_(min=summed)

@@ -1,6 +1,5 @@
 """Which stems translate each other: by spelling, by outside knowledge, and by the links within sure beads."""
 
-import dataclasses
 from dataclasses import dataclass
 
 import torch
@@ -14,13 +13,12 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, repeatable_sum, take, where_true
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text
 
-_DISCOUNT = 1.0  # a link is no evidence for the bead that it came from
+_DISCOUNT = 0.8  # a link is hardly evidence for the bead that it came from
 _PRIOR_COUNT = 2.0  # occurrences that spelling and outside knowledge are worth
-_PRIOR_SHARE = 0.8  # how often a word has the translation that they suggest
+_PRIOR_SHARE = 0.9  # how often a word has the translation that they suggest
 _LEAST_SHARE = 0.03
-_MOST_EXPLAINED = 0.9
-_LEAST_THRESHOLD = 0.3
-_SCHEDULE = ("ibm2", "ibm2")
+_MOST_EXPLAINED = 0.75
+_ALIGNER = {"schedule": ["ibm2", "ibm2"], "prefix": 0, "threshold": 0.15}  # stems are cut already
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +34,8 @@ class Links:
         seen = torch.stack([side.values.bincount(minlength=size) for side in (source, target)]).float()
         if not len(source):
             return Links(source.offsets.new_zeros(2, 0), seen.new_zeros(0), seen)
-        settings = dataclasses.replace(
-            group_settings(AlignerSettings, "aligner"), schedule=_SCHEDULE, prefix=0, threshold=_LEAST_THRESHOLD
-        )
-        texts = (Text(documents.vocabulary, side) for side in (source, target))
+        settings = group_settings(AlignerSettings, "aligner", None, **_ALIGNER)
+        texts = Text(documents.vocabulary, source), Text(documents.vocabulary, target)
         alignment = Aligner.train_and_align(*texts, settings)[1]
         pair, positions = alignment.links.owners(), alignment.links.values
         stems = [
@@ -57,9 +53,9 @@ class Links:
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
-    """One direction. A word w of the emitted side is `unexplained[w] + mean(odds)` times likelier than by chance,
+    """One direction. A word w of the emitted side is `unexplained[w] + mean(odds)` times likelier than by chance.
 
-    where the mean is over the words g of the given side, and odds = P(g | w) / P(g). This is IBM 1 by Bayes' rule.
+    The mean is over the words g of the given side, and odds = P(g | w) / P(g). This is IBM 1 by Bayes' rule.
     """
 
     words: Ragged  # for each given stem, the emitted stems that it explains

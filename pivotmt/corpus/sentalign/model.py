@@ -13,21 +13,21 @@ from torch import Tensor
 from pivotmt.corpus.sentalign.beads import Beads
 from pivotmt.corpus.sentalign.documents import MARKED, NO_MARK, PARAGRAPH, Documents, Side
 from pivotmt.corpus.sentalign.evidence import word_evidence
+from pivotmt.corpus.sentalign.lattice import Lattice
 from pivotmt.corpus.sentalign.lexicon import Lexicon
 from pivotmt.corpus.sentalign.settings import SentenceAlignerSettings
 from pivotmt.tensors.segments import expand_ranges, repeatable_sum, take
 
 _FIRST_VARIANCE = 4.0  # of the difference in length, for each character
-_DEGREES = 5.0  # of freedom of Student's t
-_LENGTH_SHAPE = 2.0  # of the gamma distribution of unrelated sentences' lengths
+_DEGREES = 8.0  # of freedom of Student's t
+_LENGTH_SHAPE = 1.3  # of the gamma distribution of unrelated sentences' lengths
 _ONE_MORE = 0.08  # the prior of a shape, against that of one with a sentence less
 _BOTH_MORE = 2.0
 _PRIOR_BEADS = 20.0  # what the first guesses are worth
 _PRIOR_JOINS = 1.0
 _ACROSS_MARK = 0.02
 _SAME_PARAGRAPH, _SAME_NUMBER = 2.0, 10.0  # log weights of a bead that starts at like marks
-_FIRST_GAP = 0.01
-_EXTENDING = 0.5
+_FIRST_GAP, _MOST_GAP = 0.03, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,7 @@ class Habits:
     variance: float
     shapes: Tensor  # [K] log priors
     joins: tuple[Tensor, Tensor]  # for each kind of boundary, the log odds that it lies inside a bead, against others
-    opening: float  # log priors of a sentence without a translation
-    extending: float
+    opening: float  # log prior of a sentence without a translation
 
     @staticmethod
     def guess(documents: Documents, shapes: list[tuple[int, int]]) -> "Habits":
@@ -52,7 +51,7 @@ class Habits:
         joins = [priors.new_zeros(int(side.kinds.max()) + 1) for side in documents.sides]
         for own in joins:
             own[MARKED] = math.log(_ACROSS_MARK)
-        return Habits(ratio, _FIRST_VARIANCE, priors, (joins[0], joins[1]), math.log(_FIRST_GAP), math.log(_EXTENDING))
+        return Habits(ratio, _FIRST_VARIANCE, priors, (joins[0], joins[1]), math.log(_FIRST_GAP))
 
     def updated(self, beads: Beads, documents: Documents, shapes: list[tuple[int, int]]) -> "Habits":
         """With these habits as the prior, and the beads counted by their posteriors."""
@@ -67,14 +66,22 @@ class Habits:
         ratio = (int(target.sum()) / int(source.sum())) ** trust * self.ratio ** (1 - trust)
         source, target = source * ratio**0.5, target / ratio**0.5
         median = float(((source - target).square() * 2 / (source + target)).median())
-        variance = trust * median / 0.53 + (1 - trust) * self.variance  # the median of t squared is 0.53
+        variance = trust * median / 0.5 + (1 - trust) * self.variance  # the median of t squared is 0.5
         wanted = torch.tensor(shapes, device=documents.device)
         counts = repeatable_sum(beads.posteriors, (beads.sizes[:, None] == wanted).all(2).byte().argmax(1), len(shapes))
         counts += _PRIOR_BEADS * self.shapes.exp()
         joins = [_joins(beads, number, side, self.joins[number]) for number, side in enumerate(documents.sides)]
+        runs = sum(_gap_runs(beads, number, side) for number, side in enumerate(documents.sides)) / 2
+        opening = (runs + _PRIOR_BEADS * math.exp(self.opening)) / float(counts.sum())
         return Habits(
-            ratio, variance, (counts / counts.sum()).log_(), (joins[0], joins[1]), self.opening, self.extending
+            ratio, variance, (counts / counts.sum()).log_(), (joins[0], joins[1]), math.log(min(opening, _MOST_GAP))
         )
+
+
+def _gap_runs(beads: Beads, number: int, side: Side) -> float:
+    """About how many runs of one side's sentences have no translation."""
+    covered = beads.coverage(number, 0, len(side))
+    return int(covered.diff().abs_().mul_(1024).long().sum()) / 2048
 
 
 def _joins(beads: Beads, number: int, side: Side, prior: Tensor) -> Tensor:
@@ -108,8 +115,9 @@ class BeadModel:
             runs.append((lengths, inner.cumsum(0) - inner - by_chance.clamp_(min=-12) / 2))
         return runs
 
-    def scores(self, cells: Tensor) -> Tensor:
-        """[K, C] log weights of the beads of each shape that end in [2, C] cells."""
+    def scores(self, lattice: Lattice) -> Tensor:
+        """[K, C] log weights of the beads of each shape that end in each cell."""
+        cells = lattice.cells
         longest, (source, target), habits = self.settings.largest_bead - 1, self.documents.sides, self.habits
         forward = word_evidence(self.lexicons[0], source.stems, cells[0], cells[1], longest)
         reverse = word_evidence(self.lexicons[1], target.stems, cells[1], cells[0], longest)
@@ -125,9 +133,11 @@ class BeadModel:
             torch.add(source_own[a - 1], target_own[b - 1], out=own)
             own.sub_(misfit, alpha=(_DEGREES + 1) / 2).sub_(spread.log_(), alpha=0.5)
             own.add_(forward[b - 1, a - 1] + reverse[a - 1, b - 1], alpha=self.settings.word_weight)
-        return scores.add_(habits.shapes[:, None] + constant).add_(self._mark_bonus(cells))
+        return scores.add_(habits.shapes[:, None] + constant).add_(take(self._mark_bonus(cells), lattice.before[2:]))
 
     def _mark_bonus(self, cells: Tensor) -> Tensor:
+        """[C + 1] for the beads that start in each cell."""
         source, target = (take(side.marks, ends) for side, ends in zip(self.documents.sides, cells, strict=True))
         both = (source != NO_MARK) & (target != NO_MARK)
-        return both * _SAME_PARAGRAPH + ((source == target) & (source > PARAGRAPH)) * _SAME_NUMBER
+        bonus = both * _SAME_PARAGRAPH + ((source == target) & (source > PARAGRAPH)) * _SAME_NUMBER
+        return torch.nn.functional.pad(bonus, (0, 1))
