@@ -10,5 +10,8 @@ spelling: 1.0 # prior count for two words that are spelt alike
 smoothing: 5.0 # prior count of each word, spread over the other vocabulary
 null_probability: 0.2
 tension: 4.0 # how strongly ibm2 favours the diagonal
+insertion: 0.15 # ibm3 to ibm5: the chance that a linked word brings one from null
+least_posterior: 0.003 # ibm3 to ibm5 try only the links that the HMM finds this likely
+most_origins: 6 # and of those, only this many for each word
 classes: 50 # word classes of each side, for ibm4 and ibm5, and for `pivotmt classes`
 max_length: 200 # longer pairs are aligned in pieces along the diagonal

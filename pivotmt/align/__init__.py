@@ -1,9 +1,11 @@
-"""Word alignment: IBM 1, diagonal IBM 2 and the HMM behind one EM loop."""
+"""Word alignment: IBM 1 to 5 and the HMM behind one EM loop, and word classes."""
 
 from pivotmt.align.aligner import Aligner, align
 from pivotmt.align.classes import class_perplexity, word_classes
 from pivotmt.align.formats import Gold, alignment_error_rate, format_links, read_gold
+from pivotmt.align.lexicon import write_lexicon
 from pivotmt.align.linking import Alignment
+from pivotmt.align.picture import Picture
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.align.word_aligner import AlignedText, WordAligner
 
@@ -13,6 +15,7 @@ __all__ = [
     "AlignerSettings",
     "Alignment",
     "Gold",
+    "Picture",
     "WordAligner",
     "align",
     "alignment_error_rate",
@@ -20,4 +23,5 @@ __all__ = [
     "format_links",
     "read_gold",
     "word_classes",
+    "write_lexicon",
 ]

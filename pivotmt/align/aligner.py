@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 
 from pivotmt.align.cells import CellIndex
-from pivotmt.align.em import train_counts
+from pivotmt.align.classes import classes_of
+from pivotmt.align.em import Training
+from pivotmt.align.fertility import DISTORTIONS
 from pivotmt.align.linking import Alignment, link
 from pivotmt.align.parameters import Counts, estimate
 from pivotmt.align.settings import AlignerSettings
@@ -17,7 +19,11 @@ from pivotmt.errors import InputError
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.text.vocabulary import Text, Vocabulary
+from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
+
+# These give the saved counts their meaning or their shape.
+_FIXED_SETTINGS = ("agreement", "prefix", "classes", "max_length")
+_TARGET_BITS = (1 << 32) - 1
 
 
 @stored("aligner", part=True)
@@ -30,14 +36,22 @@ class Aligner:
 
     @staticmethod
     def train(source: Text, target: Text, settings: AlignerSettings) -> "Aligner":
-        index = _index(source, target, settings)
-        return Aligner._keep(index, train_counts(index, similar_pairs(index), settings), settings)
+        training = _prepare(source, target, settings)
+        return Aligner._keep(training.index, training.run(), settings)
 
     @staticmethod
     def train_and_align(source: Text, target: Text, settings: AlignerSettings) -> tuple["Aligner", Alignment]:
         """The same as `train` and then `align`, with one index of the corpus for both."""
         index, counts, alignment = _train_and_link(source, target, settings)
         return Aligner._keep(index, counts, settings), alignment
+
+    def resume(self, source: Text, target: Text, settings: AlignerSettings) -> tuple["Aligner", Alignment]:
+        """Run the schedule on more text, on top of this aligner's counts. Gives a new aligner and the text's links."""
+        for name in _FIXED_SETTINGS:
+            if getattr(settings, name) != (saved := getattr(self.settings, name)):
+                raise InputError(f"this aligner was trained with aligner.{name}={saved}; keep that, or train a new one")
+        index, counts, alignment = _train_and_link(source, target, settings, self)
+        return self._updated(Aligner._keep(index, counts, settings)), alignment
 
     @staticmethod
     def _keep(index: CellIndex, counts: tuple[Counts, Counts], settings: AlignerSettings) -> "Aligner":
@@ -49,25 +63,67 @@ class Aligner:
         forward, reverse = (dataclasses.replace(own, pairs=take(own.pairs, take(slots, order))) for own in counts)
         return Aligner(settings, index.vocabularies, keys, (forward, reverse))
 
+    def _updated(self, newer: "Aligner") -> "Aligner":
+        """`newer`, with our counts for the stems and the pairs that it lacks."""
+        stems = _joined(self.stems, newer.stems)
+        ids = _ids(stems, newer.stems, self.keys.device)
+        renamed = take(ids[0], newer.keys >> 32) << 32 | take(ids[1], newer.keys & _TARGET_BITS)
+        keys, places = torch.cat([self.keys, renamed]).unique(return_inverse=True)
+        our_places, new_places = places.split([len(self.keys), len(renamed)])
+
+        def direction(side: int) -> Counts:
+            old, new = self.counts[side], newer.counts[side]
+
+            def overlay(ours: Tensor, theirs: Tensor, side: int = side) -> Tensor:
+                filled = torch.cat([ours, ours.new_zeros(len(stems[side]) - len(ours), *ours.shape[1:])])
+                return filled.index_copy_(0, ids[side], theirs)
+
+            pairs = torch.zeros_like(keys).index_copy_(0, our_places, old.pairs).index_copy_(0, new_places, new.pairs)
+            fertility = new.fertility
+            if fertility:
+                classes = old.fertility.classes if old.fertility else fertility.classes[UNKNOWN].expand(len(old.given))
+                rows = old.fertility.fertilities if old.fertility else fertility.fertilities[:0]
+                fertility = dataclasses.replace(
+                    fertility,
+                    classes=overlay(classes, fertility.classes),
+                    fertilities=overlay(rows, fertility.fertilities),
+                )
+            given, null = overlay(old.given, new.given), overlay(old.null, new.null, 1 - side)
+            return dataclasses.replace(new, pairs=pairs, given=given, null=null, fertility=fertility)
+
+        return Aligner(newer.settings, stems, keys, (direction(0), direction(1)))
+
     def align(self, source: Text, target: Text) -> Alignment:
         """Unseen words are linked by their spelling and their neighbours."""
-        index = _index(source, target, self.settings, self.stems)
+        _check_lengths(source, target)
+        sides = zip((source, target), self.stems, strict=True)
+        first, second = (stem_text(text, self.settings, known, training=False) for text, known in sides)
+        index = CellIndex.build(first, second, self.settings.max_length)
         parameters = estimate(self._counts_in(index), similar_pairs(index), self.stems, self.settings)
         return link(index, parameters, len(source), self.settings)
 
     def _counts_in(self, index: CellIndex) -> tuple[Counts, Counts]:
         """The counts in the ids and slots of another corpus."""
-        ids = [own.ids(new.words, index.device).long() for own, new in zip(self.stems, index.vocabularies, strict=True)]
+        ids = _ids(self.stems, index.vocabularies, index.device)
         wanted = index.combine(torch.bitwise_or, ids[0] << 32, ids[1])
         places = torch.searchsorted(self.keys, wanted).clamp_(max=len(self.keys) - 1)
         places.masked_fill_(take(self.keys, places) != wanted, 0)
-        forward, reverse = (
-            dataclasses.replace(
-                own, pairs=take(own.pairs, places), given=take(own.given, given), null=take(own.null, emitted)
+
+        def direction(own: Counts, given: Tensor, emitted: Tensor) -> Counts:
+            fertility = own.fertility and dataclasses.replace(
+                own.fertility,
+                classes=take(own.fertility.classes, given),
+                fertilities=take(own.fertility.fertilities, given),
             )
-            for own, given, emitted in zip(self.counts, ids, reversed(ids), strict=True)
-        )
-        return forward, reverse
+            return dataclasses.replace(
+                own,
+                pairs=take(own.pairs, places),
+                given=take(own.given, given),
+                null=take(own.null, emitted),
+                fertility=fertility,
+            )
+
+        return direction(self.counts[0], *ids), direction(self.counts[1], *reversed(ids))
 
 
 def align(source: Text, target: Text, settings: AlignerSettings) -> Ragged:
@@ -76,22 +132,44 @@ def align(source: Text, target: Text, settings: AlignerSettings) -> Ragged:
 
 
 def _train_and_link(
-    source: Text, target: Text, settings: AlignerSettings
+    source: Text, target: Text, settings: AlignerSettings, earlier: Aligner | None = None
 ) -> tuple[CellIndex, tuple[Counts, Counts], Alignment]:
-    index = _index(source, target, settings)
-    similar = similar_pairs(index)
-    counts = train_counts(index, similar, settings)
-    parameters = estimate(counts, similar, index.vocabularies, settings)
-    return index, counts, link(index, parameters, len(source), settings)
+    training = _prepare(source, target, settings, earlier)
+    counts = training.run()
+    parameters = estimate(counts, training.similar, training.stems, settings)
+    return training.index, counts, link(training.index, parameters, len(source), settings)
 
 
-def _index(
-    source: Text,
-    target: Text,
-    settings: AlignerSettings,
-    known: tuple[Vocabulary | None, Vocabulary | None] = (None, None),
-) -> CellIndex:
+def _prepare(source: Text, target: Text, settings: AlignerSettings, earlier: Aligner | None = None) -> Training:
+    _check_lengths(source, target)
+    known = earlier.stems if earlier else (None, None)
+    sides = stem_text(source, settings, known[0]), stem_text(target, settings, known[1])
+    index = CellIndex.build(*sides, settings.max_length)
+    counts = earlier._counts_in(index) if earlier else None
+
+    def classes(side: int) -> Tensor:
+        if counts and (fertility := counts[side].fertility):
+            return fertility.classes
+        own = sides[side]
+        return classes_of(Ragged(own.tokens, own.offsets), len(own.vocabulary), settings.classes)
+
+    fertile = any(model in DISTORTIONS for model in settings.schedule)
+    stems = _joined(earlier.stems, index.vocabularies) if earlier else index.vocabularies
+    return Training(index, similar_pairs(index), stems, (classes(0), classes(1)) if fertile else None, counts, settings)
+
+
+def _joined(old: tuple[Vocabulary, Vocabulary], new: tuple[Vocabulary, Vocabulary]) -> tuple[Vocabulary, Vocabulary]:
+    """The old stems keep their ids."""
+    return Vocabulary.of(old[0].words + new[0].words), Vocabulary.of(old[1].words + new[1].words)
+
+
+def _ids(
+    own: tuple[Vocabulary, Vocabulary], other: tuple[Vocabulary, Vocabulary], device: torch.device
+) -> list[Tensor]:
+    """For each side, our id of each of the other stems."""
+    return [ours.ids(theirs.words, device).long() for ours, theirs in zip(own, other, strict=True)]
+
+
+def _check_lengths(source: Text, target: Text) -> None:
     if len(source) != len(target):
         raise InputError(f"cannot align {len(source)} source lines with {len(target)} target lines; they must pair up")
-    stems = stem_text(source, settings, known[0]), stem_text(target, settings, known[1])
-    return CellIndex.build(*stems, settings.max_length)

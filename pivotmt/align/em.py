@@ -4,22 +4,28 @@ By agreement (Liang, Taskar and Klein 2006), a link counts as the product of its
 pair is aligned without its own earlier links, so that a rare word cannot be its own evidence.
 """
 
+import dataclasses
 import threading
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from pivotmt.align.batches import PADDING, Batch
 from pivotmt.align.cells import CellIndex
+from pivotmt.align.cepts import Cepts
+from pivotmt.align.climbing import climb, likeliest_origins
+from pivotmt.align.fertility import DISTORTIONS, FertilityCounts
 from pivotmt.align.hmm import hmm
 from pivotmt.align.ibm1 import ibm1
 from pivotmt.align.ibm2 import ibm2
-from pivotmt.align.model import Model
-from pivotmt.align.parameters import ONE, Counts, Parameters, cell_counts, directions, estimate, zero_counts
+from pivotmt.align.model import Model, Posterior
+from pivotmt.align.parameters import ONE, Counts, Parameters, cell_counts, directions, estimate, sentences, zero_counts
 from pivotmt.align.settings import AlignerSettings, ModelName
 from pivotmt.tensors.segments import take, where_true
+from pivotmt.text.vocabulary import Vocabulary
 
-MODELS: dict[ModelName, Model] = {"ibm1": ibm1, "ibm2": ibm2, "hmm": hmm}
+MODELS: dict[ModelName, Model] = {"ibm1": ibm1, "ibm2": ibm2, "hmm": hmm, **dict.fromkeys(DISTORTIONS, climb)}
 
 # After the first pass most cells are below this, and leaving them out saves most of the counting.
 _LEAST_COUNT = 0.02
@@ -35,16 +41,43 @@ class _Counted:
     counts: Tensor  # [K] int32 in fixed point
 
 
-def train_counts(index: CellIndex, similar: tuple[Tensor, Tensor], settings: AlignerSettings) -> tuple[Counts, Counts]:
-    counts = zero_counts(index, settings)
-    counted: dict[Batch, list[_Counted]] = {}
-    for number in range(len(settings.schedule)):
-        _Pass(number, estimate(counts, similar, index.vocabularies, settings), counts, counted, settings).run(index)
-    return counts
+@dataclass(frozen=True, eq=False)
+class Training:
+    """What stays the same through the passes, in the ids and slots of `index`."""
+
+    index: CellIndex
+    similar: tuple[Tensor, Tensor]
+    stems: tuple[Vocabulary, Vocabulary]  # all that the trained aligner will know
+    classes: tuple[Tensor, Tensor] | None  # of each side's stems, if a model of the schedule has fertilities
+    earlier: tuple[Counts, Counts] | None  # from text that was trained on before; every pass adds to them
+    settings: AlignerSettings
+
+    def run(self) -> tuple[Counts, Counts]:
+        schedule = self.settings.schedule
+        counts = self._restart(zero_counts(self.index, self.settings), schedule[0])
+        counted: dict[Batch, list[_Counted]] = {}
+        for number, following in enumerate([*schedule[1:], schedule[-1]]):
+            parameters = estimate(counts, self.similar, self.stems, self.settings)
+            counts = self._restart(counts, following)
+            _Pass(number, parameters, counts, counted, self.settings).run(self.index)
+        return counts
+
+    def _restart(self, counts: tuple[Counts, Counts], model: ModelName) -> tuple[Counts, Counts]:
+        """The same tensors, ready to take the counts that `model` needs."""
+
+        def restart(side: int) -> Counts:
+            earlier, fertility = self.earlier[side] if self.earlier else None, None
+            counts[side].reset(earlier)
+            if self.classes and model in DISTORTIONS:
+                known = earlier.fertility if earlier else None
+                fertility = FertilityCounts.start(model, self.classes[side], known, self.settings)
+            return dataclasses.replace(counts[side], fertility=fertility)
+
+        return restart(0), restart(1)
 
 
 class _Pass:
-    """One E step. It refills `counts`, and leaves each batch's share in `counted` if the next pass will want it."""
+    """One E step. It adds to `counts`, and leaves each batch's share in `counted` if the next pass will want it."""
 
     def __init__(
         self,
@@ -61,11 +94,11 @@ class _Pass:
 
     def run(self, index: CellIndex) -> None:
         for own in self.counts:
-            own.clear()
+            own.null_total.sub_(own.null.sum())  # what is left belongs to stems that only earlier text had
         schedule = self.settings.schedule
         index.map(self._count, f"aligning: {schedule[self.number]}, pass {self.number + 1} of {len(schedule)}")
         for own in self.counts:
-            own.null_total.copy_(own.null.sum())
+            own.null_total.add_(own.null.sum())
 
     def _count(self, batch: Batch, slots: Tensor) -> None:
         tables = cell_counts(self.parameters, slots)
@@ -74,14 +107,30 @@ class _Pass:
             table.view(-1).scatter_(0, earlier.places.long(), others)
         model = MODELS[self.settings.schedule[self.number]]
         posteriors = [model(view, self.settings, True) for view in directions(self.parameters, batch, tables)]
+        additions = self._fertility_counts(batch, posteriors)
         links = self._expected_links(posteriors[0].links, posteriors[1].links.transpose(0, 1))
-        additions = self._word_counts(batch, links) + self._pair_counts(batch, slots, links)
+        additions += self._word_counts(batch, links) + self._pair_counts(batch, slots, links)
         with self.lock:
             for total, places, amounts in additions:
                 total.scatter_add_(0, places, amounts)
             for own, posterior in zip(self.counts, posteriors, strict=True):
                 if posterior.jump_counts is not None:
                     own.jumps.add_(_fixed_point(posterior.jump_counts))
+
+    def _fertility_counts(self, batch: Batch, posteriors: list[Posterior]) -> list[Addition]:
+        """A model without whole alignments hands on its likeliest links."""
+        both = [own.fertility for own in self.counts if own.fertility]
+        additions = []
+        for number, (own, other, posterior) in enumerate(zip(both, reversed(both), posteriors, strict=False)):
+            view = sentences(batch, number, own.classes, other.classes)
+            origins, pairs, weights = posterior.samples or (
+                likeliest_origins(posterior.links, view.emitted_lengths),
+                torch.arange(len(batch.pairs), device=batch.pairs.device),
+                torch.ones_like(batch.pairs),
+            )
+            cepts = Cepts(view, origins, pairs)
+            additions += own.additions(cepts, _fixed_point(weights), batch.sides[number].stems, self.settings)
+        return additions
 
     def _expected_links(self, forward: Tensor, reverse: Tensor) -> list[Tensor]:
         """[I, J, B] counts: one tensor for both directions, or one for each."""

@@ -9,7 +9,18 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from pivotmt.align.cepts import Sentences
+from pivotmt.align.fertility import FertilityTables
 from pivotmt.align.settings import AlignerSettings
+
+
+@dataclass(frozen=True, eq=False)
+class FertilityView:
+    """What IBM 3, 4 and 5 need beside the lexicon."""
+
+    tables: FertilityTables
+    sentences: Sentences
+    stems: Tensor  # [I, B] of the given words
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +31,7 @@ class Direction:
     given_lengths: Tensor  # [B]
     emitted_lengths: Tensor  # [B]
     jumps: Tensor  # [2 * max_length + 3] the weight of each jump, with 0 in the middle
+    fertility: FertilityView | None = None
 
     def odds(self, weights: Tensor) -> Tensor:
         """[I, J, B] how much likelier each link is than the null link, given weights that broadcast to [I, B]."""
@@ -31,6 +43,7 @@ class Posterior:
     links: Tensor  # [I, J, B] the probability that j comes from i
     log_odds: Tensor  # [B] the likelihood over that of emitting every word from null
     jump_counts: Tensor | None = None  # shaped as Direction.jumps
+    samples: tuple[Tensor, Tensor, Tensor] | None = None  # whole alignments: [J, N] origins, [N] pairs, [N] weights
 
 
 # The flag asks for the counts that training needs.

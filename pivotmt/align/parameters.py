@@ -10,7 +10,9 @@ from torch import Tensor
 
 from pivotmt.align.batches import PADDING, Batch
 from pivotmt.align.cells import CellIndex
-from pivotmt.align.model import Direction
+from pivotmt.align.cepts import Sentences
+from pivotmt.align.fertility import FertilityCounts, FertilityTables
+from pivotmt.align.model import Direction, FertilityView
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.storage import stored
 from pivotmt.tensors.segments import take
@@ -33,10 +35,15 @@ class Counts:
     null: Tensor  # [emitted stems] how often each stem has no link
     null_total: Tensor  # [1] the sum of `null` over the training vocabulary
     jumps: Tensor  # [2 * max_length + 3]
+    fertility: FertilityCounts | None = None  # if the model that will use these counts has fertilities
 
-    def clear(self) -> None:
-        for statistic in (self.pairs, self.given, self.null, self.null_total, self.jumps):
-            statistic.zero_()
+    def reset(self, earlier: "Counts | None") -> None:
+        """Back to zero, or to the counts of earlier training."""
+        for name in ("pairs", "given", "null", "null_total", "jumps"):
+            if earlier:
+                getattr(self, name).copy_(getattr(earlier, name))
+            else:
+                getattr(self, name).zero_()
 
 
 def zero_counts(index: CellIndex, settings: AlignerSettings) -> tuple[Counts, Counts]:
@@ -58,6 +65,7 @@ class Parameters:
     given_scale: Tensor
     null_scale: Tensor
     jumps: Tensor
+    fertility: FertilityTables | None
 
 
 def estimate(
@@ -78,7 +86,8 @@ def estimate(
         null = (own.null / ONE + _NULL_SMOOTHING) / (own.null_total / ONE + _NULL_SMOOTHING * emitted_size)
         null_scale = (null * settings.null_probability).clamp_(min=_LEAST_NULL_PROBABILITY).reciprocal_()
         given_scale[PADDING] = null_scale[PADDING] = 0
-        return Parameters(pairs, floor, given_scale, null_scale, _jump_weights(own.jumps))
+        fertility = FertilityTables.estimate(own.fertility, ONE, settings) if own.fertility else None
+        return Parameters(pairs, floor, given_scale, null_scale, _jump_weights(own.jumps), fertility)
 
     forward = direction(counts[0], smoothed(counts[0].pairs), len(stems[1]))
     return forward, direction(
@@ -105,6 +114,18 @@ def directions(parameters: tuple[Parameters, Parameters], batch: Batch, tables: 
     def direction(number: int, counts: Tensor) -> Direction:
         own, given, emitted = parameters[number], batch.sides[number], batch.sides[1 - number]
         scales = take(own.given_scale, given.stems), take(own.null_scale, emitted.stems)
-        return Direction(counts, *scales, given.lengths, emitted.lengths, own.jumps)
+        other, view = parameters[1 - number].fertility, None
+        if own.fertility and other:
+            view = FertilityView(
+                own.fertility, sentences(batch, number, own.fertility.classes, other.classes), given.stems
+            )
+        return Direction(counts, *scales, given.lengths, emitted.lengths, own.jumps, view)
 
     return [direction(0, tables[0]), direction(1, tables[-1].transpose(0, 1))]
+
+
+def sentences(batch: Batch, direction: int, given_classes: Tensor, emitted_classes: Tensor) -> Sentences:
+    given, emitted = batch.sides[direction], batch.sides[1 - direction]
+    return Sentences(
+        take(given_classes, given.stems), take(emitted_classes, emitted.stems), given.lengths, emitted.lengths
+    )

@@ -24,14 +24,15 @@ class Stems:
     offsets: Tensor  # [N + 1] where each sentence starts
 
 
-def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None) -> Stems:
+def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None, training: bool = True) -> Stems:
     """Words stay whole if a trained model knows them so, or, in training, if they are frequent."""
     device = text.device
     counts = torch.bincount(text.sentences.values, minlength=len(text.vocabulary))
     used = where_true(counts > 0)
     counts = take(counts, used)
     words = [_fold(text.vocabulary.words[word]) for word in used.tolist()]
-    whole = _frequent(words, counts, settings.whole_word_count) if known is None else known.index
+    frequent = _frequent(words, counts, settings.whole_word_count) if training else set()
+    whole = frequent.union(filter(known.index.__contains__, words)) if known else frequent
     stems = [_stem(word, whole, settings.prefix) for word in words]
     vocabulary = Vocabulary.of(_by_frequency(stems, counts)[0])
     stem_of_word = torch.zeros(len(text.vocabulary), dtype=torch.int32, device=device)

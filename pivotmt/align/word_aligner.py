@@ -10,7 +10,9 @@ import torch
 
 from pivotmt import storage
 from pivotmt.align.aligner import Aligner
+from pivotmt.align.lexicon import Entry, lexicon_of
 from pivotmt.align.linking import Alignment
+from pivotmt.align.picture import Picture
 from pivotmt.align.settings import AlignerSettings, Symmetrization
 from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
@@ -28,6 +30,20 @@ class AlignedText(Alignment):
 
     source: Text
     target: Text
+
+    def lexicon(self) -> list[Entry]:
+        return lexicon_of(self.source, self.target, self.links)
+
+    def picture(self, pair: int) -> Picture:
+        """Pairs count from 0. A notebook shows the result as an image."""
+        if not 0 <= pair < len(self.links):
+            raise InputError(f"there is no pair {pair}; choose from 0 to {len(self.links) - 1}")
+        row = torch.tensor([pair], device=self.links.device)
+        (source,), (target,) = self.source.select(row).tokens(), self.target.select(row).tokens()
+        (links,), (posteriors,) = (
+            own.select(row).tolist() for own in (self.links, self.links.with_values(self.posteriors))
+        )
+        return Picture(source, target, [(i, j, posterior) for (i, j), posterior in zip(links, posteriors, strict=True)])
 
 
 @storage.stored("word-aligner")
@@ -59,10 +75,27 @@ class WordAligner:
 
     def align(self, source: Sequence[str], target: Sequence[str], *, tokenized: bool = False) -> AlignedText:
         """Lines are tokenised as in training, or with `tokenized` split at white space only."""
+        texts = self._encode(source, target, tokenized)
+        return _with_text(self.aligner.align(*texts), *texts)
+
+    def resume(
+        self,
+        source: Sequence[str],
+        target: Sequence[str],
+        settings: AlignerSettings | None = None,
+        *,
+        tokenized: bool = False,
+    ) -> tuple["WordAligner", AlignedText]:
+        """Go on training with more text, by default with the same settings. This aligner stays as it is."""
+        texts = self._encode(source, target, tokenized)
+        _report_empty(*texts)
+        aligner, alignment = self.aligner.resume(*texts, settings or self.aligner.settings)
+        return WordAligner(self.tokenizers, aligner), _with_text(alignment, *texts)
+
+    def _encode(self, source: Sequence[str], target: Sequence[str], tokenized: bool) -> tuple[Text, Text]:
         _check_lines(source, target)
         first, second = (Tokenizer.whitespace() if tokenized else own for own in self.tokenizers)
-        texts = first.encode(source, self.aligner.keys.device), second.encode(target, self.aligner.keys.device)
-        return _with_text(self.aligner.align(*texts), *texts)
+        return first.encode(source, self.aligner.keys.device), second.encode(target, self.aligner.keys.device)
 
     def with_linking(self, symmetrize: Symmetrization, threshold: float) -> "WordAligner":
         """The same model with another way to choose links."""

@@ -1,7 +1,9 @@
 """pivotmt align: word links, one line for each pair of sentences."""
 
 import argparse
+import dataclasses
 import math
+import os
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -10,7 +12,7 @@ from pivotmt.cli import options
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
-    from pivotmt.align import AlignedText, Gold, WordAligner
+    from pivotmt.align import AlignedText, AlignerSettings, Gold, WordAligner
 
 _LINKING_KEYS = ("aligner.symmetrize", "aligner.threshold")
 
@@ -22,66 +24,115 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", metavar="TGT", nargs="?", help="the translations, line for line")
     parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
-    parser.add_argument("--model", metavar="NAME", help="ibm1, ibm2 or hmm (default: hmm)")
+    parser.add_argument("--model", metavar="NAME", help="ibm1, ibm2, hmm, ibm3, ibm4 or ibm5 (default: hmm)")
     parser.add_argument(
         "--symmetrize",
         metavar="NAME",
         help="posterior (default), forward, reverse, intersection, union, grow or grow-diag[-final[-and]]",
     )
+    parser.add_argument("--save", metavar="DIR", help="keep the trained aligner")
     folder = parser.add_mutually_exclusive_group()
-    folder.add_argument("--save", metavar="DIR", help="keep the trained aligner")
     folder.add_argument("--load", metavar="DIR", help="use a saved aligner, and do not train")
+    folder.add_argument("--resume", metavar="DIR", help="go on training a saved aligner, with this text too")
     parser.add_argument("--scores", action="store_true", help="add a column: the pair's log-probability for each word")
     parser.add_argument("--posteriors", action="store_true", help="add a column: the probability of each link")
     parser.add_argument("--tokens", action="store_true", help="add two columns: the tokens that the links refer to")
     parser.add_argument("--gold", metavar="FILE", help="report the AER against these links of the first pairs")
+    parser.add_argument("--lexicon", metavar="FILE", help="write the linked pairs of words as TSV")
+    parser.add_argument("--picture", metavar="FILE", help="draw one pair's links as SVG")
+    parser.add_argument("--line", type=options.positive, metavar="N", help="the pair to draw (default: line 1)")
     options.add_shared(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from pivotmt.align import alignment_error_rate
+    from pivotmt.align import alignment_error_rate, write_lexicon
     from pivotmt.align.formats import read_joined
-    from pivotmt.storage import check_destination
-    from pivotmt.text.files import check_output, read_parallel, write_lines
+    from pivotmt.text.files import read_parallel, write_lines
 
     flags = {"aligner": arguments.model, "aligner.symmetrize": arguments.symmetrize}
     overrides = arguments.settings | {key: flag for key, flag in flags.items() if flag is not None}
-    check_output(arguments.output)
-    if arguments.save:
-        check_destination(arguments.save)
-    loaded = _load(arguments, overrides) if arguments.load else None
+    _check_destinations(arguments)
+    loaded = _load(arguments, overrides) if arguments.load or arguments.resume else None
     if arguments.target is None:
         sides = read_joined(arguments.source, arguments.encoding)
     else:
         sides = read_parallel(arguments.source, arguments.target, encoding=arguments.encoding)
     gold = _read_gold(arguments, sides) if arguments.gold else None
-    aligned = loaded.align(*sides, tokenized=arguments.tokenized) if loaded else _train(arguments, overrides, sides)
+    if (arguments.line or 1) > len(sides[0]):
+        raise InputError(f"--line {arguments.line} is past the end of the corpus, which has {len(sides[0])} lines")
+    aligner, aligned = _apply(*loaded, arguments, sides) if loaded else _train(arguments, overrides, sides)
+    if arguments.save:
+        aligner.save(arguments.save)
+    if arguments.lexicon:
+        write_lexicon(arguments.lexicon, aligned.lexicon())
+    if arguments.picture:
+        aligned.picture((arguments.line or 1) - 1).save(arguments.picture)
     write_lines(arguments.output, _lines(aligned, arguments))
     if gold:
         print(f"AER {100 * alignment_error_rate(aligned.links, gold):.2f} on {len(gold)} pairs", file=sys.stderr)
 
 
-def _load(arguments: argparse.Namespace, overrides: dict[str, Any]) -> "WordAligner":
+def _check_destinations(arguments: argparse.Namespace) -> None:
+    from pivotmt.storage import check_destination
+    from pivotmt.text.files import check_output
+
+    if arguments.load and arguments.save:
+        raise InputError("--load does not train, so there is nothing to save; to go on training, use --resume")
+    if arguments.line and not arguments.picture:
+        raise InputError("--line chooses the pair to draw; add --picture FILE")
+    if arguments.save:
+        check_destination(arguments.save)
+    inputs = [arguments.source, arguments.target, arguments.gold, arguments.save]
+    taken = {_place(name) for name in inputs if name and name != "-"}
+    for flag, name in (("-o", arguments.output), ("--lexicon", arguments.lexicon), ("--picture", arguments.picture)):
+        if name is not None:
+            check_output(name)
+            if _place(name) in taken:
+                raise InputError(f"{flag} {name} would overwrite an input or another output; name another file")
+            taken.add(_place(name))
+
+
+def _place(name: str) -> str:
+    return name if name == "-" else os.path.realpath(os.path.expanduser(name))  # noqa: PTH111 (as in text.files)
+
+
+def _load(arguments: argparse.Namespace, overrides: dict[str, Any]) -> tuple["WordAligner", "AlignerSettings"]:
+    """A saved aligner, and its settings with the overrides."""
     from pivotmt.align import AlignerSettings, WordAligner
     from pivotmt.settings import build, load_config
 
     for key in overrides:
-        if key.partition(".")[0] in ("aligner", "tokenizer") and key not in _LINKING_KEYS:
+        group = key.partition(".")[0]
+        if arguments.load and group in ("aligner", "tokenizer") and key not in _LINKING_KEYS:
             name = "--model" if key == "aligner" else key
             raise InputError(f"{name} applies to training, and --load does not train; leave one of them out")
-    aligner = WordAligner.load(arguments.load, arguments.device)
-    saved = {key: getattr(aligner.aligner.settings, key.removeprefix("aligner.")) for key in _LINKING_KEYS}
-    wanted = build(AlignerSettings, load_config(saved | overrides)["aligner"], "aligner")
-    return aligner.with_linking(wanted.symmetrize, wanted.threshold)
+        if group == "tokenizer":
+            raise InputError(f"--resume keeps the saved tokeniser; leave out {key}")
+    aligner = WordAligner.load(arguments.load or arguments.resume, arguments.device)
+    saved = {f"aligner.{name}": value for name, value in dataclasses.asdict(aligner.aligner.settings).items()}
+    if "aligner" in overrides:
+        del saved["aligner.schedule"]
+    return aligner, build(AlignerSettings, load_config(saved | overrides)["aligner"], "aligner")
 
 
-def _train(arguments: argparse.Namespace, overrides: dict[str, Any], sides: list[list[str]]) -> "AlignedText":
+def _apply(
+    aligner: "WordAligner", settings: "AlignerSettings", arguments: argparse.Namespace, sides: list[list[str]]
+) -> tuple["WordAligner", "AlignedText"]:
+    if arguments.resume:
+        return aligner.resume(sides[0], sides[1], settings, tokenized=arguments.tokenized)
+    aligner = aligner.with_linking(settings.symmetrize, settings.threshold)
+    return aligner, aligner.align(*sides, tokenized=arguments.tokenized)
+
+
+def _train(
+    arguments: argparse.Namespace, overrides: dict[str, Any], sides: list[list[str]]
+) -> tuple["WordAligner", "AlignedText"]:
     from pivotmt.align import AlignerSettings, WordAligner
     from pivotmt.settings import build, load_config
     from pivotmt.text.tokenizer import TokenizerSettings
 
     config = load_config(overrides)
-    aligner, aligned = WordAligner.train(
+    return WordAligner.train(
         sides[0],
         sides[1],
         build(AlignerSettings, config["aligner"], "aligner"),
@@ -89,9 +140,6 @@ def _train(arguments: argparse.Namespace, overrides: dict[str, Any], sides: list
         tokenizer=build(TokenizerSettings, config["tokenizer"], "tokenizer"),
         device=arguments.device,
     )
-    if arguments.save:
-        aligner.save(arguments.save)
-    return aligned
 
 
 def _read_gold(arguments: argparse.Namespace, sides: list[list[str]]) -> "Gold":

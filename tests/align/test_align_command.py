@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from pivotmt.align import alignment_error_rate, format_links, read_gold
+from pivotmt.align import WordAligner, alignment_error_rate, format_links, read_gold
 from pivotmt.cli.main import run_command
 from pivotmt.tensors.ragged import Ragged
 
@@ -54,6 +54,29 @@ def test_columns(command):
     assert [0.5 < float(posterior) <= 1 for posterior in posteriors.split()] == [True] * 3
 
 
+@pytest.mark.parametrize("model", ["ibm3", "ibm4", "ibm5"])
+def test_fertility_models_on_four_lines(model, command):
+    trained = command(f"en de --model {model} --save model")[1]
+    assert trained[:4] == LINKS[:4]
+    assert command("en de --load model")[1] == trained
+
+
+def test_resume(command):
+    Path("more").write_text("house , book ||| Buch , Haus\n")
+    command("en de --save model --symmetrize intersection")
+    assert command("more --resume model --save model --model ibm1")[:2] == (0, ["0-2 1-1 2-0"])
+    saved = WordAligner.load("model", "cpu").aligner
+    assert (saved.settings.schedule[-1], saved.settings.symmetrize) == ("ibm1", "intersection")
+    assert {",", "small"} < set(saved.stems[0].words)
+    assert "trained with aligner.prefix=5" in command("more --resume model --set aligner.prefix=4")[2]
+
+
+def test_lexicon_and_picture(command):
+    assert command("en de --lexicon words.tsv --picture pair.svg --line 5")[:2] == (0, LINKS)
+    assert "house\thaus\t2\t1\t1" in Path("words.tsv").read_text(encoding="utf-8").splitlines()
+    assert "1-1 small / kleines" in Path("pair.svg").read_text(encoding="utf-8")
+
+
 def test_gold(command):
     Path("gold").write_text("0-0 1?1\n")
     assert "AER 25.00 on 1 pairs" in command("en de --tokenized --gold gold")[2]
@@ -73,6 +96,12 @@ def test_gold(command):
         ("en de --model ibm9", "", "choose from hmm, ibm1, ibm2"),
         ("en de --symmetrize both", "", "grow-diag-final-and"),
         ("en de --load model --model ibm1", "", "--load does not train"),
+        ("en de --load model --save other", "", "use --resume"),
+        ("en de --resume model --set tokenizer.pieces=9", "", "keeps the saved tokeniser"),
+        ("en de --picture file --line 6", "", "which has 5 lines"),
+        ("en de --line 2", "", "add --picture"),
+        ("en de --lexicon de", "", "--lexicon de would overwrite"),
+        ("en de --picture -", "", "--picture - would overwrite"),
         ("en de --set aligner.threshold=2", "", "between 0 and 1"),
     ],
 )

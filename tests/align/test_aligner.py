@@ -37,7 +37,7 @@ def texts(source, target, device):
 
 
 @pytest.mark.parametrize("agreement", [True, False])
-@pytest.mark.parametrize("model", ["ibm1", "ibm2", "hmm"])
+@pytest.mark.parametrize("model", ["ibm1", "ibm2", "hmm", "ibm3", "ibm4", "ibm5"])
 def test_finds_the_true_links(model, agreement, device):
     source, target, expected = corpus(400)
     links = align(*texts(source, target, device), settings(model, agreement=agreement))
@@ -84,22 +84,23 @@ def test_groups_hold_each_pair_once_and_keep_to_their_size(device):
     assert all(int(lengths[:, group].amax(1).prod()) * (len(group) - 1) < 9000 for group in groups)
 
 
-def test_threads_and_the_order_of_the_vocabulary_change_nothing(device, monkeypatch):
+@pytest.mark.parametrize("model", ["hmm", "ibm4"])
+def test_threads_and_the_order_of_the_vocabulary_change_nothing(model, device, monkeypatch):
     monkeypatch.setattr(batches, "_CPU_SIZES", (500, 10))
     source, target = texts(*corpus(100)[:2], device)
-    first = Aligner.train_and_align(source, target, settings())[1]
+    first = Aligner.train_and_align(source, target, settings(model))[1]
     shuffled = Vocabulary.of(["unused", *reversed(source.vocabulary.words[3:])])
     torch.set_num_threads(3)
-    second = Aligner.train_and_align(Text(shuffled, source.in_vocabulary(shuffled)), target, settings())[1]
+    second = Aligner.train_and_align(Text(shuffled, source.in_vocabulary(shuffled)), target, settings(model))[1]
     assert first.links.tolist() == second.links.tolist()
     assert torch.equal(first.posteriors, second.posteriors) and torch.equal(first.scores, second.scores)
 
 
-@pytest.mark.parametrize("agreement", [True, False])
-def test_a_saved_aligner_repeats_its_training_links(agreement, device, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("model", "agreement"), [("hmm", True), ("hmm", False), ("ibm3", False), ("ibm5", True)])
+def test_a_saved_aligner_repeats_its_training_links(model, agreement, device, tmp_path, monkeypatch):
     monkeypatch.setattr(cells, "_LARGEST_BLOCK_SIDE", 20)
     both = texts(*corpus(30)[:2], device)
-    aligner, trained = Aligner.train_and_align(*both, settings(agreement=agreement))
+    aligner, trained = Aligner.train_and_align(*both, settings(model, agreement=agreement))
     storage.save(aligner, tmp_path / "model")
     again = storage.load(tmp_path / "model", Aligner, device).align(*both)
     assert again.links.tolist() == trained.links.tolist()
@@ -116,6 +117,41 @@ def test_new_text_with_unseen_words(device):
     assert 0 > alignment.scores[2] > alignment.scores[3] > alignment.scores[4] == -math.inf
     alone = aligner.align(*texts(source[1:2], target[1:2], device))
     assert float(alone.scores[0]) == pytest.approx(float(alignment.scores[1]), abs=1e-4)
+
+
+def test_ibm4_aligns_unseen_words_and_pairs_that_no_fertility_fits(device):
+    aligner = Aligner.train(*texts(*corpus(400)[:2], device), settings("ibm4"))
+    source = [["s1", "novel", "s2"], ["Zürich", "Quito", "s3"], ["s1"], []]
+    target = [["t1", "unheard", "t2"], ["quito", "zurich", "t3"], ["t1", *["t2"] * 30], ["t1"]]
+    alignment = aligner.align(*texts(source, target, device))
+    assert format_links(alignment.links) == ["0-0 1-1 2-2", "0-1 1-0 2-2", "0-0", ""]
+    assert alignment.scores.isfinite().tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "agreement"),
+    [("hmm", "hmm", True), ("hmm", "hmm", False), ("hmm", "ibm4", True), ("ibm4", "ibm4", True), ("ibm3", "hmm", True)],
+)
+def test_going_on_training_learns_new_words_and_keeps_the_old(first, second, agreement, device, tmp_path):
+    source, target, expected = corpus(300)
+    more_source, more_target, more_expected = corpus(300, seed=1)
+    # The words below 30 give way to new ones.
+    more = [
+        [[word + "n" * (int(word[1:]) < 30) for word in line] for line in side] for side in (more_source, more_target)
+    ]
+    old, new = texts(source, target, device), texts(*more, device)
+    storage.save(Aligner.train(*old, settings(first, agreement=agreement)), tmp_path / "model")
+    earlier = storage.load(tmp_path / "model", Aligner, device)
+    aligner, trained = earlier.resume(*new, settings(second, agreement=agreement))
+    assert trained.links.tolist() == more_expected
+    assert torch.equal(aligner.align(*new).posteriors, trained.posteriors)
+    assert aligner.align(*old).links.tolist() == expected
+    assert (len(earlier.stems[0]), len(aligner.stems[0])) == (63, 93)
+    for before, after in zip(earlier.counts, aligner.counts, strict=True):
+        assert after.null_total == after.null.sum()
+        assert int(after.pairs.sum()) == pytest.approx(2 * int(before.pairs.sum()), rel=0.1)
+        if after.fertility:
+            assert torch.equal(after.fertility.fertility_total, after.fertility.fertilities.sum(0))
 
 
 def test_rare_words_share_a_stem_but_frequent_words_and_numbers_stay_whole(device):
@@ -136,8 +172,9 @@ def test_empty_and_long_pairs_shift_nothing(device, caplog):
 
 
 @pytest.mark.parametrize(("source", "target"), [([], []), ([[]], [["a"]]), ([[], []], [[], []])])
-def test_a_corpus_without_a_whole_pair_has_no_links(source, target, device):
-    assert align(*texts(source, target, device), settings()).tolist() == [[]] * len(source)
+@pytest.mark.parametrize("model", ["hmm", "ibm5"])
+def test_a_corpus_without_a_whole_pair_has_no_links(model, source, target, device):
+    assert align(*texts(source, target, device), settings(model)).tolist() == [[]] * len(source)
 
 
 def test_four_lines_of_raw_text(device, tmp_path):

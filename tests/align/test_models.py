@@ -54,7 +54,7 @@ def path_prior(name, path, height, jumps):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ["ibm1", "ibm2", "hmm"])
 def test_posteriors_equal_enumeration(name, seed, device):
     shapes = [(1, 1), (3, 5), (4, 2), (1, 9), (2, 4), (5, 1)]
     direction = random_direction(shapes, seed, device)

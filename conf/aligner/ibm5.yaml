@@ -1,0 +1,3 @@
+defaults: [hmm, _self_]
+
+schedule: [ibm2, ibm2, hmm, hmm, ibm3, ibm4, ibm5]
