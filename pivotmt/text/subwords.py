@@ -57,6 +57,10 @@ class Subwords:
     def fingerprint(self) -> str:
         return hashlib.sha256(self._bytes).hexdigest()[:16]
 
+    @property
+    def pieces(self) -> list[str]:
+        return self._processor.id_to_piece(list(range(len(self._processor))))
+
     def split(self, word: str, lowered: str) -> list[str]:
         """A word cut where its lower case is, except before a combining mark or a joiner."""
         bound = compiled(r"[\p{M}\u200c\u200d]").match

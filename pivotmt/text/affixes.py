@@ -1,0 +1,73 @@
+"""Which changes of an ending or a prefix leave a word's meaning alone, learned from words and their translations."""
+
+import itertools
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pivotmt.storage import stored
+from pivotmt.text.subwords import Subwords
+
+SHORTEST_STEM, LONGEST_AFFIX = 4, 5
+_PIECES = 1000
+_MOST_SYNONYMS = 12  # compared with each other for one meaning
+_FEWEST_EXAMPLES = 3
+_LEAST_AGREEMENT = 0.25  # rare words' translations are noisy, so even a sound change agrees only about half the time
+
+Changes = dict[str, list[tuple[str, float]]]  # an affix, to each that may replace it and how often the meaning stays
+
+
+@stored("affixes")
+@dataclass(frozen=True, eq=False)
+class Affixes:
+    endings: Changes
+    prefixes: Changes  # spelt backwards
+
+    @staticmethod
+    def learn(meanings: Mapping[str, str]) -> "Affixes":
+        """An affix is a SentencePiece piece of the words, or nothing."""
+        pieces = {"", *(Subwords.learn(list(meanings), _PIECES).pieces if meanings else ())}
+        backwards = {word[::-1]: meaning for word, meaning in meanings.items()}
+        return Affixes(_learn_endings(meanings, pieces), _learn_endings(backwards, {piece[::-1] for piece in pieces}))
+
+    def other_endings(self, word: str) -> Iterator[tuple[str, float]]:
+        """The spellings that might be other forms of the word, each with the reliability of its change."""
+        return _changed(word, self.endings)
+
+    def other_prefixes(self, word: str) -> Iterator[tuple[str, float]]:
+        return ((form[::-1], reliability) for form, reliability in _changed(word[::-1], self.prefixes))
+
+
+def _cuts(word: str) -> Iterator[tuple[str, str]]:
+    return ((word[:cut], word[cut:]) for cut in range(max(SHORTEST_STEM, len(word) - LONGEST_AFFIX), len(word) + 1))
+
+
+def _changed(word: str, changes: Changes) -> Iterator[tuple[str, float]]:
+    return ((stem + new, reliability) for stem, old in _cuts(word) for new, reliability in changes.get(old, ()))
+
+
+def _learn_endings(meanings: Mapping[str, str], pieces: set[str]) -> Changes:
+    synonyms = defaultdict(list)
+    for word, meaning in meanings.items():
+        synonyms[meaning, word[:SHORTEST_STEM]].append(word)
+    agreeing: Counter[tuple[str, str]] = Counter()
+    for words in synonyms.values():
+        for first, second in itertools.combinations(sorted(words[:_MOST_SYNONYMS]), 2):
+            stem = len(os.path.commonprefix([first, second]))
+            if stem >= SHORTEST_STEM:
+                agreeing[first[stem:], second[stem:]] += 1
+    stems = defaultdict(set)
+    for word in meanings:
+        for stem_text, ending in _cuts(word):
+            if ending in pieces:
+                stems[ending].add(stem_text)
+    changes: Changes = {}
+    for (first, second), count in agreeing.items():
+        if count >= _FEWEST_EXAMPLES and first in stems and second in stems:
+            # Two imagined failures keep a change with few examples below one with many.
+            reliability = count / (len(stems[first] & stems[second]) + 2)
+            if reliability >= _LEAST_AGREEMENT:
+                changes.setdefault(first, []).append((second, reliability))
+                changes.setdefault(second, []).append((first, reliability))
+    return changes

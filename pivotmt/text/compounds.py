@@ -1,0 +1,58 @@
+"""An unknown word as known ones: another form of it, or the parts of a compound (Koehn and Knight 2003)."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from pivotmt.text.affixes import Affixes
+
+SHORTEST_PART, MOST_PARTS, LONGEST_WORD = 4, 4, 64
+_RAREST_PART = 2  # occurrences
+
+
+@dataclass(frozen=True, eq=False)
+class Analyser:
+    affixes: Affixes
+    counts: Mapping[str, int]  # of the known words in the corpus; a word with 0 is not used
+
+    def relative(self, word: str, prefixes: bool) -> str | None:
+        """The known word that differs by the most reliable change of one affix."""
+        return self._likeliest(
+            [*self.affixes.other_endings(word), *(self.affixes.other_prefixes(word) if prefixes else ())]
+        )
+
+    def parts(self, word: str) -> tuple[str, ...]:
+        """The split into the fewest known words, and of those the one with the highest geometric mean of counts.
+
+        A part may differ from its word by a learned ending, which covers linking elements. Empty if there is no split.
+        """
+        part = functools.cache(self._part)
+
+        @functools.cache
+        def split(rest: str, number: int) -> tuple[float, tuple[str, ...]] | None:
+            if number == 1:
+                return part(rest)
+            found = [
+                (first[0] + others[0], first[1] + others[1])
+                for cut in range(SHORTEST_PART, len(rest) - SHORTEST_PART * (number - 1) + 1)
+                if (first := part(rest[:cut])) and (others := split(rest[cut:], number - 1))
+            ]
+            return max(found, default=None)
+
+        splits = (split(word, number) for number in range(2, MOST_PARTS + 1) if len(word) <= LONGEST_WORD)
+        return next(filter(None, splits), (0, ()))[1]
+
+    def _part(self, letters: str) -> tuple[float, tuple[str, ...]] | None:
+        """The log count of the word that these letters stand for, and that word."""
+        if (count := self.counts.get(letters, 0)) >= _RAREST_PART:
+            return math.log(count), (letters,)
+        shorter = [form for form in self.affixes.other_endings(letters) if letters.startswith(form[0])]
+        word = self._likeliest(shorter)
+        return (math.log(count / 2), (word,)) if word and (count := self.counts[word]) >= _RAREST_PART else None
+
+    def _likeliest(self, forms: Iterable[tuple[str, float]]) -> str | None:
+        known = (
+            (reliability * math.log1p(count), form) for form, reliability in forms if (count := self.counts.get(form))
+        )
+        return max(known, default=(0, None))[1]
