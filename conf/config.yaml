@@ -8,6 +8,8 @@ defaults:
   - lm: default
   - phrases: default
   - model: default
+  - factors: default
+  - neural: default
   - decoder: default
   - tuner: expected-bleu
   - strategy: combined

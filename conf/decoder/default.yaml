@@ -4,5 +4,6 @@ candidates: 20 # extensions that every feature scores in full; recombined, they 
 threshold: 6.5 # drop what trails the stack's best by more, in nats of a typical weighted feature
 table_scan: 16 # pairs read for each source span; a table holds the more promising ones first
 table_limit: 12 # those kept as options, once the weights and the LM have scored them
+rerank: 0 # translations that a model's neural networks rescore, if it has any
 distortion_limit: null # the model's own; 0 is monotone
 longest_piece: 200 # longer lines are translated in pieces of at most this many tokens

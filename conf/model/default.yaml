@@ -2,7 +2,11 @@ distortion_limit: 6 # the longest jump between phrases, in words; at most 12
 
 class_lms: [] # an LM over word classes for each number of classes
 bilingual_lms: [] # an LM over linked words for each 0, and over their classes for each number of classes
-symbol_lm_order: 5 # of those
+symbol_lm_order: 6 # of those
+
+templates: none # alignment templates: none, backoff for the phrases that the table lacks, or only
+template_classes: 100 # word classes for each language
+unknown_words: copy # or guess them from known words: cautious where the case rules out a name, bold for nouns too
 
 # The weights before tuning. Signs are Moses': a negative word weight favours longer output.
 table_weights: [0.22, 0.2, 0.26, 0.18] # inverse phrase, inverse lexical, direct phrase, direct lexical
@@ -10,5 +14,6 @@ word_weight: -0.7
 phrase_weight: 0.25
 distortion_weight: 0.2
 reordering_weight: 0.3
+template_weights: [0, 0, -0.5] # template, lexicon, count; on top of the table's weights
 lm_weight: 0.44 # shared among the language models
 symbol_lm_weight: 0.05 # of each class or bilingual LM, and taken from that

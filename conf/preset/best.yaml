@@ -3,5 +3,7 @@
 model:
   class_lms: [100, 500]
   bilingual_lms: [0, 100]
+neural:
+  models: [forward, inverse]
 tuner:
   rounds: 8

@@ -1,8 +1,10 @@
 method: expected-bleu
+metric: bleu # or chrf, which gives credit for a word with the wrong ending, and favours longer output
 rounds: 6 # at most; each decodes the dev set once
 patience: 3 # stop after this many rounds that gain nothing
 nbest: 60
 beam: default # a name in conf/decoder
+marked_words: 8 # at most; target words that the dev set uses far more or less often get a feature each
 sharpness: 8.0 # expected BLEU: scales scores into probabilities over an n-best list
 restraint: 0.005 # expected BLEU: the price in log BLEU of moving those probabilities by one nat
 random_directions: 8 # MERT: lines searched besides those of the single features

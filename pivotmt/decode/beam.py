@@ -20,12 +20,14 @@ class Beam:
     threshold: float
     table_scan: int
     table_limit: int
+    rerank: int
     distortion_limit: int | None
     longest_piece: int
 
     def __post_init__(self) -> None:
         for name in ("edges", "candidates", "threshold", "table_scan", "table_limit", "longest_piece"):
             require(getattr(self, name) > 0, f"decoder.{name}", getattr(self, name), "above 0")
+        require(0 <= self.rerank <= 1000, "decoder.rerank", self.rerank, "from 0 to 1000")
         if self.distortion_limit is not None:
             check_distortion_limit(self.distortion_limit)
 

@@ -1,7 +1,7 @@
 """Decoding a text: batches over the workers, and their results put back in order."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -68,7 +68,7 @@ class Decoder:
     """Decodes one text. With `keep_options`, decoding it again under other weights skips the table lookup."""
 
     def __init__(self, model: LogLinearModel, text: Text, beam: Beam, *, keep_options: bool = False) -> None:
-        self.model, self.beam, self.device = model, beam, model.table.device
+        self.model, self.beam, self.device = model.for_text(text, beam.table_scan), beam, model.table.device
         self.input = Input.of(text, model.table)
         self.kept_options: dict[tuple[int, int], Batch] | None = {} if keep_options else None
 
@@ -86,14 +86,21 @@ class Decoder:
         return Text(vocabulary, words.with_values(take(used.cumsum(0).sub_(1).int(), words.values)))
 
     def decode(
-        self, weights: Sequence[float] | None = None, *, nbest: int = 1, phrases: bool = False, features: bool = False
+        self,
+        weights: Sequence[float] | None = None,
+        *,
+        nbest: int = 1,
+        phrases: bool = False,
+        features: bool = False,
+        refine: Callable[[Decoded], Decoded] = lambda found: found,
     ) -> Decoded:
+        """`refine` is applied to each batch's results, on its worker, so that long lists need not all be held."""
         request = _Request(
             self.model if weights is None else self.model.with_weights(weights), nbest, phrases, features
         )
         batches = self._batches(nbest)
-        results = parallel_map(lambda rows: self._decode_or_halve(rows, request), batches, self.device)
-        parts = [self._blanks(request), *track(results, "decoding", len(batches))]
+        results = parallel_map(lambda rows: refine(self._decode_or_halve(rows, request)), batches, self.device)
+        parts = [refine(self._blanks(request)), *track(results, "decoding", len(batches))]
         decoded = Decoded.concatenate(parts)
         return decoded.select(torch.sort(decoded.sentence, stable=True).indices)
 

@@ -8,11 +8,14 @@ from functools import cached_property
 from pivotmt.decode.coverage import check_distortion_limit
 from pivotmt.decode.features import Feature
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable
+from pivotmt.phrases.templates import TEMPLATE_SCORES, Templates
 from pivotmt.storage import stored
+from pivotmt.text.vocabulary import Text
 
 # Features are named and signed as in Moses, so that weights and n-best lists carry over.
 TABLE, WORDS, PHRASES, UNKNOWN_WORDS = "TranslationModel0", "WordPenalty0", "PhrasePenalty0", "UnknownWordPenalty0"
-DISTORTION, REORDERING = "Distortion0", "LexicalReordering0"
+DISTORTION, REORDERING, TEMPLATES = "Distortion0", "LexicalReordering0", "AlignmentTemplates0"
+MARKED_WORDS = "MarkedWords0"
 UNKNOWN_WORD_SCORE = -100.0
 
 
@@ -26,6 +29,8 @@ class LogLinearModel:
     feature_names: tuple[str, ...]
     weights: tuple[float, ...]
     distortion_limit: int
+    templates: Templates | None = None
+    marked_words: tuple[int, ...] = ()  # target words whose counts are features of their own
 
     def __post_init__(self) -> None:
         check_distortion_limit(self.distortion_limit)
@@ -39,7 +44,11 @@ class LogLinearModel:
 
     @cached_property
     def columns(self) -> dict[str, slice]:
-        sizes = {TABLE: len(self.table.score_names), WORDS: 1, PHRASES: 1, UNKNOWN_WORDS: 1, DISTORTION: 1}
+        sizes = {TABLE: len(self.table.score_names)} | ({TEMPLATES: len(TEMPLATE_SCORES)} if self.templates else {})
+        sizes |= {WORDS: 1, PHRASES: 1, UNKNOWN_WORDS: 1}
+        if self.marked_words:
+            sizes[MARKED_WORDS] = len(self.marked_words)
+        sizes[DISTORTION] = 1
         if self.table.layout:
             sizes[REORDERING] = len(self.table.layout.names)
         columns, start = {}, 0
@@ -56,6 +65,24 @@ class LogLinearModel:
 
     def with_weights(self, weights: Sequence[float]) -> "LogLinearModel":
         return dataclasses.replace(self, weights=tuple(weights))
+
+    def with_templates(self, templates: Templates, weights: Sequence[float]) -> "LogLinearModel":
+        model, named = dataclasses.replace(self, templates=templates), self.named(self.weights) | {TEMPLATES: weights}
+        return model.with_weights([weight for name in model.columns for weight in named[name]])
+
+    def for_text(self, text: Text, scan: int) -> "LogLinearModel":
+        """The model with its templates filled in for one text, as pairs of a table. Weights keep their places."""
+        if self.templates is None:
+            return self
+        table = self.templates.table_for(self.table, text.in_vocabulary(self.table.source_vocabulary), scan)
+        return dataclasses.replace(self, table=table, templates=None)
+
+    def marking(self, words: Sequence[int]) -> "LogLinearModel":
+        """The same model, with a feature of weight 0 for each of these target words that has none yet."""
+        new = tuple(word for word in words if word not in self.marked_words)
+        place = self.columns[DISTORTION].start
+        weights = self.weights[:place] + (0.0,) * len(new) + self.weights[place:]
+        return dataclasses.replace(self, marked_words=self.marked_words + new, weights=weights)
 
     @property
     def scale(self) -> float:

@@ -60,7 +60,12 @@ class Options:
         words = column(table.targets).T.contiguous()  # [W, O]
         words[0, len(pair) :] = copies
         targets = TargetPhrases(words, words.clamp(max=1).sum(0, dtype=torch.int32), copied, table, rows)
-        counts = table.scores.new_zeros(len(rows), 3)  # words, phrases, unknown words
+        counts = table.scores.new_zeros(len(rows), 3 + len(model.marked_words))  # words, phrases, unknown words, marks
+        if model.marked_words:
+            marks = words.new_zeros(len(table.target_vocabulary) + len(copied), dtype=torch.int64)
+            marks[marks.new_tensor(model.marked_words)] = torch.arange(3, counts.shape[1], device=table.device)
+            # Other words are counted in column 0, which is then overwritten.
+            counts.scatter_add_(1, take(marks, words.T), counts.new_ones(1, 1).expand(words.T.shape))
         counts[:, 0], counts[:, 1], counts[len(pair) :, 2] = -targets.lengths, 1, UNKNOWN_WORD_SCORE
         values, reordering = torch.cat([column(table.scores), counts], dim=1), column(table.reordering)
         rows[len(pair) :] = -1

@@ -12,14 +12,16 @@ from pathlib import Path
 import torch
 
 from pivotmt.decode import Beam, LanguageModelFeature, LogLinearModel
-from pivotmt.decode.model import REORDERING, TABLE
+from pivotmt.decode.model import MARKED_WORDS, REORDERING, TABLE
 from pivotmt.errors import InputError
 from pivotmt.exchange.blueprint import LM_KIND, PLAIN_KINDS, REORDERING_KIND, TABLE_KIND
 from pivotmt.exchange.ini import SIGNATURE
 from pivotmt.lm import LanguageModel, write_arpa
 from pivotmt.phrases.moses import write_moses_table
+from pivotmt.systems.factored import factored_pairs
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.translator import Translator
+from pivotmt.tensors.segments import take
 from pivotmt.text.files import write_lines
 
 logger = logging.getLogger(__name__)
@@ -32,6 +34,9 @@ _DRAFT = re.compile(r"\.pivotmt-[0-9a-f]{16}\.tmp")
 def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]:
     """Write moses.ini, its tables and its ARPA files. Returns, and logs, what Moses cannot run."""
     folder = Path(folder).expanduser()
+    if factored := factored_pairs(model):
+        pair = f"{factored[0].source}-{factored[0].target}"
+        raise InputError(f"{pair} is a factored model, which cannot be exported to Moses; train it without factors")
     legs = _subfolders(model)
     if folder.exists() and not _is_replaceable(folder):
         raise InputError(f"{folder} holds something other than an earlier export; name a new or empty folder")
@@ -89,12 +94,32 @@ def _losses(leg: PhraseBased) -> Iterator[str]:
     for name in leg.model.feature_names:
         if name not in kept:
             yield f"{pair}: Moses cannot run the feature {name}, so it is left out; tune the weights again"
+    if leg.reranker:
+        yield f"{pair}: Moses cannot run the neural models that rescore its n-best lists"
+    if leg.model.templates:
+        yield f"{pair}: Moses cannot run alignment templates, so it gets the phrase table; tune the weights again"
+    if leg.processing.guesser:
+        yield f"{pair}: Moses will copy the unknown words that the model translates through known ones"
     if leg.processing.source.subwords or leg.processing.target.subwords:
         yield f"{pair}: Moses cannot run the model's SentencePiece segmentation, so it will read and write pieces"
 
 
+def _marks_as_score(model: LogLinearModel) -> LogLinearModel:
+    """The same model, with the weighted counts of its marked words as one more score of the table."""
+    if not model.marked_words:
+        return model
+    table, weights = model.table, model.named(model.weights)
+    marks = table.scores.new_zeros(len(table.target_vocabulary))
+    marks[table.offsets.new_tensor(model.marked_words)] = marks.new_tensor(weights[MARKED_WORDS])
+    scores = torch.cat([table.scores, take(marks, table.targets).sum(1, keepdim=True)], dim=1)
+    table = dataclasses.replace(table, scores=scores, score_names=(*table.score_names, "marked_words"))
+    plain, weights[TABLE] = dataclasses.replace(model, table=table, marked_words=()), [*weights[TABLE], 1.0]
+    return plain.with_weights([weight for name in plain.columns for weight in weights[name]])
+
+
 def _write_leg(leg: PhraseBased, draft: Path, home: Path) -> None:
     draft.mkdir(exist_ok=True)
+    leg = dataclasses.replace(leg, model=_marks_as_score(leg.model))
     if re.search(r"[\s#]", str(home)):
         logger.warning("moses.ini cannot hold a path with a space or #, so run Moses from inside %s", home)
         home = Path()

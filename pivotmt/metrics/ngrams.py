@@ -17,7 +17,7 @@ MATCHES, TOTALS, REFERENCE_LENGTH = slice(0, ORDER), slice(ORDER, 2 * ORDER), 2 
 class ReferenceNgrams:
     """A trie of each sentence's reference n-grams. An n-gram's id counts from 1 in its order, sentence by sentence."""
 
-    def __init__(self, references: Sequence[Ragged]) -> None:
+    def __init__(self, references: Sequence[Ragged], longest: int = ORDER) -> None:
         sentences = len(references[0])
         self.lengths = torch.stack([reference.lengths for reference in references], dim=1)  # [sentences, references]
         self.tables: list[HashTable] = []
@@ -25,9 +25,9 @@ class ReferenceNgrams:
         self.first: list[Tensor] = []  # [sentences + 1] where each sentence's n-grams begin
         text = Ragged.concatenate(references)
         row = text.owners()
-        words, start = _with_stops(text, row)
+        words, start = _with_stops(text, row, longest)
         prefix = row % sentences
-        for order in range(ORDER):
+        for order in range(longest):
             inside = where_true(take(words, start + order) >= 0)
             start, row, prefix = take(start, inside), take(row, inside), take(prefix, inside)
             keys, ngram = torch.unique(prefix << 32 | take(words, start + order), return_inverse=True)
@@ -38,10 +38,10 @@ class ReferenceNgrams:
             self.first.append(offsets_of(torch.bincount(sentence, minlength=sentences)))
             prefix = ngram + 1
 
-    def statistics(self, hypotheses: Ragged, sentence: Tensor) -> Tensor:
-        """[H, 9] int64 for hypotheses of the given sentences, whose word ids are the references'."""
+    def matches(self, hypotheses: Ragged, sentence: Tensor) -> Tensor:
+        """[H, orders] clipped counts for hypotheses of the given sentences, whose word ids are the references'."""
         row = hypotheses.owners()
-        words, start = _with_stops(hypotheses, row)
+        words, start = _with_stops(hypotheses, row, len(self.tables))
         prefix, matches = take(sentence, row), []
         for order, (table, allowed, first) in enumerate(zip(self.tables, self.allowed, self.first, strict=True)):
             ngram = table.find(prefix.bitwise_left_shift_(32).bitwise_or_(take(words[order:], start)))
@@ -53,17 +53,21 @@ class ReferenceNgrams:
             counts = take(segment_sum(torch.ones_like(counter, dtype=torch.int32), counter, int(blocks[-1])), counter)
             share = (take(allowed, prefix - 1) / counts).clamp_(max=1)  # clipping, spread over the occurrences
             matches.append(segment_sum(share, row, len(hypotheses)).round_().long())
-        lengths = hypotheses.lengths
+        return torch.stack(matches, dim=1)
+
+    def statistics(self, hypotheses: Ragged, sentence: Tensor) -> Tensor:
+        """[H, 9] int64: BLEU's."""
+        matches, lengths = self.matches(hypotheses, sentence).unbind(1), hypotheses.lengths
         totals = [(lengths - order).clamp_(min=0) for order in range(ORDER)]
         candidates = take(self.lengths, sentence)
         closest = (2 * (candidates - lengths[:, None]).abs() + (candidates > lengths[:, None])).argmin(1, keepdim=True)
         return torch.stack([*matches, *totals, candidates.gather(1, closest)[:, 0]], dim=1)
 
 
-def _with_stops(text: Ragged, row: Tensor) -> tuple[Tensor, Tensor]:
+def _with_stops(text: Ragged, row: Tensor, longest: int) -> tuple[Tensor, Tensor]:
     """The words with -1 after each row, which no n-gram can cross, and each word's place among them."""
     place = torch.arange(len(row), device=row.device).add_(row)
-    return row.new_full((len(row) + len(text) + ORDER,), -1).scatter_(0, place, text.values.long()), place
+    return row.new_full((len(row) + len(text) + longest,), -1).scatter_(0, place, text.values.long()), place
 
 
 def log_bleu(statistics: Tensor, softness: float = 0.0) -> Tensor:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pivotmt.decode.model import UNKNOWN_WORDS
+from pivotmt.decode.model import MARKED_WORDS, UNKNOWN_WORDS
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.request import Request
@@ -19,7 +19,9 @@ class NBest(Rescorer):
     def features(self, rivals: Rivals) -> Features:
         """Each hop's own weights are in the score. The weights of its features correct them, alike for all paths."""
         # The last decoder's penalty for unknown words is no part of this model's score; a count stands in for it.
-        hops = {name: values for name, values in rivals.pooled.features.items() if name != UNKNOWN_WORDS}
+        # Marked words differ from leg to leg, so paths cannot share their weights.
+        features = rivals.pooled.features.items()
+        hops = {name: values for name, values in features if name != UNKNOWN_WORDS and not name.endswith(MARKED_WORDS)}
         return hops | rivals.basic_features()
 
 

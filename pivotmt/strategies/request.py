@@ -12,6 +12,7 @@ from pivotmt.settings import Config, build
 from pivotmt.strategies.made_dev import make_dev
 from pivotmt.strategies.reversal import ReversedLegs
 from pivotmt.systems.data import DevSet
+from pivotmt.systems.factored import Factored, input_factors
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.translator import Translator
@@ -31,6 +32,11 @@ def check_path(legs: list[Translator]) -> None:
                 f"the path's languages do not meet: {first.source}-{first.target} is followed by "
                 f"{second.source}-{second.target}; list the models in order, each starting where the last one ends"
             )
+        if names := input_factors(second):
+            raise InputError(
+                f"{second.source}-{second.target} reads tokens such as {'|'.join(names)}, but the leg before it "
+                "writes plain text; train it with --target-factors only"
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +54,8 @@ class Request:
         if len(ends := {f"{legs[0].source}-{legs[-1].target}" for legs in self.routes}) > 1:
             listed = " and ".join(sorted(ends))
             raise InputError(f"all paths must join the same two languages, but these join {listed}")
+        if len({input_factors(legs[0]) for legs in self.routes}) > 1:
+            raise InputError("all paths read the same input, so train their first legs with the same source factors")
         if len(devices := {str(leg.device) for legs in self.routes for leg in legs}) > 1:
             raise InputError(f"the models are on {' and '.join(sorted(devices))}; load them all with the same device")
 
@@ -106,6 +114,11 @@ class Request:
         return routes
 
     def _phrase_based(self, leg: Translator) -> PhraseBased:
+        if isinstance(leg, Factored):
+            raise InputError(
+                f"{self.name} cannot join the table of {leg.source}-{leg.target}, which is a factored model; "
+                "choose a strategy such as cascade, select or nbest, or train that leg without factors"
+            )
         if not isinstance(leg, PhraseBased):
             raise InputError(
                 f"{self.name} needs each leg's phrase table, but {leg.source}-{leg.target} is a "

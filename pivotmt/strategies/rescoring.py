@@ -176,8 +176,10 @@ class Rescorer(Translator):
         found = Candidates.concatenate(parts)
         weights = self._flat_weights(found.features)
         tuner = dataclasses.replace(settings.tuner, rounds=min(settings.tuner.rounds, ROUNDS))
-        result = tune_weights(_judge(found, dev), weights, [True] * len(weights), tuple, tuner, settings.seed)
-        logger.info("tuned %s: dev BLEU %.2f, from %.2f", self.kind, max(result.history), result.history[0])
+        judge = _judge(found, dev, tuner.metric)
+        result = tune_weights(judge, weights, [True] * len(weights), tuple, tuner, settings.seed)
+        gain = tuner.metric_name, max(result.history), result.history[0]
+        logger.info("tuned %s: dev %s %.2f, from %.2f", self.kind, *gain)
         flat = iter(result.weights)
         named = {name: list(itertools.islice(flat, values.shape[1])) for name, values in found.features.items()}
         return dataclasses.replace(self, weights=named)
@@ -202,16 +204,16 @@ def _weighted(features: Tensor, weights: Weights) -> Tensor:
     return (features * features.new_tensor(weights)).sum(1)
 
 
-def _judge(found: Candidates, dev: DevSet) -> Callable[[Weights, int], Trial]:
+def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, int], Trial]:
     """Stands in for the decoder in the tuner's loop."""
     references = [found.tokenizer.encode(lines, found.sentence.device) for lines in dev.references]
-    ngrams = DevReferences(references, found.words.vocabulary.words, found.tokenizer.spaced)
+    ngrams = DevReferences(references, found.words.vocabulary.words, found.tokenizer.spaced, metric)
     features = torch.cat(list(found.features.values()), dim=1)
     lists = Hypotheses(found.sentence, features, ngrams.statistics(found.words.sentences, found.sentence))
-    bleu = Scorer(dev.references, lowercase=True).bleu
+    score = Scorer(dev.references, lowercase=True).metrics[metric]
 
     def judge(weights: Weights, _: int) -> Trial:
         best = dataclasses.replace(found, scores=_weighted(features, weights)).best(1)
-        return Trial(bleu([translation.text for translation in best.translations()]), lists)
+        return Trial(score([translation.text for translation in best.translations()]), lists)
 
     return judge

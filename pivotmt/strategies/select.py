@@ -32,8 +32,8 @@ class SelectSettings:
 
 
 def best_on_dev(models: Sequence[Model], dev: DevSet, settings: TuningSettings) -> Model:
-    bleu = Scorer(dev.references, lowercase=True).bleu
-    return max(models, key=lambda model: bleu(model.translate(dev.source_lines, settings.tuner.beam)))
+    score = Scorer(dev.references, lowercase=True).metrics[settings.tuner.metric]
+    return max(models, key=lambda model: score(model.translate(dev.source_lines, settings.tuner.beam)))
 
 
 @stored("select")

@@ -18,7 +18,7 @@ from pivotmt.strategies.request import Request
 from pivotmt.systems.data import AlignedCorpus
 from pivotmt.systems.extra_features import extra_features
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.training import Stopwatch, initial_model
+from pivotmt.systems.training import Stopwatch, initial_model, train_reranker
 from pivotmt.tensors.segments import where_true
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import Text
@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class MixtureSettings:
     keep: int
+    class_lms: tuple[int, ...]
     phrase_weight: float
     triangulated_weight: float
     synthetic_weight: float
@@ -148,9 +149,14 @@ class TableBuilder:
         del components
         # Legs of one experiment have equal LMs; legs trained apart each bring their own.
         lms = {tuple(lm.counts): lm for legs in self.routes[::-1] for lm in legs[-1].language_models}
-        weights = dataclasses.replace(request.training.model, phrase_weight=self.settings.phrase_weight)
+        weights = dataclasses.replace(
+            request.training.model,
+            phrase_weight=self.settings.phrase_weight,
+            class_lms=request.training.model.class_lms or self.settings.class_lms,
+        )
         restorer = Restorer.merge([legs[-1].processing.restorer for legs in self.routes])
         processing = dataclasses.replace(first.processing, target=last.processing.target, restorer=restorer)
+        reranker = train_reranker(self.corpus, request.training, self.watch)
         record = {
             "strategy": request.name,
             "paths": [[legs[0].source, *(leg.target for leg in legs)] for legs in self.routes],
@@ -162,5 +168,5 @@ class TableBuilder:
         targets = [corpus.target for legs in self.routes if (corpus := legs[-1].corpus)]
         extra = extra_features(table, Text.concatenate(targets) if targets else None, self.corpus, weights)
         model = initial_model(table, list(lms.values()), weights, extra)
-        system = PhraseBased(first.source, last.target, processing, model, None, record)
+        system = PhraseBased(first.source, last.target, processing, model, None, record, reranker)
         return system.tuned(dev, request.tuning) if dev else system

@@ -1,15 +1,17 @@
-"""The costlier features that `model.class_lms` and `model.bilingual_lms` ask for."""
+"""The costlier features that `model.class_lms`, `model.bilingual_lms` and `model.templates` ask for."""
 
 import functools
 
 import torch
 
 from pivotmt.align.classes import word_classes
+from pivotmt.decode import LogLinearModel
 from pivotmt.decode.features import Feature
 from pivotmt.decode.symbol_features import BilingualLMFeature, ClassLMFeature, WordMap
 from pivotmt.phrases import PhraseTable
+from pivotmt.phrases.templates import Templates
 from pivotmt.systems.data import AlignedCorpus
-from pivotmt.systems.settings import ModelSettings
+from pivotmt.systems.settings import ModelSettings, TrainingSettings
 from pivotmt.text.vocabulary import Text
 
 
@@ -37,3 +39,12 @@ def extra_features(
             corpus.source, corpus.target, corpus.links, *maps, settings.symbol_lm_order
         )
     return {name: feature.over(table.source_vocabulary, table.target_vocabulary) for name, feature in features.items()}
+
+
+def with_templates(model: LogLinearModel, corpus: AlignedCorpus, settings: TrainingSettings) -> LogLinearModel:
+    if settings.model.templates == "none":
+        return model
+    classes, alone = settings.model.template_classes, settings.model.templates == "only"
+    linked = corpus.source, corpus.target, corpus.links
+    templates = Templates.train(model.table, *linked, classes, alone, settings.phrases)
+    return model.with_templates(templates, settings.model.template_weights)

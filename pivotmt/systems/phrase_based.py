@@ -22,8 +22,9 @@ from pivotmt.systems.candidates import Candidates, Hop, Translation
 from pivotmt.systems.data import AlignedCorpus, DevSet
 from pivotmt.systems.explanation import located, phrase_pairs, unknown_words
 from pivotmt.systems.languages import TextProcessing
+from pivotmt.systems.reranking import NEURAL, Reranker
 from pivotmt.systems.translator import Search, Translator, as_lines
-from pivotmt.systems.tuning import TuningSettings, tune_model
+from pivotmt.systems.tuning import Tuning, TuningSettings
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, take
 from pivotmt.text.pieces import split_long
@@ -42,6 +43,7 @@ class PhraseBased(Translator):
     model: LogLinearModel
     corpus: AlignedCorpus | None
     record: dict[str, Any]  # how it was made
+    reranker: Reranker | None = None
 
     @property
     def device(self) -> torch.device:
@@ -54,21 +56,34 @@ class PhraseBased(Translator):
     def _decoder(self, lines: list[str], preset: str | Beam, tokenized: bool) -> tuple[Decoder, Text, Tensor]:
         """A decoder for the lines' pieces, those pieces, and [lines + 1] where each line's begin."""
         beam = Beam.of(preset)
-        text = (Tokenizer.whitespace() if tokenized else self.processing.source).encode(lines, self.device)
+        splitter = None if tokenized else self.processing.splitter
+        sentences = [(splitter and splitter.split(line)) or [line] for line in lines]
+        if tokenized:
+            text = Tokenizer.whitespace().encode(lines, self.device)
+        else:
+            text = self.processing.encode_source(list(itertools.chain(*sentences)), self.model.table)
         pieces, bounds = split_long(text, beam.longest_piece)
-        return Decoder(self.model, pieces, beam), pieces, bounds
+        firsts = torch.tensor(list(itertools.accumulate(map(len, sentences), initial=0)), device=self.device)
+        return Decoder(self.model, pieces, beam), pieces, take(bounds, firsts)
+
+    def _search(
+        self, decoder: Decoder, pieces: Text, n: int = 1, *, phrases: bool = False, features: bool = False
+    ) -> Decoded:
+        if self.reranker and self.reranker.weights and decoder.beam.rerank:
+            return self.reranker.decode(decoder, pieces, self.reranker.weights, n)
+        return decoder.decode(nbest=n, phrases=phrases, features=features)
 
     def _finish(self, text: Text, sources: Sequence[str], tokenized: bool) -> list[str]:
         return list(map(" ".join, text.tokens())) if tokenized else self.processing.restorer.restore(text, sources)
 
     def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
         lines = as_lines(lines)
-        decoder, _, bounds = self._decoder(lines, preset, tokenized)
-        return self._finish(decoder.as_text(decoder.decode().words.join(bounds)), lines, tokenized)
+        decoder, pieces, bounds = self._decoder(lines, preset, tokenized)
+        return self._finish(decoder.as_text(self._search(decoder, pieces).words.join(bounds)), lines, tokenized)
 
     def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
         decoder, pieces, bounds = self._decoder(lines, search.beam, search.tokenized)
-        found = decoder.decode(nbest=n, phrases=True, features=search.features)
+        found = self._search(decoder, pieces, n, phrases=True, features=search.features)
         assert found.phrases is not None
         origins = take(pieces.sentences.starts, found.sentence)
         found = dataclasses.replace(found, phrases=located(found.phrases, origins, search.explain))
@@ -96,25 +111,31 @@ class PhraseBased(Translator):
 
         values = found.features
         features = {} if values is None else {name: values[:, own] for name, own in self.model.columns.items()}
+        if values is not None and values.shape[1] > len(self.model.weights):
+            features[NEURAL] = values[:, len(self.model.weights) :]
         tokenizer = Tokenizer.whitespace() if search.tokenized else self.processing.target
         return Candidates(sentence, words, tokenizer, scores, features, finish)
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "PhraseBased":
         began = time.perf_counter()
-        result = tune_model(self.model, self.processing, dev, settings)
-        logger.info(
-            "tuned %s-%s: dev BLEU %.2f, from %.2f", self.source, self.target, max(result.history), result.history[0]
-        )
+        tuner = Tuning(self.model, self.processing, dev, settings)
+        model, history = tuner.tune_decoder(self.model)
+        gain = settings.tuner.metric_name, max(history), history[0]
+        logger.info("tuned %s-%s: dev %s %.2f, from %.2f", self.source, self.target, *gain)
         tuning = {
             "sentences": len(dev.source_lines),
-            "bleu_by_round": [round(bleu, 2) for bleu in result.history],
+            f"{settings.tuner.metric}_by_round": [round(score, 2) for score in history],
             "settings": dataclasses.asdict(settings),
         }
+        reranker = self.reranker
+        if reranker:
+            reranker, history = tuner.tune_reranker(model, reranker)
+            tuning["reranked_by_round"] = [round(score, 2) for score in history]
         seconds = self.record.get("seconds", {}) | {"tuning": round(time.perf_counter() - began, 2)}
         record = self.record | {"tuning": tuning, "seconds": seconds}
         kept = DevSet(list(dev.source_lines), [list(lines) for lines in dev.references])
         corpus = dataclasses.replace(self.corpus, dev=kept) if self.corpus else None
-        return dataclasses.replace(self, model=self.model.with_weights(result.weights), corpus=corpus, record=record)
+        return dataclasses.replace(self, model=model, corpus=corpus, record=record, reranker=reranker)
 
     def describe(self) -> dict[str, Any]:
         table = self.model.table
@@ -135,12 +156,14 @@ class PhraseBased(Translator):
             "language_models": language_models,
             "distortion_limit": self.model.distortion_limit,
             "weights": weights,
+            "marked_words": [table.target_vocabulary.words[word] for word in self.model.marked_words],
             **self.record,
         }
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
-        weights = self.model.named(self.model.weights)[TABLE]
-        entries = self.model.table.entries(self.processing.source.tokenize(phrase))
+        words = self.processing.source.tokenize(phrase)
+        model = self.model.for_text(Text.from_tokens([words], self.device), len(self.model.table))
+        weights, entries = model.named(model.weights)[TABLE], model.table.entries(words)
         for entry in entries:
             entry["target"] = " ".join(entry["target"])
             scores = entry["scores"].items()

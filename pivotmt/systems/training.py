@@ -18,11 +18,14 @@ from pivotmt.lm import LanguageModel, estimate
 from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, PhraseTable
 from pivotmt.phrases.mixing import Component, mix
 from pivotmt.systems.data import AlignedCorpus, Corpus
-from pivotmt.systems.extra_features import extra_features
+from pivotmt.systems.extra_features import extra_features, with_templates
 from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.reranking import Reranker
 from pivotmt.systems.settings import ModelSettings, TrainingSettings
+from pivotmt.systems.unknown_words import WordGuesser
 from pivotmt.tensors.segments import where_true
+from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import encode_target
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
@@ -72,7 +75,8 @@ def train_pair(
         source_tokenizer, target_tokenizer = tokenizers or (
             Tokenizer.learn(lines, settings.tokenizer) for lines in (source_lines, all_target_lines)
         )
-        source_text = source_tokenizer.encode(source_lines, device)
+        cased_source = source_tokenizer.split(source_lines, device)
+        source_text = source_tokenizer.lowercase(cased_source)
         target_text, restorer = encode_target(all_target_lines, target_tokenizer, device)
         rows, left_out = _usable_pairs(corpora, source_text, target_text)
         source_side, target_side = source_text.select(rows), target_text.select(rows)
@@ -80,11 +84,15 @@ def train_pair(
         links = settings.links(source_side, target_side)
     with watch.stage("phrases"):
         corpus = AlignedCorpus(source_side, target_side, links)
-        table = _table_of_resources(corpus, rows, corpora, settings.phrases)
+        table = table_of_resources(corpus, rows, corpora, settings.phrases)
+        guesser = None
+        if settings.model.unknown_words != "copy" and not source_tokenizer.subwords:
+            guesser = WordGuesser.learn(cased_source, source_text, table, settings.model.unknown_words == "bold")
     with watch.stage("language model"):
         bounds = itertools.pairwise(itertools.accumulate(map(len, texts), initial=0))
         lms = [estimate(_sentences_between(target_text, *bound), settings.lm) for bound in bounds]
         extra = extra_features(table, _sentences_between(target_text, 0, len(target_text)), corpus, settings.model)
+    reranker = train_reranker(corpus, settings, watch)
     record = {
         "corpora": [{"name": corpus.name, "lines": len(corpus.source_lines)} for corpus in corpora],
         "training_pairs": len(rows),
@@ -92,11 +100,20 @@ def train_pair(
         "settings": dataclasses.asdict(settings),
         "seconds": watch.seconds,
     }
-    processing = TextProcessing(source_tokenizer, target_tokenizer, restorer)
-    return PhraseBased(source, target, processing, initial_model(table, lms, settings.model, extra), corpus, record)
+    splitter = None if source_tokenizer.pretokenized else SentenceSplitter.learn_from_sample(source_lines)
+    processing = TextProcessing(source_tokenizer, target_tokenizer, restorer, splitter, guesser)
+    model = with_templates(initial_model(table, lms, settings.model, extra), corpus, settings)
+    return PhraseBased(source, target, processing, model, corpus, record, reranker)
 
 
-def _table_of_resources(
+def train_reranker(corpus: AlignedCorpus | None, settings: TrainingSettings, watch: Stopwatch) -> Reranker | None:
+    if not (corpus and settings.neural.models):
+        return None
+    with watch.stage("neural models"):
+        return Reranker.train(corpus, settings.neural)
+
+
+def table_of_resources(
     corpus: AlignedCorpus, rows: Tensor, resources: Sequence[Corpus], settings: PhraseSettings
 ) -> PhraseTable:
     """Several resources are pooled, and mixed with each one's own table so that tuning can weigh them."""

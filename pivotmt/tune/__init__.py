@@ -1,4 +1,4 @@
-"""Tuning a linear model's weights for BLEU on n-best lists."""
+"""Tuning a linear model's weights for BLEU or chrF on n-best lists."""
 
 from pivotmt.tune.loop import Trial, TuningResult, tune_weights
 from pivotmt.tune.pool import Hypotheses

@@ -1,7 +1,7 @@
 """Maximum expected BLEU (Smith and Eisner 2006; Rosti et al. 2011), restrained by KL divergence.
 
-Scores define a distribution over each n-best list, and the objective is the BLEU of the expected statistics. The
-lists only describe the neighbourhood of the weights that made them, so moving the distributions has a price. A
+Scores define a distribution over each n-best list, and the objective is the BLEU or chrF of the expected statistics.
+The lists only describe the neighbourhood of the weights that made them, so moving the distributions has a price. A
 step costs two products of a matrix and a vector, which makes the method linear in the number of features.
 """
 
@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from pivotmt.metrics.ngrams import log_bleu
 from pivotmt.tensors.workers import parallel_map
+from pivotmt.tune.metric import log_score
 from pivotmt.tune.pool import Block
 
 ITERATIONS = 25
 DECAY = 0.05  # a price on the step's size too, or features that move together drift in ways the lists cannot see
+SUREST = 0.9  # the probability of a typical list's first
 SOFTNESS = 0.002  # of the brevity penalty's corner, as a share of the length
 
 
@@ -53,23 +54,24 @@ class Objective:
             probabilities.append(probability)
             log_ratios.append(log_ratio)
         with torch.enable_grad():
-            bleu = log_bleu(expected.requires_grad_(), SOFTNESS)
-            slope = torch.autograd.grad(bleu, expected)[0].float()  # [9]
+            score = log_score(expected.requires_grad_(), SOFTNESS)
+            slope = torch.autograd.grad(score, expected)[0].float()  # [C]
         gradient = torch.zeros_like(weights)
         for block, probability, log_ratio in zip(self.blocks, probabilities, log_ratios, strict=True):
             gain = (slope @ block.statistics.flatten(1)).view_as(probability).sub_(log_ratio, alpha=self.price)
             gain.sub_((gain * probability).sum(1, keepdim=True)).mul_(probability)
             gradient += block.features.flatten(1) @ gain.view(-1)
-        return float(bleu.detach()) - self.price * divergence, gradient * self.sharpness
+        return float(score.detach()) - self.price * divergence, gradient * self.sharpness
 
 
 def maximise_expected_bleu(
     blocks: Sequence[Block], weights: Tensor, free: Tensor, sharpness: float, restraint: float
 ) -> Tensor:
     def work(_: None) -> Tensor:
-        objective = Objective(blocks, weights, sharpness, restraint)
+        softened = _soften(blocks, weights, sharpness)
+        objective = Objective(blocks, weights, softened, restraint)
         spreads = objective.spreads()
-        units = torch.where(free & (spreads > 1e-4), 1 / (spreads * sharpness), 0)  # a unit step moves about a nat
+        units = torch.where(free & (spreads > 1e-4), 1 / (spreads * softened), 0)  # a unit step moves about a nat
 
         def in_units(step: Tensor) -> tuple[float, Tensor]:
             value, gradient = objective(weights + step * units)
@@ -79,6 +81,16 @@ def maximise_expected_bleu(
 
     # On a worker, so that the float sums do not depend on the number of threads.
     return next(parallel_map(work, [None], weights.device))
+
+
+def _soften(blocks: Sequence[Block], weights: Tensor, sharpness: float) -> float:
+    """Where each list's first has nearly all the probability, there is no gradient to follow."""
+    for _ in range(3):
+        shares = [(block.scores(weights * sharpness) + block.padding).softmax(1).amax(1) for block in blocks]
+        if torch.cat(shares).median() < SUREST:
+            break
+        sharpness /= 2
+    return sharpness
 
 
 def _ascend(function: Callable[[Tensor], tuple[float, Tensor]], point: Tensor) -> Tensor:

@@ -15,21 +15,21 @@ from pivotmt.tune.settings import TunerSettings
 logger = logging.getLogger(__name__)
 
 Weights = tuple[float, ...]
-SMALLEST_GAIN = 0.02  # BLEU; less does not count against the tuner's patience
+SMALLEST_GAIN = 0.02  # points; less does not count against the tuner's patience
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     """One decoding of the dev set."""
 
-    bleu: float  # of the finished translations
+    score: float  # BLEU or chrF, of the finished translations
     hypotheses: Hypotheses | None
 
 
 @dataclass(frozen=True)
 class TuningResult:
     weights: Weights
-    history: list[float]  # dev BLEU by round, starting with that of the weights given
+    history: list[float]  # the dev score by round, starting with that of the weights given
 
 
 def tune_weights(
@@ -43,7 +43,7 @@ def tune_weights(
     """`decode` takes weights and an n-best size, and gives no lists for size 1. The result never decodes worse."""
     pool, best = Pool(), weights
     trial = decode(weights, max(settings.nbest, 2))
-    history, idle, caution = [trial.bleu], 0, 1
+    history, idle, caution = [trial.score], 0, 1
     for number in track(range(1, settings.rounds + 1), "tuning"):
         assert trial.hypotheses is not None
         pool.add(trial.hypotheses)
@@ -58,13 +58,13 @@ def tune_weights(
             moved = maximise_expected_bleu(pool.blocks(), start, mask, settings.sharpness, settings.restraint * caution)
         weights = normalise(tuple(moved.tolist()))
         trial = decode(weights, 1 if number == settings.rounds else max(settings.nbest, 2))
-        logger.debug("round %d: dev BLEU %.2f", number, trial.bleu)
-        idle = 0 if trial.bleu > max(history) + SMALLEST_GAIN else idle + 1
-        if trial.bleu > max(history):
+        logger.debug("round %d: dev %s %.2f", number, settings.metric_name, trial.score)
+        idle = 0 if trial.score > max(history) + SMALLEST_GAIN else idle + 1
+        if trial.score > max(history):
             best = weights
-        elif trial.bleu < max(history) - 0.3:  # an overshoot: its lists now show why, so try again from the best
+        elif trial.score < max(history) - 0.3:  # an overshoot: its lists now show why, so try again from the best
             weights, caution = best, 2 * caution
-        history.append(trial.bleu)
+        history.append(trial.score)
         if idle == settings.patience:
             break
     return TuningResult(best, history)

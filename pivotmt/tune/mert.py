@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from pivotmt.metrics.ngrams import log_bleu
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.workers import parallel_map
+from pivotmt.tune.metric import log_score
 from pivotmt.tune.pool import Block
 
 SWEEPS = 2
@@ -19,7 +19,7 @@ def envelope(block: Block, weights: Tensor, direction: Tensor, reach: float) -> 
     All lists walk their envelopes together: the next winner is the steeper line that crosses the present one first.
     """
     intercept, slope = (block.scores(weights) + block.padding).double(), block.scores(direction).double()  # [S, N]
-    statistics = block.statistics.flatten(1)  # [9, S * N]
+    statistics = block.statistics.flatten(1)  # [C, S * N]
     winner = (intercept - reach * slope).argmax(1, keepdim=True)  # [S, 1]
     origin = torch.arange(len(winner), device=winner.device)[:, None] * intercept.shape[1]
     initial = statistics.index_select(1, (origin + winner)[:, 0]).long().sum(1)
@@ -39,15 +39,15 @@ def envelope(block: Block, weights: Tensor, direction: Tensor, reach: float) -> 
 
 
 def line_search(blocks: Sequence[Block], weights: Tensor, direction: Tensor, reach: float) -> float:
-    """The step within +-reach that gives the best BLEU: the middle of its interval, or 0 if nothing is better."""
+    """The step within +-reach that gives the best score: the middle of its interval, or 0 if nothing is better."""
     parts = parallel_map(lambda block: envelope(block, weights, direction, reach), blocks, weights.device)
     initial, steps, changes = zip(*parts, strict=True)
     step, order = torch.cat(steps).sort(stable=True)
     totals = torch.cat([torch.stack(initial).sum(0, keepdim=True), take(torch.cat(changes), order)]).cumsum(0)
     bounds = torch.cat([step.new_full((1,), -reach), step, step.new_full((1,), reach)])
-    bleu = log_bleu(totals).masked_fill_(bounds.diff() < 1e-6 * reach, -torch.inf)  # too narrow to hit
-    best, present = int(bleu.argmax()), int((step < 0).sum())
-    return float(bounds[best] + bounds[best + 1]) / 2 if bleu[best] > bleu[present] else 0.0
+    score = log_score(totals).masked_fill_(bounds.diff() < 1e-6 * reach, -torch.inf)  # too narrow to hit
+    best, present = int(score.argmax()), int((step < 0).sum())
+    return float(bounds[best] + bounds[best + 1]) / 2 if score[best] > score[present] else 0.0
 
 
 def minimise_error(

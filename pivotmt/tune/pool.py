@@ -16,7 +16,7 @@ SENTENCES_A_BLOCK = 250
 class Hypotheses:
     sentence: Tensor  # [H]
     features: Tensor  # [H, F] float32
-    statistics: Tensor  # [H, 9] of BLEU
+    statistics: Tensor  # [H, C] of BLEU or of chrF
 
     @staticmethod
     def concatenate(parts: Sequence["Hypotheses"]) -> "Hypotheses":
@@ -29,7 +29,7 @@ class Block:
     """S sentences' lists, padded to N. Features are relative to each list's first, which keeps float32 precise."""
 
     features: Tensor  # [F, S, N]
-    statistics: Tensor  # [9, S, N] float32
+    statistics: Tensor  # [C, S, N] float32
     padding: Tensor  # [S, N] 0, or -inf past a list's end
 
     def scores(self, weights: Tensor) -> Tensor:

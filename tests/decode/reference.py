@@ -21,7 +21,7 @@ LAYOUTS = [
     None,
 ]
 WIDE = Beam(
-    10**6, 10**6, threshold=1e4, table_scan=100, table_limit=100, distortion_limit=None, longest_piece=100
+    10**6, 10**6, threshold=1e4, table_scan=100, table_limit=100, rerank=0, distortion_limit=None, longest_piece=100
 )
 
 

@@ -115,7 +115,7 @@ def test_tuning_prefers_the_corpus_that_matches_the_dev_set(device):
 
 
 def test_class_and_bilingual_lms_score_a_training_pair_as_its_own_symbols(device, tmp_path):
-    settings = {"model.class_lms": [4], "model.bilingual_lms": [0, 4]}
+    settings = {"model.class_lms": [4], "model.bilingual_lms": [0, 4], "model.symbol_lm_order": 5}
     pivotmt.train("fr", "en", [CORPUS], tune=False, device=str(device), settings=settings).save(tmp_path)
     model = pivotmt.load(tmp_path, str(device))
     features = dict(zip(model.model.feature_names, model.model.features, strict=True))
@@ -127,3 +127,29 @@ def test_class_and_bilingual_lms_score_a_training_pair_as_its_own_symbols(device
         expected = features["ClassLM0"].lm.score(classes.with_values(classes.values + 3))
         assert best.features["ClassLM0"] == pytest.approx(expected.tolist(), abs=1e-3)
     assert model.translate(["Zoé voit chat."]) == ["Zoé sees cat."]
+
+
+def test_a_word_that_the_dev_set_avoids_gets_a_feature(device):
+    def respelt(lines):
+        return [line.replace(".", " indeed.") for line in lines]
+
+    corpus = CORPUS[0] + CORPUS[0][:30], respelt(CORPUS[1]) + CORPUS[1][:30]
+    dev = sentences("fr", 40, "dev"), sentences("en", 40, "dev")
+    model = pivotmt.train("fr", "en", [corpus], dev, device=str(device))
+    assert model.describe()["marked_words"] == ["indeed"]
+    assert model.describe()["weights"]["MarkedWords0"][0] < 0
+    assert model.translate(dev[0]) == dev[1]
+
+
+def test_neural_models_rescore_under_the_preset_best(device, tmp_path):
+    settings = SETTINGS | {"neural.models": ["forward", "inverse"]}
+    pivotmt.train("fr", "en", [CORPUS], DEV, device=str(device), settings=settings).save(tmp_path)
+    model = pivotmt.load(tmp_path, str(device))
+    lines = ["Petit chat voit Zoé ici.", "", DEV[0][0]]
+    assert model.translate(lines, "best") == ["Small cat sees Zoé here.", "", DEV[1][0]]
+    assert "Neural0" not in model.nbest(lines, 2)[0][0].features
+    for hypothesis in model.nbest(lines, 3, "best")[0]:
+        values = [value for group in hypothesis.features.values() for value in group]
+        assert all(value < 0 for value in hypothesis.features["Neural0"])
+        weighted = sum(weight * value for weight, value in zip(model.reranker.weights, values, strict=True))
+        assert hypothesis.score == pytest.approx(weighted, abs=1e-3)

@@ -1,0 +1,5 @@
+# Neural joint models rescore n-best lists when `decoder.rerank` is above 0, as it is in the preset best.
+models: [] # each is forward, backward (right to left) or inverse (the source from the target)
+embedding: 64
+hidden: 192
+epochs: 3

@@ -1,0 +1,1 @@
+"""Small neural models that rescore n-best lists."""
