@@ -53,6 +53,17 @@ def _shared_out(components: list[Component], total: float) -> list[Component]:
     return [dataclasses.replace(component, weight=total * size / sum(sizes)) for component, size in pairs]
 
 
+def _named_apart(components: list[Component]) -> list[Component]:
+    """Two paths may have the same pivot, and a table's scores are known by name."""
+    names = [component.name for component in components]
+    return [
+        dataclasses.replace(part, name=f"{part.name}_{earlier + 1}")
+        if (earlier := names[:number].count(part.name))
+        else part
+        for number, part in enumerate(components)
+    ]
+
+
 def _path_name(legs: Sequence[PhraseBased]) -> str:
     return "-".join(leg.target for leg in legs[:-1])
 
@@ -137,7 +148,7 @@ class TableBuilder:
         request, first, last = self.request, self.routes[0][0], self.routes[0][-1]
         dev = request.dev
         request.reversed_legs.forget()
-        components = [component for component in self.components if len(component.table)]
+        components = _named_apart([component for component in self.components if len(component.table)])
         if not components:
             raise InputError("the legs have no pivot phrase in common; check that each model's languages are as named")
         parts = [

@@ -58,6 +58,13 @@ def test_shared_pivot_sentences_and_a_direct_model_give_real_pairs(paths, device
         assert model.translate(["Un escargot."]) == ["Eine Schnecke."]
 
 
+def test_paths_through_the_same_pivot_keep_their_own_scores(paths):
+    settings = SETTINGS | {"strategy.shortest_match": 99}  # no direct pairs
+    entry = pivotmt.pivot([paths[0]] * 3, "triangulate", settings=settings).look_up("chat")[0]
+    assert entry["target"] == "katze"
+    assert [entry["scores"][f"share_via_en_{number}"] for number in (2, 3)] == pytest.approx([1 / 3] * 2, abs=1e-4)
+
+
 def test_lean_legs(paths, caplog):
     lean = [list(map(pivotmt.lean, paths[0]))]
     with pytest.raises(InputError, match="fr-en and en-de holds none"):
