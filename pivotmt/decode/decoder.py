@@ -17,7 +17,7 @@ from pivotmt.decode.search import MOST_SENTENCES, Search
 from pivotmt.progress import track
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.tensors.workers import parallel_map, worker_count
+from pivotmt.tensors.workers import free_gpu_bytes, parallel_map, worker_count
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
 CPU_BATCH_BYTES = 256 << 20
@@ -123,7 +123,7 @@ class Decoder:
             return []
         limit = self.model.distortion_limit if self.beam.distortion_limit is None else self.beam.distortion_limit
         token_bytes = 600 + 60 * self.beam.table_scan + 120 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
-        budget = torch.cuda.mem_get_info(self.device)[0] // 4 if self.device.type == "cuda" else CPU_BATCH_BYTES
+        budget = free_gpu_bytes(self.device) // 4 if self.device.type == "cuda" else CPU_BATCH_BYTES
         ends = (lengths[: len(rows)] + limit).cumsum(0)
         tokens, workers = int(ends[-1]), worker_count(self.device)
         count = math.ceil(tokens * token_bytes / budget / workers) * workers
