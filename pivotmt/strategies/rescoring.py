@@ -200,8 +200,8 @@ class Rescorer(Translator):
 
 
 def _weighted(features: Tensor, weights: Weights) -> Tensor:
-    """[H] by rows, since a matrix product's rounding would depend on the batch."""
-    return (features * features.new_tensor(weights)).sum(1)
+    """[H] in doubles, since the order in which a device adds depends on the batch, and must not show."""
+    return (features.double() @ features.new_tensor(weights, dtype=torch.float64)).float()
 
 
 def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, int], Trial]:
