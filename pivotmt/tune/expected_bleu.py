@@ -67,6 +67,7 @@ class Objective:
 def maximise_expected_bleu(
     blocks: Sequence[Block], weights: Tensor, free: Tensor, sharpness: float, restraint: float
 ) -> Tensor:
+    @torch.inference_mode(False)  # a caller may be in that mode, which allows no gradients
     def work(_: None) -> Tensor:
         softened = _soften(blocks, weights, sharpness)
         objective = Objective(blocks, weights, softened, restraint)

@@ -129,3 +129,9 @@ def test_the_number_of_threads_does_not_matter(paths):
         models.append(pivotmt.pivot(paths, settings=SETTINGS).model)
     assert models[0].weights == models[1].weights
     assert torch.equal(models[0].table.scores, models[1].table.scores)
+
+
+def test_tuning_works_in_inference_mode(paths):
+    expected = pivotmt.pivot(paths, "triangulate", settings=SETTINGS).model.weights
+    with torch.inference_mode():
+        assert pivotmt.pivot(paths, "triangulate", settings=SETTINGS).model.weights == expected
