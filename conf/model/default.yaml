@@ -2,7 +2,7 @@ distortion_limit: 6 # the longest jump between phrases, in words; at most 12
 
 class_lms: [] # an LM over word classes for each number of classes
 bilingual_lms: [] # an LM over linked words for each 0, and over their classes for each number of classes
-symbol_lm_order: 6 # of those
+symbol_lm_order: 5 # of those
 
 templates: none # alignment templates: none, backoff for the phrases that the table lacks, or only
 template_classes: 100 # word classes for each language

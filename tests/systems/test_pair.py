@@ -115,7 +115,7 @@ def test_tuning_prefers_the_corpus_that_matches_the_dev_set(device):
 
 
 def test_class_and_bilingual_lms_score_a_training_pair_as_its_own_symbols(device, tmp_path):
-    settings = {"model.class_lms": [4], "model.bilingual_lms": [0, 4], "model.symbol_lm_order": 5}
+    settings = {"model.class_lms": [4], "model.bilingual_lms": [0, 4]}
     pivotmt.train("fr", "en", [CORPUS], tune=False, device=str(device), settings=settings).save(tmp_path)
     model = pivotmt.load(tmp_path, str(device))
     features = dict(zip(model.model.feature_names, model.model.features, strict=True))
