@@ -9,7 +9,7 @@ from pathlib import Path
 from pivotmt.corpus.formats import catalogues, folders, keyed, pages, pdf, tables, usfm
 from pivotmt.corpus.formats.columns import table_pairs
 from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, check_file_size, check_size, suffix_of
-from pivotmt.corpus.formats.languages import Languages
+from pivotmt.corpus.formats.languages import Languages, first_named
 from pivotmt.corpus.formats.tmx import read_tmx
 from pivotmt.corpus.material import DocumentPair, Material, Pairs, listed, one_line
 from pivotmt.corpus.settings import CorpusSettings
@@ -21,7 +21,8 @@ from pivotmt.text.paragraphs import is_mark, paragraphs_of
 logger = logging.getLogger(__name__)
 
 _DOCUMENTS = (*pages.HTML_SUFFIXES, ".pdf", ".docx")
-_BILINGUAL = (*tables.TABLE_SUFFIXES, *catalogues.CATALOGUE_SUFFIXES, ".tmx", ".zip")
+_JOINABLE = (*tables.TABLE_SUFFIXES, *catalogues.CATALOGUE_SUFFIXES)  # one has both languages, or two have one each
+_BILINGUAL = (*_JOINABLE, ".tmx", ".zip")
 _PLAIN = (".txt", ".text", ".md")
 SUFFIXES = (*_DOCUMENTS, *_BILINGUAL, *usfm.USFM_SUFFIXES, *_PLAIN)
 _SAVE_AS = {".doc": ".docx", ".rtf": ".docx", ".odt": ".docx", ".epub": ".html", ".xls": ".xlsx", ".ods": ".xlsx"}
@@ -145,9 +146,15 @@ class Reader:
     def _folder(self, folder: str) -> list[Material]:
         """Files that hold both languages, and documents whose names or subfolders give their language."""
         whole, halves, unknown = [], [], []
-        for path in self._files(folder):
-            name, side = folders.name_and_side(path, folder, self.languages, SUFFIXES)
-            if suffix_of(path) in _BILINGUAL:
+        named = {path: folders.name_and_side(path, folder, self.languages, SUFFIXES) for path in self._files(folder)}
+        joinable = {
+            named[path]
+            for path in named
+            if suffix_of(path) in _JOINABLE and first_named(path.name, self.languages) is None
+        }
+        for path, (name, side) in named.items():
+            is_half = side is not None and suffix_of(path) in _JOINABLE and {(name, 0), (name, 1)} <= joinable
+            if suffix_of(path) in _BILINGUAL and not is_half:
                 whole.append(str(path))
             elif side is None:
                 unknown.append(path)

@@ -115,3 +115,10 @@ def test_two_folders_and_files_with_both_languages(tmp_path):
     write(tmp_path / "two" / "1.txt", "again")
     with pytest.raises(InputError, match="cannot tell how"):
         read(tmp_path / "one", tmp_path / "two")
+
+
+def test_a_folder_joins_tables_that_have_one_language_each(tmp_path):
+    files = {"ui.fr": "open,Ouvrir", "ui.en": "open,Open", "terms.fr-en": "chat,cat", "terms.en-fr": "dog,chien"}
+    for name, row in files.items():
+        write(tmp_path / f"{name}.csv", row)
+    assert sorted(pairs(tmp_path)) == [("Ouvrir", "Open"), ("chat", "cat"), ("chien", "dog")]

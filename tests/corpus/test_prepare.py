@@ -106,7 +106,7 @@ def test_aligned_lines_keep_their_text_and_their_numbers(command, tmp_path):
         ("a.fr blank -o out", "nothing is left of a.fr and blank after filtering (dropped: empty side 6)"),
         ("blank blank -o out", "there is no text in blank and blank"),
         ("a.fr latin -o out", "latin, line 1: this is not utf-8"),
-        ("a.fr -o out", "name its translation after it"),
+        ("a.fr -o out", "name its translation too"),
         ("a.fr . -o ../out", "it is a folder"),
         ("a.fr a.en -o nowhere/out", "there is no folder"),
         ("a.fr a.en -o out --set filters.min_ratio=5", "filters.min_ratio must be from 0 to 1"),

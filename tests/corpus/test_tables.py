@@ -34,6 +34,7 @@ TABS = 'été\tsummer\noui, merci\tyes, thanks\nun "mot"\ta "word"\n'
         ("a.txt", SEMICOLONS.replace(";", "\t")),
         ("a.tsv", "".join(f"{number}\t{a}\t{number + 7}\t{b}\n" for number, (a, b) in enumerate(TERMS))),
         ("a.tsv", "id\teng\tnote\tFR-ca\n" + "".join(f"x\t{b}\tnoun\t{a}\n" for a, b in TERMS)),
+        ("terms_en-fr.tsv", "".join(f"{b}\t{a}\n" for a, b in TERMS)),
         ("a.fr-en", TABS.replace("\t", " ||| ")),
     ],
 )
@@ -54,6 +55,11 @@ def test_quotes_that_a_script_left_bare_swallow_no_rows(tmp_path):
     assert pairs(path) == [('"Un', '"One'), ("deux", "two"), ('trois"', 'three"')]
 
 
+def test_spaces_inside_a_quoted_cell_stay(tmp_path):
+    assert pairs(write(tmp_path / "a.csv", '"""a"" ,b",c\n')) == [('"a" ,b', "c")]
+    assert pairs(write(tmp_path / "a.csv", '"""a"" ,b" ,c\n')) == [('"a" ,b', "c")]
+
+
 def test_a_word_that_is_also_a_code_is_no_heading(tmp_path):
     assert pairs(write(tmp_path / "a.csv", "dans,en\nchat,gato\n"), languages=("fr", "es"))[0] == ("dans", "en")
     assert pairs(write(tmp_path / "b.csv", "anglais,English\nchat,cat\n"))[0] == ("anglais", "English")
@@ -72,7 +78,7 @@ def test_columns_can_be_chosen(tmp_path, columns):
         ("German,English\nKatze,cat\n", "row 1: the headings name de and en"),
         ("chat,cat\nchien,dog\noui, merci,yes, thanks\nvin,wine\n", "line 3: this row has 4 cells"),
         ('chat,cat\n"chien,dog\nvin,wine\n', "line 2: cannot read this row"),
-        ("chat\nchien\noui, merci\n", "is not a table of pairs"),
+        ("chat\nchien\noui, merci\n", "is not a table of two columns"),
         ("", "is empty"),
     ],
 )

@@ -4,8 +4,9 @@ import logging
 import re
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 
-from pivotmt.corpus.formats.languages import Languages, choose_codes, code_in, side_of
+from pivotmt.corpus.formats.languages import Languages, choose_codes, code_in, first_named, side_of
 from pivotmt.corpus.formats.tables import HEADINGS_WITHIN, Rows
 from pivotmt.corpus.material import Pairs, listed, one_line
 from pivotmt.errors import InputError
@@ -78,7 +79,7 @@ def _by_position(name: str, rows: Rows, languages: Languages, wanted: Sequence[s
     ]
     if named.count(None) == 1:
         return start + 1, columns if named[0] == 0 or named[1] == 1 else columns[::-1]
-    return 0, columns
+    return 0, columns[::-1] if first_named(Path(name).name, languages) == 1 else columns
 
 
 def _column_number(name: str, label: str, width: int) -> int:

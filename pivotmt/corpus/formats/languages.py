@@ -38,6 +38,15 @@ def choose_codes(labels: Iterable[str], languages: Languages) -> list[str | None
     ]
 
 
+def first_named(name: str, languages: Languages) -> int | None:
+    """The side that comes first in a name with both codes, such as terms.en-fr.csv."""
+    for codes in re.findall(r"(?<![^\W_])(?=([A-Za-z]{2,3})[-_]([A-Za-z]{2,3})(?![^\W_]))", name):
+        sides = [side_of(code, languages) for code in codes]
+        if sides in ([0, 1], [1, 0]):
+            return sides[0]
+    return None
+
+
 @functools.cache
 def _codes_by_name(languages: Languages) -> dict[str, str]:
     """Every language's code and name, in English and in the two languages."""

@@ -17,6 +17,7 @@ _MARGIN = 0.1  # the share of a page's height, at its top and bottom, where runn
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _NO_CHARACTER = re.compile(r"\(cid:\d+\)")
 _ENDS_SENTENCE = r"[\p{Sentence_Terminal}:…][\p{Pe}\p{Pf}\p{Pi}\"' ]*$"
+_BULLETS = "•◦▪‣"
 _FULL_LINE = 40  # characters; a shorter last line ends a heading or an item
 
 
@@ -76,9 +77,9 @@ def _without_furniture(pages: list[list[_Box]]) -> list[str]:
 def _paragraphs(boxes: list[str]) -> list[str]:
     """A sentence may run on into the next box, column or page."""
     paragraphs: list[list[str]] = []
-    for box in boxes:
+    for box in (item for text in boxes for item in re.split(rf"\n(?=[{_BULLETS}])", text)):
         last_line = paragraphs[-1][-1].rpartition("\n")[2] if paragraphs else ""
-        is_open = last_line and not compiled(_ENDS_SENTENCE).search(last_line)
+        is_open = last_line and box[0] not in _BULLETS and not compiled(_ENDS_SENTENCE).search(last_line)
         if not (is_open and (box[0].islower() or len(last_line) >= _FULL_LINE)):
             paragraphs.append([])
         paragraphs[-1].append(box)

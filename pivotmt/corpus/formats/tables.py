@@ -56,9 +56,16 @@ def _text_rows(path: str, lines: list[str]) -> Rows:
         delimiter = "\t" if has_tabs else max(_DELIMITERS, key=lambda each: _fit(sample, each))
         needed = 0.4 if suffix_of(path) == ".csv" else 0.9  # any prose has commas
         if not has_tabs and _fit(sample, delimiter) < needed * len(sample):
-            raise InputError(f"{display_name(path)} is not a table of pairs; name its translation after it")
-    rows = _tab_rows(lines) if delimiter == "\t" else _quoted_rows(display_name(path), lines, delimiter)
-    return _tidy(rows)
+            raise InputError(
+                f"{display_name(path)} is not a table of two columns; if it is plain text, name its translation too"
+            )
+    if delimiter == "\t":
+        return _tidy(_tab_rows(lines))
+    try:
+        return _tidy(_quoted_rows(display_name(path), lines, delimiter))
+    except InputError:  # people leave spaces after a closing quote, which the parser refuses
+        padding = re.compile(rf'(?<!")((?:"")*") +(?=$|{re.escape(delimiter)})')
+        return _tidy(_quoted_rows(display_name(path), [padding.sub(r"\1", line) for line in lines], delimiter))
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Iterable[list[str]]:
@@ -72,9 +79,7 @@ def _fit(sample: list[str], delimiter: str) -> int:
 
 
 def _quoted_rows(name: str, lines: list[str], delimiter: str) -> Rows:
-    # People leave spaces after a closing quote, which the strict parser refuses.
-    padding = re.compile(rf'" +(?=$|{re.escape(delimiter)}(?! \w))')
-    reader = _reader((padding.sub('"', line) if '" ' in line else line for line in lines), delimiter, strict=True)
+    reader = _reader(lines, delimiter, strict=True)
     rows, start = [], 1
     try:
         for cells in reader:
