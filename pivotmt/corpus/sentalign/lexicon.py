@@ -30,11 +30,12 @@ class Links:
     @staticmethod
     def learn(source: Ragged, target: Ragged, documents: Documents) -> "Links":
         """From sentence pairs, by the word aligner's EM."""
-        size = len(documents.vocabulary)
+        settings, size = group_settings(AlignerSettings, "aligner", None, **_ALIGNER), len(documents.vocabulary)
+        short = where_true(torch.maximum(source.lengths, target.lengths) <= settings.max_length)
+        source, target = source.select(short), target.select(short)
         seen = torch.stack([side.values.bincount(minlength=size) for side in (source, target)]).float()
         if not len(source):
             return Links(source.offsets.new_zeros(2, 0), seen.new_zeros(0), seen)
-        settings = group_settings(AlignerSettings, "aligner", None, **_ALIGNER)
         texts = Text(documents.vocabulary, source), Text(documents.vocabulary, target)
         alignment = Aligner.train_and_align(*texts, settings)[1]
         pair, positions = alignment.links.owners(), alignment.links.values
