@@ -63,6 +63,8 @@ class Templates:
         rows, rank = best_in_group(lexicon.probabilities[:, 1], slot, len(slots), WORDS_A_SLOT)
         choices = maps[1].new_zeros((len(slots) + 1) * WORDS_A_SLOT)
         choices.scatter_(0, (take(slot, rows) + 1) * WORDS_A_SLOT + rank, take(target_word, rows).int())
+        # A template could only drop a word that has no link anywhere, so it gets no class and is copied.
+        maps[0] *= torch.bincount(source_word[target_word != NULL], minlength=sizes[0]) > 0
         index = HashTable.build(slots, torch.arange(1, len(slots) + 1, device=slots.device))
         return Templates(
             classes, maps[0], lexicon.keys, lexicon.probabilities, within, index, choices.view(-1, WORDS_A_SLOT), alone

@@ -108,7 +108,8 @@ class WordGuesser:
         for *flags, before, after in zip(
             *(column.tolist() for column in (has_capitals, in_name, *touching)), strict=True
         ):
-            yield _Context(flags[0], flags[1], binds(before) or binds(after))
+            is_call = after >= 0 and cased.forms[after] == "("
+            yield _Context(flags[0], flags[1], binds(before) or binds(after) or is_call)
 
     def _may_guess(self, written: str, context: _Context) -> bool:
         if context.in_code or not _is_plain(written):
@@ -159,7 +160,9 @@ def _is_plain(word: str) -> bool:
 
 def _binds(token: str) -> bool:
     """Whether a word that touches this token is a part of a path, a handle or a piece of code."""
-    return token in "#$`[]" or (token != INNER_HYPHEN and kind_of(token) in (Kind.JOINING, Kind.SYMBOL, Kind.VERBATIM))
+    return token in set("#$`[]") or (
+        token != INNER_HYPHEN and kind_of(token) in (Kind.JOINING, Kind.SYMBOL, Kind.VERBATIM)
+    )
 
 
 def _first_rows(table: PhraseTable, vocabulary: Vocabulary) -> Tensor:

@@ -1,7 +1,6 @@
 """Which changes of an ending or a prefix leave a word's meaning alone, learned from words and their translations."""
 
 import itertools
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -54,14 +53,13 @@ def _learn_endings(meanings: Mapping[str, str], pieces: set[str]) -> Changes:
     agreeing: Counter[tuple[str, str]] = Counter()
     for words in synonyms.values():
         for first, second in itertools.combinations(sorted(words[:_MOST_SYNONYMS]), 2):
-            stem = len(os.path.commonprefix([first, second]))
-            if stem >= SHORTEST_STEM:
-                agreeing[first[stem:], second[stem:]] += 1
+            stem = next((at for at, letter in enumerate(first) if letter != second[at]), len(first))
+            agreeing[first[stem:], second[stem:]] += 1
     stems = defaultdict(set)
     for word in meanings:
-        for stem_text, ending in _cuts(word):
+        for start, ending in _cuts(word):
             if ending in pieces:
-                stems[ending].add(stem_text)
+                stems[ending].add(start)
     changes: Changes = {}
     for (first, second), count in agreeing.items():
         if count >= _FEWEST_EXAMPLES and first in stems and second in stems:
