@@ -1,8 +1,8 @@
 defaults: [default, _self_]
 
-edges: 140
-candidates: 160
-threshold: 9.0
+edges: 150
+candidates: 170
+threshold: 9.8
 table_scan: 100
 table_limit: 20
 rerank: 100

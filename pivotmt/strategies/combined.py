@@ -2,6 +2,7 @@
 
 import logging
 
+from pivotmt.strategies.recutting import with_common_tokens
 from pivotmt.strategies.request import Request
 from pivotmt.strategies.tables import TableBuilder
 from pivotmt.systems.phrase_based import PhraseBased
@@ -10,9 +11,11 @@ logger = logging.getLogger(__name__)
 
 
 def build(request: Request) -> PhraseBased:
-    builder = TableBuilder(request)
+    builder = TableBuilder(with_common_tokens(request))
     if missing := builder.without_corpus():
-        logger.warning("%s holds no corpus, so combined makes less synthetic text, or none", " and ".join(missing))
+        logger.warning(
+            "there is no corpus in %s, so combined makes less synthetic text, or none", " and ".join(missing)
+        )
     builder.add_real_and_translated_pairs()
     builder.add_triangulated()
     return builder.system()

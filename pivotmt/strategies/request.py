@@ -17,6 +17,7 @@ from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.translator import Translator
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,11 @@ def check_path(legs: list[Translator]) -> None:
                 f"{second.source}-{second.target} reads tokens such as {'|'.join(names)}, but the leg before it "
                 "writes plain text; train it with --target-factors only"
             )
+
+
+def cutting(tokenizer: Tokenizer) -> tuple[str, bool, bool]:
+    """Equal for tokenisers that give the same tokens."""
+    return tokenizer.segmentation, tokenizer.pretokenized, tokenizer.split_hyphens
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +115,10 @@ class Request:
             if len({tokenizer.segmentation for tokenizer in tokenizers}) > 1:
                 raise InputError(
                     f"{self.name} joins the legs through their words, but they cut '{language}' into different pieces; "
-                    "train them in one experiment, which shares a tokeniser, or choose a strategy such as nbest"
+                    "choose combined, which can cut legs again if they keep their corpora, or a strategy such as nbest"
                 )
+            if len(set(map(cutting, tokenizers))) > 1:
+                logger.warning("the legs tokenise '%s' differently, so only the tokens that agree can meet", language)
         return routes
 
     def _phrase_based(self, leg: Translator) -> PhraseBased:

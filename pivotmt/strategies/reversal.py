@@ -35,7 +35,14 @@ class ReversedLegs:
             model = initial_model(table, [self._lm(leg.source)], self.settings.model)
             processing = TextProcessing(leg.processing.target, leg.processing.source, Restorer(None))
             self.models[id(leg)] = dataclasses.replace(
-                leg, source=leg.target, target=leg.source, processing=processing, model=model, corpus=None, record={}
+                leg,
+                source=leg.target,
+                target=leg.source,
+                processing=processing,
+                model=model,
+                corpus=None,
+                record={},
+                reranker=None,
             )
         return self.models[id(leg)]
 

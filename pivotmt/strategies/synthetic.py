@@ -1,17 +1,18 @@
 """Synthetic text: the pivot sides of the legs' corpora are translated, and a new table is trained on the result."""
 
 from pivotmt.errors import InputError
+from pivotmt.strategies.recutting import with_common_tokens
 from pivotmt.strategies.request import Request
 from pivotmt.strategies.tables import TableBuilder
 from pivotmt.systems.phrase_based import PhraseBased
 
 
 def build(request: Request) -> PhraseBased:
-    builder = TableBuilder(request)
+    builder = TableBuilder(with_common_tokens(request))
     if missing := builder.without_corpus():
         raise InputError(
-            f"synthetic translates the legs' corpora, but {' and '.join(missing)} holds none, being lean, imported or "
-            "joined; give the models as they were trained, or choose combined or triangulate"
+            f"synthetic translates the legs' corpora, but there is none in {' and '.join(missing)}, as in any lean, "
+            "imported or joined model; give the models as they were trained, or choose combined or triangulate"
         )
     builder.add_real_and_translated_pairs()
     return builder.system()

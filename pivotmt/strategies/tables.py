@@ -19,9 +19,9 @@ from pivotmt.systems.data import AlignedCorpus
 from pivotmt.systems.extra_features import extra_features
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.training import Stopwatch, initial_model, train_reranker
-from pivotmt.tensors.segments import where_true
+from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.restorer import Restorer
-from pivotmt.text.vocabulary import Text
+from pivotmt.text.vocabulary import UNKNOWN, Text
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +66,20 @@ def _named_apart(components: list[Component]) -> list[Component]:
 
 def _path_name(legs: Sequence[PhraseBased]) -> str:
     return "-".join(leg.target for leg in legs[:-1])
+
+
+def _pivot_overlap(legs: Sequence[PhraseBased]) -> float:
+    """The least share, over a path's pivots, of the words in one leg's phrases that the next leg knows."""
+    shares = []
+    for first, second in itertools.pairwise(legs):
+        table = first.model.table
+        known = second.model.table.source_vocabulary.ids(table.target_vocabulary.words, table.device) != UNKNOWN
+        sample = table.targets[:: len(table) // 100_000 + 1]
+        shares.append(int(take(known, sample).sum()) / max(int(sample.count_nonzero()), 1))
+        level = logging.WARNING if shares[-1] < 0.5 else logging.INFO
+        names = second.source, second.target, 100 * shares[-1], first.source, first.target
+        logger.log(level, "%s-%s knows %.0f%% of the words that %s-%s writes", *names)
+    return round(min(shares), 3)
 
 
 class TableBuilder:
@@ -146,6 +160,7 @@ class TableBuilder:
 
     def system(self, good_enough: float | None = None) -> PhraseBased:
         request, first, last = self.request, self.routes[0][0], self.routes[0][-1]
+        overlap = {_path_name(legs): _pivot_overlap(legs) for legs in self.paths}
         dev = request.dev
         request.reversed_legs.forget()
         components = _named_apart([component for component in self.components if len(component.table)])
@@ -159,7 +174,11 @@ class TableBuilder:
         self.components.clear()
         del components
         # Legs of one experiment have equal LMs; legs trained apart each bring their own.
-        lms = {tuple(lm.counts): lm for legs in self.routes[::-1] for lm in legs[-1].language_models}
+        lms = {
+            (*lm.counts, frozenset(lm.vocabulary.words)): lm
+            for legs in self.routes[::-1]
+            for lm in legs[-1].language_models
+        }
         weights = dataclasses.replace(
             request.training.model,
             phrase_weight=self.settings.phrase_weight,
@@ -172,6 +191,7 @@ class TableBuilder:
             "strategy": request.name,
             "paths": [[legs[0].source, *(leg.target for leg in legs)] for legs in self.routes],
             "components": parts,
+            "pivot_overlap": overlap,
             "dev": "given" if request.given_dev else "made from the legs" if dev else None,
             "settings": request.config["strategy"],
             "seconds": self.watch.seconds,

@@ -61,7 +61,7 @@ def minimise_error(
     axes = torch.eye(len(weights), dtype=weights.dtype, device=weights.device)[free]
     own = spread(weights)
     axes = torch.stack([axis * (own / size if (size := spread(axis)) else 0) for axis in axes])
-    generator = torch.Generator().manual_seed(seed)
+    generator = torch.Generator().manual_seed(seed % 2**63)
     for _ in range(SWEEPS):
         # Drawn on the CPU, so that every device searches the same lines.
         mixtures = torch.randn(random_directions, len(axes), generator=generator, dtype=axes.dtype, device="cpu")

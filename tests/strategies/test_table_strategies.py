@@ -7,7 +7,7 @@ import pivotmt
 from pivotmt import InputError, storage
 from pivotmt.settings import load_config, parse_overrides
 from pivotmt.strategies.request import Request
-from tests.experiment.toy import QUICK, sentences
+from tests.experiment.toy import QUICK, WORDS, sentences
 
 SETTINGS = parse_overrides(QUICK) | {"lm.order": 4}
 TABLE_STRATEGIES = ["triangulate", "phrase-fallback", "synthetic", "combined"]
@@ -67,11 +67,11 @@ def test_paths_through_the_same_pivot_keep_their_own_scores(paths):
 
 def test_lean_legs(paths, caplog):
     lean = [list(map(pivotmt.lean, paths[0]))]
-    with pytest.raises(InputError, match="fr-en and en-de holds none"):
+    with pytest.raises(InputError, match="none in fr-en and en-de"):
         pivotmt.pivot(lean, "synthetic")
     model = pivotmt.pivot(lean, settings=SETTINGS)
     assert model.translate(["Grand chat suit oiseau demain."]) == ["Groß katze folgt vogel morgen."]
-    assert "holds no corpus" in caplog.text
+    assert "no corpus in" in caplog.text
     assert "not tuned" in caplog.text
 
 
@@ -135,3 +135,25 @@ def test_tuning_works_in_inference_mode(paths):
     expected = pivotmt.pivot(paths, "triangulate", settings=SETTINGS).model.weights
     with torch.inference_mode():
         assert pivotmt.pivot(paths, "triangulate", settings=SETTINGS).model.weights == expected
+
+
+@pytest.mark.parametrize("tokenizer", ["sentencepiece", "whitespace"])
+def test_combined_cuts_again_a_leg_whose_tokens_differ(tokenizer, paths, device):
+    other = leg("en-de", 2, device, tokenizer=tokenizer)
+    model = pivotmt.pivot([paths[1], [paths[0][0], other]], settings=SETTINGS)
+    assert model.translate(["Grand chien suit oiseau demain."]) == ["Groß hund folgt vogel morgen."]
+    assert model.describe()["pivot_overlap"]["en"] == 1
+
+
+def test_legs_trained_apart_join_through_a_script_without_spaces(device):
+    def chinese(lines):
+        words = "猫 狗 小鸟 马 看见 喜欢 跟随 寻找 矮 大 老 年轻 这里 经常 明天 再"
+        han = dict(zip(WORDS["en"].split(), words.split(), strict=True))
+        return ["".join(han[word] for word in line.lower()[:-1].split()) + "。" for line in lines]
+
+    options = {"device": str(device), "settings": SETTINGS | {"phrases.longest": 4, "tokenizer.pieces": 30}}
+    first = pivotmt.train("fr", "zh", [(sentences("fr", 150, 1), chinese(sentences("en", 150, 1)))], **options)
+    second = pivotmt.train("zh", "de", [(chinese(sentences("en", 150, 2)), sentences("de", 150, 2))], **options)
+    assert first.processing.target.segmentation != second.processing.source.segmentation
+    model = pivotmt.pivot([[first, second]], settings=options["settings"])
+    assert model.translate(["Grand chien suit oiseau demain."]) == ["Groß hund folgt vogel morgen."]
