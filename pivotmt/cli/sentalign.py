@@ -74,8 +74,10 @@ def _read_dictionary(path: str, encoding: str) -> list[tuple[str, str]]:
 
 
 def _as_row(bead: "Bead", source: list[str], target: list[str], scores: bool) -> str:
+    from pivotmt.corpus.formats.tables import tsv_row
+
     cells = [
         " ".join(word for place in places for word in lines[place].split())
         for lines, places in ((source, bead.source), (target, bead.target))
     ]
-    return "\t".join([*cells, f"{bead.confidence:.2f}"] if scores else cells)
+    return tsv_row([*cells, f"{bead.confidence:.2f}"] if scores else cells)

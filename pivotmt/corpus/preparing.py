@@ -109,6 +109,8 @@ def prepare_corpus(
             f"nothing is left of {name} after filtering (dropped: {_listed_counts(prepared) or 'blank lines'}); "
             "check that the sides translate each other, or loosen the filters"
         )
+    if len(prepared.dropped) > len(prepared.source):
+        logger.warning("%s: most pairs were dropped (%s)", name, _listed_counts(prepared))
     return prepared
 
 

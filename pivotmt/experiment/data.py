@@ -82,6 +82,15 @@ class Data:
             self._texts[name] = Text(place, language, lines)
         return self._texts[name]
 
+    @property
+    def names(self) -> list[str]:
+        return self._names
+
+    def read(self, name: str) -> tuple[str, list[str]]:
+        """The text's place and lines."""
+        text = self._text(*name.rsplit(".", 1))
+        return text.place, text.lines
+
     def _bitext(self, stem: str, pair: Pair) -> Bitext:
         source, target = (self._text(stem, language) for language in pair)
         _check_lengths(source, target)

@@ -17,6 +17,7 @@ from pivotmt.experiment.building import Builder, System, cascade, inputs_of
 from pivotmt.experiment.cache import Cache, digest, versions
 from pivotmt.experiment.checks import survey
 from pivotmt.experiment.data import Data, open_folder
+from pivotmt.experiment.documents import open_documents
 from pivotmt.experiment.material import Material
 from pivotmt.experiment.measuring import measure
 from pivotmt.experiment.plan import Pair, Plan, cascade_name, hops, pair_name
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class DataSource:
-    name: Literal["folder", "demo"]
+    name: Literal["folder", "demo", "documents"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,11 @@ class RunSettings:
     decoder: Beam
 
 
-def _planned(config: Config, settings: RunSettings) -> tuple[Plan, Data, list[dict[str, Any]]]:
+def _cache(settings: RunSettings) -> Cache:
+    return Cache(Path(settings.cache).expanduser() if settings.cache else Path(settings.out).expanduser() / "cache")
+
+
+def _planned(config: Config, settings: RunSettings, device: torch.device) -> tuple[Plan, Data, list[dict[str, Any]]]:
     """The plan, the data as it lies in `data.root`, and the paths that `pivots=auto` weighed."""
     is_auto = config["pivots"] in ("auto", ["auto"])
     plan = Plan.from_config(config | {"pivots": []} if is_auto else config)
@@ -51,7 +56,10 @@ def _planned(config: Config, settings: RunSettings) -> tuple[Plan, Data, list[di
         if is_auto:
             raise InputError("the demo cuts its legs for the pivots that you name; name them, as in 'pivots=[en,es]'")
         return plan, demo_data.open_demo(config["data"], plan), []
-    data = open_folder(config["data"])
+    if settings.data.name == "documents":
+        data = open_documents(config, set(plan.ends).union(*plan.routes), _cache(settings), device)
+    else:
+        data = open_folder(config["data"])
     if not is_auto:
         return plan, data, []
     paths = routing.find_paths(data, plan.ends, settings.auto)
@@ -88,7 +96,7 @@ def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
 
 def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
-    plan, data, weighed = _planned(config, settings)
+    plan, data, weighed = _planned(config, settings, device)
     data, notes = arrange(data, plan, arrangement, settings.seed)
     kinds = {pair: {"kind": "leg"} for pair in plan.legs}
     if data.corpora(plan.ends):
@@ -103,8 +111,7 @@ def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
         log.info("%s", demo_data.NOTE)
         notes.append(demo_data.NOTE)
 
-    top = Path(settings.out).expanduser()
-    out, cache = top / subfolder, Cache(Path(settings.cache).expanduser() if settings.cache else top / "cache")
+    out, cache = Path(settings.out).expanduser() / subfolder, _cache(settings)
     is_reference = arrangement.direct_use == "reference"
     material = Material(data, kinds, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference)
     builder = Builder(config, material, cache, device)  # checks the settings, before anything is written

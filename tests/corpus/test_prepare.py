@@ -131,8 +131,14 @@ def test_train_takes_one_path_or_two(command, tmp_path):
     assert command("translate", "model", stdin="Vieux chat suit chien ici.").out == "Old cat follows dog here.\n"
 
 
-def test_the_python_interface(tmp_path):
+def test_the_python_interface(tmp_path, caplog):
     prepared = pivotmt.prepare("fr", "en", (["chat", "chat", "chien"], ["cat", "cat", "dog"]), exclude=[["dog"]])
     assert (prepared.source, prepared.target, prepared.counts["duplicate"]) == (["chat"], ["cat"], 1)
+    assert "most pairs were dropped (overlap 1, duplicate 1)" in caplog.text
     model = pivotmt.train("fr", "en", [Path(write(tmp_path / "a.tsv", "chat\tcat\nchien\tdog\n"))], tune=False)
     assert model.translate(["chien"]) == ["dog"]
+
+
+def test_aligned_sentences_are_safe_to_open_in_a_spreadsheet(command, tmp_path):
+    paths = write(tmp_path / "a", ["=1+1 font 2."]), write(tmp_path / "b", ['"=1+1" is 2.'])
+    assert command("sentalign", *paths).out == '\'=1+1 font 2.\t"""=1+1"" is 2."\n'
