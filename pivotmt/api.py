@@ -12,13 +12,15 @@ from pivotmt.settings import build, load_config
 from pivotmt.strategies import join
 from pivotmt.systems import moses_text  # noqa: F401 (its stored classes must be known to `load`)
 from pivotmt.systems.data import Corpus, DevSet, hold_out
+from pivotmt.systems.factored import Factored, with_plain_references
+from pivotmt.systems.factored_training import check_training_text, train_system
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
-from pivotmt.systems.training import train_pair
 from pivotmt.systems.translator import Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
 from pivotmt.tensors.workers import choose_device
-from pivotmt.text.files import read_parallel
+from pivotmt.text.factors import INPUT, in_files, reference_place
+from pivotmt.text.files import display_name, read_parallel
 
 if TYPE_CHECKING:  # translating must not wait for the readers to be imported
     from pivotmt.corpus.preparing import Prepared
@@ -48,7 +50,7 @@ def train(
     encoding: str = "utf-8",
     device: str = "auto",
     settings: Overrides = None,
-) -> PhraseBased:
+) -> PhraseBased | Factored:
     """Train one pair from raw text.
 
     Each corpus is (source, target), or one path that holds both; docs/corpora.md lists the formats.
@@ -59,21 +61,25 @@ def train(
     training, tuning = build(TrainingSettings, config), build(TuningSettings, config)
     place = choose_device(device)
     whole = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
-    texts = [_read([text], encoding)[0] for text in ([mono] if _is_path(mono) else mono)]
+    given: Sequence[Any] = [mono] if _is_path(mono) else mono
+    texts = [_read([text], encoding)[0] for text in given]
     if not all(any(map(str.strip, lines)) for lines in texts):
         raise InputError("a monolingual text holds only blank lines")
     dev_set = _dev_set(dev, encoding)
+    names = [_name(text, f"monolingual text {number}") for number, text in enumerate(given, 1)]
+    with in_files(_dev_places(dev or ())):
+        check_training_text(whole, dict(zip(names, texts, strict=True)), training.factors, dev_set)
     if not tune or dev_set:
-        model = train_pair(source, target, whole, training, place, mono=texts)
+        model = train_system(source, target, whole, training, place, mono=texts)
         return model.tuned(dev_set, tuning) if tune and dev_set else model
 
     rest, dev_set = hold_out(whole, tuning.seed)
     if dev_set is None:
         logger.warning("there are too few pairs to hold any out, so the weights are not tuned; give a dev set to tune")
-        return train_pair(source, target, whole, training, place, mono=texts)
+        return train_system(source, target, whole, training, place, mono=texts)
     held = set(dev_set.references[0])
     unseen = [[line for line in lines if line not in held] or lines for lines in texts]
-    return train_pair(source, target, rest, training, place, mono=unseen).tuned(dev_set, tuning)
+    return train_system(source, target, rest, training, place, mono=unseen).tuned(dev_set, tuning)
 
 
 def read_corpora(
@@ -140,7 +146,8 @@ def tune_model(
     tuning = build(TuningSettings, load_config(settings))
     if (dev_set := _dev_set(dev, encoding)) is None:
         raise InputError("tuning needs a dev set: (source, reference)")
-    return model.tuned(dev_set, tuning)
+    with in_files(_dev_places(dev)):
+        return model.tuned(with_plain_references(dev_set, [model]), tuning)
 
 
 def pivot(
@@ -158,7 +165,10 @@ def pivot(
     if not isinstance(direct, Translator | None):
         raise InputError("direct must be a model; open a folder with pivotmt.load")
     config = load_config({**({"strategy": strategy} if strategy else {}), **(settings or {})})
-    return join(paths, config, direct=direct, dev=_dev_set(dev, encoding))
+    with in_files(_dev_places(dev or ())):
+        if dev_set := _dev_set(dev, encoding):
+            dev_set = with_plain_references(dev_set, [*(leg for legs in paths for leg in legs[-1:]), direct])
+        return join(paths, config, direct=direct, dev=dev_set)
 
 
 def _are_models(legs: Any) -> bool:
@@ -167,6 +177,15 @@ def _are_models(legs: Any) -> bool:
 
 def _is_path(text: Any) -> bool:
     return isinstance(text, str | os.PathLike)
+
+
+def _name(text: Any, otherwise: str) -> str:
+    return display_name(os.fspath(text)) if _is_path(text) else otherwise
+
+
+def _dev_places(dev: Sequence[Lines]) -> dict[str, str]:
+    places = [INPUT, *map(reference_place, range(1, len(dev)))]
+    return {place: _name(text, f"{place} of the dev set") for place, text in zip(places, dev, strict=False)}
 
 
 def _read(texts: Sequence[Any], encoding: str) -> list[list[str]]:

@@ -29,6 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_dev(parser, "the sentences to tune on (default: pairs held out of the corpus)")
     parser.add_argument("--mono", action="append", default=[], metavar="FILE", help="text for one more LM; may repeat")
+    parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
+    parser.add_argument("--factors", metavar="NAMES", help="tokens are a|b|c, with names as in surface,lemma,tag")
+    parser.add_argument("--source-factors", metavar="NAMES", help="the same for the source alone")
+    parser.add_argument("--target-factors", metavar="NAMES", help="the same for the target alone")
     parser.add_argument("--no-tune", action="store_true", help="keep the default weights")
     parser.add_argument("--preset", default="default", metavar="default|best", help="best builds a costlier model")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
@@ -55,6 +59,15 @@ def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> No
         log.warning("%s", warning)
 
 
+def _text_settings(arguments: argparse.Namespace) -> dict[str, str]:
+    flags = {
+        "tokenizer": "whitespace" if arguments.tokenized else None,
+        "factors.source": arguments.source_factors or arguments.factors,
+        "factors.target": arguments.target_factors or arguments.factors,
+    }
+    return {key: value for key, value in flags.items() if value}
+
+
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.api import read_corpora
@@ -64,7 +77,8 @@ def run(arguments: argparse.Namespace) -> None:
     folder, dev = check_destination(arguments.output), options.dev_files(arguments)
     groups = group_config("preset", arguments.preset)
     preset = {f"{group}.{name}": value for group, values in groups.items() for name, value in values.items()}
-    shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": preset | arguments.settings}
+    settings = preset | _text_settings(arguments) | arguments.settings
+    shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": settings}
     corpora = read_corpora(arguments.src, arguments.tgt, arguments.corpus, **shared)
     _warn_of_swaps(arguments, corpora)
     model = pivotmt.train(

@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.decode.beam import Beam
     from pivotmt.settings import build, load_config
-    from pivotmt.text import files
+    from pivotmt.text import factors, files
 
     files.check_output(arguments.output)
     _refuse_overwriting(arguments.file, arguments.output)
@@ -91,7 +91,15 @@ def run(arguments: argparse.Namespace) -> None:
     beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
     model, numbers = pivotmt.load(arguments.model, arguments.device), itertools.count()
 
+    places, lines_done = {factors.INPUT: files.display_name(arguments.file)}, 0
+
     def translate(chunk: list[str]) -> Iterable[str]:
+        nonlocal lines_done
+        with factors.in_files(places, lines_done):
+            lines_done += len(chunk)
+            return results(chunk)
+
+    def results(chunk: list[str]) -> Iterable[str]:
         if arguments.nbest:
             return _nbest_lines(model.nbest(chunk, arguments.nbest, beam, tokenized=arguments.tokenized), numbers)
         if arguments.explain:

@@ -11,6 +11,7 @@ from pivotmt.experiment.data import Bitext
 from pivotmt.experiment.testing import Tested
 from pivotmt.experiment.tracing import Traces, is_word, trace
 from pivotmt.strategies.cascade import Cascade
+from pivotmt.systems.factored import factored_pairs
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.text.vocabulary import SPECIAL_WORDS
 
@@ -59,6 +60,8 @@ class WordAnalysis:
         return facts
 
     def of_all(self, cache: Cache) -> dict[str, dict[str, Any]]:
+        if factored_pairs([system.model for system in self.systems.values()]):
+            return {}  # their options are made for each input, so there is no one table to follow words through
         shared = {name: self.tested[name].key for name in self.paths}, self.paths, self.test.contents
 
         def cached(name: str) -> dict[str, Any]:

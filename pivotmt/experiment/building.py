@@ -20,8 +20,8 @@ from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.consensus import Consensus
 from pivotmt.systems.data import DevSet
+from pivotmt.systems.factored_training import train_system
 from pivotmt.systems.settings import TrainingSettings
-from pivotmt.systems.training import train_pair
 from pivotmt.systems.translator import Translator
 from pivotmt.systems.tuning import TuningSettings
 from pivotmt.text.tokenizer import Tokenizer
@@ -112,12 +112,14 @@ class Builder:
         texts = [(corpus.source_lines, corpus.target_lines) for corpus in corpora]
         # What a tokeniser learned counts, not what from: more text seldom changes it.
         rules = [(dataclasses.asdict(dataclasses.replace(own, subwords=None)), own.segmentation) for own in tokenizers]
+        ends = pair[0] == str(self.config["source"]), pair[1] == str(self.config["target"])
+        training = dataclasses.replace(self.training, factors=self.training.factors.for_leg(*ends))
         return self._model(
             "train",
             pair_name(pair),
-            (pair, texts, more_text, rules, dataclasses.asdict(self.training)),
-            lambda: train_pair(
-                *pair, corpora, self.training, self.device, more_target_text=more_text, tokenizers=tokenizers
+            (pair, texts, more_text, rules, dataclasses.asdict(training)),
+            lambda: train_system(
+                *pair, corpora, training, self.device, more_target_text=more_text, tokenizers=tokenizers
             ),
         )
 

@@ -80,8 +80,10 @@ class Factored(Translator):
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "Factored":
         system, sources = self._plain(dev.source_lines, tokenized=False)
+        if self.target_factors:  # a marked word is one id, and here a word has many
+            settings = dataclasses.replace(settings, tuner=dataclasses.replace(settings.tuner, marked_words=0))
         tuned = system.tuned(DevSet(sources, plain_references(dev.references, self.target_factors)), settings)
-        model = self.pair.model.with_weights(tuned.model.weights)
+        model = dataclasses.replace(tuned.model, table=self.pair.model.table, features=self.pair.model.features)
         return dataclasses.replace(self, pair=dataclasses.replace(tuned, model=model))
 
     def describe(self) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def _train(
         source,
         target,
         [_of_surfaces(corpus, factors) for corpus in corpora],
-        _without_other_backoffs(settings),
+        _of_plain_pair(settings),
         device,
         more_target_text=surfaces(more_target_text, factors.target),
         mono=[surfaces(lines, factors.target) for lines in mono],
@@ -95,11 +95,13 @@ def _of_surfaces(corpus: Corpus, factors: FactorSettings) -> Corpus:
     return Corpus(corpus.name, *sides)
 
 
-def _without_other_backoffs(settings: TrainingSettings) -> TrainingSettings:
+def _of_plain_pair(settings: TrainingSettings) -> TrainingSettings:
+    """Without the parts that know words only by their surface forms."""
     model = dataclasses.replace(settings.model, templates="none", unknown_words="copy")
-    if model != settings.model:
-        logger.info("a factored model backs off by its steps, so model.templates and model.unknown_words do not apply")
-    return dataclasses.replace(settings, model=model)
+    plain = dataclasses.replace(settings, model=model, neural=dataclasses.replace(settings.neural, models=()))
+    if plain != settings:
+        logger.info("model.templates, model.unknown_words and neural.models do not apply to a factored model")
+    return plain
 
 
 class _Builder:

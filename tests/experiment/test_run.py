@@ -57,7 +57,7 @@ def test_shared_decoding_is_done_once_and_charged_to_every_system(finished):
 
 def test_a_second_run_does_no_work_and_writes_only_to_out(home, monkeypatch):
     before = results_of(home / "out")
-    monkeypatch.delattr(building, "train_pair")
+    monkeypatch.delattr(building, "train_system")
     monkeypatch.setattr(PhraseBased, "tuned", None)
     monkeypatch.setattr(PhraseBased, "translate_in_detail", None)
     after = run("data", home / "out", "pivots=[en,es]", "strategy=select", "--threads", "1")
