@@ -9,6 +9,7 @@ from typing import Any
 from pivotmt.errors import InputError
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.settings import build
+from pivotmt.text.factors import check_factors, plain_reference
 from pivotmt.text.files import read_parallel
 
 _ARCHIVES = (".gz", ".bz2", ".xz")
@@ -123,6 +124,19 @@ class Data:
             return text.place, text.lines
 
         return Data(self.place, [*kept, *added], read)
+
+    def with_factors(self, ends: Pair, source: Sequence[str], target: Sequence[str]) -> "Data":
+        """A copy that checks the factors of the two languages, and leaves them out of references."""
+
+        def read(name: str) -> tuple[str, list[str]]:
+            text = self._text(*name.rsplit(".", 1))
+            names = dict(zip(ends, (source, target), strict=True)).get(text.language, ())
+            if text.language == ends[1] and name.startswith(("dev.", "test.")):
+                return text.place, list(plain_reference(text.lines, names, text.place))
+            check_factors(text.lines, names, text.place)
+            return text.place, text.lines
+
+        return Data(self.place, self._names, read)
 
     def has_parallel_training_text(self, pair: Pair) -> bool:
         return all(self._has("train", pair))

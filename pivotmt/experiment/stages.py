@@ -22,6 +22,7 @@ from pivotmt.experiment.material import Material
 from pivotmt.experiment.measuring import measure
 from pivotmt.experiment.plan import Pair, Plan, cascade_name, hops, pair_name
 from pivotmt.experiment.results import Run, add_results, claim
+from pivotmt.factors.settings import FactorSettings
 from pivotmt.settings import Config, build
 from pivotmt.storage import check_destination
 
@@ -42,6 +43,7 @@ class RunSettings:
     auto: routing.RoutingSettings
     data: DataSource
     decoder: Beam
+    factors: FactorSettings
 
 
 def _cache(settings: RunSettings) -> Cache:
@@ -97,6 +99,7 @@ def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
 def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
     plan, data, weighed = _planned(config, settings, device)
+    data = data.with_factors(plan.ends, settings.factors.source, settings.factors.target)
     data, notes = arrange(data, plan, arrangement, settings.seed)
     kinds = {pair: {"kind": "leg"} for pair in plan.legs}
     if data.corpora(plan.ends):
