@@ -53,8 +53,8 @@ def _is_wrapped(lines: list[str], width: int) -> bool:
     ends = [
         (line, following) for line, following in itertools.pairwise(lines) if _is_text(line) and _is_text(following)
     ]
-    inside = sum(len(line) >= _FULL * width and not _ends_sentence(line) for line, _ in ends)
-    return 2 * inside >= len(ends) and any(map(_ends_sentence, lines))
+    inside = sum((len(line) >= _FULL * width or line[-1] == "-") and not _ends_sentence(line) for line, _ in ends)
+    return 2 * inside > len(ends) and any(map(_ends_sentence, lines))
 
 
 def _runs_on(line: str, following: str, width: int) -> bool:

@@ -91,7 +91,16 @@ def test_indents_start_paragraphs():
     )
 
 
-@pytest.mark.parametrize("lines", [PARAGRAPHS, ENGLISH, ["open the harbour gate", "close the harbour gate"], []])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        PARAGRAPHS,
+        ENGLISH,
+        [ENGLISH[0], "A heading of about the same length as that one", "End."],
+        ["open the harbour gate", "close the harbour gate"],
+        [],
+    ],
+)
 def test_a_paragraph_a_line(lines):
     assert paragraphs_of(lines) == lines
 
