@@ -9,12 +9,9 @@ from torch import Tensor
 
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import segment_sum, take
+from pivotmt.text.cells import word_row
 from pivotmt.text.files import write_lines
 from pivotmt.text.vocabulary import Text
-
-# A spreadsheet reads these as the start of a formula. The apostrophe is here so that the guard can be undone.
-_GUARDED = tuple("=+-@＝＋－＠'")
-_QUOTED = frozenset('",;')
 
 
 class Entry(NamedTuple):
@@ -55,11 +52,6 @@ def write_lexicon(path: str | Path, entries: Iterable[Entry]) -> None:
     def lines() -> Iterator[str]:
         yield "\ufeff" + "\t".join(Entry._fields)
         for source, target, links, forward, reverse in entries:
-            yield f"{_cell(source)}\t{_cell(target)}\t{links}\t{forward:.4g}\t{reverse:.4g}"
+            yield word_row([source, target, str(links), f"{forward:.4g}", f"{reverse:.4g}"])
 
     write_lines(path, lines())
-
-
-def _cell(word: str) -> str:
-    word = "'" + word if word.startswith(_GUARDED) else word
-    return word if _QUOTED.isdisjoint(word) else '"' + word.replace('"', '""') + '"'

@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-c", "--count", type=options.positive, metavar="N", help="how many classes (default: aligner.classes)"
     )
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
+    parser.add_argument("--plain", action="store_true", help="write words as they are, unguarded for spreadsheets")
     options.add_shared(parser)
 
 
@@ -24,6 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from pivotmt.align import AlignerSettings, class_perplexity, word_classes
     from pivotmt.settings import build, load_config
+    from pivotmt.text.cells import word_row
     from pivotmt.text.files import check_output, display_name, read_parallel, write_lines
     from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 
@@ -39,5 +41,6 @@ def run(arguments: argparse.Namespace) -> None:
     classes = word_classes(text, count)
     counts = torch.bincount(text.sentences.values, minlength=len(classes))
     rows = sorted(zip(classes.tolist(), counts.neg().tolist(), text.vocabulary.words, strict=True))
-    write_lines(arguments.output, (f"{word}\t{number}" for number, seen, word in rows if seen))
+    row = "\t".join if arguments.plain else word_row
+    write_lines(arguments.output, (row([word, str(number)]) for number, seen, word in rows if seen))
     log.info("%d classes, class perplexity %.2f", int(classes.max()) + 1, class_perplexity(text, classes))

@@ -74,7 +74,7 @@ def _read_dictionary(path: str, encoding: str) -> list[tuple[str, str]]:
 
 
 def _as_row(bead: "Bead", source: list[str], target: list[str], scores: bool) -> str:
-    from pivotmt.corpus.formats.tables import tsv_row
+    from pivotmt.text.cells import tsv_row
 
     cells = [
         " ".join(word for place in places for word in lines[place].split())

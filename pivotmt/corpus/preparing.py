@@ -13,12 +13,12 @@ from pivotmt.align import AlignerSettings
 from pivotmt.corpus.documents import aligned
 from pivotmt.corpus.filters import REASONS, drop_reasons
 from pivotmt.corpus.formats.languages import Languages
-from pivotmt.corpus.formats.tables import tsv_row
 from pivotmt.corpus.material import Material, Pairs, listed, one_line
 from pivotmt.corpus.reading import Reader
 from pivotmt.corpus.sentalign import SentenceAlignerSettings
 from pivotmt.corpus.settings import CorpusSettings, FilterSettings
 from pivotmt.errors import InputError
+from pivotmt.text.cells import tsv_row
 from pivotmt.text.files import check_output, display_name, write_lines
 from pivotmt.text.tokenizer import TokenizerSettings
 

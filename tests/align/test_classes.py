@@ -97,3 +97,10 @@ def test_command(tmp_path, capsys):
     (tmp_path / "text").write_text("\n \n")
     assert run_command(["classes", str(tmp_path / "text")]) == 2
     assert "only blank lines" in capsys.readouterr().err
+
+
+def test_command_writes_no_formula_unless_asked(tmp_path, capsys):
+    (tmp_path / "text").write_text('=1 =1 "\n')
+    for flags, expected in (([], '\'=1\t0\n""""\t0\n'), (["--plain"], '=1\t0\n"\t0\n')):
+        assert run_command(["classes", str(tmp_path / "text"), "--count", "1", "--tokenized", *flags]) == 0
+        assert capsys.readouterr().out == expected

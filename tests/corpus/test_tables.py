@@ -5,8 +5,8 @@ import gzip
 import openpyxl
 import pytest
 
-from pivotmt.corpus.formats.tables import tsv_row
 from pivotmt.errors import InputError
+from pivotmt.text.cells import tsv_row
 from tests.corpus.samples import pairs, read, write
 
 TERMS = [("été", "summer"), ("oui, merci", "yes, thanks"), ('un "mot"', 'a "word"')]
@@ -105,3 +105,5 @@ def test_written_cells_are_no_formulas_and_read_back(tmp_path):
     lines = list(map(tsv_row, rows))
     assert lines == ["'=SUM(A1)\t'- yes", "'@home\t'+1 day", '"""=a"" b"\t\'=c d']
     assert pairs(write(tmp_path / "a.tsv", lines)) == [*rows[:2], ('"=a" b', "=c d")]
+    rows = [("'tis", "'=one"), ("＝two", "''so")]
+    assert pairs(write(tmp_path / "b.tsv", list(map(tsv_row, rows)))) == rows

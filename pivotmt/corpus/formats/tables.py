@@ -1,4 +1,4 @@
-"""The cells of CSV, TSV and Excel files, and TSV that is safe to open in a spreadsheet."""
+"""The cells of CSV, TSV and Excel files."""
 
 import csv
 import itertools
@@ -16,8 +16,8 @@ from pivotmt.corpus.formats.files import (
     suffix_of,
     tidy_lines,
 )
-from pivotmt.corpus.material import one_line
 from pivotmt.errors import InputError
+from pivotmt.text.cells import unguarded
 from pivotmt.text.files import display_name
 
 Rows = list[tuple[int, list[str]]]  # those with any text, each with the line that it starts on
@@ -25,16 +25,8 @@ Rows = list[tuple[int, list[str]]]  # those with any text, each with the line th
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
 HEADINGS_WITHIN = 10  # rows, since titles and notes may stand above the headings
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
-_GUARDED = tuple("'" + start for start in _FORMULA_STARTS)
 _JOINED = " ||| "  # fast_align's format
 _DELIMITERS, _SAMPLE_LINES = "\t;|,", 200  # of two that fit alike, the first is less likely to be part of the text
-
-
-def tsv_row(cells: Iterable[str]) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    guarded = ("'" + cell if cell.startswith(_FORMULA_STARTS) else cell for cell in map(one_line, cells))
-    return "\t".join('"' + cell.replace('"', '""') + '"' if '"' in cell else cell for cell in guarded)
 
 
 def read_sheets(path: str, encoding: str) -> dict[str, Rows]:
@@ -110,11 +102,7 @@ def _tab_rows(lines: list[str]) -> Rows:
 
 def _tidy(rows: Iterable[tuple[int, list[str]]]) -> Rows:
     stripped = ((number, list(map(str.strip, cells))) for number, cells in rows)
-    return [
-        (number, [cell[1:] if cell.startswith(_GUARDED) else cell for cell in cells])
-        for number, cells in stripped
-        if any(cells)
-    ]
+    return [(number, list(map(unguarded, cells))) for number, cells in stripped if any(cells)]
 
 
 def _workbook(path: str) -> dict[str, Rows]:

@@ -1,0 +1,26 @@
+"""Rows of TSV that are safe to open in a spreadsheet."""
+
+from collections.abc import Iterable
+
+# A spreadsheet reads these as the start of a formula. The apostrophe is here so that the guard can be undone.
+_GUARDED = tuple("=+-@＝＋－＠'")
+
+
+def tsv_row(cells: Iterable[str], quoted: str = '"') -> str:
+    """A leading apostrophe keeps a cell from running as a formula. A cell with a character of `quoted` gets quotes."""
+
+    def written(cell: str) -> str:
+        cell = " ".join(cell.split())
+        cell = "'" + cell if cell.startswith(_GUARDED) else cell
+        return '"' + cell.replace('"', '""') + '"' if any(map(cell.__contains__, quoted)) else cell
+
+    return "\t".join(map(written, cells))
+
+
+def word_row(cells: Iterable[str]) -> str:
+    """For single words, where quotes cost little: safe even in a spreadsheet that splits at commas or semicolons."""
+    return tsv_row(cells, quoted='",;')
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell.startswith(_GUARDED, 1) else cell
