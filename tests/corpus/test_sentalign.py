@@ -187,3 +187,12 @@ def test_refusals(device):
         align_sentences(["a"] * 500_001, ["a"], device=device)
     with pytest.raises(InputError, match="largest_bead must be from 2"):
         settings(largest_bead=1)
+
+
+@pytest.mark.parametrize("sides", [(0,), (1,), (0, 1)])
+def test_one_enormous_line_leaves_the_others_aligned(sides, device):
+    texts = translations(40)
+    for side in sides:
+        texts[side][20] = " ".join(translations(450, seed=1)[side])
+    found = places(align_sentences(*texts, device=device))
+    assert all(((place,), (place,)) in found for place in [*range(18), *range(23, 40)])

@@ -19,6 +19,7 @@ from pivotmt.text.vocabulary import Text, Vocabulary
 
 NO_MARK, PARAGRAPH = 0, 1  # higher ids are chapters and speakers
 MARKED = 0  # the kind of every boundary that has a mark
+_OUTLIER = 20  # times the median length
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ class Side:
     def offsets(self) -> Tensor:
         """[N + 1] characters before each boundary."""
         return offsets_of(self.lengths)
+
+    @cached_property
+    def usual_length(self) -> float:
+        """The mean, without lines so long that one of them, such as an unsplit chapter, would outweigh the rest."""
+        usual = self.lengths[self.lengths <= _OUTLIER * self.lengths.median()]
+        return int(usual.sum()) / len(usual)
 
 
 @dataclass(frozen=True, eq=False)

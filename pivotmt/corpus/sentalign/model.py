@@ -44,8 +44,8 @@ class Habits:
     def guess(documents: Documents, shapes: list[tuple[int, int]]) -> "Habits":
         source, target = documents.sides
         # Totals mislead where text is missing, and means where sentences are cut differently.
-        totals = int(target.offsets[-1]) / int(source.offsets[-1])
-        ratio = sorted([totals, totals * len(source) / len(target), 1.0])[1]
+        means = target.usual_length / source.usual_length
+        ratio = sorted([means * len(target) / len(source), means, 1.0])[1]
         weights = [_ONE_MORE ** (a + b - 2) * _BOTH_MORE ** (min(a, b) - 1) for a, b in shapes]
         priors = torch.tensor(weights, device=documents.device).div_(sum(weights)).log_()
         joins = [priors.new_zeros(int(side.kinds.max()) + 1) for side in documents.sides]
@@ -109,7 +109,7 @@ class BeadModel:
             sizes = torch.arange(1, self.settings.largest_bead, device=offsets.device)[:, None]
             starts = (torch.arange(len(offsets), device=offsets.device) - sizes).clamp_(min=0)
             lengths = (offsets - take(offsets, starts)).clamp_(min=1) * scale
-            shape, rate = sizes * _LENGTH_SHAPE, _LENGTH_SHAPE * len(side) / (int(offsets[-1]) * scale)
+            shape, rate = sizes * _LENGTH_SHAPE, _LENGTH_SHAPE / (side.usual_length * scale)
             by_chance = shape * math.log(rate) + (shape - 1) * lengths.log() - rate * lengths - shape.lgamma()
             inner = take(take(joins, side.kinds), starts)
             runs.append((lengths, inner.cumsum(0) - inner - by_chance.clamp_(min=-12) / 2))
