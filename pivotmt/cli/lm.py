@@ -83,12 +83,12 @@ def _scores(lm: "TextLanguageModel", lines: Iterator[str]) -> Iterator[str]:
 
 def _score(arguments: argparse.Namespace) -> None:
     from pivotmt.lm import TextLanguageModel
-    from pivotmt.text.files import iter_lines, write_lines
+    from pivotmt.text.files import iter_input, write_lines
 
     if arguments.model == arguments.text == "-":
         raise InputError("standard input can stand for only one file; name the model or the text")
     lm = TextLanguageModel.load(arguments.model, tokenized=arguments.tokenized, device=arguments.device)
-    write_lines("-", _scores(lm, iter_lines(arguments.text, arguments.encoding)))
+    write_lines("-", _scores(lm, iter_input(arguments.text, arguments.encoding)))
 
 
 def run(arguments: argparse.Namespace) -> None:

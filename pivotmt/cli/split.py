@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     with process.long_import():
         from pivotmt.storage import check_destination
-        from pivotmt.text.files import check_output, display_name, read_lines, write_lines
+        from pivotmt.text.files import check_output, display_name, iter_input, read_lines, write_lines
         from pivotmt.text.punkt import SentenceSplitter, paragraphs_of
 
     if [arguments.file, *arguments.learn_from].count("-") > 1:
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.save:
         check_destination(arguments.save)
     loaded = SentenceSplitter.load(arguments.load) if arguments.load else None
-    paragraphs = paragraphs_of(read_lines(arguments.file, arguments.encoding), arguments.layout)
+    paragraphs = paragraphs_of(list(iter_input(arguments.file, arguments.encoding)), arguments.layout)
     examples = list(paragraphs)
     for path in arguments.learn_from:
         if not (more := paragraphs_of(read_lines(path, arguments.encoding))):

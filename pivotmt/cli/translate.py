@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,8 +12,6 @@ from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
     from pivotmt.systems.translator import Hypothesis, Translation
-
-log = logging.getLogger(__name__)
 
 # A chunk is translated and written before the next is read, so memory does not grow with the input.
 CHUNK_LINES, CHUNK_CHARACTERS = 20_000, 4_000_000
@@ -109,11 +106,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     typed = arguments.file == "-" and sys.stdin.isatty()
     most_lines = 1 if typed else min(CHUNK_LINES, 10 * CHUNK_LINES // (arguments.nbest or 1))
-    chunks = _chunks(files.iter_lines(arguments.file, arguments.encoding), most_lines)
-    first = list(itertools.islice(chunks, 1))
-    if not first:
-        log.warning("%s is empty", files.display_name(arguments.file))
-    translations = map(translate, itertools.chain(first, chunks))
+    chunks = _chunks(files.iter_input(arguments.file, arguments.encoding), most_lines)
+    translations = map(translate, chunks)
     if arguments.output == "-":
         for lines in translations:
             files.write_lines("-", lines)

@@ -5,6 +5,7 @@ import codecs
 import contextlib
 import gzip
 import itertools
+import logging
 import lzma
 import os
 import shutil
@@ -15,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from pivotmt.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _BLOCK_BYTES = 1 << 20
 LONGEST_LINE = 100_000_000  # characters: a whole book on one line fits, and an endless stream does not
@@ -99,6 +102,14 @@ def _line_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
 def iter_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
     """Lines without their endings, as they arrive. "-" is standard input; .gz, .bz2 and .xz are unpacked."""
     return itertools.chain.from_iterable(_line_blocks(path, encoding))
+
+
+def iter_input(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
+    """`iter_lines` for a filter, where no input rightly gives no output, but may well be a mistake."""
+    lines = iter_lines(path, encoding)
+    if not (first := list(itertools.islice(lines, 1))):
+        logger.warning("%s is empty", display_name(path))
+    return itertools.chain(first, lines)
 
 
 def read_lines(path: str | Path, encoding: str = "utf-8") -> list[str]:

@@ -63,3 +63,13 @@ def test_a_model_translates_a_paragraph_by_sentences(write, tmp_path):
     assert whole == pytest.approx(sum(parts), abs=1e-3)
     unsplit = dataclasses.replace(model, processing=dataclasses.replace(model.processing, splitter=None))
     assert unsplit.nbest([" ".join(source)], 1)[0][0].score != pytest.approx(whole, abs=1e-3)
+
+
+def test_filters_say_that_a_file_is_empty(command, write, tmp_path):
+    empty, model, lm = write("nothing", []), tmp_path / "model", tmp_path / "lm"
+    pivotmt.train("de", "en", [(GERMAN[:1], ENGLISH[:1])], device="cpu").save(model)
+    command("lm", "train", write("en", ENGLISH), "-o", lm)
+    for arguments in (["split"], ["lm", "score", lm], ["translate", model]):
+        said = command(*arguments, empty)
+        assert said.out == "" and "nothing is empty" in said.err
+        assert "is empty" not in command(*arguments, stdin="\n").err
