@@ -8,7 +8,7 @@ import torch
 
 from pivotmt.storage import stored
 from pivotmt.text.orthography import Orthography
-from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
+from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
 
 
@@ -41,10 +41,3 @@ def encode_target(lines: Sequence[str], tokenizer: Tokenizer, device: torch.devi
     cased = tokenizer.split(lines, device)
     text = tokenizer.lowercase(cased)
     return text, Restorer(None if tokenizer.pretokenized else Orthography.learn(lines, tokenizer, cased, text))
-
-
-def learn_target(
-    lines: Sequence[str], settings: TokenizerSettings, device: torch.device
-) -> tuple[Tokenizer, Text, Restorer]:
-    tokenizer = Tokenizer.learn(lines, settings)
-    return tokenizer, *encode_target(lines, tokenizer, device)

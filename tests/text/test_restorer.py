@@ -4,7 +4,7 @@ import torch
 from pivotmt import storage
 from pivotmt.settings import group_settings
 from pivotmt.text import orthography
-from pivotmt.text.restorer import Restorer, learn_target
+from pivotmt.text.restorer import Restorer
 from pivotmt.text.rules import Rules
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 from pivotmt.text.vocabulary import Text
@@ -20,8 +20,8 @@ CHINESE = ["我们今天去学校。", "他们说：“明天去北京”，我�
 
 
 def trained(corpus, device, **changes):
-    tokenizer, _, restorer = learn_target(corpus, group_settings(TokenizerSettings, "tokenizer", **changes), device)
-    return tokenizer, restorer
+    tokenizer = Tokenizer.learn(corpus, group_settings(TokenizerSettings, "tokenizer", **changes))
+    return tokenizer, Restorer.learn(corpus, tokenizer, device)
 
 
 def restore(corpus, tokens, device, source=None, **changes):
