@@ -42,6 +42,23 @@ def _setup(config: dict[str, Any], quiet: bool) -> Iterator[Any]:
         yield options.start_torch(config)
 
 
+def _print_means(means: Sequence[dict[str, Any]]) -> None:
+    if not any(row["seeds"] > 1 for row in means):
+        return
+    rows = [
+        [
+            "/".join(filter(None, (row["setting"], row["system"]))),
+            f"{row['bleu']:.2f}",
+            "{:.2f} to {:.2f}".format(*row["bleu_range"]),
+            f"{row['chrf']:.2f}",
+            str(row["seeds"]),
+        ]
+        for row in means
+    ]
+    print()
+    print_table([["mean over seeds", "BLEU", "range", "chrF", "seeds"], *rows])
+
+
 def run_and_print(
     overrides: Sequence[str], quiet: bool, config_name: str = "run", config_dir: str | None = None, sweep: bool = False
 ) -> None:
@@ -54,6 +71,7 @@ def run_and_print(
         for name, facts in results["systems"].items()
     ]
     print_table([["system", "BLEU", "95% interval", "chrF", "seconds"], *rows])
+    _print_means(results.get("means", []))
     print(f"\nThe report is {out / 'report.html'}")
 
 

@@ -58,13 +58,15 @@ def test_winners_choices_and_gains_are_reported(explained):
     assert "rerouted 2 of 3" in page and "Chosen: the strongest" in page and "cascade-es (won)" in page
 
 
-def test_a_sweep_over_seeds_reuses_what_the_seed_cannot_affect(tmp_path):
+def test_a_sweep_over_seeds_reuses_what_the_seed_cannot_affect(tmp_path, capsys):
     root, cache = toy.write_data(tmp_path / "data"), f"cache={tmp_path / 'cache'}"
     common = ["-m", cache, "pivots=[en]", "strategy=triangulate", "seed=1,2", "lm.order=5"]
     results = toy.run(root, tmp_path / "given", *common)
     assert toy.reused(results) == {f"seed=2/{name}" for name in ("fr-en", "en-de", "cascade-en", "triangulate")}
     row = results["means"][-1]
     assert (row["system"], row["seeds"], row["distinct_outputs"]) == ("triangulate", 2, 1)
+    printed, bleu = capsys.readouterr().out.partition("mean over seeds")[2].splitlines(), f"{row['bleu']:.2f}"
+    assert printed[-3].split() == ["triangulate", bleu, bleu, "to", bleu, f"{row['chrf']:.2f}", "2"]
 
     results = toy.run(root, tmp_path / "made", *common, "data.joint_dev=false")
     assert set(results["systems"]) - toy.reused(results) == {"seed=1/triangulate", "seed=2/triangulate"}
