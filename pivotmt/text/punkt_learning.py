@@ -95,7 +95,9 @@ class Evidence:
         """Short types that cling to a full stop (section 3)."""
         stop_rate = min(max(self.dotted.total(), 1) / self.total, 0.1)
         found = set()
-        for word in filter(compiled(r"\p{L}[\p{L}\p{M}.\-]*").fullmatch, self.dotted):
+        # A word whose full stop only ever ends a paragraph shows no sign of being one, however it clings.
+        inside = self.dotted.keys() & {word for word, _ in self.pairs}
+        for word in filter(compiled(r"\p{L}[\p{L}\p{M}.\-]*").fullmatch, inside):
             dotted, bare = self.dotted[word], max(self.types[word] - self.dotted[word], 0)
             letters = unicodedata.normalize("NFD", word.replace(".", ""))
             length = len(letters)

@@ -109,3 +109,11 @@ def test_line_ends_inside_words():
     lines = ["The harbour is small, and the har-", "bour master is a well-", "known man."]
     assert paragraphs_of(lines) == ["The harbour is small, and the harbour master is a well-known man."]
     assert paragraphs_of(["船は六時に", "港を出た。"], "wrapped") == ["船は六時に港を出た。"]
+
+
+@pytest.mark.parametrize(
+    "lines", [["I see a cat.", "I see a dog.", "You see a cat.", "We go.", "He ran."], ["Er ist da.", "Sie ist da."]]
+)
+def test_a_word_that_only_ends_lines_is_no_abbreviation(lines):
+    splitter = SentenceSplitter.learn(lines)
+    assert (splitter.abbreviations, splitter.split(" ".join(lines))) == ([], lines)
