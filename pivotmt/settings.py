@@ -46,7 +46,7 @@ def group_config(group: str, choice: str) -> Config:
 
 
 def load_config(overrides: Mapping[str, Any] | None = None) -> Config:
-    """The default config with overrides such as {"aligner": "ibm2", "lm.order": 3}."""
+    """The default config with overrides such as {"aligner": "ibm2", "lm.order": 3}, which beat a "preset"."""
     config = dict(_read(CONF / "config.yaml"))
     groups = {
         group: choice
@@ -55,7 +55,9 @@ def load_config(overrides: Mapping[str, Any] | None = None) -> Config:
         for group, choice in entry.items()
         if choice is not None and group.isidentifier()
     }
-    overrides = overrides or {}
+    overrides = dict(overrides or {})
+    preset = group_config("preset", str(overrides.pop("preset", "default")))
+    overrides = {f"{group}.{name}": value for group, own in preset.items() for name, value in own.items()} | overrides
     config |= {group: group_config(group, str(overrides.get(group, choice))) for group, choice in groups.items()}
     for key, value in overrides.items():
         if key in groups:

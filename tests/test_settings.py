@@ -28,3 +28,9 @@ def test_text_overrides_take_their_fields_types():
 def test_mistakes_are_named(assignment, message):
     with pytest.raises(InputError, match=message):
         build(TrainingSettings, load_config(parse_overrides([assignment])))
+
+
+def test_a_preset_gives_way_to_named_settings():
+    config = load_config({"tuner.rounds": 3, "preset": "best"})
+    assert (config["tuner"]["rounds"], config["neural"]["models"]) == (3, ["forward", "inverse"])
+    assert load_config()["neural"]["models"] == []

@@ -71,13 +71,10 @@ def _text_settings(arguments: argparse.Namespace) -> dict[str, str]:
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.api import read_corpora
-    from pivotmt.settings import group_config
     from pivotmt.storage import check_destination
 
     folder, dev = check_destination(arguments.output), options.dev_files(arguments)
-    groups = group_config("preset", arguments.preset)
-    preset = {f"{group}.{name}": value for group, values in groups.items() for name, value in values.items()}
-    settings = preset | _text_settings(arguments) | arguments.settings
+    settings = {"preset": arguments.preset} | _text_settings(arguments) | arguments.settings
     shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": settings}
     corpora = read_corpora(arguments.src, arguments.tgt, arguments.corpus, **shared)
     _warn_of_swaps(arguments, corpora)

@@ -84,7 +84,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     files.check_output(arguments.output)
     _refuse_overwriting(arguments.file, arguments.output)
-    preset = {"decoder": arguments.preset} if arguments.preset else {}
+    width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
+    preset = {"decoder": width} if width else {}
     beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
     model, numbers = pivotmt.load(arguments.model, arguments.device), itertools.count()
 

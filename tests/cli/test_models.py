@@ -95,6 +95,11 @@ def test_tune_works_in_place_or_elsewhere(command):
     assert command("translate", "fr-en", stdin=FRENCH).out == ENGLISH + "\n"
 
 
+def test_the_preset_best_reaches_a_joined_model(command):
+    command("pivot", "--path", "fr-en", "en-de", "--strategy", "combined", "--preset", "best", "-o", "fr-de")
+    assert {"ClassLM1", "BilingualLM0"} <= set(described(command, "fr-de")["weights"])
+
+
 @pytest.mark.parametrize("strategy", ["cascade", "select"])
 def test_a_joined_model_outlives_its_legs(command, strategy):
     command("pivot", "--path", "fr-en", "en-de", "--strategy", strategy, "-o", "fr-de")

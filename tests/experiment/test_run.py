@@ -157,7 +157,7 @@ def test_the_test_set_gets_the_widest_beam_and_named_settings_beat_the_preset(ca
     config = yaml.safe_load(capsys.readouterr().out)
     assert config["decoder"] == pivotmt.settings.group_config("decoder", "best")
     assert config["tuner"]["rounds"] == 3
-    assert config["phrases"]["longest"] == pivotmt.settings.group_config("preset", "best")["phrases"]["longest"]
+    assert config["neural"]["models"] == pivotmt.settings.group_config("preset", "best")["neural"]["models"]
 
 
 @pytest.mark.parametrize(
