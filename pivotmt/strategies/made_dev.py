@@ -12,11 +12,14 @@ from pivotmt.strategies.reversal import ReversedLegs, corpus_of
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.translator import Translator
+from pivotmt.systems.tuning import TuningSettings
 
 MOST_SENTENCES = 1500
 
 
-def make_dev(routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs, seed: int) -> DevSet | None:
+def make_dev(
+    routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs, tuning: TuningSettings
+) -> DevSet | None:
     """Each sentence comes back through one of the routes that have it, so that no route is favoured."""
     ways: dict[str, list[tuple[int, str]]] = {}  # reference -> (route, the last leg's source line)
     for number, legs in enumerate(routes):
@@ -25,7 +28,7 @@ def make_dev(routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs
             for line, reference in zip(corpus.dev.source_lines, corpus.dev.references[0], strict=True):
                 if line.strip() and reference.strip():
                     ways.setdefault(reference, []).append((number, line))
-    chance = random.Random(seed)
+    chance = random.Random(tuning.seed)
     references = list(ways)
     for legs in routes:
         references = _unseen(references, legs[-1])
@@ -40,7 +43,7 @@ def make_dev(routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs
         if own := [reference for reference in references if chosen[reference][0] == number]:
             lines = [chosen[reference][1] for reference in own]
             for leg in reversed(legs[:-1]):
-                lines = reversed_legs.translate(leg, lines)
+                lines = reversed_legs.translate(leg, lines, tuning)
             sources += lines
             targets += own
     return DevSet(sources, [targets]) if sources else None

@@ -94,7 +94,7 @@ class Request:
         """The source-target dev set that was given, or else one made from the legs, if they allow it."""
         if self.given_dev:
             return self.given_dev
-        made = make_dev(self.routes, self.reversed_legs, self.tuning.seed)
+        made = make_dev(self.routes, self.reversed_legs, self.tuning)
         if made is None:
             logger.warning("%s is not tuned: there is no dev set, and the legs keep none to make one from", self.name)
         else:

@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 
 from pivotmt.lm import LanguageModel, estimate
-from pivotmt.systems.data import AlignedCorpus
+from pivotmt.systems.data import AlignedCorpus, DevSet
 from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.training import initial_model
 from pivotmt.systems.translator import Translator
+from pivotmt.systems.tuning import TuningSettings
 from pivotmt.text.patterns import rejoin_split_words
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import Text
@@ -46,9 +47,14 @@ class ReversedLegs:
             )
         return self.models[id(leg)]
 
-    def translate(self, leg: Translator, lines: Sequence[str]) -> list[str]:
+    def translate(self, leg: Translator, lines: Sequence[str], tuning: TuningSettings) -> list[str]:
         """Into text that the leg cuts as it would real input, though it has no capitals and a space at each word."""
-        backwards = self.of(leg)
+        backwards, corpus = self.of(leg), corpus_of(leg)
+        if corpus and corpus.dev:  # untuned output is too short, and would teach a strategy to write too much
+            tokens = backwards.processing.target.encode(corpus.dev.source_lines, leg.device).tokens()
+            turned = DevSet(corpus.dev.references[0], [[rejoin_split_words(" ".join(own)) for own in tokens]])
+            tuner = dataclasses.replace(tuning.tuner, metric="bleu", rounds=min(tuning.tuner.rounds, 3), marked_words=0)
+            backwards = backwards.tuned(turned, dataclasses.replace(tuning, tuner=tuner))
         found = backwards.translate(lines)
         return found if backwards.processing.target.pretokenized else list(map(rejoin_split_words, found))
 
