@@ -156,9 +156,17 @@ class PhraseBased(Translator):
             "language_models": language_models,
             "distortion_limit": self.model.distortion_limit,
             "weights": weights,
+            **self._reranking_weights(),
             "marked_words": [table.target_vocabulary.words[word] for word in self.model.marked_words],
             **self.record,
         }
+
+    def _reranking_weights(self) -> dict[str, Any]:
+        """Those that give the scores of the preset best."""
+        if not (self.reranker and self.reranker.weights):
+            return {}
+        weights, own = [round(weight, 4) for weight in self.reranker.weights], len(self.model.weights)
+        return {"reranking_weights": self.model.named(weights[:own]) | {NEURAL: weights[own:]}}
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         words = self.processing.source.tokenize(phrase)

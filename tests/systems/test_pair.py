@@ -153,3 +153,6 @@ def test_neural_models_rescore_under_the_preset_best(device, tmp_path):
         assert all(value < 0 for value in hypothesis.features["Neural0"])
         weighted = sum(weight * value for weight, value in zip(model.reranker.weights, values, strict=True))
         assert hypothesis.score == pytest.approx(weighted, abs=1e-3)
+    shown = model.describe()["reranking_weights"]
+    assert list(shown) == list(hypothesis.features)
+    assert [weight for group in shown.values() for weight in group] == pytest.approx(model.reranker.weights, abs=1e-4)
