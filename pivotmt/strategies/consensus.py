@@ -4,6 +4,7 @@ This is minimum Bayes risk under a linear BLEU whose weights, one for each syste
 together with those of the length and the models' own scores.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pivotmt.metrics.ngrams import ORDER
@@ -57,11 +58,15 @@ def _inputs(request: Request, name: str, paths_apart: bool) -> list[Translator]:
     return [join(paths, config, direct=request.direct, dev=request.dev) for paths in groups]
 
 
+def untuned_consensus(systems: Sequence[Translator], settings: ListSettings, sharpness: float) -> Consensus:
+    """All systems and orders count alike, and a word pays its way if a third of its n-grams should match."""
+    matches = ORDER * len(systems)
+    weights = {MATCHES: [1 / matches] * matches, WORDS: [-1 / 3], SCORE: [0.2]}
+    return Consensus(systems, settings.branching, settings.size, weights, sharpness)
+
+
 def build(request: Request) -> Consensus:
     settings = request.settings(ConsensusSettings)
     names = dict.fromkeys(settings.systems)
     systems = [system for name in names for system in _inputs(request, name, settings.paths_apart)]
-    # Untuned, all systems and orders count alike, and a word pays its way if a third of its n-grams should match.
-    matches = ORDER * len(systems)
-    weights = {MATCHES: [1 / matches] * matches, WORDS: [-1 / 3], SCORE: [0.2]}
-    return Consensus(systems, settings.branching, settings.size, weights, settings.sharpness).fitted(request)
+    return untuned_consensus(systems, settings, settings.sharpness).fitted(request)

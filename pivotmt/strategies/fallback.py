@@ -1,6 +1,7 @@
 """Fallback: the default path translates everything, and the others only the sentences that it is least sure of."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,24 +13,29 @@ from torch import Tensor
 from pivotmt.decode import Beam
 from pivotmt.settings import require
 from pivotmt.storage import stored
+from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.consensus import Consensus, untuned_consensus
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.rescoring import Rivals, length_of
+from pivotmt.strategies.rescoring import ListSettings, Rivals, length_of
 from pivotmt.strategies.reversal import corpus_of
-from pivotmt.strategies.select import CalibratedSelect, best_on_dev, calibrated
+from pivotmt.strategies.select import ONE_PIVOT, best_on_dev
 from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.translator import Search
 from pivotmt.systems.tuning import TuningSettings
-from pivotmt.tensors.segments import take
+from pivotmt.tensors.segments import take, where_true
 
 LOST = 1000.0  # more doubt than any score gives: a sentence above it met an unknown word
 
 
 @dataclass(frozen=True)
-class FallbackSettings:
+class FallbackSettings(ListSettings):
     share: float
+    sharpness: float
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.sharpness > 0, "strategy.sharpness", self.sharpness, "above 0")
         require(0 < self.share < 1, "strategy.share", self.share, "between 0 and 1")
 
 
@@ -48,43 +54,54 @@ def doubts(found: Candidates, lines: Sequence[str]) -> list[float]:
 
 @stored("fallback")
 @dataclass(frozen=True, eq=False, repr=False)
-class Fallback(CalibratedSelect):
+class Fallback(Consensus):
+    """Scores alone choose among paths too badly to gain on so few sentences, so the rerouted ones get a consensus."""
+
     share: float  # of sentences that the threshold is meant to reroute
     threshold: float  # of doubt
 
     kind = "fallback"
 
+    def _first_try(self, lines: list[str], n: int, search: Search) -> Candidates:
+        return ONE_PIVOT.lists(self.systems[0], lines, n, dataclasses.replace(search, features=True))
+
     def rivals(self, lines: list[str], n: int, search: Search) -> Rivals:
-        default, *others = self.systems
-        lists = [self.list_of(default, lines, n, search)]
-        rows = [row for row, doubt in enumerate(doubts(lists[0], lines)) if doubt > self.threshold]
-        numbers = torch.tensor(rows, dtype=torch.int64, device=self.device)
-        for system in others:
-            found = self.list_of(system, [lines[row] for row in rows], n, search)
-            lists.append(dataclasses.replace(found, sentence=take(numbers, found.sentence)))
+        first = self._first_try(lines, n, search)
+        doubtful = [doubt > self.threshold and len(self.systems) > 1 for doubt in doubts(first, lines)]
+        rerouted = torch.tensor(doubtful, dtype=torch.bool, device=self.device)
+        rows, again = where_true(rerouted), list(itertools.compress(lines, doubtful))
+        lists = [self.list_of(system, again, self.size, search) for system in self.systems]
+        lists = [dataclasses.replace(found, sentence=take(rows, found.sentence)) for found in lists]
+        lists[0] = Candidates.concatenate([first.select(where_true(~take(rerouted, first.sentence))), lists[0]])
         return Rivals(lists, lines)
 
     def ranked(self, rivals: Rivals) -> Candidates:
         found = super().ranked(rivals)
         rerouted = torch.isin(found.sentence, found.sentence[rivals.system > 0])
+        # The other lines keep the default path's order.
+        scores = torch.where(rerouted, found.scores, rivals.pooled.scores)
 
         def finish(rows: Tensor) -> list[Translation]:
             pairs = zip(found.finish(rows), take(rerouted, rows).tolist(), strict=True)
-            return [dataclasses.replace(translation, rerouted=flag) for translation, flag in pairs]
+            return [
+                dataclasses.replace(
+                    translation, rerouted=flag, calibrated_score=translation.calibrated_score if flag else None
+                )
+                for translation, flag in pairs
+            ]
 
-        return dataclasses.replace(found, finish=finish)
+        return dataclasses.replace(found, scores=scores, finish=finish)
 
     def with_threshold_for(self, lines: Sequence[str], settings: TuningSettings) -> "Fallback":
         """A copy that reroutes at most its share of these lines."""
         lines = [line for line in lines if line.strip()]
-        found = self.list_of(self.systems[0], lines, 1, Search(Beam.of(settings.tuner.beam)))
-        falling = sorted(doubts(found, lines), reverse=True)
+        falling = sorted(doubts(self._first_try(lines, 1, Search(Beam.of(settings.tuner.beam))), lines), reverse=True)
         return dataclasses.replace(self, threshold=falling[int(self.share * len(lines))]) if lines else self
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "Fallback":
         """Every sentence says something about the weights, so they are tuned as if all were rerouted."""
-        weights = CalibratedSelect(self.systems, self.branching, self.size, self.weights).tuned(dev, settings).weights
-        changed = dataclasses.replace(self, weights=weights).with_threshold_for(dev.source_lines, settings)
+        whole = Consensus(self.systems, self.branching, self.size, self.weights, self.sharpness).tuned(dev, settings)
+        changed = dataclasses.replace(self, weights=whole.weights).with_threshold_for(dev.source_lines, settings)
         return best_on_dev([self, changed], dev, settings)
 
     def describe(self) -> dict[str, Any]:
@@ -94,8 +111,11 @@ class Fallback(CalibratedSelect):
 
 
 def build(request: Request) -> Fallback:
-    share, select = request.settings(FallbackSettings).share, calibrated(request)
-    model = Fallback(select.systems, select.branching, select.size, select.weights, share, LOST)
+    settings = request.settings(FallbackSettings)
+    whole = untuned_consensus([Cascade(legs) for legs in request.routes], settings, settings.sharpness)
+    if len(request.routes) > 1:
+        whole = whole.fitted(request)
+    model = Fallback(whole.systems, whole.branching, whole.size, whole.weights, whole.sharpness, settings.share, LOST)
     # The threshold needs real source text, and a dev set made by translating has too few unknown words.
     corpus = corpus_of(request.paths[0][0])
     sample = request.given_dev or (corpus.dev if corpus else None)
