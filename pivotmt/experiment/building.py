@@ -50,7 +50,7 @@ def cascade(legs: Sequence[System]) -> System:
 
 def inputs_of(system: System, routes: Sequence[Route]) -> dict[str, System]:
     """The strategies that a consensus holds besides the paths, so that it can be compared with them."""
-    if not isinstance(system.model, Consensus):
+    if type(system.model) is not Consensus:
         return {}
     settings = system.facts["settings"]
     groups = [route[1:-1] for route in routes] if settings["paths_apart"] else [()]
