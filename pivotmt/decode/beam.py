@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.decode.coverage import check_distortion_limit
+from pivotmt.decode.model import LogLinearModel
 from pivotmt.settings import group_settings, require
 from pivotmt.tensors.segments import segment_max, take, where_true
 
@@ -30,6 +31,9 @@ class Beam:
         require(0 <= self.rerank <= 1000, "decoder.rerank", self.rerank, "from 0 to 1000")
         if self.distortion_limit is not None:
             check_distortion_limit(self.distortion_limit)
+
+    def distortion_limit_for(self, model: LogLinearModel) -> int:
+        return model.distortion_limit if self.distortion_limit is None else self.distortion_limit
 
     @staticmethod
     def of(preset: "str | Beam") -> "Beam":

@@ -121,7 +121,7 @@ class Decoder:
         rows = rows[lengths > 0]
         if not len(rows):
             return []
-        limit = self.model.distortion_limit if self.beam.distortion_limit is None else self.beam.distortion_limit
+        limit = self.beam.distortion_limit_for(self.model)
         token_bytes = 600 + 60 * self.beam.table_scan + 120 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
         budget = free_gpu_bytes(self.device) // 4 if self.device.type == "cuda" else CPU_BATCH_BYTES
         ends = (lengths[: len(rows)] + limit).cumsum(0)

@@ -18,7 +18,7 @@ from pivotmt.decode.coverage import ORIENTATIONS, moves_for
 from pivotmt.decode.graph import WordGraph
 from pivotmt.decode.model import DISTORTION, LogLinearModel
 from pivotmt.decode.options import Batch, rank
-from pivotmt.tensors.hashing import MIXER
+from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.segments import segment_max, take, where_true
 
 KEY_BITS = 48  # of a recombination key's hash; the sentence takes the bits above
@@ -83,7 +83,7 @@ class Search:
         self.ranked = rank(model, batch, beam.table_limit)
         self.features = list(zip(batch.options.features, map(model.weight, model.feature_names), strict=True))
         self.previews = [feature.preview(self.ranked.grid, weight) for feature, weight in self.features]
-        limit = model.distortion_limit if beam.distortion_limit is None else beam.distortion_limit
+        limit = beam.distortion_limit_for(model)
         self.moves = moves_for(limit, batch.phrase_at.shape[1], self.device)
         self.chart = Chart(batch, self.ranked, self.moves, model.weight(DISTORTION))
         self.nodes = _Nodes(len(self.features), len(batch.phrase_at) * min(beam.candidates, 64), self.device)
@@ -154,9 +154,7 @@ class Search:
     def _fill_stack(self, candidates: _Candidates) -> _Stack:
         """Candidates with the same key become one hypothesis."""
         control = take(self.chart.next_control, candidates.cell)
-        key = control * MIXER
-        for states in candidates.states:
-            key = key.bitwise_xor_(key >> 29).add_(states).mul_(MIXER)
+        key = hash_columns(control, candidates.states)
         key = key.bitwise_right_shift_(64 - KEY_BITS).add_(candidates.sentence, alpha=1 << KEY_BITS)
         keys, group = torch.unique(key, return_inverse=True)  # sorted by sentence
         numbers = torch.arange(len(group), device=self.device)

@@ -10,7 +10,7 @@ from pivotmt.neural.network import Network, train_network
 from pivotmt.neural.settings import Kind, NeuralSettings
 from pivotmt.phrases.links import linked_tokens
 from pivotmt.storage import stored
-from pivotmt.tensors.hashing import MIXER
+from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
 from pivotmt.text.vocabulary import Text
@@ -81,10 +81,7 @@ class JointModel:
     def score(self, source: Ragged, target: Ragged, links: Ragged) -> Tensor:
         """[N] for N linked pairs. Those of an n-best list share most of their examples, which are scored once."""
         contexts, words = _examples(source, target, links, self.inverse, self.backwards, len(self.network.outputs))
-        key = words.long() * MIXER
-        for column in contexts.T:
-            key = key.bitwise_xor_(key >> 29).add_(column).mul_(MIXER)
-        keys, group = torch.unique(key, return_inverse=True)
+        keys, group = torch.unique(hash_columns(words, contexts.T), return_inverse=True)
         member = keys.scatter_(0, group, torch.arange(len(group), device=group.device))
         scores = self.network.score(take(contexts, member), take(words, member))
         running = offsets_of(take((scores * 2**12).round_().long(), group))  # fixed point, so any batch gives the same

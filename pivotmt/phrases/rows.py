@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, ReorderingLayout
-from pivotmt.tensors.hashing import MIXER
+from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
 
@@ -28,10 +28,7 @@ def shard_bounds(offsets: Tensor, pairs: int) -> list[tuple[int, int]]:
 
 def pair_groups(sources: Tensor, targets: Tensor) -> tuple[Tensor, int]:
     """[N] a number for each distinct (source phrase, padded target words), by a 64-bit hash, and how many there are."""
-    key = sources.long() * MIXER
-    for words in targets.T:
-        key = (key ^ (key >> 29)).add_(words).mul_(MIXER)
-    distinct, group = torch.unique(key, return_inverse=True)
+    distinct, group = torch.unique(hash_columns(sources, targets.T), return_inverse=True)
     return group, len(distinct)
 
 

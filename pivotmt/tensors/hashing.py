@@ -5,6 +5,7 @@ trial, that sends its keys to free slots. A bucket's slots lie in one shard, so 
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,14 @@ _LARGEST_BUCKET = 32
 _KEYS_A_JOB = 1 << 17
 _TRIALS_A_ROUND = 1 << 16  # once few buckets are left, each tries more pilots in a round
 _ATTEMPTS = 8
+
+
+def hash_columns(first: Tensor, others: Iterable[Tensor]) -> Tensor:
+    """[N] int64, a hash of each row of some [N] integer columns."""
+    key = first.long() * MIXER
+    for column in others:
+        key.bitwise_xor_(key >> 29).add_(column).mul_(MIXER)
+    return key
 
 
 @dataclass(frozen=True, eq=False)
