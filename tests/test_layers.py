@@ -5,7 +5,7 @@ import pivotmt
 
 # A layer imports only from itself and those before it.
 LAYERS = """errors progress settings storage tensors text align corpus lm phrases decode factors neural metrics tune
-systems strategies exchange api experiment cli"""
+systems strategies exchange api bulk serve experiment cli"""
 
 
 def test_imports_run_one_way():
