@@ -16,4 +16,5 @@ defaults:
 
 device: auto
 threads: null # every core
+memory: null # gigabytes that training may use, on the host and on the device; null is what they have
 seed: 0

@@ -1,0 +1,80 @@
+"""Tensors that wait for a later pass: in memory while the budget allows, and after that on disk."""
+
+import tempfile
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import IO, Self
+
+import torch
+from torch import Tensor
+
+from pivotmt.errors import InputError
+from pivotmt.tensors.memory import working_bytes
+
+
+@dataclass(frozen=True)
+class _Written:
+    offset: int
+    shape: torch.Size
+    dtype: torch.dtype
+
+
+Ticket = Sequence[Tensor | _Written]
+
+
+class Spill:
+    """A context manager that workers may share. Its file has no name, so not even a killed process leaves it behind.
+
+    The file is read, not mapped: mapped pages would count as the process's memory.
+    """
+
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        self._room = working_bytes(device)
+        self._file: IO[bytes] | None = None
+        self._end = 0
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file:
+            self._file.close()
+
+    def put(self, tensors: Sequence[Tensor]) -> Ticket:
+        """The ticket holds the tensors if they stay in memory, so drop it when it has served."""
+        size = sum(tensor.nbytes for tensor in tensors)
+        with self._lock:
+            if size <= self._room:
+                self._room -= size
+                return tensors
+            return [self._write(tensor) for tensor in tensors]
+
+    def get(self, ticket: Ticket, rows: slice = slice(None)) -> list[Tensor]:
+        """A run of rows of each tensor. They may be the tensors that were put, so do not change them."""
+        return [item[rows] if isinstance(item, Tensor) else self._read(item, rows) for item in ticket]
+
+    def _write(self, tensor: Tensor) -> _Written:
+        written = _Written(self._end, tensor.shape, tensor.dtype)
+        try:
+            self._file = self._file or tempfile.TemporaryFile(prefix="pivotmt-")  # noqa: SIM115
+            self._file.seek(self._end)
+            self._end += self._file.write(tensor.contiguous().view(-1).cpu().numpy().data)
+            self._file.flush()
+        except OSError as error:
+            if self._file:
+                self._file.raw.close()  # type: ignore[attr-defined]  # or closing would try the write again
+            place = f"cannot write temporary files in {tempfile.gettempdir()}"
+            raise InputError(f"{place}: {error.strerror}; make room there, or set TMPDIR to another folder") from error
+        return written
+
+    def _read(self, written: _Written, rows: slice) -> Tensor:
+        assert self._file
+        start, stop, _ = rows.indices(written.shape[0])
+        tensor = torch.empty(stop - start, *written.shape[1:], dtype=written.dtype, device="cpu")
+        with self._lock:
+            self._file.seek(written.offset + start * written.shape[1:].numel() * tensor.element_size())
+            self._file.readinto(tensor.view(-1).cpu().numpy().data)  # type: ignore[attr-defined]
+        return tensor.to(self.device)

@@ -1,0 +1,52 @@
+import pytest
+import torch
+
+from pivotmt.errors import InputError
+from pivotmt.tensors import memory, spill
+
+CPU = torch.device("cpu")
+
+
+def test_a_stated_budget_holds_for_its_block_only():
+    before = memory.budget_bytes(CPU)
+    with memory.memory_budget({"memory": "1.5"}):
+        assert memory.budget_bytes(CPU) == 1_500_000_000
+        memory.require_room(1_500_000_000, CPU, "the table", "prune it")
+        with pytest.raises(InputError, match=r"the table needs about 2.0 GB, .* 1.5 GB; raise memory, or prune it"):
+            memory.require_room(2_000_000_000, CPU, "the table", "prune it")
+    assert memory.budget_bytes(CPU) == before
+
+
+def test_ranks_on_one_machine_share_its_memory(monkeypatch):
+    whole = memory.budget_bytes(CPU)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
+    assert memory.budget_bytes(CPU) == whole // 4
+
+
+@pytest.mark.parametrize("value", ["0", "-2", "4GB", "nan"])
+def test_a_bad_budget_is_refused(value):
+    with pytest.raises(InputError, match="memory must be"):
+        memory.set_memory_budget({"memory": value})
+
+
+@pytest.mark.parametrize("room", [0, 100, 1 << 20])
+def test_a_spill_gives_back_what_was_put(room, device, monkeypatch, tmp_path):
+    monkeypatch.setattr(spill, "working_bytes", lambda _: room)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    grid = torch.arange(12, device=device).view(4, 3)
+    groups = [[grid[:, 0], grid > 4], [grid.float(), grid.short()], [grid[:0], grid[:, :0].int()]]
+    with spill.Spill(device) as store:
+        tickets = [store.put(group) for group in groups]
+        assert not list(tmp_path.iterdir())
+        for rows in (slice(None), slice(1, 3), slice(2, 2)):
+            for ticket, group in zip(tickets, groups, strict=True):
+                for found, tensor in zip(store.get(ticket, rows), group, strict=True):
+                    assert found.dtype == tensor.dtype
+                    assert torch.equal(found, tensor[rows])
+
+
+def test_a_full_disk_is_named(device, monkeypatch):
+    monkeypatch.setattr(spill, "working_bytes", lambda _: 0)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: open("/dev/full", "r+b"))  # noqa: SIM115
+    with pytest.raises(InputError, match=r"No space left.*TMPDIR"), spill.Spill(device) as store:
+        store.put([torch.ones(3, device=device)])
