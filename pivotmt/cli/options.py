@@ -86,7 +86,9 @@ def start_torch(config: Mapping[str, Any]) -> "torch.device":
     with process.long_import():
         import torch
 
+        from pivotmt.tensors.memory import set_memory_budget
         from pivotmt.tensors.workers import choose_device
+    set_memory_budget(config)
     if config["threads"] not in (None, "null"):
         from pivotmt.settings import require
 

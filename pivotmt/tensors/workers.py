@@ -3,6 +3,8 @@
 Our operations are too small for torch to split well, but they release the GIL. So each core gets its own batches.
 """
 
+import itertools
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +14,7 @@ from typing import TypeVar
 import torch
 
 from pivotmt.errors import InputError
+from pivotmt.tensors import ranks
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -28,6 +31,9 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
         return torch.device("cpu")
     if kind != "cuda" or not (number or "0").isdecimal():
         raise InputError(f"there is no device '{name}'; choose auto, cpu, cuda or cuda:N")
+    if not number and "LOCAL_RANK" in os.environ:  # torchrun starts a process for each device
+        number = os.environ["LOCAL_RANK"]
+        name = f"cuda:{number}"
     if int(number or 0) >= torch.cuda.device_count():
         raise InputError(f"cannot use {name}: torch sees {torch.cuda.device_count()} CUDA devices; choose cpu")
     return torch.device("cuda", int(number) if number else torch.cuda.current_device())
@@ -59,18 +65,31 @@ def parallel_map(work: Callable[[Job], Result], jobs: Iterable[Job], device: tor
 
     Each job sees one torch thread, so its float sums do not depend on the thread count, and nested maps run inline.
     """
+
+    def work_alone(job: Job) -> Result:
+        with ranks.alone():
+            return work(job)
+
     workers = worker_count(device)
     if workers == 1:
-        yield from map(work, jobs)
+        yield from map(work_alone, jobs)
         return
     pool = ThreadPoolExecutor(workers, initializer=_use_one_thread, initargs=(workers,))
     pending: deque[Future[Result]] = deque()
     try:
         for job in jobs:
-            pending.append(pool.submit(work, job))
+            pending.append(pool.submit(work_alone, job))
             if len(pending) > 4 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def shared_map(work: Callable[[Job], Result], jobs: Iterable[Job], device: torch.device) -> Iterator[Result]:
+    """`parallel_map` with the jobs dealt among the ranks. Each lists the same jobs, and gets every result, in order."""
+    own = ([result] for result in parallel_map(work, ranks.share(jobs), device))
+    while results := list(itertools.chain(*ranks.gather(next(own, [])))):
+        while results:
+            yield results.pop(0)
