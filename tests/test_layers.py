@@ -4,7 +4,7 @@ from pathlib import Path
 import pivotmt
 
 # A layer imports only from itself and those before it.
-LAYERS = """errors progress settings storage tensors text align corpus lm phrases decode factors neural metrics tune
+LAYERS = """errors progress settings storage tensors text align corpus lm phrases decode spelling factors neural metrics tune
 systems strategies exchange api bulk serve experiment cli"""
 
 

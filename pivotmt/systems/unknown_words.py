@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
+from pivotmt.spelling.affixes import SHORTEST_STEM, Affixes
+from pivotmt.spelling.compounds import SHORTEST_PART, Analyser
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import segment_sum, take, where_true
-from pivotmt.text.affixes import SHORTEST_STEM, Affixes
-from pivotmt.text.compounds import SHORTEST_PART, Analyser
 from pivotmt.text.patterns import INNER_HYPHEN, Kind, compiled, kind_of
 from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary

@@ -4,8 +4,8 @@ import pytest
 
 import pivotmt
 from pivotmt.settings import parse_overrides
-from pivotmt.text.affixes import Affixes
-from pivotmt.text.compounds import Analyser
+from pivotmt.spelling.affixes import Affixes
+from pivotmt.spelling.compounds import Analyser
 from tests.experiment.toy import QUICK
 
 NOUNS = {"Verkehr": "traffic", "Politik": "policy", "Wasser": "water", "Markt": "market", "Bericht": "report"}

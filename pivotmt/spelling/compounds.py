@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from pivotmt.text.affixes import Affixes
+from pivotmt.spelling.affixes import Affixes
 
 SHORTEST_PART, MOST_PARTS, LONGEST_WORD = 4, 4, 64
 _RAREST_PART = 2  # occurrences
