@@ -16,7 +16,7 @@ from pivotmt.text.vocabulary import START, UNKNOWN, Vocabulary
 def build_automaton(vocabulary: Vocabulary, known: Tensor, orders: list[Ngrams]) -> LanguageModel:
     """Every n-gram's context and suffix must be in the order below. The list is emptied, to free memory early."""
     counts = [int(known.sum()), *map(len, orders[1:])]
-    word_backoffs, bigrams = orders[0].log_backoff, _bigram_gains(orders)
+    bigrams = _bigram_gains(orders)
     first_states, states, keys, arcs = _connect(orders)
     words = len(vocabulary)
     return LanguageModel(
@@ -28,7 +28,6 @@ def build_automaton(vocabulary: Vocabulary, known: Tensor, orders: list[Ngrams])
         states=states,
         unigram_arcs=torch.where(known, arcs[:words], arcs[UNKNOWN]),
         arcs=HashTable.build(keys[words:], arcs[words:]),
-        word_backoffs=torch.where(known, word_backoffs, word_backoffs[UNKNOWN]),
         bigrams=bigrams,
     )
 

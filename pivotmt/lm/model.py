@@ -73,7 +73,6 @@ class LanguageModel:
     states: Tensor  # [S, max(order - 1, 1)] int32: the bits of B(state), then its proper suffixes, longest first
     unigram_arcs: Tensor  # [V] int64, the arcs of state 0
     arcs: HashTable  # those of the other states, by `arc_keys`
-    word_backoffs: Tensor  # [V] float32
     bigrams: tuple[Tensor, Tensor, Tensor]
 
     @property
@@ -114,7 +113,7 @@ class LanguageModel:
         bounds = sorted({*torch.searchsorted(tokens, marks).tolist(), len(sentences)})
         batches = itertools.pairwise(bounds)
         scores = parallel_map(lambda batch: self._score_batch(sentences.slice(*batch)), batches, self.device)
-        return torch.cat([self.word_backoffs[:0], *scores])
+        return torch.cat([self.total_backoffs[:0], *scores])
 
     def has_seen(self, sentences: Ragged) -> Tensor:
         """[N] whether the model holds every n-gram of each sentence, as it does for its training text."""

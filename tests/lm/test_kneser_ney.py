@@ -102,7 +102,8 @@ def test_bigram_gains_give_back_the_bigram_probabilities(device):
     previous, words, gains = lm.bigram_gains()
     expected = lm.step(lm.step_from_empty(previous)[1], words)[0]
     assert len(gains) == lm.counts[1]
-    assert torch.allclose(gains + lm.word_backoffs[previous] + lm.step_from_empty(words)[0], expected, atol=1e-5)
+    backoffs = lm.total_backoffs[lm.step_from_empty(previous)[1]]
+    assert torch.allclose(gains + backoffs + lm.step_from_empty(words)[0], expected, atol=1e-5)
 
 
 def test_scores_do_not_depend_on_batches_threads_or_saving(device, tmp_path, monkeypatch):

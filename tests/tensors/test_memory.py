@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -47,6 +49,6 @@ def test_a_spill_gives_back_what_was_put(room, device, monkeypatch, tmp_path):
 
 def test_a_full_disk_is_named(device, monkeypatch):
     monkeypatch.setattr(spill, "working_bytes", lambda _: 0)
-    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: open("/dev/full", "r+b"))  # noqa: SIM115
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))  # noqa: SIM115
     with pytest.raises(InputError, match=r"No space left.*TMPDIR"), spill.Spill(device) as store:
         store.put([torch.ones(3, device=device)])
