@@ -67,6 +67,19 @@ def dev_files(arguments: argparse.Namespace) -> tuple[str, ...] | None:
     return (*arguments.dev, *arguments.ref) if arguments.dev else None
 
 
+def require_files(*names: str | None) -> None:
+    """Every rank reads all of the input, and a pipe can be read only once."""
+    from pivotmt.tensors.ranks import rank_count
+    from pivotmt.text.files import display_name, expanded
+
+    for name in filter(None, names if rank_count() > 1 else ()):
+        path = expanded(name)
+        if name in ("-", "/dev/stdin") or path.is_fifo() or path.is_char_device():
+            raise InputError(
+                f"under torchrun every rank reads the input, so it cannot be {display_name(name)}; name a file"
+            )
+
+
 def flag_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     flags = {name: getattr(arguments, name, None) for name in ("device", "threads", "seed")}
     return {name: value for name, value in flags.items() if value is not None}
