@@ -2,10 +2,17 @@
 
 import argparse
 import json
+import logging
+import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 from pivotmt.cli import options
 from pivotmt.cli.tables import print_table, score_cells
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE_LINES = 2000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("hypotheses", metavar="HYP", nargs="*", help="translations; the first is the baseline")
     options.add_references(parser)
     parser.add_argument("--lowercase", action="store_true", help="ignore case")
+    parser.add_argument("--normalize", action="store_true", help="compose accents, and take ’ for ', in every file")
+    parser.add_argument(
+        "--tokenize", choices=("13a", "intl", "zh", "char", "none"), help="BLEU's tokeniser (default: by REF's script)"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
     options.add_shared(parser, tensors=False)
 
@@ -24,14 +35,42 @@ def _evaluate(arguments: argparse.Namespace) -> dict[str, Any]:
 
     references, names = [arguments.reference, *arguments.ref], list(dict.fromkeys(arguments.hypotheses or ["-"]))
     texts = read_parallel(*references, *names, encoding=arguments.encoding)
-    scorer = Scorer(texts[: len(references)], arguments.lowercase)
+    if arguments.normalize:
+        texts = [[unicodedata.normalize("NFC", line).replace("’", "'") for line in lines] for lines in texts]
+    else:
+        _compare_coding([*references, *names], texts)
+    scorer = Scorer(texts[: len(references)], arguments.lowercase, arguments.tokenize)
+    hypotheses = texts[len(references) :]
+    scored = [(metric, own) for metric in scorer.metrics.values() for own in metric.statistics(*hypotheses)]
+    found = iter(bootstrap.joint_estimates(scored))
     systems: dict[str, Any] = {name: {} for name in names}
-    for key, metric in scorer.metrics.items():
-        estimates = bootstrap.estimates(metric, metric.statistics(*texts[len(references) :]))
+    for key in scorer.metrics:
+        estimates = [next(found) for _ in names]
         for system, estimate in zip(systems.values(), estimates, strict=True):
             p_value = None if estimate is estimates[0] else estimate.p_value(estimates[0])
             system |= {key: estimate.score, f"{key}_ci": estimate.interval, f"{key}_p": p_value}
-    return {"systems": systems, "baseline": names[0], "signatures": bootstrap.signatures(scorer)}
+    signatures = {key: text + "|norm:yes" * arguments.normalize for key, text in bootstrap.signatures(scorer).items()}
+    return {"systems": systems, "baseline": names[0], "signatures": signatures}
+
+
+def _compare_coding(names: list[str], texts: list[list[str]]) -> None:
+    """A score is sacreBLEU's, which compares code points, so text is changed only on request."""
+    from pivotmt.text.files import display_name
+
+    samples = ["\n".join(lines[:: 1 + len(lines) // _SAMPLE_LINES]) for lines in texts]
+    habits: list[tuple[str, str, Callable[[str], int]]] = [
+        ("decomposed accents", "composed ones", lambda text: _change(text, "NFC") - _change(text, "NFD")),
+        ("curly apostrophes", "straight ones", lambda text: text.count("’") - text.count("'")),
+    ]
+    for one, other, leaning in habits:
+        leanings = sorted(zip(map(leaning, samples), map(display_name, names), strict=True))
+        if leanings[0][0] < 0 < leanings[-1][0]:
+            message = "%s has %s and %s has %s, which sacreBLEU counts as errors; --normalize ignores the difference"
+            logger.warning(message, leanings[-1][1], one, leanings[0][1], other)
+
+
+def _change(text: str, form: str) -> int:
+    return abs(len(unicodedata.normalize(form, text)) - len(text))
 
 
 def _print(results: dict[str, Any]) -> None:

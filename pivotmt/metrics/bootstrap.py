@@ -13,7 +13,7 @@ from pivotmt.metrics.scores import Metric, Scorer, Statistics
 
 SAMPLES, SEED = 1000, 12345
 SIGNIFICANCE_LEVEL = 0.05
-_DRAWS_AT_ONCE = 1 << 20
+_DRAWS_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,25 @@ def _resampled_totals(statistics: Statistics) -> Statistics:
     values = statistics.astype(np.float64)  # exact, and a matrix product of floats is far faster
     step, totals = max(1, _DRAWS_AT_ONCE // count), []
     for done in range(0, SAMPLES, step):
-        rows = min(step, SAMPLES - done)
-        drawn = generator.integers(count, size=(rows, count)) + count * np.arange(rows)[:, None]  # [rows, N]
-        times_drawn = np.bincount(drawn.ravel(), minlength=rows * count).reshape(rows, count)
+        times_drawn = np.empty((min(step, SAMPLES - done), count))
+        for row in times_drawn:
+            row[:] = np.bincount(generator.integers(count, size=count), minlength=count)
         totals.append(times_drawn @ values)
     return np.concatenate(totals).astype(np.int64)  # [SAMPLES, C]
 
 
 def estimates(metric: Metric, systems: Sequence[Statistics]) -> list[Estimate]:
     """One estimate for each system's statistics, all on the same samples."""
-    resampled = np.split(_resampled_totals(np.hstack(systems)), len(systems), axis=1)
+    return joint_estimates([(metric, statistics) for statistics in systems])
+
+
+def joint_estimates(scored: Sequence[tuple[Metric, Statistics]]) -> list[Estimate]:
+    """`estimates` for several metrics, which then share the cost of drawing."""
+    ends = np.cumsum([statistics.shape[1] for _, statistics in scored])
+    resampled = np.hsplit(_resampled_totals(np.hstack([statistics for _, statistics in scored])), ends[:-1])
     return [
         Estimate(metric.score(statistics.sum(axis=0).tolist()), np.array([*map(metric.score, totals.tolist())]))
-        for statistics, totals in zip(systems, resampled, strict=True)
+        for (metric, statistics), totals in zip(scored, resampled, strict=True)
     ]
 
 

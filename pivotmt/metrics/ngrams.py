@@ -21,7 +21,7 @@ class ReferenceNgrams:
         sentences = len(references[0])
         self.lengths = torch.stack([reference.lengths for reference in references], dim=1)  # [sentences, references]
         self.tables: list[HashTable] = []
-        self.allowed: list[Tensor] = []  # [n-grams] the highest count in any one reference
+        self.allowed: list[Tensor] = []  # [n-grams] the highest count in any one reference; float64, to round true
         self.first: list[Tensor] = []  # [sentences + 1] where each sentence's n-grams begin
         text = Ragged.concatenate(references)
         row = text.owners()
@@ -34,7 +34,7 @@ class ReferenceNgrams:
             counts = torch.bincount(ngram * len(references) + row // sentences, minlength=len(keys) * len(references))
             sentence = torch.zeros_like(keys).scatter_(0, ngram, row % sentences)
             self.tables.append(HashTable.build(keys, torch.arange(1, len(keys) + 1, device=keys.device)))
-            self.allowed.append(counts.view(-1, len(references)).amax(1))
+            self.allowed.append(counts.view(-1, len(references)).amax(1).double())
             self.first.append(offsets_of(torch.bincount(sentence, minlength=sentences)))
             prefix = ngram + 1
 

@@ -1,5 +1,6 @@
 """BLEU and chrF by sacreBLEU, with each sentence's statistics kept apart from the score."""
 
+import sys
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,6 @@ import regex
 from numpy.typing import NDArray
 
 from pivotmt.errors import InputError
-from pivotmt.progress import track
 
 Statistics = NDArray[np.int64]  # [sentences, counts]; any sum of rows can be scored
 
@@ -18,7 +18,8 @@ _HAN = regex.compile(r"\p{Han}")
 # Letters of scripts that are written without spaces: Unicode's line-breaking classes say which they are.
 _UNSPACED = regex.compile(r"[\p{L}&&[\p{lb=Ideographic}\p{lb=Complex_Context}\p{Tibetan}]]", regex.V1)
 _SAMPLE_LINES = 500
-_BLOCK_LINES = 4000
+# Characters that sacreBLEU counts in the time that it takes to import torch, and to set up the tensors.
+_WORTH_IMPORTING, _WORTH_TENSORS = 1_000_000, 20_000
 
 
 def fitting_tokenizer(references: Sequence[str]) -> str:
@@ -37,24 +38,20 @@ class Metric:
         self._metric, self._references = metric, references
         metric.num_refs = len(references)
         self.signature = str(metric.get_signature())
-        self._prepared = (-1, None)  # the latest block of references: its first line, and its n-grams
-
-    def _block_statistics(self, hypotheses: Sequence[str], start: int) -> Statistics:
-        block = slice(start, start + _BLOCK_LINES)
-        if self._prepared[0] != start:
-            self._prepared = (start, self._metric._cache_references([lines[block] for lines in self._references]))
-        self._metric._ref_cache = self._prepared[1]
-        return np.array(self._metric._extract_corpus_statistics(hypotheses[block], None), dtype=np.int64)
 
     def statistics(self, *systems: Sequence[str]) -> list[Statistics]:
-        """Each system's statistics. References are prepared a block at a time, since their n-grams are bulky."""
-        count = len(self._references[0])
+        """Each system's statistics: by sacreBLEU for a little text, and the same numbers on tensors for more."""
+        metric, references = self._metric, self._references
         for hypotheses in systems:
-            if len(hypotheses) != count:
-                raise InputError(f"there are {len(hypotheses)} translations for {count} references")
-        starts = track(range(0, count, _BLOCK_LINES), "scoring")
-        blocks = [[self._block_statistics(hypotheses, start) for hypotheses in systems] for start in starts]
-        return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+            if len(hypotheses) != len(references[0]):
+                raise InputError(f"there are {len(hypotheses)} translations for {len(references[0])} references")
+        size = sum(sum(map(len, lines)) + len(lines) for lines in (*references, *systems))
+        if size < (_WORTH_TENSORS if "torch" in sys.modules else _WORTH_IMPORTING):
+            metric._ref_cache = metric._cache_references(references)
+            return [np.array(metric._extract_corpus_statistics(lines, None), dtype=np.int64) for lines in systems]
+        from pivotmt.metrics.counting import bleu_statistics, chrf_statistics
+
+        return list((bleu_statistics if hasattr(metric, "tokenizer") else chrf_statistics)(metric, references, systems))
 
     def score(self, totals: Sequence[int]) -> float:
         """The score, from 0 to 100, of summed statistics."""
@@ -67,7 +64,7 @@ class Metric:
 class Scorer:
     """Scores raw text against one or more sets of references, as in `Scorer([lines], True).bleu(hypotheses)`."""
 
-    def __init__(self, references: Sequence[Sequence[str]], lowercase: bool) -> None:
+    def __init__(self, references: Sequence[Sequence[str]], lowercase: bool, tokenizer: str | None = None) -> None:
         if any(isinstance(lines, str) for lines in references):
             raise InputError("references must be a list of lines for each set of references, as in [lines]")
         counts = [len(lines) for lines in references]
@@ -75,13 +72,13 @@ class Scorer:
             raise InputError("there are no references to score against")
         if len(set(counts)) > 1:
             raise InputError(f"the sets of references differ in length: {', '.join(map(str, counts))} lines")
-        self.references, self.lowercase = references, lowercase
+        self.references, self.lowercase, self.tokenizer = references, lowercase, tokenizer
 
     @cached_property
     def bleu(self) -> Metric:
         from sacrebleu.metrics import BLEU
 
-        tokenizer = fitting_tokenizer(self.references[0])
+        tokenizer = self.tokenizer or fitting_tokenizer(self.references[0])
         return Metric(BLEU(self.lowercase, force=True, tokenize=tokenizer), self.references)
 
     @cached_property

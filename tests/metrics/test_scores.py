@@ -22,9 +22,9 @@ def spoiled(lines, share, seed):
 
 
 @pytest.mark.parametrize("lowercase", [False, True])
-@pytest.mark.parametrize("block", [7, 1000])
-def test_scores_equal_sacrebleus(monkeypatch, lowercase, block):
-    monkeypatch.setattr(scores, "_BLOCK_LINES", block)
+@pytest.mark.parametrize("threshold", [0, 10**9])
+def test_scores_equal_sacrebleus(monkeypatch, lowercase, threshold):
+    monkeypatch.setattr(scores, "_WORTH_TENSORS", threshold)
     references = [sentences(0), spoiled(sentences(0), 0.3, 1)]
     scorer = Scorer(references, lowercase)
     for hypotheses in (spoiled(references[0], 0.3, 2), ["", *references[1][1:]]):
