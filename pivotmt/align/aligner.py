@@ -17,8 +17,10 @@ from pivotmt.align.spelling import similar_pairs
 from pivotmt.align.stems import stem_text
 from pivotmt.errors import InputError
 from pivotmt.storage import stored
+from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.spill import Spill
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 
 # These give the saved counts their meaning or their shape.
@@ -36,8 +38,9 @@ class Aligner:
 
     @staticmethod
     def train(source: Text, target: Text, settings: AlignerSettings) -> "Aligner":
-        training = _prepare(source, target, settings)
-        return Aligner._keep(training.index, training.run(), settings)
+        with Spill(source.device) as spill:
+            training = _prepare(source, target, settings, spill)
+            return Aligner._keep(training.index, training.run(), settings)
 
     @staticmethod
     def train_and_align(source: Text, target: Text, settings: AlignerSettings) -> tuple["Aligner", Alignment]:
@@ -98,16 +101,21 @@ class Aligner:
         _check_lengths(source, target)
         sides = zip((source, target), self.stems, strict=True)
         first, second = (stem_text(text, self.settings, known, training=False) for text, known in sides)
-        index = CellIndex.build(first, second, self.settings.max_length)
-        parameters = estimate(self._counts_in(index), similar_pairs(index), self.stems, self.settings)
-        return link(index, parameters, len(source), self.settings)
+        with Spill(source.device) as spill:
+            index = CellIndex.build(first, second, self.settings.max_length, spill)
+            parameters = estimate(self._counts_in(index), similar_pairs(index), self.stems, self.settings)
+            return link(index, parameters, len(source), self.settings)
 
     def _counts_in(self, index: CellIndex) -> tuple[Counts, Counts]:
         """The counts in the ids and slots of another corpus."""
         ids = _ids(self.stems, index.vocabularies, index.device)
-        wanted = index.combine(torch.bitwise_or, ids[0] << 32, ids[1])
-        places = torch.searchsorted(self.keys, wanted).clamp_(max=len(self.keys) - 1)
-        places.masked_fill_(take(self.keys, places) != wanted, 0)
+
+        def find(sources: Tensor, targets: Tensor) -> Tensor:
+            wanted = sources | targets
+            places = torch.searchsorted(self.keys, wanted, out_int32=True).clamp_(max=len(self.keys) - 1)
+            return places.masked_fill_(take(self.keys, places) != wanted, 0)
+
+        places = index.combine(find, ids[0] << 32, ids[1])
 
         def direction(own: Counts, given: Tensor, emitted: Tensor) -> Counts:
             fertility = own.fertility and dataclasses.replace(
@@ -134,17 +142,21 @@ def align(source: Text, target: Text, settings: AlignerSettings) -> Ragged:
 def _train_and_link(
     source: Text, target: Text, settings: AlignerSettings, earlier: Aligner | None = None
 ) -> tuple[CellIndex, tuple[Counts, Counts], Alignment]:
-    training = _prepare(source, target, settings, earlier)
-    counts = training.run()
-    parameters = estimate(counts, training.similar, training.stems, settings)
-    return training.index, counts, link(training.index, parameters, len(source), settings)
+    with Spill(source.device) as spill:
+        training = _prepare(source, target, settings, spill, earlier)
+        release_freed_memory()
+        counts = training.run()
+        parameters = estimate(counts, training.similar, training.stems, settings)
+        return training.index, counts, link(training.index, parameters, len(source), settings)
 
 
-def _prepare(source: Text, target: Text, settings: AlignerSettings, earlier: Aligner | None = None) -> Training:
+def _prepare(
+    source: Text, target: Text, settings: AlignerSettings, spill: Spill, earlier: Aligner | None = None
+) -> Training:
     _check_lengths(source, target)
     known = earlier.stems if earlier else (None, None)
     sides = stem_text(source, settings, known[0]), stem_text(target, settings, known[1])
-    index = CellIndex.build(*sides, settings.max_length)
+    index = CellIndex.build(*sides, settings.max_length, spill)
     counts = earlier._counts_in(index) if earlier else None
 
     def classes(side: int) -> Tensor:

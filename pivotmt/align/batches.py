@@ -1,22 +1,28 @@
 """Sentence pairs as padded batches. The batch is the last dimension, so neither direction needs a transposed copy."""
 
 import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from pivotmt.align.stems import Stems
+from pivotmt.tensors import ranks
 from pivotmt.tensors.segments import expand_ranges, take
 from pivotmt.tensors.workers import parallel_map
+
+Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
 
 PADDING = 0
 LONGEST_SENTENCE = torch.iinfo(torch.int16).max
 # For each kind of device: the most cells in a batch, and how many cells cost as much as starting one HMM step.
+# Float sums depend on a batch's shape, so these follow neither the memory budget nor the number of ranks.
 _CPU_SIZES = 1_000_000, 1_000
-_GPU_SIZES = 64_000_000, 200_000
+_GPU_SIZES = 16_000_000, 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +34,16 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    number: int  # among this rank's batches
     pairs: Tensor  # [B] rows of the corpus; a long pair comes in several pieces
     sides: tuple[Side, Side]
+
+    def tensors(self) -> list[Tensor]:
+        return [self.pairs, *(tensor for side in self.sides for tensor in (side.stems, side.lengths, side.first))]
+
+    @staticmethod
+    def of(number: int, tensors: Sequence[Tensor]) -> "Batch":
+        return Batch(number, tensors[0], (Side(*tensors[1:4]), Side(*tensors[4:])))
 
 
 def cut_into_pieces(lengths: Tensor, max_length: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -75,7 +89,8 @@ def _cost_of_prefixes(lengths: Tensor, step_cost: int) -> Tensor:
     return height * width * sizes + (height + width) * step_cost
 
 
-def make_batches(source: Stems, target: Stems, max_length: int) -> list[Batch]:
+def map_batches(work: Callable[[Batch], Result], source: Stems, target: Stems, max_length: int) -> list[Result]:
+    """`work` on each batch of this rank's share of the corpus."""
     device = source.tokens.device
     pairs, first, lengths = cut_into_pieces(torch.stack([source.offsets.diff(), target.offsets.diff()]), max_length)
 
@@ -86,10 +101,11 @@ def make_batches(source: Stems, target: Stems, max_length: int) -> list[Batch]:
         index = (take(stems.offsets, take(pairs, members)) + starts + places).masked_fill_(outside, 0)
         return Side(take(stems.tokens, index).masked_fill_(outside, PADDING), sizes, starts)
 
-    def batch(members: Tensor) -> Batch:
-        return Batch(take(pairs, members), (side(source, 0, members), side(target, 1, members)))
+    def visit(job: tuple[int, Tensor]) -> Result:
+        number, members = job
+        return work(Batch(number, take(pairs, members), (side(source, 0, members), side(target, 1, members))))
 
     # Grouping is one job, but its many small operations are faster on a worker's single thread.
     sizes = _CPU_SIZES if device.type == "cpu" else _GPU_SIZES
     (groups,) = parallel_map(lambda shapes: group_by_shape(shapes, *sizes), [lengths.short()], device)
-    return list(parallel_map(batch, groups, device))
+    return list(parallel_map(visit, enumerate(ranks.share(groups)), device))

@@ -4,6 +4,7 @@ By agreement (Liang, Taskar and Klein 2006), a link counts as the product of its
 pair is aligned without its own earlier links, so that a rare word cannot be its own evidence.
 """
 
+import contextlib
 import dataclasses
 import threading
 from dataclasses import dataclass
@@ -22,7 +23,9 @@ from pivotmt.align.ibm2 import ibm2
 from pivotmt.align.model import Model, Posterior
 from pivotmt.align.parameters import ONE, Counts, Parameters, cell_counts, directions, estimate, sentences, zero_counts
 from pivotmt.align.settings import AlignerSettings, ModelName
+from pivotmt.tensors import ranks
 from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.text.vocabulary import Vocabulary
 
 MODELS: dict[ModelName, Model] = {"ibm1": ibm1, "ibm2": ibm2, "hmm": hmm, **dict.fromkeys(DISTORTIONS, climb)}
@@ -31,14 +34,8 @@ MODELS: dict[ModelName, Model] = {"ibm1": ibm1, "ibm2": ibm2, "hmm": hmm, **dict
 _LEAST_COUNT = 0.02
 
 Addition = tuple[Tensor, Tensor, Tensor]  # a total, places in it, and what to add there, in fixed point
-
-
-@dataclass(frozen=True, eq=False)
-class _Counted:
-    """What one batch added to one table of pairs."""
-
-    places: Tensor  # [K] int32 flat cells
-    counts: Tensor  # [K] int32 in fixed point
+# What each batch added to each table of pairs: [K] int32 flat cells, and [K] int32 counts in fixed point.
+_Counted = dict[int, list[tuple[Spill, Ticket]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +52,23 @@ class Training:
     def run(self) -> tuple[Counts, Counts]:
         schedule = self.settings.schedule
         counts = self._restart(zero_counts(self.index, self.settings), schedule[0])
-        counted: dict[Batch, list[_Counted]] = {}
-        for number, following in enumerate([*schedule[1:], schedule[-1]]):
-            parameters = estimate(counts, self.similar, self.stems, self.settings)
-            counts = self._restart(counts, following)
-            _Pass(number, parameters, counts, counted, self.settings).run(self.index)
+        if self.earlier:
+            _add_up(counts)
+        counted: _Counted = {}
+        with contextlib.ExitStack() as spills:
+            for number, following in enumerate([*schedule[1:], schedule[-1]]):
+                parameters = estimate(counts, self.similar, self.stems, self.settings)
+                counts = self._restart(counts, following)
+                spill = spills.enter_context(Spill(self.index.device))
+                _Pass(number, parameters, counts, counted, spill, self.settings).run(self.index)
+                _add_up(counts)
         return counts
 
     def _restart(self, counts: tuple[Counts, Counts], model: ModelName) -> tuple[Counts, Counts]:
-        """The same tensors, ready to take the counts that `model` needs."""
+        """The same tensors, ready to take the counts that `model` needs. One rank brings the earlier counts."""
 
         def restart(side: int) -> Counts:
-            earlier, fertility = self.earlier[side] if self.earlier else None, None
+            earlier, fertility = self.earlier[side] if self.earlier and ranks.rank() == 0 else None, None
             counts[side].reset(earlier)
             if self.classes and model in DISTORTIONS:
                 known = earlier.fertility if earlier else None
@@ -74,6 +76,12 @@ class Training:
             return dataclasses.replace(counts[side], fertility=fertility)
 
         return restart(0), restart(1)
+
+
+def _add_up(counts: tuple[Counts, Counts]) -> None:
+    totals = {id(total): total for own in counts for total in own.totals()}  # the directions may share `pairs`
+    for total in totals.values():
+        ranks.add_up(total)
 
 
 class _Pass:
@@ -84,11 +92,12 @@ class _Pass:
         number: int,
         parameters: tuple[Parameters, Parameters],
         counts: tuple[Counts, Counts],
-        counted: dict[Batch, list[_Counted]],
+        counted: _Counted,
+        spill: Spill,
         settings: AlignerSettings,
     ) -> None:
         self.number, self.parameters, self.settings = number, parameters, settings
-        self.counts, self.counted = counts, counted
+        self.counts, self.counted, self.spill = counts, counted, spill
         self.remembers = settings.leave_one_out and max(settings.warm_up - 1, 1) <= number < len(settings.schedule) - 1
         self.lock = threading.Lock()
 
@@ -102,9 +111,10 @@ class _Pass:
 
     def _count(self, batch: Batch, slots: Tensor) -> None:
         tables = cell_counts(self.parameters, slots)
-        for table, earlier in zip(tables, self.counted.pop(batch, []), strict=False):
-            others = (take(table.view(-1), earlier.places) - earlier.counts / ONE).clamp_(min=self.parameters[0].floor)
-            table.view(-1).scatter_(0, earlier.places.long(), others)
+        for table, (spill, ticket) in zip(tables, self.counted.pop(batch.number, []), strict=False):
+            cells, counts = spill.get(ticket)
+            others = (take(table.view(-1), cells) - counts / ONE).clamp_(min=self.parameters[0].floor)
+            table.view(-1).scatter_(0, cells.long(), others)
         model = MODELS[self.settings.schedule[self.number]]
         posteriors = [model(view, self.settings, True) for view in directions(self.parameters, batch, tables)]
         additions = self._fertility_counts(batch, posteriors)
@@ -161,7 +171,8 @@ class _Pass:
             amounts = _fixed_point(take(table, cells))
             additions.append((total, take(slots.flatten(), cells).long(), amounts))
             if self.remembers:
-                self.counted.setdefault(batch, []).append(_Counted(cells.int(), amounts.int()))
+                ticket = self.spill.put([cells.int(), amounts.int()])
+                self.counted.setdefault(batch.number, []).append((self.spill, ticket))
         return additions
 
 

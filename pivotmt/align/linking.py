@@ -1,5 +1,6 @@
 """The last pass over a corpus: links, their posteriors, and a score for each pair."""
 
+import itertools
 from dataclasses import dataclass
 
 import torch
@@ -11,8 +12,9 @@ from pivotmt.align.em import MODELS
 from pivotmt.align.parameters import ONE, Parameters, cell_counts, directions
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.align.symmetrize import choose_links
+from pivotmt.tensors import ranks
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import segment_sum, take
+from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_sum, take
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,27 +24,51 @@ class Alignment:
     scores: Tensor  # [N] natural log-probability for each word, over both directions; -inf where a side is empty
 
 
+@dataclass(frozen=True, eq=False)
+class _Linked:
+    """One batch's L links, in the order of its B pieces."""
+
+    positions: Tensor  # [L, 2] int16
+    posteriors: Tensor  # [L]
+    pieces: Tensor  # [5, B] each one's pair, first source position, links, words and fixed-point log-probability
+
+
 def link(
     index: CellIndex, parameters: tuple[Parameters, Parameters], rows: int, settings: AlignerSettings
 ) -> Alignment:
     model = MODELS[settings.schedule[-1]]
 
-    def link_batch(batch: Batch, slots: Tensor) -> tuple[Tensor, ...]:
+    def link_batch(batch: Batch, slots: Tensor) -> _Linked:
         both = directions(parameters, batch, cell_counts(parameters, slots))
         forward, reverse = (model(direction, settings, False) for direction in both)
         places, posteriors = choose_links(forward.links, reverse.links.transpose(0, 1), settings)
-        i, j, piece = places.unbind(1)
+        piece, order = places[:, 2].int().sort(stable=True)
         source, target = batch.sides
-        keys = take(batch.pairs, piece) << 32 | (i + take(source.first, piece)) << 16 | (j + take(target.first, piece))
+        positions = take(places, order)[:, :2] + take(torch.stack([source.first, target.first], 1), piece)
         from_null = sum(direction.null_scale.clamp(min=1).log_().sum(0) for direction in both)
         log_probability = (forward.log_odds + reverse.log_odds - from_null).mul_(ONE).long()
-        return keys, posteriors.clamp_(max=1), batch.pairs, log_probability, source.lengths + target.lengths
+        sizes = torch.bincount(piece, minlength=len(batch.pairs))
+        pieces = torch.stack([batch.pairs, source.first, sizes, source.lengths + target.lengths, log_probability])
+        return _Linked(positions.short(), take(posteriors, order).clamp_(max=1), pieces)
 
-    nothing = torch.empty(0, dtype=torch.int64, device=index.device)
-    results = [(nothing, nothing.float(), nothing, nothing, nothing), *index.map(link_batch, "aligning: links")]
-    keys, posteriors, pairs, log_probabilities, words = map(torch.cat, zip(*results, strict=True))
-    keys, order = keys.sort()
-    positions = torch.stack([(keys >> 16 & 0xFFFF).short(), (keys & 0xFFFF).short()], 1)
+    batches = list(itertools.chain(*ranks.gather(index.map(link_batch, "aligning: links"))))
+    return _in_corpus_order(batches, rows, index.device)
+
+
+def _in_corpus_order(batches: list[_Linked], rows: int, device: torch.device) -> Alignment:
+    """Only pieces are sorted, and links go straight to their places. Empties `batches`."""
+    nothing = torch.empty(5, 0, dtype=torch.int64, device=device)
+    pairs, first, sizes, words, log_probabilities = torch.cat([nothing, *(batch.pieces for batch in batches)], 1)
+    order = (pairs << 16 | first).argsort()
+    offsets = offsets_of(take(sizes, order))
+    starts = torch.empty_like(order).scatter_(0, order, offsets[:-1])
+    positions = torch.empty(int(offsets[-1]), 2, dtype=torch.int16, device=device)
+    posteriors = torch.empty(len(positions), device=device)
+    for own_starts in reversed(starts.split([batch.pieces.shape[1] for batch in batches])):
+        batch = batches.pop()
+        _, places = expand_ranges(own_starts, batch.pieces[2])
+        positions.view(torch.int32).scatter_(0, places[:, None], batch.positions.view(torch.int32))
+        posteriors.scatter_(0, places, batch.posteriors)
     words = segment_sum(words, pairs, rows)
     scores = (segment_sum(log_probabilities, pairs, rows) / (words * ONE)).masked_fill_(words == 0, -torch.inf)
-    return Alignment(Ragged.from_owners(positions, keys >> 32, rows), take(posteriors, order), scores)
+    return Alignment(Ragged.from_lengths(positions, segment_sum(sizes, pairs, rows)), posteriors, scores)

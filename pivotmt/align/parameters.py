@@ -37,6 +37,12 @@ class Counts:
     jumps: Tensor  # [2 * max_length + 3]
     fertility: FertilityCounts | None = None  # if the model that will use these counts has fertilities
 
+    def totals(self) -> list[Tensor]:
+        """Every tensor that a pass adds to."""
+        own = self.fertility
+        more = [own.fertilities, own.fertility_total, own.distortions] if own else []
+        return [self.pairs, self.given, self.null, self.null_total, self.jumps, *more]
+
     def reset(self, earlier: "Counts | None") -> None:
         """Back to zero, or to the counts of earlier training."""
         for name in ("pairs", "given", "null", "null_total", "jumps"):

@@ -31,6 +31,14 @@ class AlignedText(Alignment):
     source: Text
     target: Text
 
+    def slice(self, start: int, stop: int) -> "AlignedText":
+        """A run of pairs."""
+        source, target = (
+            Text(side.vocabulary, side.sentences.slice(start, stop)) for side in (self.source, self.target)
+        )
+        posteriors = self.links.with_values(self.posteriors).slice(start, stop).values
+        return AlignedText(self.links.slice(start, stop), posteriors, self.scores[start:stop], source, target)
+
     def lexicon(self) -> list[Entry]:
         return lexicon_of(self.source, self.target, self.links)
 

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import itertools
 import math
 import os
 import sys
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from pivotmt.align import AlignedText, AlignerSettings, Gold, WordAligner
 
 _LINKING_KEYS = ("aligner.symmetrize", "aligner.threshold")
+_LINES_AT_ONCE = 20_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,13 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from pivotmt.align import alignment_error_rate, write_lexicon
     from pivotmt.align.formats import read_joined
-    from pivotmt.text.files import read_parallel, write_lines
+    from pivotmt.tensors import ranks
+    from pivotmt.text.files import read_parallel
 
     flags = {"aligner": arguments.model, "aligner.symmetrize": arguments.symmetrize}
     overrides = arguments.settings | {key: flag for key, flag in flags.items() if flag is not None}
-    _check_destinations(arguments)
+    options.require_files(arguments.source, arguments.target, arguments.gold)
+    ranks.on_first(lambda: _check_destinations(arguments))
     loaded = _load(arguments, overrides) if arguments.load or arguments.resume else None
     if arguments.target is None:
         sides = read_joined(arguments.source, arguments.encoding)
@@ -61,13 +64,21 @@ def run(arguments: argparse.Namespace) -> None:
     if (arguments.line or 1) > len(sides[0]):
         raise InputError(f"--line {arguments.line} is past the end of the corpus, which has {len(sides[0])} lines")
     aligner, aligned = _apply(*loaded, arguments, sides) if loaded else _train(arguments, overrides, sides)
+    ranks.on_first(lambda: _write(aligner, aligned, gold, arguments))
+
+
+def _write(aligner: "WordAligner", aligned: "AlignedText", gold: "Gold | None", arguments: argparse.Namespace) -> None:
+    from pivotmt.align import alignment_error_rate, write_lexicon
+    from pivotmt.text.files import write_lines
+
     if arguments.save:
         aligner.save(arguments.save)
     if arguments.lexicon:
         write_lexicon(arguments.lexicon, aligned.lexicon())
     if arguments.picture:
         aligned.picture((arguments.line or 1) - 1).save(arguments.picture)
-    write_lines(arguments.output, _lines(aligned, arguments))
+    parts = (aligned.slice(start, start + _LINES_AT_ONCE) for start in range(0, len(aligned.links), _LINES_AT_ONCE))
+    write_lines(arguments.output, itertools.chain.from_iterable(_lines(part, arguments) for part in parts))
     if gold:
         print(f"AER {100 * alignment_error_rate(aligned.links, gold):.2f} on {len(gold)} pairs", file=sys.stderr)
 

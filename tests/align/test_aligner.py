@@ -6,11 +6,12 @@ import pytest
 import torch
 
 from pivotmt import storage
-from pivotmt.align import Aligner, AlignerSettings, WordAligner, align, batches, cells, format_links
+from pivotmt.align import Aligner, AlignerSettings, WordAligner, align, batches, cells, format_links, numbering
 from pivotmt.align.parameters import ONE
 from pivotmt.align.stems import stem_text
 from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
+from pivotmt.tensors import memory, spill
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 
@@ -64,7 +65,7 @@ def test_one_pass_of_ibm1_counts_as_in_the_textbook(device):
 def test_every_cell_has_the_slot_of_its_stems(device, monkeypatch):
     monkeypatch.setattr(cells, "_LARGEST_BLOCK_SIDE", 20)
     stems = [stem_text(text, settings(), None) for text in texts(*corpus(50)[:2], device)]
-    index = cells.CellIndex.build(*stems, max_length=5)
+    index = cells.CellIndex.build(*stems, max_length=5, spill=spill.Spill(device))
     sources, targets = index.stems_of(torch.arange(index.size, device=device))
     assert len((sources * 1000 + targets).unique()) == index.size > 400
 
@@ -75,6 +76,30 @@ def test_every_cell_has_the_slot_of_its_stems(device, monkeypatch):
         return batch.sides[0].lengths.sum()
 
     assert sum(index.map(check, "")) == len(stems[0].tokens)
+
+
+@pytest.mark.parametrize("changes", [{}, {"agreement": False, "max_length": 5}])
+def test_the_memory_budget_changes_nothing(changes, device, monkeypatch):
+    monkeypatch.setattr(batches, "_CPU_SIZES", (500, 10))
+    monkeypatch.setattr(cells, "_LARGEST_BLOCK_SIDE", 20)
+    sides = texts(*corpus(100)[:2], device)
+    aligner, alignment = Aligner.train_and_align(*sides, settings(**changes))
+    monkeypatch.setattr(numbering, "_SAMPLING", 4)
+    monkeypatch.setattr(cells, "_SLOTS_AT_ONCE", 100)
+    for module in (spill, numbering):
+        monkeypatch.setattr(module, "working_bytes", lambda _: 8000)  # a few batches, and ranges of 125 keys
+    streamed, found = Aligner.train_and_align(*sides, settings(**changes))
+    assert torch.equal(streamed.keys, aligner.keys)
+    assert torch.equal(streamed.counts[1].pairs, aligner.counts[1].pairs)
+    for other in (found, streamed.align(*sides)):
+        assert other.links.tolist() == alignment.links.tolist()
+        assert torch.equal(other.scores, alignment.scores)
+
+
+def test_a_table_beyond_the_budget_is_refused(device, monkeypatch):
+    monkeypatch.setattr(memory, "budget_bytes", lambda _: 10_000)
+    with pytest.raises(InputError, match=r"table of word pairs needs .* aligner\.prefix"):
+        align(*texts(*corpus(100)[:2], device), settings())
 
 
 def test_groups_hold_each_pair_once_and_keep_to_their_size(device):
