@@ -1,5 +1,25 @@
-"""The one exception that stands for a user's mistake."""
+"""The one exception that stands for a user's mistake, and words for the failures that are nobody's."""
+
+import errno
+import re
+
+# torch raises a plain RuntimeError when the host's allocator or a mapping fails.
+_NO_MEMORY = re.compile(r"can't allocate memory|cannot allocate memory|not enough memory|bad_alloc|out of memory", re.I)
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause, the place and the remedy; commands print it and exit with 2."""
+
+
+def write_error(place: object, error: OSError) -> InputError:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return InputError(f"cannot write {place}: {error.strerror or error}{'; make room, or write elsewhere' * full}")
+
+
+def out_of_memory(error: BaseException) -> str | None:
+    """One line for the user, if an allocation failed."""
+    if not (isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and _NO_MEMORY.search(str(error)))):
+        return None
+    if "CUDA" in str(error):
+        return "the GPU ran out of memory; free some, lower the budget with --set memory=GB, or give --device cpu"
+    return "out of memory; free some, lower the budget with --set memory=GB, or give fewer --threads or less text"

@@ -74,7 +74,7 @@ def test_a_failed_save_leaves_the_earlier_model(tree, device, tmp_path, monkeypa
         path.write_bytes(b"half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("pivotmt.storage.write_tensors", full_disk)
+    monkeypatch.setattr("pivotmt.storage.tensor_files.TensorFile.write", full_disk)
     with pytest.raises(InputError, match="No space left"):
         storage.save(Tree((Leaf(torch.ones(1, device=device), []),), {}), tmp_path)
     assert sorted(tmp_path.iterdir()) == before

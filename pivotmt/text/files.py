@@ -4,18 +4,19 @@ import bz2
 import codecs
 import contextlib
 import gzip
+import io
 import itertools
 import logging
 import lzma
 import os
-import shutil
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from pivotmt.errors import InputError
+from pivotmt.drafts import draft_for, sync
+from pivotmt.errors import InputError, write_error
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +71,8 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         raise InputError(f"there is no encoding '{encoding}'; give --encoding a name such as cp1252") from None
 
 
-def _line_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
+def text_blocks(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Whole lines as they arrive, each ended by LF alone."""
     decoder = _decoder(encoding)
     count, unfinished, waiting = 0, [], 0  # whole lines so far, and the pieces of the next with their length
     for block in itertools.chain(byte_blocks(path), [b""]):
@@ -92,16 +94,17 @@ def _line_blocks(path: str | Path, encoding: str) -> Iterator[list[str]]:
         if "\n" in text or not block:
             text = "".join(unfinished)
             text = text if count else text.removeprefix("\ufeff")
-            *lines, rest = (text.replace("\r\n", "\n") if "\r" in text else text).split("\n")
-            if rest and not block:
-                lines.append(rest.removesuffix("\r"))
-            count, unfinished = count + len(lines), [rest]
-            yield lines
+            text += "\n" if text and not block and not text.endswith("\n") else ""
+            whole, end, rest = (text.replace("\r\n", "\n") if "\r" in text else text).rpartition("\n")
+            unfinished = [rest]
+            if end:
+                count += whole.count("\n") + 1
+                yield whole + end
 
 
 def iter_lines(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
     """Lines without their endings, as they arrive. "-" is standard input; .gz, .bz2 and .xz are unpacked."""
-    return itertools.chain.from_iterable(_line_blocks(path, encoding))
+    return itertools.chain.from_iterable(text.split("\n")[:-1] for text in text_blocks(path, encoding))
 
 
 def iter_input(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
@@ -160,39 +163,82 @@ def check_output(path: str | Path) -> None:
 
 
 @contextlib.contextmanager
-def _output(path: str | Path) -> Iterator[Any]:
-    place = expanded(path)
-    if str(path) == "-":
-        sys.stdout.flush()
-        yield sys.stdout.buffer
-    elif _is_stream(place):
-        with place.open("ab") as file:  # /dev/stdout may stand for a file that the shell appends to
-            yield file
-    else:
-        place = Path(os.path.realpath(place))  # a symbolic link stays one
-        draft = place.with_name(f".pivotmt-{os.urandom(8).hex()}.tmp")
-        try:
-            with draft.open("xb") as file:
-                if place.exists():
-                    shutil.copymode(place, draft)
-                yield file
-            draft.replace(place)
-        finally:
-            draft.unlink(missing_ok=True)
+def _naming(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:  # the reader has gone, which is no mistake: commands exit quietly
+        raise
+    except OSError as error:
+        raise write_error("standard output" if str(path) == "-" else path, error) from error
+
+
+def _write_files(writers: Mapping[Any, Callable[[BinaryIO], None]]) -> None:
+    """Every file is written in full before any takes its place."""
+    for path in writers:
+        check_output(path)
+    drafts: dict[Path, Path] = {}
+    with contextlib.ExitStack() as stack:
+        for path, write in writers.items():
+            with _naming(path):
+                if str(path) == "-":
+                    sys.stdout.flush()
+                    write(sys.stdout.buffer)
+                    sys.stdout.buffer.flush()
+                elif _is_stream(expanded(path)):
+                    with expanded(path).open(
+                        "ab"
+                    ) as file:  # /dev/stdout may stand for a file that the shell appends to
+                        write(file)
+                else:
+                    place = Path(os.path.realpath(expanded(path)))  # a symbolic link stays one
+                    with stack.enter_context(draft_for(place)) as draft:
+                        write(draft)
+                    drafts[place] = Path(draft.name)
+                    if place.exists():  # the earlier file may go only once this one would survive a power cut
+                        sync(drafts[place])
+        for place in list(drafts)[1:]:  # stopped from here on, a file is missing, but old and new never mix
+            with _naming(place):
+                place.unlink(missing_ok=True)
+        for place, written in drafts.items():
+            with _naming(place):
+                written.replace(place)
+
+
+def _line_writer(path: str | Path, blocks: Iterable[Iterable[str]]) -> Callable[[BinaryIO], None]:
+    def write(raw: BinaryIO) -> None:
+        with _through_archive(raw, path, "wb") as file:
+            for remaining in map(iter, blocks):
+                while batch := list(itertools.islice(remaining, 4096)):
+                    file.write("\n".join([*batch, ""]).encode())
+                raw.flush()
+
+    return write
 
 
 def write_lines(path: str | Path, lines: Iterable[str]) -> None:
     """Write UTF-8, packed if the suffix says so; "-" is standard output. A failed write leaves the earlier file."""
-    check_output(path)
-    remaining = iter(lines)
-    try:
-        with _output(path) as raw:
-            with _through_archive(raw, path, "wb") as file:
-                while batch := list(itertools.islice(remaining, 4096)):
-                    file.write("\n".join([*batch, ""]).encode())
-            raw.flush()
-    except BrokenPipeError:  # the reader has gone, which is no mistake: commands exit quietly
-        raise
-    except OSError as error:
-        name = "standard output" if str(path) == "-" else path
-        raise InputError(f"cannot write {name}: {error.strerror or error}") from error
+    write_blocks(path, [lines])
+
+
+def write_blocks(path: str | Path, blocks: Iterable[Iterable[str]]) -> None:
+    """`write_lines` for blocks of lines, each of which reaches a pipe before the next is asked for."""
+    _write_files({path: _line_writer(path, blocks)})
+
+
+def write_together(files: Mapping[Any, Iterable[str]]) -> None:
+    """`write_lines` for files that must match, such as the sides of a corpus: none is replaced until all are whole."""
+    _write_files({path: _line_writer(path, [lines]) for path, lines in files.items()})
+
+
+def packed(text: bytes, path: str | Path) -> bytes:
+    """A piece of a file for `write_pieces`. Archives may be joined end to end, so workers can pack a piece each."""
+    if Path(path).suffix.lower() == ".gz":
+        return gzip.compress(text, 1, mtime=0)  # the usual level takes longer than all the rest of the work
+    with _through_archive(piece := io.BytesIO(), path, "wb") as file:
+        file.write(text)
+    return piece.getvalue()
+
+
+def write_pieces(path: str | Path, pieces: Iterable[bytes]) -> None:
+    """`write_lines` for bytes that are `packed` already."""
+    _write_files({path: lambda file: file.writelines(pieces)})

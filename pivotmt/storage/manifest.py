@@ -1,0 +1,54 @@
+"""manifest.json: the format's version, each file's size and checksums, the model's tree, and a checksum of all that.
+
+In the tree, a JSON value or list stands for itself, and an object is one of
+    {"class": NAME, "fields": {...}}, with "file": NAME if the tensors below it are in a file of their own
+    {"tensor": NUMBER}, or {"strings": NUMBER} for a tensor that holds a JSON list
+    {"tuple": [...]}, {"dict": {...}}, or {"float": "inf"} for a number that JSON lacks
+"""
+
+import json
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+from pivotmt.errors import InputError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+OWN_FILE = re.compile(r"[a-z0-9-]+\.[0-9a-f]{16}\.(safetensors|tmp)")
+
+
+def damaged(folder: Path, reason: str) -> InputError:
+    return InputError(f"the model in {folder} is damaged: {reason}. Copy or train it again")
+
+
+def _checksum(content: dict[str, Any]) -> int:
+    """Of the values, so that an editor or git may change the layout."""
+    return zlib.crc32(json.dumps(content).encode())
+
+
+def manifest_text(content: dict[str, Any]) -> str:
+    content = {"pivotmt_format": FORMAT_VERSION} | content
+    return json.dumps(content | {"checksum": _checksum(content)}, indent=1, allow_nan=False)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        if folder.is_dir() and any(OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
+            raise damaged(folder, f"{MANIFEST} is missing, as after a save or a copy that was stopped")
+        reason = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a pivotmt model: {reason}")
+    try:
+        content = json.loads((folder / MANIFEST).read_bytes())
+    except (ValueError, RecursionError):
+        raise damaged(folder, f"{MANIFEST} is truncated, or is not JSON") from None
+    if not isinstance(content, dict) or type(version := content.get("pivotmt_format")) is not int:
+        raise InputError(f"{folder} is not a pivotmt model, or is damaged: its {MANIFEST} names no format version")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{folder} has the newer model format {version}, not {FORMAT_VERSION}; upgrade pivotmt")
+    if "checksum" not in content and "checksums" not in content:  # TRANSITION
+        return content | {"checksums": {key: [] for key in content["files"]}}  # TRANSITION
+    if content.pop("checksum", None) != _checksum(content):
+        raise damaged(folder, f"{MANIFEST} has changed since it was saved")
+    return content

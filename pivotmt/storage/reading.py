@@ -1,0 +1,108 @@
+"""Opening and checking model folders."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pivotmt.drafts import locked
+from pivotmt.errors import InputError
+from pivotmt.storage.classes import CLASSES, Stored
+from pivotmt.storage.manifest import MANIFEST, damaged, read_manifest
+from pivotmt.storage.tensor_files import FILES_OF_PARTS, TensorFile
+
+
+class _Reader:
+    def __init__(self, folder: Path, manifest: dict[str, Any], device: torch.device) -> None:
+        self.folder, self.files, self.device = folder, _files(folder, manifest), device
+        self.parts: dict[str, Any] = {}
+
+    def part(self, node: dict[str, Any]) -> Any:
+        name = node["file"]
+        if name not in self.parts:
+            with self.files[name].opened() as mapping:
+                self.parts[name] = self.instance(node, (self.files[name], mapping))
+            FILES_OF_PARTS[self.parts[name]] = self.files[name]
+        return self.parts[name]
+
+    def instance(self, node: dict[str, Any], source: Any) -> Any:
+        name = node["class"]
+        if name not in CLASSES:
+            raise self.newer(f"a part of the kind '{name}'")
+        known = {field.name for field in dataclasses.fields(CLASSES[name])}
+        for field in sorted(node["fields"].keys() - known):
+            raise self.newer(f"the field '{field}' of '{name}'")
+        return CLASSES[name](**{field: self.node(value, source) for field, value in node["fields"].items()})
+
+    def newer(self, what: str) -> InputError:
+        """The manifest is as it was saved, so what we do not know is no damage."""
+        return InputError(f"{self.folder} was saved by a newer release: its {MANIFEST} has {what}; upgrade pivotmt")
+
+    def node(self, node: Any, source: Any) -> Any:
+        """`source` is the enclosing part's TensorFile and its mapping."""
+        if isinstance(node, list):
+            return [self.node(item, source) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "class" in node:
+            return self.part(node) if "file" in node else self.instance(node, source)
+        if "tensor" in node:  # what goes to another device is read in full anyway
+            return source[0].tensor(source[1], node["tensor"], whole=self.device.type != "cpu").to(self.device)
+        if "strings" in node:
+            return json.loads(source[0].tensor(source[1], node["strings"], whole=True).cpu().numpy().tobytes())
+        if "tuple" in node:
+            return tuple(self.node(node["tuple"], source))
+        if "float" in node:
+            return float(node["float"])
+        return {key: self.node(item, source) for key, item in node["dict"].items()}
+
+
+def _files(folder: Path, manifest: dict[str, Any]) -> dict[str, TensorFile]:
+    sizes, checksums = manifest["files"], manifest["checksums"]
+    return {name: TensorFile(folder.absolute() / Path(name).name, sizes[name], checksums[name]) for name in sizes}
+
+
+@contextlib.contextmanager
+def _opened(folder: Path) -> Iterator[dict[str, Any]]:
+    """The manifest, while no save can take its files away."""
+    try:
+        with locked(folder, shared=True) if folder.is_dir() else contextlib.nullcontext():
+            yield read_manifest(folder)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot read the model in {folder}: {error}") from error
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise damaged(folder, f"{MANIFEST} does not describe a model ({error})") from error
+
+
+def load(folder: str | os.PathLike[str], kind: type[Stored], device: torch.device) -> Stored:
+    """Open a model that must be a `kind`. Of a large tensor only the ends are read and checked; see `verify`."""
+    folder = Path(folder).expanduser()
+    with _opened(folder) as manifest:
+        found = manifest["model"]["class"]
+        if issubclass(CLASSES.get(found, object), kind):
+            return _Reader(folder, manifest, device).node(manifest["model"], None)
+    wanted = re.sub(r"(?<=.)(?=[A-Z])", " ", kind.__name__).lower()
+    raise InputError(f"{folder} holds a model of the kind '{found}', but this needs the kind '{wanted}'")
+
+
+def verify(folder: str | os.PathLike[str]) -> None:
+    """Check every byte of a model against its checksums."""
+    folder = Path(folder).expanduser()
+    with _opened(folder) as manifest:
+        for file in _files(folder, manifest).values():
+            file.verify()
+
+
+def verify_loaded() -> None:
+    """`verify` whatever this process has open, as when work has failed for no known reason."""
+    for file in list(FILES_OF_PARTS.values()):
+        if file.path.is_file():  # a later save may have removed it
+            file.verify()

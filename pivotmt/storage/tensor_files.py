@@ -1,0 +1,116 @@
+"""Safetensors files of numbered tensors, and their checksums.
+
+Each tensor has two CRC-32s. One covers its type, its shape and both its ends, which is all of a small tensor, and is
+cheap enough for every load. The other covers every byte.
+"""
+
+import contextlib
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
+
+from pivotmt.errors import InputError
+from pivotmt.storage.manifest import OWN_FILE, damaged
+
+_ALIGNMENT = 64
+_END_BYTES = 1 << 17
+_DTYPES = {
+    torch.bool: "BOOL",
+    torch.uint8: "U8",
+    **{getattr(torch, f"int{bits}"): f"I{bits}" for bits in (8, 16, 32, 64)},
+    **{getattr(torch, f"float{bits}"): f"F{bits}" for bits in (16, 32, 64)},
+}
+
+FILES_OF_PARTS = WeakIdKeyDictionary()  # the TensorFile that each part was loaded from or saved to
+
+
+def file_of(part: object) -> Path | None:
+    """The file that holds a part's tensors, if it has been saved or loaded. Its name stands for its content."""
+    return FILES_OF_PARTS[part].path if part in FILES_OF_PARTS else None
+
+
+def _flat(tensor: Tensor) -> Tensor:
+    return tensor.contiguous().view(-1)
+
+
+def _bytes(flat: Tensor) -> memoryview:
+    return flat.cpu().numpy().data
+
+
+def _checksum_of_ends(tensor: Tensor) -> int:
+    checksum = zlib.crc32(f"{_DTYPES.get(tensor.dtype)} {list(tensor.shape)}".encode())
+    flat, count = _flat(tensor), _END_BYTES // tensor.element_size()
+    return zlib.crc32(_bytes(flat[count:][-count:]), zlib.crc32(_bytes(flat[:count]), checksum))
+
+
+@dataclass(frozen=True)
+class TensorFile:
+    path: Path
+    size: int
+    checksums: list[str]  # for each tensor, that of its ends and that of the whole, in hexadecimal with a space between
+
+    @staticmethod
+    def write(path: Path, tensors: Sequence[Tensor]) -> "TensorFile":
+        """Tensors start on cache lines. The library aligns to 8 bytes, and reading 16-byte rows then crashes."""
+        header, end = {}, 0
+        for number, tensor in enumerate(tensors):
+            start, stop = end, end + tensor.numel() * tensor.element_size()
+            end = stop + -stop % _ALIGNMENT
+            header[str(number)] = {"dtype": _DTYPES[tensor.dtype], "shape": tensor.shape, "data_offsets": [start, stop]}
+            header[f"{number}.gap"] = {"dtype": "U8", "shape": [end - stop], "data_offsets": [stop, end]}
+        text = json.dumps(header).encode()
+        text += b" " * (-(8 + len(text)) % _ALIGNMENT)
+        checksums = []
+        with path.open("wb") as file:
+            file.write(len(text).to_bytes(8, "little") + text)
+            for tensor in map(Tensor.contiguous, tensors):
+                data = _bytes(_flat(tensor))
+                checksums.append(f"{_checksum_of_ends(tensor):08x} {zlib.crc32(data):08x}")
+                file.write(bytes(-file.write(data) % _ALIGNMENT))
+            return TensorFile(path, file.tell(), checksums)
+
+    def fits(self, tensors: Sequence[Tensor]) -> bool:
+        """Whether these are the file's tensors in its order, which they are not if their class has changed since."""
+        return [checksum[:8] for checksum in self.checksums] == [f"{_checksum_of_ends(t):08x}" for t in tensors]
+
+    def error(self, problem: str) -> InputError:
+        return damaged(self.path.parent, f"{self.path.name} {problem}")
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Any]:
+        if not OWN_FILE.fullmatch(self.path.name) or not self.path.is_file():
+            raise self.error("is missing")
+        if (size := self.path.stat().st_size) != self.size:
+            raise self.error(
+                f"is {'truncated' if size < self.size else 'too long'}: it has {size} bytes of {self.size}"
+            )
+        self.path.open("rb").close()  # safetensors reports a file that it may not read as missing
+        try:
+            with torch.device("cpu"), safetensors.safe_open(self.path, framework="pt") as file:  # the default device
+                yield file
+        except safetensors.SafetensorError as error:
+            raise self.error("has a corrupt header") from error
+
+    def tensor(self, file: Any, number: int, *, whole: bool) -> Tensor:
+        """Mapped into memory, and checked."""
+        tensor = file.get_tensor(str(number))
+        if not self.checksums:  # TRANSITION
+            return tensor  # TRANSITION
+        ends, all_bytes = (int(checksum, 16) for checksum in self.checksums[number].split())
+        known = tensor.dtype in _DTYPES
+        if not known or _checksum_of_ends(tensor) != ends or (whole and zlib.crc32(_bytes(_flat(tensor))) != all_bytes):
+            raise self.error("has changed since it was saved")
+        return tensor
+
+    def verify(self) -> None:
+        for number in range(len(self.checksums)):
+            with self.opened() as file:  # a mapping for each tensor, so that only one is in memory
+                self.tensor(file, number, whole=True)

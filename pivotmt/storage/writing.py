@@ -1,0 +1,156 @@
+"""Saving a model into a folder that may hold an earlier one."""
+
+import contextlib
+import dataclasses
+import json
+import math
+import os
+from collections.abc import Container
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pivotmt.drafts import own_folder, sync
+from pivotmt.errors import InputError, write_error
+from pivotmt.storage.classes import NAMES, PARTS
+from pivotmt.storage.manifest import MANIFEST, OWN_FILE, manifest_text, read_manifest
+from pivotmt.storage.tensor_files import FILES_OF_PARTS, TensorFile
+
+_LONGEST_INLINE_LIST = 256
+
+
+def check_destination(folder: str | os.PathLike[str]) -> Path:
+    """Refuse a place that holds anything but a model. Commands call this before their work, and `save` again."""
+    folder = Path(folder).expanduser()
+    if not folder.exists():
+        parent = next(parent for parent in folder.absolute().parents if parent.exists())
+        if not parent.is_dir() or not os.access(parent, os.W_OK):
+            raise InputError(f"cannot make {folder}: {parent} is not a folder that you can write to")
+    elif not folder.is_dir():
+        raise InputError(f"{folder} is a file; name a new folder for the model")
+    elif not os.access(folder, os.W_OK):
+        raise InputError(f"{folder} is not a folder that you can write to; name another")
+    elif not _is_ours(folder):
+        raise InputError(f"{folder} holds something other than a pivotmt model; name a new or empty folder")
+    return folder
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether it is empty or holds a model, which may be damaged or half saved."""
+    names = [path.name for path in folder.iterdir()]
+    if any(map(OWN_FILE.fullmatch, names)):
+        return True
+    if not (folder / MANIFEST).is_file():
+        return not names
+    return b'"pivotmt_format"' in (folder / MANIFEST).read_bytes()[:64]
+
+
+class _Writer:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute()
+        self.files: dict[str, TensorFile] = {}
+        self.added: list[Path] = []
+        self.parts: dict[int, Any] = {}
+
+    def new_path(self, name: str, suffix: str) -> Path:
+        self.added.append(self.folder / f"{name}.{os.urandom(8).hex()}.{suffix}")
+        return self.added[-1]
+
+    def part(self, value: Any) -> dict[str, Any]:
+        if id(value) not in self.parts:
+            tensors: list[Tensor] = []
+            node = self.instance(value, tensors)
+            if tensors:
+                file = FILES_OF_PARTS[value] = self.file(value, tensors)
+                node["file"], self.files[file.path.name] = file.path.name, file
+            self.parts[id(value)] = node
+        return self.parts[id(value)]
+
+    def file(self, value: Any, tensors: list[Tensor]) -> TensorFile:
+        earlier = FILES_OF_PARTS.get(value)
+        if not (earlier and earlier.fits(tensors)):
+            return TensorFile.write(self.new_path(NAMES[type(value)], "safetensors"), tensors)
+        if linked := self.link(earlier):
+            return linked
+        written = TensorFile.write(self.new_path(NAMES[type(value)], "safetensors"), tensors)
+        if written.checksums != earlier.checksums:  # new checksums would hide the damage for good
+            raise earlier.error("has changed since it was saved")
+        return written
+
+    def link(self, earlier: TensorFile) -> TensorFile | None:
+        linked = dataclasses.replace(earlier, path=self.folder / earlier.path.name)
+        try:
+            if not linked.path.exists():
+                os.link(earlier.path, linked.path)
+                self.added.append(linked.path)
+            elif not linked.path.samefile(earlier.path):
+                linked.verify()  # a copy, perhaps a broken one
+            return linked if linked.path.stat().st_size == linked.size else None
+        except (OSError, InputError):  # deleted since, or on another file system
+            return None
+
+    def instance(self, value: Any, tensors: list[Tensor]) -> dict[str, Any]:
+        fields = {field.name: self.node(getattr(value, field.name), tensors) for field in dataclasses.fields(value)}
+        return {"class": NAMES[type(value)], "fields": fields}
+
+    def node(self, value: Any, tensors: list[Tensor]) -> Any:
+        if type(value) in NAMES:
+            return self.part(value) if type(value) in PARTS else self.instance(value, tensors)
+        if isinstance(value, Tensor):
+            tensors.append(value)
+            return {"tensor": len(tensors) - 1}
+        if isinstance(value, list) and len(value) > _LONGEST_INLINE_LIST and set(map(type, value)) == {str}:
+            tensors.append(torch.frombuffer(bytearray(json.dumps(value), "ascii"), dtype=torch.uint8))
+            return {"strings": len(tensors) - 1}
+        if isinstance(value, list | tuple):
+            items = [self.node(item, tensors) for item in value]
+            return items if isinstance(value, list) else {"tuple": items}
+        if isinstance(value, dict):
+            if not all(isinstance(key, str) for key in value):
+                raise TypeError("a stored dict needs strings for keys: JSON would turn others into strings")
+            return {"dict": {key: self.node(item, tensors) for key, item in value.items()}}
+        return {"float": str(value)} if isinstance(value, float) and not math.isfinite(value) else value
+
+    def draft_manifest(self, model: Any) -> Path:
+        tree, draft = self.part(model), self.new_path("manifest", "tmp")
+        sizes = {name: file.size for name, file in self.files.items()}
+        checksums = {name: file.checksums for name, file in self.files.items()}
+        draft.write_text(manifest_text({"files": sizes, "model": tree, "checksums": checksums}), encoding="utf-8")
+        return draft
+
+
+def _remove_all_but(folder: Path, kept: Container[str]) -> None:
+    for path in folder.iterdir():
+        if OWN_FILE.fullmatch(path.name) and path.name not in kept:
+            with contextlib.suppress(PermissionError):  # Windows keeps a mapped file; the next save removes it
+                path.unlink()
+
+
+def _save(model: Any, folder: Path) -> None:
+    writer, replacing = _Writer(folder), (folder / MANIFEST).exists()
+    with contextlib.suppress(InputError):  # what a killed save left may take the room that this one needs
+        _remove_all_but(folder, read_manifest(folder)["files"] if replacing else ())
+    try:
+        draft = writer.draft_manifest(model)
+        if replacing:  # the earlier model may go only once the new one would survive a power cut
+            for path in [*writer.added, folder]:
+                sync(path)
+    except BaseException:
+        for path in writer.added:
+            path.unlink(missing_ok=True)
+        raise
+    draft.replace(folder / MANIFEST)
+    if replacing:
+        sync(folder)
+    _remove_all_but(folder, writer.files)
+
+
+def save(model: Any, folder: str | os.PathLike[str]) -> None:
+    folder = check_destination(folder)
+    try:
+        with own_folder(folder):
+            _save(model, folder)
+    except OSError as error:
+        raise write_error(f"the model to {folder}", error) from error
