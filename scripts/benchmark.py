@@ -2,9 +2,10 @@
 
     python scripts/benchmark.py --data DIR --work DIR [--only ROW ...] [--threads N] [--device cuda] [--quick]
 
---data holds the folders europarl, europarl-extra, hansards, pud and textberg; bench/ names the files. The table goes
-to standard output, and results.json, results.md and decoders.svg to the work folder. Moses' trained and tuned
-systems stay there too, and are used again with the times that they took; delete peers/ to measure them afresh.
+--data holds the folders cebuano, europarl, europarl-extra, hansards, pud and textberg; bench/ names the files. Each
+result goes to standard output as soon as it is known, and results.json, results.md and decoders.svg to the work folder.
+Any row runs alone, and replaces only its own earlier results there. Moses' trained and tuned systems stay there too,
+and are used again with the times that they took; delete peers/ to measure them afresh.
 
 A time is the median of --repeat runs. Memory is the peak resident size of a command's largest process.
 """
@@ -14,8 +15,8 @@ import os
 import sys
 from pathlib import Path
 
-from bench import decoding, documents, report, sentences, training, usage
-from bench.runner import Bench, Failure, Row, Skip
+from bench import decoding, documents, report, scale, sentences, training, usage
+from bench.runner import Bench, Failure, Skip
 
 ROWS = {
     "align": training.align,
@@ -28,11 +29,12 @@ ROWS = {
     "split": sentences.split,
     "sentalign": sentences.sentalign,
     "documents": documents.trained_from_documents,
+    "cebuano": training.cebuano,
     "experiment": training.experiment,
     "presets": usage.presets,
     "latency": usage.latency,
     "operations": usage.operations,
-    "scale": usage.scale,
+    "scale": scale.scale,
     "commands": usage.commands,
 }
 
@@ -67,20 +69,23 @@ def main() -> int:
         machine = bench.probe("machine")
     except Failure as failure:
         sys.exit(f"pivotmt does not start: {failure}")
-    rows: dict[str, list[Row]] = {}
-    failed = False
+    rows, failed = report.earlier_rows(bench, machine), False
+    print(*report.heading(bench, machine), sep="\n", flush=True)
     for name in arguments.only:
         print(f"== {name}", file=sys.stderr, flush=True)
-        rows[name] = []
+        rows[name], bench.notes = [], [note for note in bench.notes if not note.startswith(f"{name}: ")]
         try:
-            rows[name].extend(ROWS[name](bench))
+            for row in ROWS[name](bench):
+                print(report.line(row), flush=True)
+                rows[name].append(row)
+                report.save(bench, machine, rows)
         except Skip as reason:
             bench.note(f"{name}: skipped, as {reason}")
-        except Failure as failure:
-            bench.note(f"{name}: FAILED: {failure}")
+        except Exception as failure:  # the other rows can still run
+            bench.note(f"{name}: FAILED: {failure if isinstance(failure, Failure) else repr(failure)}")
             failed = True
         report.save(bench, machine, rows)
-    print(report.markdown(bench, machine, rows))
+    print(*report.footnotes(bench), sep="\n")
     print(f"The results are in {work}", file=sys.stderr)
     return int(failed)
 

@@ -36,6 +36,11 @@ def europarl(bench: Bench, name: str) -> str:
     return _keep(bench, f"europarl/{name}", _source(bench, f"europarl/{name}"))
 
 
+def cebuano(bench: Bench, name: str) -> list[str]:
+    """The Cebuano and English files of one resource, such as wolff or news.dev."""
+    return [_keep(bench, file, _source(bench, file)) for file in (f"cebuano/{name}.ceb", f"cebuano/{name}.en")]
+
+
 def pair(bench: Bench, name: str) -> str:
     """The French and English files of one set, as two arguments."""
     return f"{europarl(bench, f'{name}.fr')} {europarl(bench, f'{name}.en')}"

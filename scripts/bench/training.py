@@ -63,6 +63,18 @@ def tune(bench: Bench) -> Iterator[Row]:
     yield Row("Tune that model (dev BLEU)", ours, "Moses2 and kbmira", theirs)
 
 
+def cebuano(bench: Bench) -> Iterator[Row]:
+    names = ("bible.train", "wolff", "wiktionary", "tatoeba")
+    text = [word for name in names for word in ("--corpus", *corpora.cebuano(bench, name))]
+    text += ["--dev", *corpora.cebuano(bench, "news.dev"), "--mono", corpora.europarl(bench, "train.fr-en.en")]
+    model, (source, reference) = "models/cebuano", corpora.cebuano(bench, "news.test")
+    trained = bench.timed(bench.ours(f"train --src ceb --tgt en {' '.join(text)} -o {model}"), output=model)
+    translated = bench.timed(bench.ours(f"translate {model} {source} -o ours.text"))
+    quality = bench.bleu(reference, "ours.text")
+    yield Row("Train and tune ceb-en on four resources (BLEU on news)", trained.rated(quality))
+    yield Row(f"Translate those {corpora.count(bench, source)[0]:,} lines of news", translated.rated(quality))
+
+
 def _tokenised(bench: Bench, name: str) -> str:
     """By our tokeniser, for both sides, and outside the timing."""
     copy = f"text/tokens.{name.rpartition('/')[2]}"

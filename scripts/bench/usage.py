@@ -35,14 +35,6 @@ def operations(bench: Bench) -> Iterator[Row]:
         yield Row(f"One step of the decoder, preset {preset}", Result().rated(quality, **counts))
 
 
-def scale(bench: Bench) -> Iterator[Row]:
-    source, target = corpora.large(bench, "fr"), corpora.large(bench, "en")
-    pairs = f"{corpora.count(bench, source)[0]:,} raw pairs"
-    yield Row(f"Align {pairs}", bench.timed(bench.ours(f"align {source} {target} -o ours.links")))
-    ours = bench.timed(models.train_command(bench, f"{source} {target}", "models/large"), output="models/large")
-    yield Row(f"Train on {pairs} (test BLEU)", ours.rated(models.bleu_on(bench, "models/large", "test")))
-
-
 def commands(bench: Bench) -> Iterator[Row]:
     models.tuned(bench)
     for size in QUICK_SIZES if bench.quick else SIZES:
