@@ -37,7 +37,7 @@ class Arrangement:
             )
 
 
-def _rows(texts: Sequence[Text], chance: random.Random | None) -> list[int]:
+def rows_with_text(texts: Sequence[Text], chance: random.Random | None) -> list[int]:
     """The rows that have text on every side, shuffled if there is a `chance`."""
     sides = zip(*(text.lines for text in texts), strict=True)
     rows = [row for row, lines in enumerate(sides) if all(line.strip() for line in lines)]
@@ -46,7 +46,7 @@ def _rows(texts: Sequence[Text], chance: random.Random | None) -> list[int]:
     return rows
 
 
-def _part(name: str, sides: Sequence[Text], rows: Sequence[int]) -> Bitext:
+def part_of(name: str, sides: Sequence[Text], rows: Sequence[int]) -> Bitext:
     return Bitext(name, *(dataclasses.replace(side, lines=[side.lines[row] for row in sorted(rows)]) for side in sides))
 
 
@@ -54,13 +54,13 @@ def _shares(data: Data, pairs: Sequence[Pair], chance: random.Random | None) -> 
     """Equal shares of train.fr, train.en and the like. A row that repeats a sentence is dropped, so none is shared."""
     texts = data.parallel_training_text(list(dict.fromkeys(language for pair in pairs for language in pair)))
     rows, seen = [], set[tuple[str, str]]()
-    for row in _rows(list(texts.values()), chance):
+    for row in rows_with_text(list(texts.values()), chance):
         forms = {(language, text.lines[row].casefold()) for language, text in texts.items()}
         if seen.isdisjoint(forms):
             rows.append(row)
             seen |= forms
     return {
-        pair: [_part(f"train.{pair_name(pair)}", [texts[language] for language in pair], rows[number :: len(pairs)])]
+        pair: [part_of(f"train.{pair_name(pair)}", [texts[language] for language in pair], rows[number :: len(pairs)])]
         for number, pair in enumerate(pairs)
     }
 
@@ -106,10 +106,10 @@ class _Arranger:
             size = self.settings.direct_pairs if is_direct else self.settings.leg_pairs
             if size is not None:
                 sides = Bitext.joined(data.corpora(pair)).sides
-                rows = _rows(sides, self.chance(pair_name(pair)))
+                rows = rows_with_text(sides, self.chance(pair_name(pair)))
                 if len(rows) < size:
                     self.notes.append(f"{pair_name(pair)} has only {len(rows):,} pairs, not the {size:,} asked for")
-                corpora[pair] = [_part(f"train.{pair_name(pair)}", sides, rows[:size])]
+                corpora[pair] = [part_of(f"train.{pair_name(pair)}", sides, rows[:size])]
         return data.with_corpora(corpora)
 
 

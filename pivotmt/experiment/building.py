@@ -68,15 +68,16 @@ def inputs_of(system: System, routes: Sequence[Route]) -> dict[str, System]:
     return {name: part(number) for name, number in zip(names, numbers, strict=True)}
 
 
-class Builder:
-    def __init__(self, config: Config, material: Material, cache: Cache, device: torch.device) -> None:
-        self.config, self.material, self.cache, self.device = config, material, cache, device
+class Stages:
+    """Models through the cache, under one config."""
+
+    def __init__(self, config: Config, cache: Cache, device: torch.device) -> None:
+        self.config, self.cache, self.device = config, cache, device
         self.training, self.tuning = build(TrainingSettings, config), build(TuningSettings, config)
         tuner = self.tuning.tuner
         # The seed is part of a key only where it can matter, so that a sweep over seeds reuses the rest.
         self.tuner_seed = None if tuner.method == "expected-bleu" else self.tuning.seed
         self.tuning_inputs = [dataclasses.asdict(tuner), dataclasses.asdict(Beam.of(tuner.beam)), self.tuner_seed]
-        self._tokenizers: dict[str, Tokenizer] = {}
 
     def _load(self, folder: Path, kind: Any) -> Any:
         return storage.load(folder, kind, self.device)
@@ -89,13 +90,24 @@ class Builder:
             lambda _, folder: self._load(folder, kind),
         )
 
-    def _model(self, stage: str, name: str, inputs: Any, make: Callable[[], Translator]) -> System:
+    def model(self, stage: str, name: str, inputs: Any, make: Callable[[], Translator]) -> System:
         finished = self._stored(stage, inputs, Translator, make)
         if finished.reused:
             log.info("%s: reused the stage '%s' from the cache", name, stage)
         facts = {"stages": {stage: round(finished.seconds, 2)}, "reused": finished.reused}
         reopen = functools.partial(self._load, self.cache.place(stage, finished.key), Translator)
         return System(finished.value, finished.key, facts, reopen)
+
+    def tuned(self, name: str, trained: System, dev: DevSet) -> System:
+        inputs = (trained.key, _contents(dev), self.tuning_inputs)
+        return self.model("tune", name, inputs, lambda: trained.model.tuned(dev, self.tuning))
+
+
+class Builder(Stages):
+    def __init__(self, config: Config, material: Material, cache: Cache, device: torch.device) -> None:
+        super().__init__(config, cache, device)
+        self.material = material
+        self._tokenizers: dict[str, Tokenizer] = {}
 
     def _tokenizer(self, language: str) -> Tokenizer:
         """One for all legs: tables can be joined only through text that is cut alike."""
@@ -114,7 +126,7 @@ class Builder:
         rules = [(dataclasses.asdict(dataclasses.replace(own, subwords=None)), own.segmentation) for own in tokenizers]
         ends = pair[0] == str(self.config["source"]), pair[1] == str(self.config["target"])
         training = dataclasses.replace(self.training, factors=self.training.factors.for_leg(*ends))
-        return self._model(
+        return self.model(
             "train",
             pair_name(pair),
             (pair, texts, more_text, rules, dataclasses.asdict(training)),
@@ -128,8 +140,7 @@ class Builder:
         if dev is None:
             log.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
             return trained
-        inputs = (trained.key, _contents(dev), self.tuning_inputs)
-        return self._model("tune", pair_name(pair), inputs, lambda: trained.model.tuned(dev, self.tuning))
+        return self.tuned(pair_name(pair), trained, dev)
 
     def pair(self, pair: Pair, role: dict[str, str]) -> System:
         system = self._tuned(pair, self._trained(pair))
@@ -151,6 +162,6 @@ class Builder:
             return join(models, config, direct=direct.reopen() if direct else None, dev=dev)
 
         inputs = (parts, config | {"seed": seed}, _contents(dev), self.tuning_inputs)
-        system = self._model("join", settings["name"], inputs, make)
+        system = self.model("join", settings["name"], inputs, make)
         facts = {"kind": "strategy", "settings": settings, "joint_dev": dev is not None, **system.facts}
         return dataclasses.replace(system, facts=facts | {"stages": {"joining": system.facts["stages"]["join"]}})

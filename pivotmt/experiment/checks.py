@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -66,6 +66,13 @@ def count_seen(lines: Sequence[str], training: set[str]) -> int:
     return sum(plain(line) in training for line in lines)
 
 
+def overlap(bitext: Bitext, seen: Mapping[str, set[str]]) -> dict[str, Any]:
+    """`seen` has each language's `plain_lines` of training."""
+    counts = [count_seen(side.lines, seen[side.language]) for side in bitext.sides]
+    target = counts[1] if bitext.target else None
+    return {"lines": len(bitext.source.lines), "source_in_training": counts[0], "target_in_training": target}
+
+
 def survey(data: Data, trained: Sequence[Pair], ends: Pair) -> tuple[dict[str, Any], list[str]]:
     """Read every text that the run needs, so that a bad one stops it before any work. Returns sizes and warnings."""
     corpora = {pair: data.required_corpora(pair) for pair in trained}
@@ -73,16 +80,9 @@ def survey(data: Data, trained: Sequence[Pair], ends: Pair) -> tuple[dict[str, A
     training = {language: data.training_text(language) for pair in trained for language in pair}
     seen = {language: plain_lines(texts) for language, texts in training.items()}
 
-    def overlap(bitext: Bitext | None) -> dict[str, Any] | None:
-        if bitext is None:
-            return None
-        counts = [count_seen(side.lines, seen[side.language]) for side in bitext.sides]
-        target = counts[1] if bitext.target else None
-        return {"lines": len(bitext.source.lines), "source_in_training": counts[0], "target_in_training": target}
-
     summary = {
         pair_name(pair): {"training_pairs": sum(len(corpus.source.lines) for corpus in corpora.get(pair, []))}
-        | {role: overlap(bitext) for role, bitext in roles.items()}
+        | {role: overlap(bitext, seen) if bitext else None for role, bitext in roles.items()}
         for pair, roles in sets.items()
     }
     bitexts = [*chain(*corpora.values()), *(each for roles in sets.values() for each in roles.values() if each)]

@@ -15,7 +15,7 @@ def paths_of(systems: Systems) -> list[str]:
     return [name for name, facts in systems.items() if facts["kind"] == "cascade" or facts.get("use") == "input"]
 
 
-def _gain(systems: Systems, name: str, other: str) -> Facts:
+def gain_over(systems: Systems, name: str, other: str) -> Facts:
     return {"gain": systems[name]["bleu"] - systems[other]["bleu"], "p": systems[name]["bleu_p"][other]}
 
 
@@ -29,7 +29,9 @@ def add_gains(systems: Systems) -> None:
             default = cascades[:1] if facts.get("fallback") else []
             roles = dict.fromkeys(facts.get("inputs", []), "an input") | roles
             roles |= dict.fromkeys(default, "the default path") | dict.fromkeys(best, "the best cascade")
-        facts["gains"] = [{"over": other, "role": role, **_gain(systems, name, other)} for other, role in roles.items()]
+        facts["gains"] = [
+            {"over": other, "role": role, **gain_over(systems, name, other)} for other, role in roles.items()
+        ]
 
 
 def oracle(metric: Metric, statistics: Mapping[str, Statistics]) -> Facts:
@@ -88,7 +90,7 @@ def means(systems: Systems, swept: Mapping[str, Mapping[str, str]]) -> list[Fact
             "cascade": [gain for gain in gains if gain["role"] == "the best cascade"],
             "direct": [gain for gain in gains if gain["role"] == "the direct system"],
             "first": [
-                _gain(systems, name, earlier[seed])
+                gain_over(systems, name, earlier[seed])
                 for seed, name in names.items()
                 if earlier.get(seed) in systems[name]["bleu_p"]
             ],

@@ -97,6 +97,18 @@ class Data:
         _check_lengths(source, target)
         return Bitext(stem, source, target)
 
+    def named(self, stem: str, languages: Sequence[str], key: str) -> list[Text]:
+        """The texts that the config's `key` names by their stem. They match line for line."""
+        if missing := [name for code in languages if (name := f"{stem}.{code}") not in self._names]:
+            stems = [name.removesuffix(f".{languages[0]}") for name in self._names if name.endswith(f".{languages[0]}")]
+            raise InputError(
+                f"{self.place} has no {' or '.join(missing)}; add what is missing, or change {key} "
+                f"(in {languages[0]} it has {', '.join(stems) or 'nothing'})"
+            )
+        texts = [self._text(stem, language) for language in languages]
+        _check_lengths(*texts)
+        return texts
+
     def _has(self, stem: str, pair: Pair) -> list[bool]:
         return [f"{stem}.{language}" in self._names for language in pair]
 

@@ -17,6 +17,11 @@ class Outcome:
         return self.test.target.lines if self.test and self.test.target else []
 
     @property
+    def is_trial(self) -> bool:
+        """The systems of an ablation have no saved model, and sections of their own in the report."""
+        return self.facts["kind"] in ("ablation", "in-domain")
+
+    @property
     def is_leg(self) -> bool:
         """Legs translate part of the way; every other kind of system goes from the source to the target."""
         return self.facts["kind"] == "leg"

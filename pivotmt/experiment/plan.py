@@ -22,7 +22,7 @@ def _language(value: Any, key: str) -> str:
     return code
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
@@ -49,7 +49,7 @@ class Plan:
         source, target = _language(config["source"], "source"), _language(config["target"], "target")
         if source == target:
             raise InputError(f"source and target are both {source}; name two languages")
-        pivots = [[_language(code, "a pivot") for code in _as_list(entry)] for entry in _as_list(config["pivots"])]
+        pivots = [[_language(code, "a pivot") for code in as_list(entry)] for entry in as_list(config["pivots"])]
         routes = tuple(dict.fromkeys((source, *codes, target) for codes in pivots if codes))
         for route in routes:
             if len(set(route)) < len(route):

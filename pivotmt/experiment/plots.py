@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 _MOST_TICKS = 5
+_LEAST_GAP = 12  # percent of the width between the labels of an axis
 _SPREAD = 3.0  # percent of the width between series at one value, so that equal scores stay apart
 
 
@@ -34,6 +35,21 @@ def scatter(points: Mapping[str, tuple[float, float]]) -> dict[str, Any]:
     across, up = _Axis([0, *(x for x, _ in points.values())]), _Axis([y for _, y in points.values()])
     series = {name: [(across.place(x), up.place(y))] for name, (x, y) in points.items()}
     return {"series": series, "across": across.marks, "up": up.marks, "joined": False}
+
+
+def by_size(series: Mapping[str, Sequence[tuple[int, float]]], levels: Mapping[str, float]) -> dict[str, Any]:
+    """Lines over sizes on a log scale, and `levels` to compare them with."""
+    sizes = sorted({size for points in series.values() for size, _ in points})
+    span = math.log(sizes[-1] / sizes[0])
+    across = {size: round(5 + 90 * math.log(size / sizes[0]) / span, 2) if span else 50 for size in sizes}
+    marks: list[tuple[float, str]] = []
+    for size in reversed(sizes):
+        if not marks or marks[-1][0] - across[size] >= _LEAST_GAP:
+            marks.append((across[size], f"{size:,}"))
+    up = _Axis([*levels.values(), *(value for points in series.values() for _, value in points)])
+    placed = {name: [(across[size], up.place(value)) for size, value in points] for name, points in series.items()}
+    lines = {name: up.place(value) for name, value in levels.items()}
+    return {"series": placed, "across": marks, "up": up.marks, "joined": True, "levels": lines}
 
 
 def by_setting(series: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from pivotmt.experiment import plots
+from pivotmt.experiment import ablation_report, plots
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.plan import hops, pair_name
 from pivotmt.experiment.terms import GENERALITY
@@ -88,6 +88,7 @@ def render(results: Mapping[str, Any], outcomes: Outcomes) -> str:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+    outcomes = {name: outcome for name, outcome in outcomes.items() if not outcome.is_trial}
     ends = [(each.facts["source"], each.facts["target"]) for each in outcomes.values() if not each.is_leg]
     one_run = {} if "runs" in results else outcomes  # a sweep leaves the explanations to each run's own report
     return templates.get_template("report.html").render(
@@ -97,7 +98,10 @@ def render(results: Mapping[str, Any], outcomes: Outcomes) -> str:
         scores=_scores(outcomes),
         sweep=_sweep(results),
         gains=_having(one_run, "gains"),
-        speed=_speed(one_run),
+        speed=None if "resources" in results else _speed(one_run),
+        combinations=ablation_report.combinations(results),
+        curves=ablation_report.curves(results),
+        main=next((each.facts for each in one_run.values() if each.facts["kind"] == "main"), None),
         fallbacks=_having(one_run, "fallback"),
         choosers=_having(one_run, "choices"),
         words=_having(one_run, "words"),

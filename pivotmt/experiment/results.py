@@ -12,7 +12,7 @@ import numpy as np
 from filelock import FileLock
 
 from pivotmt.errors import InputError
-from pivotmt.experiment import comparison
+from pivotmt.experiment import comparison, findings
 from pivotmt.experiment.cache import Cache, digest, make_folder
 from pivotmt.experiment.data import Bitext
 from pivotmt.experiment.outcome import Outcome
@@ -90,6 +90,8 @@ def _write(out: Path, outcomes: dict[str, Outcome], header: dict[str, Any], cach
     analysis: dict[str, Any]
     if "runs" in header:
         analysis = {"means": comparison.means(systems, {label: run["swept"] for label, run in header["runs"].items()})}
+    elif "resources" in header:
+        analysis = findings.analyse(systems)
     else:
         analysis = {"oracle": _compare_within_run(outcomes, cache)}
     results = {"systems": systems, **analysis, "signatures": signatures, **header}
@@ -150,7 +152,7 @@ def compare(top: Path, runs: Sequence[Run]) -> dict[str, Any]:
         results, label = read_results(run.out), run.out.name
         headers[label] = {key: value for key, value in results.items() if key != "systems"} | {"swept": run.swept}
         for name, facts in results["systems"].items():
-            if outcome := _kept(run.out, facts, run.tests):
+            if (outcome := _kept(run.out, facts, run.tests)) and not outcome.is_trial:
                 facts["run"], facts["translation"] = label, facts["translation"] and f"{label}/{facts['translation']}"
                 outcomes[f"{label}/{name}"] = outcome
     notes = list(dict.fromkeys(note for header in headers.values() for note in header["notes"]))

@@ -13,7 +13,7 @@ from pivotmt.decode import Beam
 from pivotmt.errors import InputError
 from pivotmt.experiment import demo_data, routing
 from pivotmt.experiment.arranging import Arrangement, arrange
-from pivotmt.experiment.building import Builder, System, cascade, inputs_of
+from pivotmt.experiment.building import Builder, Stages, System, cascade, inputs_of
 from pivotmt.experiment.cache import Cache, digest, versions
 from pivotmt.experiment.checks import survey
 from pivotmt.experiment.data import Data, open_folder
@@ -21,6 +21,7 @@ from pivotmt.experiment.documents import open_documents
 from pivotmt.experiment.material import Material
 from pivotmt.experiment.measuring import measure
 from pivotmt.experiment.plan import Pair, Plan, cascade_name, hops, pair_name
+from pivotmt.experiment.resource_run import run_resources
 from pivotmt.experiment.results import Run, add_results, claim
 from pivotmt.factors.settings import FactorSettings
 from pivotmt.settings import Config, build
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class DataSource:
-    name: Literal["folder", "demo", "documents"]
+    name: Literal["folder", "demo", "documents", "resources"]
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,12 @@ def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
 
 def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
+    out, cache = Path(settings.out).expanduser() / subfolder, _cache(settings)
+    if settings.data.name == "resources":
+        plan, stages = Plan.from_config(config), Stages(config, cache, device)
+        return run_resources(
+            plan.ends, stages, settings.decoder, settings.lowercase, out, _header(config, plan, device)
+        )
     plan, data, weighed = _planned(config, settings, device)
     data = data.with_factors(plan.ends, settings.factors.source, settings.factors.target)
     data, notes = arrange(data, plan, arrangement, settings.seed)
@@ -114,7 +121,6 @@ def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
         log.info("%s", demo_data.NOTE)
         notes.append(demo_data.NOTE)
 
-    out, cache = Path(settings.out).expanduser() / subfolder, _cache(settings)
     is_reference = arrangement.direct_use == "reference"
     material = Material(data, kinds, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference)
     builder = Builder(config, material, cache, device)  # checks the settings, before anything is written

@@ -1,0 +1,101 @@
+"""Which systems an ablation tries: combinations of resources, and ways to spend a little in-domain text."""
+
+import itertools
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pivotmt.errors import InputError
+from pivotmt.experiment.arranging import part_of, rows_with_text
+from pivotmt.experiment.checks import plain, plain_lines
+from pivotmt.experiment.data import Bitext, Text
+from pivotmt.experiment.resources import Holdings, Resource, bilingual, monolingual
+from pivotmt.experiment.trials import Trial
+from pivotmt.settings import require
+
+MOST_COMBINED = 6  # 63 combinations
+
+
+@dataclass(frozen=True)
+class AblationSettings:
+    resources: bool
+    every_combination: int
+    sizes: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        valid = 0 <= self.every_combination <= MOST_COMBINED
+        require(valid, "ablation.every_combination", self.every_combination, f"from 0 to {MOST_COMBINED}")
+        require(all(size > 0 for size in self.sizes), "ablation.sizes", list(self.sizes), "numbers of lines, from 1")
+
+
+def _subsets(resources: list[Resource], every_combination: int) -> Iterator[list[Resource]]:
+    """All but each resource; each bilingual one without monolingual text; and their combinations with all of it."""
+    paired, mono = bilingual(resources), monolingual(resources)
+    yield from ([other for other in resources if other is not resource] for resource in resources)
+    yield paired
+    yield from ([resource] for resource in paired)
+    for size in range(1, len(paired)) if len(paired) <= every_combination else [1]:
+        yield from ([*chosen, *mono] for chosen in itertools.combinations(paired, size))
+
+
+def combinations(holdings: Holdings, settings: AblationSettings) -> list[Trial]:
+    if not settings.resources:
+        return []
+    whole, trials = holdings.resources, []
+    for chosen in map(list, dict.fromkeys(map(tuple, _subsets(whole, settings.every_combination)))):
+        missing = [resource for resource in whole if resource not in chosen]
+        if missing and bilingual(chosen):
+            names = "+".join(resource.name for resource in chosen)
+            name = f"without-{missing[0].name}" if len(missing) == 1 else f"only-{names}"
+            trials.append(Trial(name, chosen, holdings.dev, {"kind": "ablation"}))
+    return trials
+
+
+def _fresh_rows(bitext: Bitext, used: Sequence[Text], chance: random.Random | None) -> list[int]:
+    """The rows that repeat neither each other nor a line in use elsewhere, on either side."""
+    rows, seen = (
+        [],
+        {side.language: plain_lines(t for t in used if t.language == side.language) for side in bitext.sides},
+    )
+    for row in rows_with_text(bitext.sides, chance):
+        forms = {side.language: plain(side.lines[row]) for side in bitext.sides}
+        if not any(form in seen[language] for language, form in forms.items()):
+            rows.append(row)
+            for language, form in forms.items():
+                seen[language].add(form)
+    return rows
+
+
+def _other_dev(holdings: Holdings, chance: random.Random | None) -> Bitext | None:
+    """No larger than the real dev set, so that only the domain differs."""
+    if (other := holdings.other_dev) is None:
+        return None
+    training = [side for resource in holdings.resources for side in resource.sides]
+    if not (rows := _fresh_rows(other, [*training, *holdings.dev.sides, *holdings.test.sides], chance)):
+        raise InputError(f"every line of {other.name} is in a resource or another set; change data.other_dev")
+    return part_of(other.name, other.sides, rows[: len(holdings.dev.source.lines)])
+
+
+def in_domain(holdings: Holdings, settings: AblationSettings, chance: random.Random | None) -> list[Trial]:
+    """A smaller sample of the dev set lies within a larger one. No trial is tuned on a line that it is trained on."""
+    if not settings.sizes:
+        return []
+    dev, whole = holdings.dev, holdings.resources
+    rows = _fresh_rows(dev, holdings.test.sides, chance)
+    other = _other_dev(holdings, chance)
+
+    def trial(name: str, resources: list[Resource], tuned_on: Bitext | None, use: str, lines: int) -> Trial:
+        facts = {"use": use, "in_domain_lines": lines, "tuned_on": tuned_on.name if tuned_on else None}
+        return Trial(name, resources, tuned_on, {"kind": "in-domain", **facts})
+
+    trials = [trial("untuned", whole, None, "none", 0)]
+    trials += [trial("other-dev", whole, other, "none", 0)] if other else []
+    for size in sorted({min(size, len(rows)) for size in (*settings.sizes, len(rows))} - {0}):
+        sample = part_of(dev.name, dev.sides, rows[:size])
+        more = [*bilingual(whole), Resource(dev.name, "parallel", *sample.sides), *monolingual(whole)]
+        trials.append(trial(f"dev-{size}", whole, sample, "dev", size))
+        trials.append(trial(f"train-{size}", more, other, "training", size))
+        if 2 * size <= len(rows):
+            rest = part_of(dev.name, dev.sides, rows[size : 2 * size])
+            trials.append(trial(f"halves-{2 * size}", more, rest, "halves", 2 * size))
+    return trials

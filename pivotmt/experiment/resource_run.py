@@ -1,0 +1,66 @@
+"""One job with `data=resources`: the system and its baselines first, and then the ablation."""
+
+import logging
+import random
+from pathlib import Path
+from typing import Any
+
+from pivotmt.decode import Beam
+from pivotmt.experiment import ablation
+from pivotmt.experiment.arranging import Arrangement
+from pivotmt.experiment.building import Stages
+from pivotmt.experiment.cache import digest
+from pivotmt.experiment.plan import Pair, pair_name
+from pivotmt.experiment.resources import open_resources, survey_resources
+from pivotmt.experiment.results import Run, add_results, claim
+from pivotmt.experiment.trials import Workshop
+from pivotmt.settings import build
+from pivotmt.storage import check_destination
+
+log = logging.getLogger(__name__)
+
+
+def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: Path, header: dict[str, Any]) -> Run:
+    config, name = stages.config, pair_name(pair)
+    settings = build(ablation.AblationSettings, config["ablation"], "ablation")
+    holdings = open_resources(config, pair)
+    seed = stages.tuning.seed if build(Arrangement, config["data"], "data").sample == "random" else None
+    trials = ablation.combinations(holdings, settings)
+    trials += ablation.in_domain(holdings, settings, None if seed is None else random.Random(seed))
+    header = survey_resources(holdings) | header
+    if not (terms := [resource for resource in holdings.resources if resource.kind == "terms"]):
+        header["notes"].append(
+            "data.terms names no term list, so the gloss is made from the words that the parallel text links"
+        )
+    for note in header["notes"]:
+        log.warning("%s", note)
+    lock = claim(out)
+    folders = [check_destination(out / "models" / system) for system in (name, "gloss")]
+
+    workshop = Workshop(holdings, stages, beam, lowercase)
+    main = workshop.main()
+    with lock:
+        main.model.save(folders[0])
+    log.info("the system is ready: pivotmt serve %s", folders[0])
+    gloss = workshop.gloss(terms)
+    copied = {"kind": "baseline", "resources": [], "seconds": 0.0, "stages": {}, "reused": False}
+    outcomes = {
+        name: workshop.measure(main, "main", holdings.resources),
+        "gloss": workshop.measure(gloss, "baseline", terms),
+        "untranslated": workshop.outcome(copied, holdings.test.source.lines),
+    }
+    # Jobs that differ only in `ablation` add to each other's results.
+    sets = [each and (each.name, each.contents) for each in (holdings.dev, holdings.test, holdings.other_dev)]
+    header["fingerprint"] = digest(main.key, gloss.key, sets, vars(beam), lowercase, seed)
+    with lock:
+        gloss.model.save(folders[1])
+        run = add_results(out, outcomes, header, stages.cache)
+    if not trials:
+        return run
+
+    log.info("%s has its scores; the ablation will add %d systems", out / "report.html", len(trials))
+    for number, trial in enumerate(trials, 1):
+        log.info("ablation %d of %d: %s", number, len(trials), trial.name)
+        outcomes[trial.name] = workshop.run(trial)
+    with lock:
+        return add_results(out, outcomes, header, stages.cache)

@@ -1,0 +1,174 @@
+"""The named resources of one language pair, and the sets that it is tuned and tested on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from pivotmt.errors import InputError
+from pivotmt.experiment.cache import digest
+from pivotmt.experiment.checks import count_seen, overlap, plain_lines, swap_warnings
+from pivotmt.experiment.data import Bitext, Data, Text, open_folder
+from pivotmt.experiment.plan import Pair, as_list, pair_name
+from pivotmt.settings import Config, build
+from pivotmt.systems.data import Corpus
+from pivotmt.text.files import read_lines
+
+Kind = Literal["parallel", "terms", "monolingual"]
+
+_FOR_PIVOTS = ("leg_pairs", "direct_pairs", "disjoint", "other", "direct")
+
+
+@dataclass(frozen=True)
+class ResourceSettings:
+    encoding: str
+    parallel: tuple[str, ...]
+    terms: tuple[str, ...]
+    monolingual: tuple[str, ...]
+    dev: str
+    test: str
+    other_dev: str | None
+
+    def __post_init__(self) -> None:
+        if not (self.parallel or self.terms):
+            raise InputError(
+                "name the resources by their files' stems, as in 'data.parallel=[bible]' 'data.terms=[words]'"
+            )
+        stems = [*self.parallel, *self.terms, *self.monolingual, self.dev, self.test, self.other_dev]
+        if repeated := [stem for stem, count in Counter(stems).items() if count > 1]:
+            raise InputError(
+                f"{repeated[0]} is named twice in data; a text is one resource, one dev set or the test set"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    name: str
+    kind: Kind
+    source: Text | None
+    target: Text
+
+    @property
+    def sides(self) -> list[Text]:
+        return [self.source, self.target] if self.source else [self.target]
+
+    @property
+    def corpus(self) -> Corpus:
+        assert self.source
+        return Corpus(self.name, self.source.lines, self.target.lines)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.name, [(side.language, side.lines) for side in self.sides])
+
+
+def bilingual(resources: Sequence[Resource]) -> list[Resource]:
+    return [resource for resource in resources if resource.source]
+
+
+def monolingual(resources: Sequence[Resource]) -> list[Resource]:
+    return [resource for resource in resources if not resource.source]
+
+
+@dataclass(frozen=True)
+class Holdings:
+    pair: Pair
+    resources: list[Resource]
+    dev: Bitext
+    test: Bitext
+    other_dev: Bitext | None
+
+    def texts(self, language: str) -> list[Text]:
+        return [side for resource in self.resources for side in resource.sides if side.language == language]
+
+
+def _short_name(stem: str) -> str:
+    return stem.removeprefix("train.").removesuffix(".train")
+
+
+def _outside(config: Config, language: str, encoding: str) -> list[Resource]:
+    paths = list(map(str, as_list(config["mono"])))
+    names = ["outside"] if len(paths) == 1 else [f"outside{number}" for number in range(1, len(paths) + 1)]
+    return [
+        Resource(name, "monolingual", None, Text(path, language, read_lines(path, encoding)))
+        for name, path in zip(names, paths, strict=True)
+    ]
+
+
+def _in_folder(data: Data, settings: ResourceSettings, pair: Pair) -> list[Resource]:
+    kinds: dict[Kind, Sequence[str]] = {"parallel": settings.parallel, "terms": settings.terms}
+    found = [
+        Resource(_short_name(stem), kind, *data.named(stem, pair, f"data.{kind}"))
+        for kind, stems in kinds.items()
+        for stem in stems
+    ]
+    unasked = ["mono"] * (f"mono.{pair[1]}" in data.names)
+    return found + [
+        Resource(_short_name(stem), "monolingual", None, *data.named(stem, pair[1:], "data.monolingual"))
+        for stem in dict.fromkeys([*settings.monolingual, *unasked])
+    ]
+
+
+def _has_text(sides: Sequence[Text]) -> None:
+    if not any(all(map(str.strip, lines)) for lines in zip(*(side.lines for side in sides), strict=True)):
+        fault = "have no line with text on both sides" if sides[1:] else "holds only blank lines"
+        raise InputError(f"{' and '.join(side.place for side in sides)} {fault}; name another text")
+
+
+def open_resources(config: Config, pair: Pair) -> Holdings:
+    """Read every text, so that a bad one stops the run before any work."""
+    others = {f"data.{key}": config["data"][key] for key in _FOR_PIVOTS} | {"pivots": config["pivots"]}
+    others |= {f"factors.{side}": config["factors"][side] for side in ("source", "target")}
+    if given := [key for key, value in others.items() if value]:
+        raise InputError(f"data=resources trains one pair on whole, plain texts; leave out {', '.join(given)}")
+    settings, data = build(ResourceSettings, config["data"], "data"), open_folder(config["data"])
+    resources = _in_folder(data, settings, pair) + _outside(config, pair[1], settings.encoding)
+    if repeated := [name for name, count in Counter(each.name for each in resources).items() if count > 1]:
+        raise InputError(f"two resources would be called {repeated[0]}; rename the files of one")
+    for resource in resources:
+        _has_text(resource.sides)
+
+    def named_set(key: str) -> Bitext:
+        stem = getattr(settings, key)
+        _has_text(sides := data.named(stem, pair, f"data.{key}"))
+        return Bitext(stem, *sides)
+
+    other_dev = named_set("other_dev") if settings.other_dev else None
+    return Holdings(pair, resources, named_set("dev"), named_set("test"), other_dev)
+
+
+def _described(resource: Resource, holdings: Holdings) -> dict[str, Any]:
+    seen = {side.language: plain_lines([side]) for side in resource.sides}
+    sets = {"dev": holdings.dev, "test": holdings.test}
+    return {
+        "kind": resource.kind,
+        "files": [side.place for side in resource.sides],
+        "lines": len(resource.target.lines),
+        "target_words": sum(len(line.split()) for line in resource.target.lines),
+        **{
+            f"{role}_lines_seen": max(count_seen(side.lines, seen.get(side.language, set())) for side in bitext.sides)
+            for role, bitext in sets.items()
+        },
+    }
+
+
+def survey_resources(holdings: Holdings) -> dict[str, Any]:
+    """The `resources`, `data` and `notes` of results.json."""
+    resources = {resource.name: _described(resource, holdings) for resource in holdings.resources}
+    seen = {language: plain_lines(holdings.texts(language)) for language in holdings.pair}
+    dev, test, parallel = holdings.dev, holdings.test, bilingual(holdings.resources)
+    sizes = {"training_pairs": sum(len(resource.target.lines) for resource in parallel)}
+    sets = [each for each in (dev, test, holdings.other_dev) if each]
+    bitexts = [*(Bitext(resource.name, *resource.sides) for resource in parallel), *sets]
+    notes = swap_warnings(bitexts, [resource.target for resource in monolingual(holdings.resources)])
+    leaks = {(name, role): facts[f"{role}_lines_seen"] for name, facts in resources.items() for role in ("dev", "test")}
+    leaks[dev.name, "test"] = count_seen(test.source.lines, plain_lines([dev.source]))
+    effects = {"dev": "tuning trusts it too much", "test": "the scores flatter"}
+    notes += [
+        f"{name} holds {count:,} of the {role} lines, so {effects[role]}"
+        for (name, role), count in leaks.items()
+        if count
+    ]
+    data = {pair_name(holdings.pair): sizes | {"dev": overlap(dev, seen), "test": overlap(test, seen)}}
+    return {"resources": resources, "data": data, "notes": notes}

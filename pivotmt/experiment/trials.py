@@ -1,0 +1,166 @@
+"""Systems made from some of a pair's resources: training, tuning and testing them, each as a stage."""
+
+import dataclasses
+import itertools
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+from pivotmt.decode import Beam
+from pivotmt.decode.model import TABLE
+from pivotmt.experiment.building import Stages, System
+from pivotmt.experiment.cache import Finished, digest
+from pivotmt.experiment.data import Bitext
+from pivotmt.experiment.outcome import Outcome
+from pivotmt.experiment.plan import pair_name
+from pivotmt.experiment.resources import Holdings, Resource, bilingual, monolingual
+from pivotmt.lm import LanguageModel
+from pivotmt.phrases.links import linked_tokens
+from pivotmt.phrases.table import SHARE
+from pivotmt.systems.data import AlignedCorpus, Corpus, DevSet
+from pivotmt.systems.gloss import Gloss, build_gloss
+from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.training import train_pair
+from pivotmt.systems.translator import Translator
+from pivotmt.tensors.segments import best_in_group, take
+from pivotmt.text.patterns import unmarked
+from pivotmt.text.tokenizer import Tokenizer
+
+_UNKNOWN_WORDS_KEPT = 20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A system that is made only to be scored."""
+
+    name: str
+    resources: list[Resource]
+    dev: Bitext | None  # None keeps the untuned weights
+    facts: dict[str, Any]
+
+
+def _words(tokens: Sequence[str]) -> list[str]:
+    return [token for token in tokens if any(map(str.isalpha, token))]
+
+
+def _resource_weights(model: Translator, resources: Sequence[Resource]) -> dict[str, Any]:
+    """Each resource's weight in the table, and that of its LM, where it has them."""
+    if not isinstance(model, PhraseBased) or isinstance(model, Gloss):
+        return {}
+    weights = model.describe()["weights"]
+    shares = dict(zip(model.model.table.score_names, weights[TABLE], strict=True))
+    paired = {r.name: {"table": shares.get(f"{SHARE}corpus{n}")} for n, r in enumerate(bilingual(resources), 1)}
+    return paired | {r.name: {"lm": weights[f"LM{n}"][0]} for n, r in enumerate(monolingual(resources), 1)}
+
+
+def _linked_words(corpus: AlignedCorpus) -> Corpus:
+    """A term list from parallel text: each source word, and the word that it is most often linked to."""
+    source, target = corpus.source, corpus.target
+    left, right = linked_tokens(source.sentences, target.sentences, corpus.links)  # [links], [links]
+    keys = take(source.sentences.values, left).long() << 32 | take(target.sentences.values, right)
+    pairs, counts = keys.unique(return_counts=True)
+    best = take(pairs, best_in_group(counts.float(), pairs >> 32, len(source.vocabulary), 1)[0])
+    sides = (source, best >> 32), (target, best & 0xFFFFFFFF)
+    return Corpus(
+        "the linked words", *([unmarked(text.vocabulary.words[i]) for i in ids.tolist()] for text, ids in sides)
+    )
+
+
+class Workshop:
+    """Only the main system and the gloss are kept on disk. Of a trial, the cache keeps the translation."""
+
+    def __init__(self, holdings: Holdings, stages: Stages, beam: Beam, lowercase: bool) -> None:
+        self.holdings, self.stages, self.beam, self.lowercase = holdings, stages, beam, lowercase
+        self._latest: tuple[str, Translator] | None = None  # trials that differ only in tuning follow each other
+        self._known_lms: dict[tuple[str, ...], LanguageModel] = {}
+
+    def _training_key(self, resources: Sequence[Resource]) -> str:
+        return digest([resource.key for resource in resources], dataclasses.asdict(self.stages.training))
+
+    def _train(self, resources: Sequence[Resource], tokenizers: tuple[Tokenizer, Tokenizer] | None) -> PhraseBased:
+        corpora = [resource.corpus for resource in bilingual(resources)]
+        mono = [resource.target.lines for resource in monolingual(resources)]
+        settings, device = self.stages.training, self.stages.device
+        return train_pair(*self.holdings.pair, corpora, settings, device, mono=mono, tokenizers=tokenizers)
+
+    @cached_property
+    def _untuned(self) -> System:
+        resources, name = self.holdings.resources, pair_name(self.holdings.pair)
+        return self.stages.model("train", name, self._training_key(resources), lambda: self._train(resources, None))
+
+    @property
+    def _pair(self) -> PhraseBased:
+        return cast(PhraseBased, self._untuned.model)
+
+    @property
+    def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
+        """The main system's serve every trial: all then count the same words, and can share LMs."""
+        return self._pair.processing.source, self._pair.processing.target
+
+    def main(self) -> System:
+        return self.stages.tuned(pair_name(self.holdings.pair), self._untuned, _dev_set(self.holdings.dev))
+
+    def gloss(self, terms: Sequence[Resource]) -> System:
+        def make() -> Translator:
+            corpora = [each.corpus for each in terms] or [_linked_words(cast(AlignedCorpus, self._pair.corpus))]
+            return build_gloss(*self.holdings.pair, corpora, self.stages.training, self.stages.device)
+
+        return self.stages.model("gloss", "gloss", self._training_key(terms or self.holdings.resources), make)
+
+    def _trained(self, resources: list[Resource]) -> Translator:
+        if resources == self.holdings.resources:
+            return self._untuned.model
+        key = self._training_key(resources)
+        if not (self._latest and self._latest[0] == key):
+            self._latest = None  # one model in memory at a time
+            self._latest = key, self._train(resources, self._tokenizers)
+        return self._latest[1]
+
+    @cached_property
+    def _test_words(self) -> int:
+        return sum(len(_words(self._tokenizers[0].tokenize(line))) for line in self.holdings.test.source.lines)
+
+    def _test(self, model: Translator, resources: Sequence[Resource]) -> dict[str, Any]:
+        began = time.perf_counter()
+        translations = model.translate_in_detail(self.holdings.test.source.lines, self.beam)
+        seconds = round(time.perf_counter() - began, 3)
+        unknown = Counter(_words(list(itertools.chain(*(each.unknown for each in translations)))))
+        facts = {
+            "resources": [resource.name for resource in resources],
+            "seconds": seconds,
+            "stages": model.describe().get("seconds", {}) | {"translating": seconds},
+            "lines_with_unknown_words": sum(bool(each.unknown) for each in translations),
+            "unknown_rate": unknown.total() / max(self._test_words, 1),
+            "unknown_words": dict(unknown.most_common(_UNKNOWN_WORDS_KEPT)),
+            "weights": _resource_weights(model, resources),
+        }
+        return {"lines": [each.text for each in translations], "facts": facts}
+
+    def _tested(self, inputs: Any, make: Callable[[], Translator], resources: Sequence[Resource]) -> Finished[Any]:
+        inputs = inputs, self._untuned.key, dataclasses.asdict(self.beam), self.holdings.test.source.lines
+        return self.stages.cache.value("trial", inputs, lambda: self._test(make(), resources))
+
+    def outcome(self, facts: dict[str, Any], lines: list[str]) -> Outcome:
+        (source, target), test = self.holdings.pair, self.holdings.test
+        shared = {"source": source, "target": target, "test_lines": len(lines), "test_set": digest(test.contents)}
+        return Outcome(facts | shared | {"lowercase": self.lowercase}, test, lines)
+
+    def measure(self, system: System, kind: str, resources: Sequence[Resource]) -> Outcome:
+        tested = self._tested(system.key, lambda: system.model, resources).value
+        return self.outcome({"kind": kind, **system.facts, **tested["facts"]}, tested["lines"])
+
+    def run(self, trial: Trial) -> Outcome:
+        def make() -> Translator:
+            model = self._trained(trial.resources)
+            return model.tuned(_dev_set(trial.dev), self.stages.tuning) if trial.dev else model
+
+        tuning = (trial.dev.contents, self.stages.tuning_inputs) if trial.dev else None
+        tested = self._tested((self._training_key(trial.resources), tuning), make, trial.resources)
+        return self.outcome(trial.facts | {"reused": tested.reused} | tested.value["facts"], tested.value["lines"])
+
+
+def _dev_set(dev: Bitext) -> DevSet:
+    return DevSet(dev.source.lines, dev.contents[1:])
