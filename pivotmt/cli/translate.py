@@ -1,8 +1,8 @@
-"""pivotmt translate: raw text in, cased and detokenised text out, line for line."""
+"""pivotmt translate: raw text in, cased and detokenised text out, line for line or document for document."""
 
 import argparse
 import itertools
-import sys
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,40 +11,37 @@ from pivotmt.cli import options
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
-    from pivotmt.systems.translator import Hypothesis, Translation
+    from pivotmt.bulk.sharing import Work
+    from pivotmt.decode.beam import Beam
+    from pivotmt.systems.translator import Hypothesis, Translation, Translator
 
-# A chunk is translated and written before the next is read, so memory does not grow with the input.
-CHUNK_LINES, CHUNK_CHARACTERS = 20_000, 4_000_000
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model folder")
-    parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="the text (default: standard input)")
-    parser.add_argument("-o", "--output", metavar="FILE", default="-", help="where to write (default: standard output)")
+    parser.add_argument(
+        "file", metavar="FILE|FOLDER", nargs="?", default="-", help="lines, or documents (default: standard input)"
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="FILE|FOLDER", default="-", help="where to write (default: standard output)"
+    )
     parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--nbest", type=options.positive, metavar="N", help="N translations a line, in Moses' format")
     form.add_argument("--explain", action="store_true", help="show each line's path, pivot text and phrases")
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
+    parser.add_argument(
+        "--layout",
+        choices=("auto", "lines", "wrapped"),
+        help="of a folder's documents: a paragraph a line, or paragraphs that run over lines (default: auto)",
+    )
     options.add_shared(parser, seed=True)
 
 
-def _chunks(lines: Iterable[str], most_lines: int) -> Iterator[list[str]]:
-    chunk: list[str] = []
-    characters = 0
-    for line in lines:
-        chunk.append(line)
-        characters += len(line)
-        if len(chunk) >= most_lines or characters >= CHUNK_CHARACTERS:
-            yield chunk
-            chunk, characters = [], 0
-    if chunk:
-        yield chunk
-
-
-def _nbest_lines(lists: Iterable[Sequence["Hypothesis"]], numbers: Iterator[int]) -> Iterator[str]:
+def _nbest_lines(lists: Iterable[Sequence["Hypothesis"]], first: int) -> Iterator[str]:
     """Moses' format: line number ||| text ||| Name= value value Name= value ||| score."""
-    for hypotheses, number in zip(lists, numbers, strict=False):
+    for number, hypotheses in enumerate(lists, first):
         for hypothesis in hypotheses:
             text = hypothesis.text.replace("|||", "&#124;" * 3)
             features = (
@@ -76,41 +73,72 @@ def _refuse_overwriting(source: str, output: str) -> None:
         raise InputError(f"-o {output} would overwrite the text to translate; name another file")
 
 
+def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
+    from pivotmt.text import files
+
+    if not is_folder:
+        if arguments.layout:
+            raise InputError("--layout is for a folder of documents; a file is translated line for line")
+        files.check_output(arguments.output)
+        _refuse_overwriting(arguments.file, arguments.output)
+    elif arguments.output == "-":
+        raise InputError(f"{arguments.file} is a folder; name a folder for its translations with -o")
+    elif arguments.nbest or arguments.explain:
+        raise InputError(f"--nbest and --explain are for one file, and {arguments.file} is a folder")
+
+
+def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
+    from pivotmt.bulk import sharing, streams
+    from pivotmt.text import factors, files
+
+    def work(lines: list[str], before: int) -> list[str]:
+        with factors.in_files({factors.INPUT: files.display_name(arguments.file)}, before):
+            if arguments.nbest:
+                lists = model.nbest(lines, arguments.nbest, beam, tokenized=arguments.tokenized)
+                return list(_nbest_lines(lists, before))
+            if arguments.explain:
+                explained = model.explain(lines, beam, tokenized=arguments.tokenized)
+                return list(itertools.chain.from_iterable(map(_explanation, lines, explained)))
+            return model.translate(lines, beam, tokenized=arguments.tokenized)
+
+    def job(shared_work: "Work") -> None:
+        most_lines = min(streams.CHUNK_LINES, 10 * streams.CHUNK_LINES // (arguments.nbest or 1))
+        chunks = streams.chunks_of(arguments.file, arguments.encoding, most_lines)
+        files.write_blocks(arguments.output, streams.answers(shared_work, chunks))
+
+    sharing.lead(job, work)
+
+
+def _translate_folder(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
+    from pivotmt.bulk.folders import translate_folder
+
+    reading = {"tokenized": arguments.tokenized, "encoding": arguments.encoding, "layout": arguments.layout or "auto"}
+    report = translate_folder(model, arguments.file, arguments.output, beam, **reading)
+    counts = {
+        "translated": report.translated,
+        "already done": report.already_done,
+        "failed": len(report.failures),
+        "hidden or passed over": report.passed_over,
+    }
+    logger.info("documents: %s", ", ".join(f"{count:,} {state}" for state, count in counts.items() if count) or "none")
+    if report.failures:
+        raise InputError(
+            f"{len(report.failures):,} of the files in {arguments.file} could not be translated, as the warnings say; "
+            "the same command tries only those again"
+        )
+
+
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.decode.beam import Beam
     from pivotmt.settings import build, load_config
-    from pivotmt.text import factors, files
+    from pivotmt.tensors import ranks
+    from pivotmt.text.files import expanded
 
-    files.check_output(arguments.output)
-    _refuse_overwriting(arguments.file, arguments.output)
+    is_folder = ranks.on_first(lambda: arguments.file != "-" and expanded(arguments.file).is_dir())
+    ranks.on_first(lambda: _check(arguments, is_folder))
     width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
     preset = {"decoder": width} if width else {}
     beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
-    model, numbers = pivotmt.load(arguments.model, arguments.device), itertools.count()
-
-    places, lines_done = {factors.INPUT: files.display_name(arguments.file)}, 0
-
-    def translate(chunk: list[str]) -> Iterable[str]:
-        nonlocal lines_done
-        with factors.in_files(places, lines_done):
-            lines_done += len(chunk)
-            return results(chunk)
-
-    def results(chunk: list[str]) -> Iterable[str]:
-        if arguments.nbest:
-            return _nbest_lines(model.nbest(chunk, arguments.nbest, beam, tokenized=arguments.tokenized), numbers)
-        if arguments.explain:
-            explained = model.explain(chunk, beam, tokenized=arguments.tokenized)
-            return itertools.chain.from_iterable(map(_explanation, chunk, explained))
-        return model.translate(chunk, beam, tokenized=arguments.tokenized)
-
-    typed = arguments.file == "-" and sys.stdin.isatty()
-    most_lines = 1 if typed else min(CHUNK_LINES, 10 * CHUNK_LINES // (arguments.nbest or 1))
-    chunks = _chunks(files.iter_input(arguments.file, arguments.encoding), most_lines)
-    translations = map(translate, chunks)
-    if arguments.output == "-":
-        for lines in translations:
-            files.write_lines("-", lines)
-    else:
-        files.write_lines(arguments.output, itertools.chain.from_iterable(translations))
+    model = pivotmt.load(arguments.model, arguments.device)
+    (_translate_folder if is_folder else _translate_lines)(model, beam, arguments)

@@ -2,14 +2,18 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pivotmt.errors import InputError
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled
 
 TERMINAL = r"[\p{Sentence_Terminal}…།]"
 CLOSER = r"""[\p{Pe}\p{Pf}\p{Pi}"']"""
+MARKER = r"(?:[-*+•◦▪‣–—>]|#{1,6}|\d{1,3}[.)])\s++"  # of an item, a quotation or a heading
 
+Layout = Literal["auto", "lines", "wrapped"]
+
+_RULE = r" ?[-=_*~#]{3,}+"
 _MARK = r"\s*<(?i:P|CHAPTER|SPEAKER)(?:\s[^<>]*+)?>\s*"
 _ENDING = rf"(?r){TERMINAL}(?:\s?{CLOSER})*"
 _UNSPACED = rf"[{UNSPACED_LETTER}\u3000-\u303f\uff00-\uffef]"
@@ -17,13 +21,23 @@ _WIDTHS = range(15, 200)  # of the columns in which text is wrapped
 _FULL = 0.7  # of that width: a shorter line was not cut for lack of room
 
 
+class Paragraph(NamedTuple):
+    start: int  # its first line
+    stop: int
+    text: str
+
+
 def is_mark(line: str) -> bool:
     """Whether a line is <P>, <CHAPTER ...> or <SPEAKER ...>, as in Europarl."""
     return "<" in line and compiled(_MARK).fullmatch(line) is not None
 
 
-def paragraphs_of(lines: Iterable[str], layout: Literal["auto", "lines", "wrapped"] = "auto") -> list[str]:
+def paragraphs_of(lines: Iterable[str], layout: Layout = "auto") -> list[str]:
     """A blank line always ends a paragraph, and a mark is one of its own. So is each line, unless lines are wrapped."""
+    return [paragraph.text for paragraph in find_paragraphs(lines, layout)]
+
+
+def find_paragraphs(lines: Iterable[str], layout: Layout) -> list[Paragraph]:
     if isinstance(lines, str):
         raise InputError("expected a list of lines, not one string; write text.split('\\n')")
     # An indent stays, as one space.
@@ -31,13 +45,18 @@ def paragraphs_of(lines: Iterable[str], layout: Literal["auto", "lines", "wrappe
     lengths = sorted(len(line) for line in lines if _is_text(line))
     width = lengths[len(lengths) * 9 // 10] if lengths else 0
     if layout == "lines" or (layout == "auto" and not (width in _WIDTHS and _is_wrapped(lines, width))):
-        return [line.lstrip() for line in lines if line]
+        return [Paragraph(number, number + 1, line.lstrip()) for number, line in enumerate(lines) if line]
     words = set(compiled(r"\w+").findall(" ".join(lines))) if any(line.endswith("-") for line in lines) else set()
-    parts = [
-        _joined(line.lstrip(), following.lstrip(), words) if _runs_on(line, following, width) else line.lstrip() + "\n"
-        for line, following in itertools.pairwise([*lines, ""])
-    ]
-    return list(filter(None, "".join(parts).split("\n")))
+    paragraphs: list[Paragraph] = []
+    parts: list[str] = []
+    for stop, (line, following) in enumerate(itertools.pairwise([*lines, ""]), 1):
+        start = stop - 1 - len(parts)
+        if _runs_on(line, following, width) and not _starts_item(following, line, lines[start]):
+            parts.append(_joined(line.lstrip(), following.lstrip(), words))
+        elif line:
+            paragraphs.append(Paragraph(start, stop, "".join(parts) + line.lstrip()))
+            parts = []
+    return paragraphs
 
 
 def _is_text(line: str) -> bool:
@@ -66,6 +85,15 @@ def _runs_on(line: str, following: str, width: int) -> bool:
     indented = following[0].isspace() and not line[0].isspace()
     needed = 1 if compiled(_UNSPACED).match(start) else len(start.partition(" ")[0])
     return len(line) + needed >= _FULL * width and not (indented and _ends_sentence(line))
+
+
+def _starts_item(line: str, previous: str, opening: str) -> bool:
+    """A dash or a number may also come to start a line in mid-sentence. `opening` began the paragraph before."""
+    marker = compiled(f" ?{MARKER}")
+    if marker.match(line):
+        could_open_list = not compiled(r" ?(?:[2-9]|\d\d)").match(line)
+        return bool(marker.match(opening)) or (could_open_list and (previous[-1] in ":;" or _ends_sentence(previous)))
+    return any(map(compiled(_RULE).fullmatch, (line, previous)))
 
 
 def _joined(line: str, following: str, words: set[str]) -> str:

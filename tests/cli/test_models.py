@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from pivotmt.cli import translate
+from pivotmt.bulk import streams
 from pivotmt.cli.main import run_command
 from tests.experiment import toy
 
@@ -37,7 +37,7 @@ def described(command, model):
 
 
 def test_translate_answers_line_for_line_across_chunks(command, monkeypatch):
-    monkeypatch.setattr(translate, "CHUNK_LINES", 2)
+    monkeypatch.setattr(streams, "CHUNK_LINES", 2)
     result = command("translate", "fr-en", stdin=f"\ufeff{FRENCH}\r\n\n \n{FRENCH}\n{FRENCH}")
     assert (result.out, result.err) == (f"{ENGLISH}\n\n\n{ENGLISH}\n{ENGLISH}\n", "")
 
@@ -49,7 +49,7 @@ def test_translate_to_a_file_with_flags_between_the_names(command, home):
 
 
 def test_nbest_lists_are_in_moses_format(command, monkeypatch):
-    monkeypatch.setattr(translate, "CHUNK_LINES", 2)
+    monkeypatch.setattr(streams, "CHUNK_LINES", 2)
     weights = described(command, "fr-en")["weights"]
     out = command(
         "translate", "fr-en", "--nbest", 3, "--set", "decoder.threshold=50", stdin=f"{FRENCH}\n\nchat ||| chien\n"

@@ -143,7 +143,7 @@ def test_a_wrong_token_is_named_with_its_file_and_line(tmp_path, capsys, monkeyp
     for rest in [bad], [en, "--mono", bad], [en, "--dev", de, bad], [en, "--dev", bad, en]:
         assert message in fails(*start, *rest)
     assert run_command([*start, en]) == 0
-    monkeypatch.setattr("pivotmt.cli.translate.CHUNK_LINES", 2)
+    monkeypatch.setattr("pivotmt.bulk.streams.CHUNK_LINES", 2)
     assert message in fails("translate", out, bad)
     assert message in fails("tune", out, "--dev", bad, en)
     with pytest.raises(InputError, match=r"line 1: 'a\|\|c' has an empty factor"):

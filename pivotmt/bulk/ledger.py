@@ -1,0 +1,127 @@
+"""The output folder, and its record of what was written there, from which text and with which settings.
+
+A translation is drafted in a hidden folder, entered in the record, and only then moved to its place. It counts as done
+if the file in that place has the digest of an entry for today's source and settings. So a kill at any moment is safe.
+"""
+
+import contextlib
+import errno
+import hashlib
+import itertools
+import os
+import shutil
+import sqlite3
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from pathlib import Path
+from typing import NamedTuple
+
+from pivotmt.drafts import locked
+from pivotmt.errors import InputError, write_error
+
+LEDGER_FOLDER = ".pivotmt"
+
+_TABLE = "written (name BLOB, origin BLOB, output BLOB, PRIMARY KEY (name, origin, output)) WITHOUT ROWID"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_DIGEST_BYTES = 16
+
+
+class State(Enum):
+    MISSING = auto()
+    STALE = auto()  # ours, but of another text or with other settings
+    DONE = auto()
+    EDITED = auto()  # since it was done
+    FOREIGN = auto()  # not as we wrote it, nor up to date
+
+
+class Draft(NamedTuple):
+    name: str  # of its place in the output folder
+    origin: bytes  # the digest of its source and settings
+    path: Path
+
+
+def digest(path: Path, seed: bytes = b"") -> bytes:
+    found = hashlib.sha256(seed)
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 16):
+            found.update(block)
+    return found.digest()[:_DIGEST_BYTES]
+
+
+def check_folders(folder: Path, out: Path) -> None:
+    if not folder.is_dir():
+        raise InputError(f"cannot read {folder}: there is no such folder")
+    if folder.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"translations in {out} could overwrite the documents in {folder}; name another folder")
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; name a new folder for the translations")
+    if out.exists() and not (out / LEDGER_FOLDER).is_dir() and any(out.glob("[!.]*")):
+        raise InputError(f"{out} holds something other than pivotmt's translations; name a new or empty folder")
+
+
+class Ledger:
+    def __init__(self, out: Path, database: sqlite3.Connection, drafts: Path) -> None:
+        self.out, self.database, self.drafts = out, database, drafts
+        self.numbers = itertools.count()
+
+    def state(self, name: str, origin: bytes) -> State:
+        place = self.out / name
+        if not os.path.lexists(place):
+            return State.MISSING
+        if not place.is_file():
+            return State.FOREIGN
+        output = digest(place)
+        rows = self.database.execute(
+            "SELECT origin, output FROM written WHERE name = ?", [os.fsencode(name)]
+        ).fetchall()
+        if (origin, output) in rows:
+            return State.DONE
+        if any(output == row[1] for row in rows) or not place.stat().st_size:  # a power cut may leave a file empty
+            return State.STALE
+        return State.EDITED if any(origin == row[0] for row in rows) else State.FOREIGN
+
+    def new_draft(self, name: str, origin: bytes) -> Draft:
+        return Draft(name, origin, self.drafts / str(next(self.numbers)))
+
+    def enter(self, drafts: Sequence[Draft]) -> None:
+        rows = [(os.fsencode(draft.name), draft.origin, digest(draft.path)) for draft in drafts]
+        with self.database:
+            self.database.executemany("INSERT OR IGNORE INTO written VALUES (?, ?, ?)", rows)
+
+    def publish(self, draft: Draft) -> None:
+        """Raises InputError for what concerns this document alone, such as a name that is too long."""
+        place = self.out / draft.name
+        try:
+            try:
+                draft.path.replace(place)
+            except FileNotFoundError:
+                place.parent.mkdir(parents=True, exist_ok=True)
+                draft.path.replace(place)
+        except OSError as error:
+            if error.errno in _NO_ROOM:
+                raise
+            raise write_error(place, error) from error
+
+
+@contextlib.contextmanager
+def open_ledger(out: Path) -> Iterator[Ledger]:
+    home = out / LEDGER_FOLDER
+    drafts, record = home / "drafts", home / "written.sqlite"
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        with locked(home, wait=False) as free, contextlib.closing(sqlite3.connect(record)) as database:
+            if not free:
+                raise InputError(f"another translation is writing to {out}; wait for it, or name another folder")
+            shutil.rmtree(drafts, ignore_errors=True)
+            try:
+                drafts.mkdir()
+                database.execute(f"CREATE TABLE IF NOT EXISTS {_TABLE}")
+                yield Ledger(out, database, drafts)
+            finally:
+                shutil.rmtree(drafts, ignore_errors=True)
+    except OSError as error:
+        raise write_error(out, error) from error
+    except sqlite3.OperationalError as error:
+        raise InputError(f"cannot write {record}: {error}; make room, or write elsewhere") from error
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{record} is damaged ({error}); translate into a new folder") from error

@@ -1,0 +1,76 @@
+"""The rows for translating in bulk: a folder of many documents, a fast pipe, and what casing costs."""
+
+import random
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bench import corpora, models
+from bench.runner import PYTHON, Bench, Row
+
+DOCUMENTS, QUICK_DOCUMENTS, WORDS, IN_A_FOLDER = 50_000, 100, 200, 1000
+PARAGRAPH = (1, 4)  # sentences
+
+
+def _sentences(lines: Sequence[str], chance: random.Random) -> Iterator[str]:
+    """The lines, and then without end the first half of one with the second half of another."""
+    yield from lines
+    while True:
+        head, tail = (chance.choice(lines).split() for _ in range(2))
+        yield " ".join(head[: len(head) // 2] + tail[len(tail) // 2 :])
+
+
+def write_documents(lines: Sequence[str], folder: Path, count: int) -> int:
+    """Returns the number of words. A document ends with the sentence that takes it to WORDS, and names its number."""
+    chance, total = random.Random(0), 0
+    sentences = _sentences(lines, chance)
+    shutil.rmtree(folder, ignore_errors=True)
+    for number in range(count):
+        text, words = f"Document A{number}\n\n", 0
+        while words < WORDS:
+            paragraph = []
+            for _ in range(chance.randint(*PARAGRAPH)):
+                if words < WORDS:
+                    paragraph.append(next(sentences))
+                    words += len(paragraph[-1].split())
+            text += " ".join(paragraph) + "\n\n"
+        path = folder / f"{number // IN_A_FOLDER:02}" / f"{number:05}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text[:-1].encode())
+        total += words
+    return total
+
+
+def folder(bench: Bench) -> Iterator[Row]:
+    models.tuned(bench)
+    lines, most = bench.lines(corpora.unseen(bench, "fr")), QUICK_DOCUMENTS if bench.quick else DOCUMENTS
+    command = bench.ours(f"translate {models.TUNED} bulk/fr -o bulk/en --preset fast")
+    for count in (most // 10, most):
+        words = write_documents(lines, bench.work / "bulk" / "fr", count)
+        result = bench.timed(command, output="bulk/en")
+        written = sum(1 for _ in (bench.work / "bulk" / "en").rglob("*.txt"))
+        quality = f"{written:,} written, {words / (result.seconds or 1):,.0f} words/s"
+        yield Row(f"Translate a folder of {count:,} documents with the preset fast", result.rated(quality))
+    yield Row(f"Find that all {most:,} are done already", bench.timed(command))
+    shutil.rmtree(bench.work / "bulk")
+
+
+def pipe(bench: Bench) -> Iterator[Row]:
+    models.tuned(bench)
+    source = corpora.unseen(bench, "fr", 60_000)
+    lines, words = corpora.count(bench, source)
+    command = bench.ours(f"translate {models.TUNED} --preset fast")
+    for name, line in (("a file", f"{command} < {source}"), ("a pipe", f"cat {source} | {command}")):
+        result = bench.timed(line)
+        speed = f"{words / (result.seconds or 1):,.0f} words/s"
+        yield Row(f"Translate {lines:,} lines from {name} with the preset fast", result.rated(speed))
+
+
+def casing(bench: Bench) -> Iterator[Row]:
+    models.tuned(bench)
+    source, reference = corpora.pair(bench, "test").split()
+    for preset in ("fast", "default"):
+        result = bench.timed(bench.ours(f"translate {models.TUNED} {source} --preset {preset} -o ours.text"))
+        bench.run(f"{PYTHON} -m sacrebleu {reference} -i ours.text --score-only --width 2 --force")
+        quality = f"cased BLEU {bench.read('last.out').strip()}, lowercased {bench.bleu(reference, 'ours.text')}"
+        yield Row(f"Translate the test set with the preset {preset}", result.rated(quality))

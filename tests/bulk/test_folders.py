@@ -1,0 +1,228 @@
+import bz2
+import dataclasses
+import errno
+import gzip
+import lzma
+import os
+import shutil
+from pathlib import Path
+
+import docx
+import pytest
+
+import pivotmt
+from pivotmt.bulk import folders, layout, ledger
+from pivotmt.bulk.fingerprint import fingerprint
+from pivotmt.bulk.folders import FolderReport, translate_folder
+from pivotmt.errors import InputError
+from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.text.factors import FactorError
+from tests.experiment import toy
+
+FRENCH, ENGLISH = "Vieux chat suit chien ici.", "Old cat follows dog here."
+IN, OUT = Path("in"), Path("out")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    IN.mkdir()
+
+
+def put(files):
+    for name, contents in files.items():
+        (IN / name).parent.mkdir(parents=True, exist_ok=True)
+        (IN / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
+
+
+def written(folder=OUT):
+    paths = (path for path in folder.rglob("*") if path.is_file() and ledger.LEDGER_FOLDER not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in paths}
+
+
+def many(language, count=12):
+    return {f"{n % 3}/{n}.txt": "{} {}\n\n  {}\n".format(*toy.sentences(language, 3, n)) for n in range(count)}
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The lines of each call of the model."""
+    seen, translate = [], PhraseBased.translate
+    monkeypatch.setattr(PhraseBased, "translate", lambda *a, **k: seen.append(a[1]) or translate(*a, **k))
+    return seen
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(folders, "SMALLEST_BATCH", 700)
+    monkeypatch.setattr(folders, "LARGEST_BATCH", 700)
+
+
+def test_documents_keep_their_names_and_paragraphs_and_share_a_batch(model, calls):
+    odd = {"é (1)/README": f"\ufeff{FRENCH}\r\n\r\n{FRENCH}", "empty.txt": ""}
+    put(many("fr") | odd | {".git/config": FRENCH, "a.txt~": FRENCH})
+    assert translate_folder(model, IN, OUT) == FolderReport(translated=14, passed_over=2)
+    assert written() == many("en") | {"é (1)/README": f"{ENGLISH}\n\n{ENGLISH}\n", "empty.txt": ""}
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize(("suffix", "archive"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_a_long_packed_document_spans_batches(model, suffix, archive, small_batches, calls, monkeypatch):
+    monkeypatch.setattr(layout, "BLOCK_CHARACTERS", 200)
+    put({f"a.txt.{suffix}": archive.compress("\n".join(many("fr").values()).encode())})
+    translate_folder(model, IN, OUT)
+    assert archive.decompress((OUT / f"a.txt.{suffix}").read_bytes()).decode() == "\n".join(many("en").values())
+    assert len(calls) > 1
+
+
+def test_pages_and_word_documents_become_text(model):
+    page = f"<p>{FRENCH}</p><script>chat</script><p><b>{FRENCH}</b>"
+    put({"a.html": page, "b.html": page, "b.html.txt": "Chat"})
+    document = docx.Document()
+    document.add_paragraph(FRENCH)
+    document.save("in/c.docx")
+    assert list(translate_folder(model, IN, OUT).failures) == ["b.html"]
+    assert written() == {"a.html.txt": f"{ENGLISH}\n\n{ENGLISH}\n", "b.html.txt": "Cat\n", "c.docx.txt": f"{ENGLISH}\n"}
+
+
+def test_bad_files_are_reported_and_the_others_go_on(command, model_folder, small_batches, monkeypatch):
+    monkeypatch.setattr(layout, "BLOCK_CHARACTERS", 200)
+    late = f"{FRENCH}\n\n" * 50 + "\0"
+    bad = {"latin.txt": b"chat\n\xe9t\xe9\n", "late.txt": late, "cut.gz": b"\x1f\x8b", "x.pdf": "chat", "x.json": "{}"}
+    put(many("fr") | bad)
+    (IN / "dangling").symlink_to("nowhere")
+    os.mkfifo(IN / "pipe")
+    err = command("translate", model_folder, IN, "-o", OUT, status=2).err
+    assert all(f"in/{name}" in err for name in [*bad, "dangling", "pipe"])
+    assert "latin.txt, line 2" in err and "12 translated, 7 failed" in err
+    assert written() == many("en")
+    assert not (OUT / ledger.LEDGER_FOLDER / "drafts").exists()
+
+
+def test_text_that_the_model_refuses_fails_only_its_document(model, monkeypatch):
+    def fussy(self, lines, *_, **__):
+        if "bad" in lines:
+            raise FactorError("the input", 1, "a factor is missing")
+        return lines
+
+    monkeypatch.setattr(PhraseBased, "translate", fussy)
+    put(many("fr") | {"bad.txt": "bad"})
+    assert translate_folder(model, IN, OUT).failures == {"bad.txt": "in/bad.txt: a factor is missing"}
+    assert written() == many("fr")
+
+
+def test_links_are_followed_but_not_in_circles(model):
+    put({"a/x.txt": FRENCH})
+    (IN / "y.txt").symlink_to("a/x.txt")
+    (IN / "b").symlink_to("a")
+    (IN / "a" / "up").symlink_to("..")
+    assert translate_folder(model, IN, OUT) == FolderReport(translated=3)
+    assert written() == dict.fromkeys(["a/x.txt", "b/x.txt", "y.txt"], f"{ENGLISH}\n")
+
+
+def test_translations_inside_the_folder_are_not_translated_again(model):
+    put(many("fr"))
+    translate_folder(model, IN, IN / "en")
+    assert translate_folder(model, IN, IN / "en") == FolderReport(already_done=12)
+    assert translate_folder(model, IN, IN / "other") == FolderReport(translated=12, passed_over=1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-o", "in"], "could overwrite"),
+        (["-o", "."], "could overwrite"),
+        (["-o", "theirs"], "holds something other"),
+        (["-o", "theirs/a.txt"], "is a file"),
+        ([], "with -o"),
+        (["-o", "out", "--nbest", "2"], "for one file"),
+    ],
+)
+def test_refusals_touch_nothing(command, model_folder, flags, message):
+    put({"a.txt": FRENCH})
+    shutil.copytree(IN, "theirs")
+    assert message in command("translate", model_folder, IN, *flags, status=2).err
+    assert sorted(map(str, Path().rglob("*"))) == ["in", "in/a.txt", "theirs", "theirs/a.txt"]
+
+
+def test_one_run_at_a_time(model):
+    with ledger.open_ledger(OUT), pytest.raises(InputError, match="another translation"):
+        translate_folder(model, IN, OUT)
+
+
+def test_only_what_changed_is_translated_again(model, model_folder, calls):
+    put(many("fr"))
+    translate_folder(model, IN, OUT)
+    status = (IN / "0/0.txt").stat()
+    put({"0/0.txt": FRENCH.ljust(status.st_size)})
+    os.utime(IN / "0/0.txt", ns=(status.st_atime_ns, status.st_mtime_ns))
+    (OUT / "1/1.txt").unlink()
+    (OUT / "2/2.txt").write_text("")
+    moved = pivotmt.load(shutil.copytree(model_folder, "moved"), "cpu")
+    assert translate_folder(moved, IN, OUT) == FolderReport(translated=3, already_done=9)
+    assert len(calls[-1]) == 5
+    assert written() == many("en") | {"0/0.txt": f"{ENGLISH}\n"}
+
+
+def test_other_settings_or_weights_translate_everything_again(model):
+    put(many("fr"))
+    retuned = dataclasses.replace(model, model=model.model.with_weights([2 * weight for weight in model.model.weights]))
+    for translator, options in [(model, {}), (retuned, {}), (model, {"preset": "fast"}), (model, {"tokenized": True})]:
+        assert translate_folder(translator, IN, OUT, **options) == FolderReport(translated=12)
+    assert translate_folder(model, IN, OUT) == FolderReport(translated=12)
+    assert written() == many("en")
+
+
+def test_unsaved_tensors_count_by_their_contents(model):
+    table = model.model.table
+    same, other = (dataclasses.replace(table, scores=table.scores * factor) for factor in (1, 2))
+    assert fingerprint(same) == fingerprint(dataclasses.replace(table)) != fingerprint(other)
+
+
+def test_edited_and_foreign_files_are_never_overwritten(model):
+    put({"a.txt": FRENCH, "b.txt": FRENCH})
+    translate_folder(model, IN, OUT)
+    mine = dict.fromkeys(("a.txt", "b.txt", "c.txt"), "my own work")
+    for name, text in mine.items():
+        (OUT / name).write_text(text)
+    put({"b.txt": "Chat", "c.txt": FRENCH})
+    report = translate_folder(model, IN, OUT)
+    assert (report.already_done, sorted(report.failures), written()) == (1, ["b.txt", "c.txt"], mine)
+
+
+@pytest.mark.parametrize("step", ["new_draft", "enter", "publish"])
+@pytest.mark.parametrize("earlier", [False, True])
+def test_a_run_that_dies_at_any_step_goes_on(model, step, earlier, small_batches, monkeypatch):
+    put(many("fr"))
+    if earlier:
+        translate_folder(model, IN, OUT, tokenized=True)
+    act, lives = getattr(ledger.Ledger, step), [True] * (1 if step == "enter" else 6)
+
+    def dying(*arguments):
+        result = act(*arguments)
+        if not lives:
+            shutil.copytree(OUT, "killed")  # as it is now, before any clearing up
+            raise KeyboardInterrupt
+        lives.pop()
+        return result
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ledger.Ledger, step, dying)
+        translate_folder(model, IN, OUT)
+    killed = Path("killed")
+    done = len(written(killed).items() & many("en").items())
+    assert 0 < done < 12
+    assert translate_folder(model, IN, killed) == FolderReport(translated=12 - done, already_done=done)
+    assert written(killed) == many("en")
+    assert not (killed / ledger.LEDGER_FOLDER / "drafts").exists()
+
+
+def test_a_full_disk_stops_the_run(model, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    put(many("fr"))
+    monkeypatch.setattr(folders, "_append", full)
+    with pytest.raises(InputError, match="cannot write out: No space left"):
+        translate_folder(model, IN, OUT)
+    assert written() == {}
