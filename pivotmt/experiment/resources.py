@@ -11,7 +11,7 @@ from pivotmt.experiment.cache import digest
 from pivotmt.experiment.checks import count_seen, overlap, plain_lines, swap_warnings
 from pivotmt.experiment.data import Bitext, Data, Text, open_folder
 from pivotmt.experiment.plan import Pair, as_list, pair_name
-from pivotmt.settings import Config, build
+from pivotmt.settings import Config, build, require
 from pivotmt.systems.data import Corpus
 from pivotmt.text.files import read_lines
 
@@ -122,6 +122,10 @@ def open_resources(config: Config, pair: Pair) -> Holdings:
     others |= {f"factors.{side}": config["factors"][side] for side in ("source", "target")}
     if given := [key for key, value in others.items() if value]:
         raise InputError(f"data=resources trains one pair on whole, plain texts; leave out {', '.join(given)}")
+    for key in ("dev", "test"):
+        require(
+            bool(config["data"][key]), f"data.{key}", config["data"][key], f"the stem of two files, such as news.{key}"
+        )
     settings, data = build(ResourceSettings, config["data"], "data"), open_folder(config["data"])
     resources = _in_folder(data, settings, pair) + _outside(config, pair[1], settings.encoding)
     if repeated := [name for name, count in Counter(each.name for each in resources).items() if count > 1]:
