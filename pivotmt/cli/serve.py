@@ -1,0 +1,77 @@
+"""pivotmt serve: a web page, a JSON API for LibreTranslate's clients, and a line socket."""
+
+import argparse
+import importlib.util
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pivotmt.cli import options
+from pivotmt.errors import InputError
+
+KEY_VARIABLE = "PIVOTMT_API_KEY"
+_EXTRA = ("starlette", "uvicorn", "python_multipart")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "models", metavar="MODEL", nargs="+", help="a model folder; the first for a pair is its default"
+    )
+    parser.add_argument("--host", metavar="ADDRESS", help="where to listen (default: loopback); any other needs a key")
+    parser.add_argument("--port", type=int, metavar="N", help="of the page and the API (default: 5000; 0: a free one)")
+    parser.add_argument("--socket-port", type=int, metavar="N", help="also open a line socket, for the first model")
+    parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
+    key = parser.add_mutually_exclusive_group()
+    key.add_argument("--api-key-file", metavar="FILE", help=f"holds the key that clients need; or set {KEY_VARIABLE}")
+    key.add_argument("--api-key", metavar="KEY", help="the key itself, which other users of this machine can then see")
+    options.add_shared(parser)
+
+
+def _key(arguments: argparse.Namespace) -> str | None:
+    from pivotmt.text.files import read_lines
+
+    if arguments.api_key_file is not None:
+        place, text = arguments.api_key_file, " ".join(read_lines(arguments.api_key_file, arguments.encoding))
+    elif arguments.api_key is not None:
+        place, text = "--api-key", arguments.api_key
+    elif KEY_VARIABLE in os.environ:
+        place, text = KEY_VARIABLE, os.environ[KEY_VARIABLE]
+    else:
+        return None
+    if len(text.split()) != 1:
+        raise InputError(f"{place} must hold one API key, with no spaces in it")
+    return text.strip()
+
+
+def _names(folders: Sequence[str]) -> dict[str, str]:
+    """Each folder by its own name, numbered where that repeats. Clients are not shown the rest of the path."""
+    named: dict[str, str] = {}
+    for number, folder in enumerate(folders, 1):
+        name = os.fsencode(Path(folder).absolute().name).decode(errors="replace")
+        named[f"{name} ({number})" if name in named else name] = folder
+    return named
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if not all(map(importlib.util.find_spec, _EXTRA)):
+        raise InputError("serving needs its web framework; in pivotmt's folder, run: pip install '.[serve]'")
+    import pivotmt
+    from pivotmt.decode import Beam
+    from pivotmt.serve.models import Catalogue
+    from pivotmt.serve.server import Server, listening
+    from pivotmt.serve.service import Service
+    from pivotmt.serve.settings import ServerSettings
+    from pivotmt.settings import build, load_config
+
+    width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
+    flags = {"decoder": width} | {
+        f"server.{name}": getattr(arguments, name) for name in ("host", "port", "socket_port")
+    }
+    config = load_config(arguments.settings | {name: value for name, value in flags.items() if value is not None})
+    settings, key = build(ServerSettings, config["server"], "server"), _key(arguments)
+    beam = build(Beam, config["decoder"], "decoder")
+    with listening(settings, key) as ports:
+        models = {name: pivotmt.load(folder, arguments.device) for name, folder in _names(arguments.models).items()}
+        catalogue = Catalogue(models, beam)
+        catalogue.warm_up()
+        Server(Service(catalogue, settings, key), ports).run_until_stopped()

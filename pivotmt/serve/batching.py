@@ -1,0 +1,140 @@
+"""One queue for every client. Whatever arrives while a batch is decoded makes up the next, so nobody waits on a timer."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pivotmt.errors import InputError
+from pivotmt.serve.refusals import Refusal, fault, invalid
+from pivotmt.serve.settings import ServerSettings
+
+Result = TypeVar("Result")
+Task = Callable[[list[str]], Sequence[Result]]  # a result for each line; requests with equal tasks share batches
+
+_LINE_COST = 10  # in characters, beside its own
+_SMALLEST_BUDGET = 2000  # characters; in a smaller batch, most of the time is the cost of having a batch
+
+
+def _cost(line: str) -> int:
+    return len(line) + _LINE_COST
+
+
+@dataclass(eq=False)
+class _Job:
+    task: Task[Any]
+    waiting: deque[str]
+    done: asyncio.Future[list[Any]]
+    results: list[Any] = field(default_factory=list)
+
+
+class Batcher:
+    """Lives on the event loop, and decodes on one thread of its own. Cancelling a call drops its waiting lines."""
+
+    def __init__(self, settings: ServerSettings) -> None:
+        self.settings = settings
+        self.queued = 0  # the cost of all waiting lines
+        self._jobs: dict[_Job, None] = {}  # the one that has waited longest for a turn comes first
+        self._budgets: dict[Task[Any], float] = {}
+        self._thread = ThreadPoolExecutor(1, "decoder")
+        self._worker: asyncio.Task[None] | None = None
+        self._room_made = asyncio.Event()
+
+    async def all(self, task: Task[Result], lines: Sequence[str]) -> list[Result]:
+        """Every line's result. Refuses if the queue is full, or if a line fails."""
+        if not self._has_room(lines):
+            raise Refusal(503, "The server is busy: its queue is full; try again shortly")
+        results = []
+        for result in await self.each(task, lines):
+            if isinstance(result, Refusal):
+                raise result
+            results.append(result)
+        return results
+
+    async def each(self, task: Task[Result], lines: Sequence[str]) -> list[Result | Refusal]:
+        """Every line's result or failure. Waits for room in the queue."""
+        if not lines:
+            return []
+        while not self._has_room(lines):
+            self._room_made.clear()
+            await self._room_made.wait()
+        job = _Job(task, deque(lines), asyncio.get_running_loop().create_future())
+        self._jobs[job] = None
+        self.queued += sum(map(_cost, lines))
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        try:
+            return await job.done
+        finally:
+            self._drop(job)
+
+    def refuse_all(self, refusal: Refusal) -> None:
+        for job in list(self._jobs):
+            if not job.done.done():
+                job.done.set_exception(refusal)
+            self._drop(job)
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def _has_room(self, lines: Sequence[str]) -> bool:
+        """A request may take half of the room that is left, so big ones cannot shut out small ones."""
+        return not self.queued or 2 * sum(map(_cost, lines)) <= self.settings.queue_characters - self.queued
+
+    def _drop(self, job: _Job) -> None:
+        self._jobs.pop(job, None)
+        self.queued -= sum(map(_cost, job.waiting))
+        job.waiting.clear()
+        self._room_made.set()
+
+    async def _work(self) -> None:
+        while self._jobs:
+            task = next(iter(self._jobs)).task
+            budget = self._budgets.get(task, _SMALLEST_BUDGET)
+            owners, lines, cost = self._next_batch(task, budget)
+            began = time.perf_counter()
+            results = await asyncio.get_running_loop().run_in_executor(self._thread, _isolating, task, lines)
+            if cost >= budget:
+                fitting = cost * self.settings.batch_seconds / (time.perf_counter() - began)
+                self._budgets[task] = max(_SMALLEST_BUDGET, min(fitting, 2 * budget))
+            self._deliver(owners, results)
+
+    def _next_batch(self, task: Task[Any], budget: float) -> tuple[list[_Job], list[str], int]:
+        """A line from each of the task's jobs in turn, until the budget is spent."""
+        turns = deque(job for job in self._jobs if job.task == task)
+        owners, lines, cost = [], [], 0
+        while turns and cost < budget:
+            owners.append(job := turns.popleft())
+            lines.append(job.waiting.popleft())
+            cost += _cost(lines[-1])
+            if job.waiting:
+                turns.append(job)
+        self.queued -= cost
+        self._room_made.set()
+        return owners, lines, cost
+
+    def _deliver(self, owners: list[_Job], results: Sequence[Any]) -> None:
+        for job, result in zip(owners, results, strict=True):
+            job.results.append(result)
+        for job in dict.fromkeys(owners):
+            self._jobs.pop(job, None)
+            if job.done.done():
+                continue
+            if job.waiting:
+                self._jobs[job] = None  # behind those that came in the meantime
+            else:
+                job.done.set_result(job.results)
+
+
+def _isolating(task: Task[Result], lines: list[str]) -> Sequence[Result | Refusal]:
+    """A batch that fails is halved, until the lines at fault stand alone."""
+    try:
+        return task(lines)
+    except Exception as error:
+        if len(lines) == 1:
+            return [invalid(str(error)) if isinstance(error, InputError) else fault(error)]
+    half = len(lines) // 2
+    return [*_isolating(task, lines[:half]), *_isolating(task, lines[half:])]

@@ -1,0 +1,98 @@
+"""The models on offer, and what the server asks of them."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from pivotmt.decode import Beam
+from pivotmt.serve.languages import Language, detect, named, public_code
+from pivotmt.serve.refusals import Refusal
+from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.translator import Search, Translation, Translator
+from pivotmt.text.punkt import SentenceSplitter
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    source: Language
+    target: Language
+    translator: Translator
+    beam: Beam
+    splitter: SentenceSplitter | None
+
+    def translate(self, lines: list[str]) -> list[str]:
+        return self.translator.translate(lines, self.beam)
+
+    def sentences(self, line: str) -> list[str]:
+        return self.splitter.split(line) if self.splitter else [line]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The task of listing each line's best translation and then its alternatives."""
+
+    model: Model
+    alternatives: int
+    explain: bool
+
+    def __call__(self, lines: list[str]) -> list[list[Translation]]:
+        search = Search(self.model.beam, explain=self.explain, features=False)
+        found = self.model.translator.candidates(lines, self.alternatives + 1, search)
+        lists: list[dict[str, Translation]] = [{} for _ in lines]
+        for line, translation in zip(found.sentence.tolist(), found.translations(), strict=True):
+            lists[line].setdefault(translation.text, translation)
+        return [list(distinct.values()) for distinct in lists]
+
+
+class Catalogue:
+    """Where several models serve one pair, the first is its default."""
+
+    def __init__(self, translators: Mapping[str, Translator], beam: Beam) -> None:
+        self.models: list[Model] = []
+        self.known: dict[str, Language] = {}  # by the models' own codes, with the pivots
+        for name, translator in translators.items():
+            pairs = list(_pairs(translator))
+            for pair in pairs:
+                table, text = pair.model.table, pair.processing
+                for code, tokenizer, vocabulary in (
+                    (pair.source, text.source, table.source_vocabulary),
+                    (pair.target, text.target, table.target_vocabulary),
+                ):
+                    self.known.setdefault(code, Language(public_code(code), tokenizer, vocabulary))
+            source, target = self.known[translator.source], self.known[translator.target]
+            self.models.append(Model(name, source, target, translator, beam, pairs[0].processing.splitter))
+        self.languages = list(dict.fromkeys([m.source for m in self.models] + [m.target for m in self.models]))
+
+    def warm_up(self) -> None:
+        """Have the tables, patterns and indexes that are made on first use made now."""
+        for model in self.models:
+            line = " ".join(model.source.vocabulary.words[-20:]).capitalize() + ". Qzx, 12."
+            model.translate(model.sentences(line))
+            Choices(model, 1, explain=True)([line])
+            detect(line, self.languages)
+            named(model.source.code, self.languages)
+
+    def sources(self, target: Language) -> list[Language]:
+        return list(dict.fromkeys(model.source for model in self.models if model.target is target))
+
+    def model(self, source: Language, target: Language, name: str | None) -> Model:
+        fitting = [model for model in self.models if model.source is source and model.target is target]
+        if not fitting:
+            wanted, given = (f"{language.name} ({language.code})" for language in (target, source))
+            raise Refusal(400, f"{wanted} is not available as a target language from {given}")
+        for model in fitting:
+            if name in (None, model.name):
+                return model
+        raise Refusal(400, f"That model does not serve this pair; choose from {', '.join(m.name for m in fitting)}")
+
+
+def _pairs(part: object) -> Iterator[PhraseBased]:
+    """The pairs inside a model of any kind. The first of them reads the model's input."""
+    if isinstance(part, PhraseBased):
+        yield part
+    elif isinstance(part, list | tuple):
+        for item in part:
+            yield from _pairs(item)
+    elif isinstance(part, Translator) and dataclasses.is_dataclass(part):
+        yield from _pairs([getattr(part, field.name) for field in dataclasses.fields(part)])

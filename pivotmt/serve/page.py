@@ -1,0 +1,86 @@
+"""The web page, and the routes that it needs beyond LibreTranslate's."""
+
+from pathlib import Path
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from pivotmt.serve.languages import public_code
+from pivotmt.serve.models import Choices
+from pivotmt.serve.outline import Outline
+from pivotmt.serve.parameters import Parameters, constant, post
+from pivotmt.serve.refusals import invalid
+from pivotmt.serve.service import Service
+from pivotmt.systems.translator import Translation
+
+_STATIC = Path(__file__).parent / "static"
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+
+def routes(service: Service) -> list[Route]:
+    return [
+        post("/explain", service, _explain),
+        post("/read_file", service, _read_file),
+        constant("/models", _models(service)),
+        *(_asset(path) for path in _STATIC.iterdir() if path.suffix in _TYPES),
+    ]
+
+
+def _asset(path: Path) -> Route:
+    contents = path.read_bytes()
+
+    async def endpoint(_: Request) -> Response:
+        return Response(contents, media_type=_TYPES[path.suffix])
+
+    return Route("/" + path.name.removesuffix("index.html"), endpoint)
+
+
+def _models(service: Service) -> dict[str, Any]:
+    catalogue = service.catalogue
+    return {
+        "models": [{"name": m.name, "source": m.source.code, "target": m.target.code} for m in catalogue.models],
+        "languages": {
+            language.code: {"name": language.name, "rightToLeft": language.right_to_left}
+            for language in catalogue.known.values()
+        },
+        "alternatives": service.settings.alternatives,
+        "bodyBytes": service.settings.body_bytes,
+    }
+
+
+async def _read_file(parameters: Parameters) -> dict[str, str]:
+    """A file's text, with each wrapped paragraph on one line."""
+    slots = await parameters.service.files.read(parameters.upload(), keep_markup=False)
+    return {"text": "".join(slot.before + slot.text + slot.after for slot in slots)}
+
+
+async def _explain(parameters: Parameters) -> dict[str, Any]:
+    if parameters.is_list:
+        raise invalid("q parameter must be one text")
+    service, (text,) = parameters.service, parameters.texts()
+    source, target, _ = parameters.pair(text)
+    model = service.catalogue.model(source, target, parameters.optional("model"))
+    outline = Outline(model.sentences, longest=0).read(text)
+    lists = await service.batcher.all(Choices(model, parameters.alternatives(), explain=True), outline.pieces)
+    return {
+        "sentences": [
+            {"source": sentence, "translations": list(map(_explained, translations))}
+            for sentence, translations in zip(outline.pieces, lists, strict=True)
+        ],
+        "gaps": outline.gaps_for([translations[0].text for translations in lists]),
+    }
+
+
+def _explained(translation: Translation) -> dict[str, Any]:
+    hops = [
+        {
+            "source": public_code(hop.source),
+            "target": public_code(hop.target),
+            "text": hop.text,
+            "phrases": [(phrase.source, phrase.target, phrase.unknown) for phrase in hop.phrases],
+        }
+        for hop in translation.hops
+    ]
+    return {"text": translation.text, "unknown": translation.unknown, "hops": hops}
