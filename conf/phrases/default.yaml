@@ -4,4 +4,6 @@ smoothing: kneser-ney # of phrase probabilities, or none
 reordering: msd-bidirectional-fe # msd|monotonicity - backward|forward|bidirectional - f|fe, or none
 reordering_smoothing: 0.5 # added to the count of each orientation
 keep: 40 # targets for each source phrase; null keeps all
+prune: [0, 0, 1] # by source length, drop the pairs seen at most so often; the last number holds for longer ones
+prune_from: 4000000 # source tokens; a smaller corpus needs all its pairs
 lexical_fallback: 3 # translations for a word that has links but no phrase of its own; 0 leaves it unknown

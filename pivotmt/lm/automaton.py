@@ -9,8 +9,17 @@ from pivotmt.errors import InputError
 from pivotmt.lm.model import NO_STATE, STATE_MASK, LanguageModel, arc_keys, arc_states, pack_arcs
 from pivotmt.lm.ngrams import Ngrams
 from pivotmt.tensors.hashing import HashTable
-from pivotmt.tensors.segments import take, take_rows, where_true
+from pivotmt.tensors.memory import release_freed_memory
+from pivotmt.tensors.segments import row_runs, take, take_rows, where_true
+from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import START, UNKNOWN, Vocabulary
+
+_BYTES_AN_NGRAM, _BYTES_A_CONTEXT = 40, 16
+
+
+def bytes_to_build(sizes: list[int]) -> int:
+    """The peak, for so many n-grams of each order: each is held twice, as it moves from a list to the hash table."""
+    return _BYTES_AN_NGRAM * sum(sizes) + _BYTES_A_CONTEXT * sum(sizes[:-1])
 
 
 def build_automaton(vocabulary: Vocabulary, known: Tensor, orders: list[Ngrams]) -> LanguageModel:
@@ -18,6 +27,7 @@ def build_automaton(vocabulary: Vocabulary, known: Tensor, orders: list[Ngrams])
     counts = [int(known.sum()), *map(len, orders[1:])]
     bigrams = _bigram_gains(orders)
     first_states, states, keys, arcs = _connect(orders)
+    release_freed_memory()
     words = len(vocabulary)
     return LanguageModel(
         vocabulary=vocabulary,
@@ -34,34 +44,64 @@ def build_automaton(vocabulary: Vocabulary, known: Tensor, orders: list[Ngrams])
 
 def _connect(orders: list[Ngrams]) -> tuple[list[int], Tensor, Tensor, Tensor]:
     """The first state of each length, the rows of the states, and every n-gram's key and arc."""
-    contexts = [_find_states(*pair) for pair in itertools.pairwise(orders)]
-    first_states = list(itertools.accumulate([0, 1, *map(len, contexts)]))
+    device = orders[0].word.device
+    masks = list(parallel_map(lambda pair: _find_states(*pair), list(itertools.pairwise(orders)), device))
+    first_states = list(itertools.accumulate([0, 1, *(int(mask.count_nonzero()) for mask in masks)]))
     if first_states[-1] > STATE_MASK:
-        raise InputError(f"a language model holds at most {STATE_MASK:,} contexts; use a lower order or less text")
-    states = orders[0].word.new_full((first_states[-1], max(len(contexts), 1)), NO_STATE, dtype=torch.int32)
-    states[0, 0] = 0
+        raise InputError(f"a language model holds at most {STATE_MASK:,} contexts; set lm.prune, or lower lm.order")
+    states = torch.empty(first_states[-1], max(len(masks), 1), dtype=torch.int32, device=device)
+    states[0], states[0, 0] = NO_STATE, 0
     sizes = list(map(len, orders))
     keys, arcs = (states.new_empty(sum(sizes), dtype=torch.int64) for _ in range(2))
-
-    # For each n-gram of the order below: its longest suffix that is a state, and its total back-off.
-    reached, total_backoffs = states.new_zeros(1), states.new_zeros(1, dtype=torch.float32)
-    for order, (own_keys, own_arcs) in enumerate(zip(keys.split(sizes), arcs.split(sizes), strict=True), 1):
-        ngrams = orders.pop(0)
-        own_keys.copy_(arc_keys(take(reached, ngrams.context), ngrams.word))
-        weights = ngrams.log_probability - take(total_backoffs, ngrams.context)
-        reached = take(reached, ngrams.suffix)
-        if contexts:
-            total_backoffs = take(total_backoffs, ngrams.suffix).add_(ngrams.log_backoff)
-            own, first, stop = contexts.pop(0), first_states[order], first_states[order + 1]
-            _describe_states(states, first, take(reached, own), take(total_backoffs, own))
-            reached.scatter_(0, own, torch.arange(first, stop, dtype=torch.int32, device=own.device))
-        pack_arcs(order, reached, weights, out=own_arcs)
+    below = states.new_zeros(1), states.new_zeros(1, dtype=torch.float32)
+    for order, outputs in enumerate(zip(keys.split(sizes), arcs.split(sizes), strict=True), 1):
+        is_state = masks.pop(0) if masks else None
+        below = _connect_order(order, orders.pop(0), is_state, first_states[order], below, (states, *outputs))
+        release_freed_memory()
     return first_states, states, keys, arcs
 
 
+def _connect_order(
+    order: int,
+    ngrams: Ngrams,
+    is_state: Tensor | None,
+    first_state: int,
+    below: tuple[Tensor, Tensor],
+    outputs: tuple[Tensor, ...],
+) -> tuple[Tensor, Tensor]:
+    """Write one order's states, keys and arcs, a run of n-grams at a time.
+
+    `below` has, for each n-gram of the order below, its longest suffix that is a state, and its total back-off.
+    Returns the same for this order.
+    """
+    states, keys, arcs = outputs
+    all_reached, all_backoffs = (column.new_empty(0 if is_state is None else len(ngrams)) for column in below)
+    runs = row_runs(len(ngrams), states.device)
+    counts = (0 if is_state is None else int(is_state[rows].count_nonzero()) for rows in runs)
+
+    def connect(job: tuple[slice, int]) -> None:
+        rows, first = job
+        context, suffix = ngrams.context[rows], ngrams.suffix[rows]
+        keys[rows] = arc_keys(take(below[0], context), ngrams.word[rows])
+        reached = take(below[0], suffix)
+        if is_state is not None:
+            total_backoffs, own = take(below[1], suffix).add_(ngrams.log_backoff[rows]), where_true(is_state[rows])
+            _describe_states(states, first, take(reached, own), take(total_backoffs, own))
+            reached.scatter_(0, own, torch.arange(first, first + len(own), dtype=torch.int32, device=own.device))
+            all_reached[rows], all_backoffs[rows] = reached, total_backoffs
+        pack_arcs(order, reached, ngrams.log_probability[rows] - take(below[1], context), out=arcs[rows])
+
+    jobs = zip(runs, itertools.accumulate(counts, initial=first_state), strict=False)
+    list(parallel_map(connect, jobs, states.device))
+    return all_reached, all_backoffs
+
+
 def _find_states(ngrams: Ngrams, longer: Ngrams) -> Tensor:
-    """The n-grams that can change the next word's probability: they have a continuation or a back-off weight."""
-    return where_true((ngrams.log_backoff != 0).index_fill_(0, longer.context.long(), True))
+    """[G] whether n-grams can change the next word's probability: they have a continuation or a back-off weight."""
+    is_state = ngrams.log_backoff != 0
+    for rows in row_runs(len(longer), is_state.device):
+        is_state.index_fill_(0, longer.context[rows].long(), True)
+    return is_state
 
 
 def _describe_states(states: Tensor, first: int, suffixes: Tensor, total_backoffs: Tensor) -> None:

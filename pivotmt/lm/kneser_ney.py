@@ -8,122 +8,142 @@ import torch
 from torch import Tensor
 
 from pivotmt.errors import InputError
-from pivotmt.lm.automaton import build_automaton
+from pivotmt.lm.automaton import build_automaton, bytes_to_build
+from pivotmt.lm.counting import CountedText, Piece
 from pivotmt.lm.model import LanguageModel, with_boundaries
 from pivotmt.lm.ngrams import HIGHEST_ORDER, LN_10, LOG10_NEVER, Ngrams
 from pivotmt.settings import require
+from pivotmt.tensors.memory import release_freed_memory, require_room
 from pivotmt.tensors.segments import segment_sum, take, where_true
-from pivotmt.text.vocabulary import START, UNKNOWN, Text
+from pivotmt.tensors.spill import Spill
+from pivotmt.text.vocabulary import MOST_TOKENS, START, UNKNOWN, Text
 
 log = logging.getLogger(__name__)
 
-_MOST_TOKENS = 2_000_000_000  # ids and counts are int32
 _FALLBACK_DISCOUNTS = [0.5, 1.0, 1.5]
+_UNIT = 1 << 32  # discounts are summed in fixed point, which is exact in any order
+_TOKEN_BYTES = 16  # of the arrays that span the text, or a whole order before pruning
+_REMEDY = "prune it, as with lm.prune=[0,0,1] or higher counts, or lower lm.order"
 
 
 @dataclass(frozen=True)
 class LMSettings:
     order: int
+    prune: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         require(1 <= self.order <= HIGHEST_ORDER, "lm.order", self.order, f"from 1 to {HIGHEST_ORDER}")
+        valid = not self.prune or (self.prune[0] == 0 and list(self.prune) == sorted(self.prune))
+        require(valid, "lm.prune", list(self.prune), "counts that start at 0 and never fall, such as [0,0,1]")
 
-
-@dataclass(frozen=True, eq=False)
-class _Counts:
-    """The distinct n-grams of one order, as in `Ngrams`, and how often each occurs."""
-
-    context: Tensor
-    word: Tensor
-    suffix: Tensor
-    count: Tensor
+    @property
+    def pruned_counts(self) -> list[int]:
+        """For each order, the highest count of an n-gram that is dropped."""
+        counts = self.prune or (0,)
+        return [*counts, *counts[-1:] * self.order][: self.order]
 
 
 def estimate(text: Text, settings: LMSettings) -> LanguageModel:
     if not len(text):
         raise InputError("there is no text to estimate a language model from")
-    if len(text.sentences.values) + 2 * len(text) > _MOST_TOKENS:
-        raise InputError(f"a language model is estimated from at most {_MOST_TOKENS:,} tokens; use less text")
-    counts = _count(with_boundaries(text.sentences).values, len(text.vocabulary), settings.order)
-    known = counts[0].count > 0
-    known[UNKNOWN] = known[START] = True
-    orders = _smooth(counts, int(known.sum()) - 1)
-    del counts
+    if (tokens := len(text.sentences.values) + 2 * len(text)) > MOST_TOKENS:
+        raise InputError(f"a language model is estimated from at most {MOST_TOKENS:,} tokens; use less text")
+    require_room(tokens * _TOKEN_BYTES, text.device, f"a language model of {tokens:,} tokens", "use less text")
+    with Spill(text.device) as spill:
+        known, orders = _estimate_ngrams(text, settings.pruned_counts, spill)
+    release_freed_memory()
     return build_automaton(text.vocabulary, known, orders)
 
 
-def _count(words: Tensor, vocabulary_size: int, highest_order: int) -> list[_Counts]:
-    every_word = torch.arange(vocabulary_size, dtype=torch.int32, device=words.device)
-    occurrences = torch.bincount(words, minlength=vocabulary_size).int()
-    orders = [_Counts(torch.zeros_like(every_word), every_word, torch.zeros_like(every_word), occurrences)]
-    ids = words.clone()
-    for _ in range(1, highest_order):
-        orders.append(_count_longer(words, ids, orders[-1].count, vocabulary_size))
-    occurrences[START] = 0
-    return orders
+def _estimate_ngrams(text: Text, pruned_counts: list[int], spill: Spill) -> tuple[Tensor, list[Ngrams]]:
+    counted = CountedText(with_boundaries(text.sentences).values, len(text.vocabulary), pruned_counts, spill)
+    sizes, known = counted.kept(), counted.known
+    require_room(bytes_to_build(sizes), text.device, f"a language model of {sum(sizes):,} n-grams", _REMEDY)
+    known[UNKNOWN] = known[START] = True
+    uniform = torch.full((1,), 1 / (int(known.sum()) - 1), device=text.device)
+    lower = _Smoothed(_empty_ngrams(1, text.device), uniform, None)
+    orders = []
+    for order, (pieces, extensions) in enumerate(counted.with_extensions()):
+        lower = _smooth(counted, pieces, extensions, lower, pruned_counts[order])
+        orders.append(lower.ngrams)
+    orders[0].log_probability[START] = LOG10_NEVER * LN_10
+    return known, orders
 
 
-def _count_longer(words: Tensor, ids: Tensor, counts: Tensor, vocabulary_size: int) -> _Counts:
-    """Count the next order, and move `ids` on to it. An n-gram is known by the id of its context and its last word."""
-    # words: [M]; ids: [M] the n-gram that ends at each place, or -1 where it would cross a sentence start
-    contexts, suffixes, last_words = ids[:-1], ids[1:], words[1:]
-    present = (contexts >= 0).logical_and_(last_words != START)
-    # Only an n-gram whose context and suffix both recur can recur. Most long ones cannot, and need no sorting.
-    recurs = take(torch.cat([present.new_zeros(1), counts > 1]), ids + 1)
-    may_recur = present & recurs[:-1] & recurs[1:]
-    single, places = where_true(present ^ may_recur), where_true(may_recur)
-    keys = take(contexts, places).long().mul_(vocabulary_size).add_(take(last_words, places))
-    keys, order = (keys.int() if len(counts) * vocabulary_size < 1 << 31 else keys).sort()
-    _, own_ids, count = torch.unique_consecutive(keys, return_inverse=True, return_counts=True)
-    places = take(places, order)
-    examples = torch.cat([take(places, count.cumsum(0).sub_(1)), single])
-    all_counts = torch.cat([count.int(), ids.new_ones(len(single))])
-    longer = _Counts(take(contexts, examples), take(last_words, examples), take(suffixes, examples), all_counts)
-    single_ids = torch.arange(len(count), len(examples), dtype=torch.int32, device=ids.device)
-    ids.fill_(-1)[1:].scatter_(0, places, own_ids.int()).scatter_(0, single, single_ids)
-    return longer
+@dataclass(frozen=True, eq=False)
+class _Smoothed:
+    """The G n-grams of one order that outlast pruning. The next order fills in their back-off weights."""
+
+    ngrams: Ngrams
+    probability: Tensor  # [G]
+    kept_before: Tensor | None  # [counted n-grams + 1] int32, which numbers those that are kept; None if all are
+
+    def ids(self, counted: Tensor) -> Tensor:
+        return counted if self.kept_before is None else take(self.kept_before, counted)
+
+    def set_backoffs(self, counted: slice, log_backoffs: Tensor) -> None:
+        if self.kept_before is not None:
+            ids = self.kept_before[counted.start : counted.stop + 1]
+            counted, log_backoffs = slice(int(ids[0]), int(ids[-1])), take(log_backoffs, where_true(ids.diff()))
+        self.ngrams.log_backoff[counted] = log_backoffs
 
 
-def _adjusted_counts(counts: _Counts, longer: _Counts | None) -> Tensor:
-    """The number of distinct words before each n-gram; the plain count where none can be seen."""
-    if longer is None:
-        return counts.count
-    extensions = torch.bincount(longer.suffix, minlength=len(counts.count)).int()
-    return torch.where(extensions.bool(), extensions, counts.count)
+def _empty_ngrams(size: int, device: torch.device) -> Ngrams:
+    context, word, suffix = (torch.empty(size, dtype=torch.int32, device=device) for _ in range(3))
+    return Ngrams(context, word, suffix, torch.empty(size, device=device), torch.zeros(size, device=device))
 
 
-def _discounts(adjusted: Tensor, order: int) -> list[float]:
-    """What is taken from counts of 1, 2 and more: equation 26 of Chen and Goodman."""
-    n = torch.bincount(adjusted.clamp(max=5), minlength=6).tolist()
+def _smooth(counted: CountedText, pieces: list[Piece], adjusted: Tensor, lower: _Smoothed, pruned: int) -> _Smoothed:
+    """p(w | c) = (a(cw) - D(a(cw))) / sum of a(c.) + backoff(c) * p(w | suffix of c), down to a uniform p(w).
+
+    The adjusted count a is the number of distinct words before an n-gram, or the plain count where none can be seen.
+    A pruned n-gram gives all of its count to the back-off weight.
+    """
+    device, spill = adjusted.device, counted.spill
+    kept_before = adjusted.new_zeros(len(adjusted) + 1) if pruned else None
+    firsts = list(itertools.accumulate((piece.kept for piece in pieces), initial=0))
+    first_of = dict(zip(pieces, firsts, strict=False))
+    ngrams, probabilities = _empty_ngrams(firsts[-1], device), torch.empty(firsts[-1], device=device)
+
+    def adjust(piece: Piece) -> Tensor:
+        own = adjusted[piece.rows]
+        torch.where(own.bool(), own, *spill.get(piece.counts), out=own)
+        return torch.bincount(own.clamp(max=5), minlength=6)
+
+    discounts = _discounts(torch.stack(counted.each(adjust, pieces)).sum(0).tolist())
+    amounts = torch.tensor([0, *discounts], dtype=torch.float64, device=device).mul_(_UNIT).long()
+
+    def interpolate(piece: Piece) -> None:
+        context, word, suffix = *spill.get(piece.ngrams), *spill.get(piece.links)
+        count, discount = adjusted[piece.rows].long().mul_(_UNIT), take(amounts, adjusted[piece.rows].clamp(max=3))
+        if kept_before is not None:
+            keep = spill.get(piece.counts)[0] > pruned
+            kept_before[1:][piece.rows] = keep.cumsum(0).add_(first_of[piece])
+            discount = torch.where(keep, discount, count)
+        context, contexts = context.long(), piece.contexts.stop - piece.contexts.start
+        total, freed = (segment_sum(each, context, contexts).float() for each in (count, discount))
+        lower.set_backoffs(piece.contexts, (freed / total).log_().nan_to_num_(0))  # 0 / 0: it is never a context
+        own = count.sub_(discount).float()
+        if kept_before is not None:
+            kept = where_true(keep)
+            context, word, suffix, own = (take(column, kept) for column in (context, word, suffix, own))
+        rows, suffix = slice(first_of[piece], first_of[piece] + piece.kept), lower.ids(suffix)
+        probability = take(lower.probability, suffix).mul_(take(freed, context)).add_(own).div_(take(total, context))
+        probabilities[rows], ngrams.log_probability[rows] = probability, probability.log().clamp_(max=0)
+        ngrams.context[rows] = lower.ids(context.add_(piece.contexts.start))
+        ngrams.word[rows], ngrams.suffix[rows] = word, suffix
+
+    counted.each(interpolate, pieces)
+    pieces.clear()
+    return _Smoothed(ngrams, probabilities, kept_before)
+
+
+def _discounts(n: list[int]) -> list[float]:
+    """What is taken from counts of 1, 2 and more, from how many n-grams have each: equation 26 of Chen and Goodman."""
     if all(n[1:4]):
         y = n[1] / (n[1] + 2 * n[2])
         discounts = [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)]
         if min(discounts) > 0:
             return discounts
-    log.debug("too few %d-grams to estimate their discounts; using %s", order, _FALLBACK_DISCOUNTS)
+    log.debug("too few n-grams of one order to estimate their discounts; using %s", _FALLBACK_DISCOUNTS)
     return _FALLBACK_DISCOUNTS
-
-
-def _smooth(orders: list[_Counts], predicted_words: int) -> list[Ngrams]:
-    """p(w | c) = (a(cw) - D(a(cw))) / sum of a(c.) + backoff(c) * p(w | suffix of c), down to a uniform p(w)."""
-    device = orders[0].count.device
-    probability = torch.full((1,), 1 / predicted_words, device=device)
-    log_probabilities, log_backoffs = [], []
-    for order, (counts, longer) in enumerate(itertools.zip_longest(orders, orders[1:]), 1):
-        adjusted = _adjusted_counts(counts, longer)
-        # Discounts are summed in fixed point, which is exact in any order.
-        amounts = torch.tensor([0, *_discounts(adjusted, order)], dtype=torch.float64, device=device)
-        discount = take(amounts.mul_(1 << 32).long(), adjusted.clamp(max=3))
-        adjusted, context = adjusted.long().mul_(1 << 32), counts.context.long()
-        total = segment_sum(adjusted, context, len(probability)).float()
-        freed = segment_sum(discount, context, len(probability)).float()
-        lower = take(probability, counts.suffix).mul_(take(freed, context))
-        probability = lower.add_(adjusted.sub_(discount).float()).div_(take(total, context))
-        log_probabilities.append(probability.log().clamp_(max=0))
-        log_backoffs.append(freed.div_(total).log_().nan_to_num_(0))  # 0 / 0 where an n-gram is never a context
-    log_probabilities[0][START] = LOG10_NEVER * LN_10
-    log_backoffs.append(torch.zeros_like(probability))
-    return [
-        Ngrams(counts.context, counts.word, counts.suffix, log_probability, log_backoff)
-        for counts, log_probability, log_backoff in zip(orders, log_probabilities, log_backoffs[1:], strict=True)
-    ]

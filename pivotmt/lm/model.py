@@ -8,7 +8,6 @@ An arc is one int64. From the top, it holds its n-gram's order, the next state a
 largest arc is the longest, and a missing one is zero.
 """
 
-import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,14 +17,13 @@ from torch import Tensor
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import HashTable
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take, take_rows, where_true
+from pivotmt.tensors.segments import RUN_LENGTH, shard_bounds, take, take_rows, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import END, START, Vocabulary
 
 STATE_BITS = 28
 STATE_MASK = (1 << STATE_BITS) - 1
 NO_STATE = -1
-_TOKENS_A_BATCH = {"cpu": 1 << 17, "cuda": 1 << 24}
 
 
 def arc_keys(states: Tensor, words: Tensor) -> Tensor:
@@ -56,10 +54,9 @@ def with_boundaries(sentences: Ragged) -> Ragged:
     numbers = torch.arange(len(sentences) + 1, device=sentences.device)
     offsets = sentences.offsets + 2 * numbers
     words = sentences.values.new_full((len(sentences.values) + 2 * len(sentences),), END, dtype=torch.int32)
-    # Every sentence that ends before a word moves it on by two places.
-    steps = torch.ones(len(sentences.values) + 1, dtype=torch.int64, device=sentences.device)
-    places = steps.scatter_add_(0, sentences.offsets[1:], torch.full_like(numbers[1:], 2)).cumsum_(0)[:-1]
-    return Ragged(words.scatter_(0, places, sentences.values.int()).index_fill_(0, offsets[:-1], START), offsets)
+    inside = torch.ones_like(words, dtype=torch.bool).index_fill_(0, offsets[:-1], False)
+    inside.index_fill_(0, offsets[1:] - 1, False)
+    return Ragged(words.masked_scatter_(inside, sentences.values.int()).index_fill_(0, offsets[:-1], START), offsets)
 
 
 @stored("language-model", part=True)
@@ -109,14 +106,12 @@ class LanguageModel:
     def score(self, sentences: Ragged) -> Tensor:
         """[N] float32, each sentence's natural log probability from its start to its end."""
         tokens = sentences.offsets + torch.arange(len(sentences) + 1, device=self.device)
-        marks = torch.arange(0, int(tokens[-1]), _TOKENS_A_BATCH[self.device.type], device=self.device)
-        bounds = sorted({*torch.searchsorted(tokens, marks).tolist(), len(sentences)})
-        batches = itertools.pairwise(bounds)
+        batches = shard_bounds(tokens, RUN_LENGTH[self.device.type])
         scores = parallel_map(lambda batch: self._score_batch(sentences.slice(*batch)), batches, self.device)
         return torch.cat([self.total_backoffs[:0], *scores])
 
     def has_seen(self, sentences: Ragged) -> Tensor:
-        """[N] whether the model holds every n-gram of each sentence, as it does for its training text."""
+        """[N] whether the model holds every n-gram of each sentence, as one that is not pruned does for its text."""
         text = with_boundaries(sentences)
         shorter = arc_orders(self._longest_arcs(text)) < (text.positions() + 1).clamp_(max=self.order)
         return text.filter(shorter.index_fill_(0, text.starts, False)).lengths == 0

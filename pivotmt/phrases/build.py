@@ -1,96 +1,135 @@
-"""A phrase table from a linked corpus."""
+"""A phrase table from a linked corpus, in pieces that workers and ranks share.
+
+Occurrences are extracted by batches of sentences, and counted in shards by their first source word. A target phrase
+occurs in many shards, so their tallies are dealt again, by target, and the totals go back to the shards that differ.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from pivotmt.phrases.counting import Totals
-from pivotmt.phrases.lexicon import NULL, Lexicon, TokenWeights
-from pivotmt.phrases.pairs import Pairs, assemble_table
-from pivotmt.phrases.reordering import orientation_scores
+from pivotmt.errors import InputError
+from pivotmt.phrases.counting import Correction, Report, Smoothing, add_up_reports
+from pivotmt.phrases.merging import FinishedShard, merge_shards
+from pivotmt.phrases.occurrences import Extractor, Occurrences
+from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.settings import PhraseSettings
-from pivotmt.phrases.shards import CountedCorpus, Shard, count_corpus, drain
-from pivotmt.phrases.table import PhraseTable
+from pivotmt.phrases.shards import CountedPairs, count_shard, fallback_pairs, score_pairs
+from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie
 from pivotmt.progress import track
+from pivotmt.tensors.prefixes import first_word_shards
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, take, where_true
-from pivotmt.tensors.workers import parallel_map
-from pivotmt.text.vocabulary import Text
+from pivotmt.tensors.segments import offsets_of, take
+from pivotmt.tensors.shuffle import Shuffle, map_batches, map_within_budget, piece_count
+from pivotmt.tensors.spill import Spill, Ticket
+from pivotmt.text.vocabulary import MOST_TOKENS, Text
+
+Result = TypeVar("Result")
+
+# Peaks of the work on one piece.
+_OCCURRENCE_BYTES, _TOKEN_BYTES = 200, 600
 
 
 def build_table(source: Text, target: Text, links: Ragged, settings: PhraseSettings) -> PhraseTable:
     """`links` has a row of distinct [source position, target position] for each sentence pair."""
-    corpus = source.sentences, target.sentences, links
-    lexicon = Lexicon.estimate(*corpus)
-    weights = lexicon.token_weights(*corpus)
-    counted = count_corpus(*corpus, settings)
-    totals = Totals.of([shard.pairs for shard in counted.shards], counted.target_phrases, settings.smoothing != "none")
-    fallback = _fallback_pairs(lexicon, counted, settings)
-    fallbacks = fallback.split(take(counted.shard_of, fallback.sources), len(counted.shards))
-    windows = pad(target.sentences.values, (0, counted.longest_target)).unfold(0, counted.longest_target, 1)
-    never_linked = _count_never_linked(lexicon, source)
-
-    def finish(job: tuple[Shard, Pairs]) -> Pairs:
-        shard, extra = job
-        pairs = _score(shard, totals, weights, windows)
-        if settings.lexical_fallback:
-            pairs = pairs.select(where_true(~_loses_a_word(shard, never_linked)))
-        return Pairs.concatenate([pairs, extra] if len(extra) else [pairs]).best(settings.keep)
-
-    finished = parallel_map(finish, zip(drain(counted.shards), fallbacks, strict=True), source.device)
-    pieces = list(track(finished, "scoring phrases", len(fallbacks)))
-    layout = settings.reordering_model.layout if settings.reordering_model else None
-    return assemble_table(pieces, counted.sources, source.vocabulary, target.vocabulary, layout)
-
-
-def _score(shard: Shard, totals: Totals, weights: tuple[TokenWeights, TokenWeights], windows: Tensor) -> Pairs:
-    # windows: [target tokens, W] the words from each token on
-    examples = shard.examples
-    inverse, direct = totals.log_probabilities(shard.pairs)
-    inverse_lexical = weights[0].of_spans(examples.source_start, examples.source_length)
-    direct_lexical = weights[1].of_spans(examples.target_start, examples.target_length)
-    scores = torch.stack([inverse, inverse_lexical, direct, direct_lexical], dim=1)
-    inside = torch.arange(windows.shape[1], dtype=torch.uint8, device=windows.device) < examples.target_length[:, None]
-    words = take(windows, examples.target_start).mul_(inside)
-    return Pairs(shard.pairs.sources, words, scores, shard.reordering, examples.links, shard.pairs.counts.float())
-
-
-def _count_never_linked(lexicon: Lexicon, source: Text) -> Tensor:
-    """[tokens + 1] a running count of the tokens whose word has no link anywhere."""
-    linked = torch.zeros(len(source.vocabulary), dtype=torch.bool, device=source.device)
-    linked.index_fill_(0, lexicon.keys[lexicon.keys & 0xFFFFFFFF != NULL] >> 32, True)
-    return offsets_of(~take(linked, source.sentences.values))
-
-
-def _loses_a_word(shard: Shard, never_linked: Tensor) -> Tensor:
-    """[P] whether a pair holds such a word and no free target word that might translate it.
-
-    A pair like "bonjour ." to "." would silently drop the word, which is worse than copying it through.
-    """
-    examples = shard.examples
-    start, stop = examples.source_start, examples.source_start + examples.source_length
-    linked_targets = examples.links
-    for shift in (32, 16, 8):
-        linked_targets = linked_targets | linked_targets >> shift
-    all_linked = linked_targets & 0xFF == (1 << examples.target_length.long()) - 1
-    return all_linked & (take(never_linked, stop) > take(never_linked, start))
-
-
-def _fallback_pairs(lexicon: Lexicon, counted: CountedCorpus, settings: PhraseSettings) -> Pairs:
-    """One-word pairs for the words that have links but no pair. Word probabilities stand in for all four scores."""
-    source, target = lexicon.keys >> 32, (lexicon.keys & 0xFFFFFFFF).int()
-    phrase = counted.sources.find(Ragged.from_lengths(source, torch.ones_like(source)))
-    translated = torch.zeros(len(counted.sources), dtype=torch.bool, device=source.device)
-    for shard in counted.shards:
-        translated.index_fill_(0, shard.pairs.sources.long(), True)
-    rows = where_true((source != NULL) & (target != NULL) & ~take(translated, phrase) & (settings.lexical_fallback > 0))
-    targets = pad(take(target, rows)[:, None], (0, counted.longest_target - 1))
-    scores = take(lexicon.probabilities, rows).log().repeat_interleave(2, dim=1)
-    model = settings.reordering_model
-    reordering = scores.new_zeros(len(rows), len(model.layout.names) if model else 0)
-    if model:
-        reordering = orientation_scores(model.layout, reordering, settings.reordering_smoothing)
-    pairs = Pairs(
-        take(phrase, rows).int(), targets, scores, reordering, torch.ones_like(rows), scores.new_zeros(len(rows))
+    if max(len(source.sentences.values), len(target.sentences.values)) > MOST_TOKENS:
+        raise InputError(f"a phrase table is made from at most {MOST_TOKENS:,} tokens a side; use less text")
+    with Spill(source.device) as spill:
+        builder = _Builder(source, target, links, settings, spill)
+        width = builder.extract()
+        smoothing = builder.count()
+        builder.add_up_targets()
+        trie, offsets, (targets, scores, reordering, inner_links, counts) = builder.score(smoothing, width)
+    return PhraseTable(
+        source_vocabulary=source.vocabulary,
+        target_vocabulary=target.vocabulary,
+        sources=trie,
+        offsets=offsets,
+        targets=targets,
+        scores=scores,
+        score_names=STANDARD_SCORES,
+        reordering=reordering,
+        layout=settings.reordering_model.layout if settings.reordering_model else None,
+        links=inner_links,
+        counts=counts,
     )
-    return pairs.best(settings.lexical_fallback)
+
+
+class _Builder:
+    """The passes, in order. A shard stays with one rank through all of them."""
+
+    def __init__(self, source: Text, target: Text, links: Ragged, settings: PhraseSettings, spill: Spill) -> None:
+        self.source, self.target = source.sentences, target.sentences
+        self.settings, self.spill, self.device = settings, spill, source.device
+        self.extractor = Extractor(self.source, self.target, links, len(source.vocabulary), settings.longest)
+        frequencies = torch.bincount(self.source.values, minlength=len(source.vocabulary))
+        most = piece_count(len(self.source.values) * _TOKEN_BYTES, self.device)
+        self.shard_of_word, bounds = first_word_shards(frequencies, most)
+        self.words = list(map(range, bounds, bounds[1:]))  # of each shard
+        self.occurrences = Shuffle(Occurrences, len(self.words), spill)
+        self.reports = Shuffle(Report, len(self.words), spill)
+        self.corrections = Shuffle(Correction, len(self.words), spill)
+        self.counted: dict[int, Ticket] = {}  # a shard's trie, its own totals of each target, and its pairs
+
+    def extract(self) -> int:
+        """Returns the length of the longest target phrase."""
+
+        def work(start: int, stop: int) -> tuple[Occurrences, Tensor]:
+            found = self.extractor.between(start, stop)
+            return self.occurrences.deal(found, take(self.shard_of_word, take(self.source.values, found.source_start)))
+
+        width = 1
+        costs = self.source.lengths * (_TOKEN_BYTES + self.target.lengths)  # a grid of links takes a byte a cell
+        for found, sizes in map_batches(work, offsets_of(costs), "extracting phrases"):
+            width = max(width, int(found.target_length.max())) if len(found) else width
+            self.occurrences.add(found, sizes)
+        return width
+
+    def count(self) -> Smoothing:
+        pruned_counts = torch.tensor(self.settings.pruned_counts(len(self.source.values)), device=self.device)
+
+        def work(shard: int) -> tuple[Tensor, tuple[Report, Tensor]]:
+            found = self.occurrences.get(shard)
+            own = count_shard(found, self.source.values, self.words[shard], pruned_counts, self.settings)
+            self.counted[shard] = self.spill.put([own.sources.keys, own.tally.totals(), *own.pairs.columns])
+            report = own.tally.report(shard, own.pairs.targets)
+            return own.pairs_by_count, self.reports.deal(report, (report.keys >> 32) % len(self.words))
+
+        pairs_by_count = torch.zeros(6, dtype=torch.int64, device=self.device)
+        for own_pairs, dealt in self._each_shard(work, self.occurrences.size, "counting phrases"):
+            pairs_by_count += own_pairs
+            self.reports.add(*dealt)
+        self.occurrences.clear()
+        return Smoothing.of(pairs_by_count.tolist(), self.settings.smoothing != "none")
+
+    def add_up_targets(self) -> None:
+        def work(shard: int) -> tuple[Correction, Tensor]:
+            return self.corrections.deal(*add_up_reports(self.reports.get(shard)))
+
+        for dealt in self._each_shard(work, self.reports.size, "adding up phrases"):
+            self.corrections.add(*dealt)
+        self.reports.clear()
+
+    def score(self, smoothing: Smoothing, width: int) -> tuple[PhraseTrie, Tensor, list[Tensor]]:
+        def work(shard: int) -> FinishedShard:
+            keys, totals, *columns = self.spill.get(self.counted.pop(shard))
+            counted = CountedPairs(*columns)
+            totals = take(self.corrections.get(shard).applied_to(totals), counted.targets)
+            pairs = score_pairs(counted, totals, smoothing, self.target.values, width)
+            extra = fallback_pairs(pairs, self.words[shard], self.extractor.lexicon, self.settings)
+            best = Pairs.concatenate([pairs, extra] if len(extra) else [pairs]).best(self.settings.keep)
+            return FinishedShard.of(PhraseTrie(keys, self.settings.longest), best, self.settings.longest)
+
+        tickets, sizes = [], []
+        for shard in self._each_shard(work, lambda shard: self.counted[shard][-1].shape[0], "scoring phrases"):
+            tickets.append(self.spill.put([shard.keys, *shard.pairs.columns]))
+            sizes.append(shard.sizes)
+        self.corrections.clear()
+        return merge_shards(tickets, torch.stack(sizes), self.spill)
+
+    def _each_shard(self, work: Callable[[int], Result], rows: Callable[[int], int], label: str) -> Iterable[Result]:
+        shards = range(len(self.words))
+        results = map_within_budget(work, shards, lambda shard: rows(shard) * _OCCURRENCE_BYTES, self.device)
+        return track(results, label, len(shards))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.columns import Columns
+from pivotmt.tensors.columns import Columns
 from pivotmt.tensors.segments import segment_argmax, segment_max, segment_sum, take, where_true
 
 _FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -23,10 +23,11 @@ class PairCounts(Columns):
 
 def count_pairs(sources: Tensor, targets: Tensor) -> tuple[PairCounts, Tensor]:
     """The distinct pairs among N occurrences, and [N] the pair of each."""
-    lowest, base = (int(sources.min()), int(targets.max()) + 1) if len(sources) else (0, 1)
-    keys = (sources - lowest).long().mul_(base).add_(targets)
-    keys, pair, counts = torch.unique(keys, return_inverse=True, return_counts=True)
-    return PairCounts((keys // base + lowest).int(), (keys % base).int(), counts.int()), pair
+    bits = int(targets.max()).bit_length() if len(targets) else 0  # short keys sort faster
+    keys, pair, counts = torch.unique(
+        targets.long().add(sources, alpha=1 << bits), return_inverse=True, return_counts=True
+    )
+    return PairCounts((keys >> bits).int(), (keys & (1 << bits) - 1).int(), counts.int()), pair
 
 
 def typical_occurrences(links: Tensor, pair: Tensor, pairs: int) -> Tensor:
@@ -55,36 +56,73 @@ def kneser_ney_discounts(pairs_by_count: Sequence[int]) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Totals:
-    """What the probabilities of a shard's pairs need to know of the other shards."""
+class Report(Columns):
+    """What one shard saw of some target phrases."""
 
-    target_counts: Tensor  # [target phrases] int32: occurrences
-    target_partners: Tensor  # [target phrases] int32: distinct source phrases
+    keys: Tensor  # [T] int64 hashes
+    counts: Tensor  # [T] int32: occurrences
+    partners: Tensor  # [T] int32: distinct source phrases
+    shard: Tensor  # [T] int32
+    row: Tensor  # [T] int32 in that shard's tally, or -1 if it has kept no pair with this target
+
+
+@dataclass(frozen=True, eq=False)
+class TargetTally:
+    """A shard's T distinct target phrases. The fields are those of `Report`."""
+
+    keys: Tensor
+    counts: Tensor
+    partners: Tensor
+
+    def totals(self) -> Tensor:
+        return torch.stack([self.counts, self.partners], dim=1)
+
+    def report(self, shard: int, needed: Tensor) -> Report:
+        rows = torch.full_like(self.counts, -1).scatter_(0, needed.long(), needed)
+        return Report(self.keys, self.counts, self.partners, torch.full_like(rows, shard), rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Correction(Columns):
+    """The totals over all shards, for the rows of a tally that other shards add to."""
+
+    row: Tensor
+    counts: Tensor
+    partners: Tensor
+
+    def applied_to(self, totals: Tensor) -> Tensor:
+        return totals.index_copy(0, self.row.long(), torch.stack([self.counts, self.partners], dim=1))
+
+
+def add_up_reports(reports: Report) -> tuple[Correction, Tensor]:
+    """From all the reports on some target phrases, the corrections and the shard that each is for."""
+    keys, target = torch.unique(reports.keys, return_inverse=True)
+    counts, partners = (segment_sum(column, target, len(keys)) for column in (reports.counts, reports.partners))
+    wrong = where_true((take(counts, target) != reports.counts) & (reports.row >= 0))
+    target = take(target, wrong)
+    return Correction(take(reports.row, wrong), take(counts, target), take(partners, target)), take(
+        reports.shard, wrong
+    )
+
+
+@dataclass(frozen=True)
+class Smoothing:
     pairs: int
     discounts: tuple[float, ...]
 
     @staticmethod
-    def of(shards: Sequence[PairCounts], target_phrases: int, smoothed: bool) -> "Totals":
-        counts, partners = shards[0].counts.new_zeros(2, target_phrases)
-        by_count = counts.new_zeros(6, dtype=torch.int64)
-        for shard in shards:
-            targets = shard.targets.long()
-            counts.scatter_add_(0, targets, shard.counts)
-            partners.scatter_add_(0, targets, torch.ones_like(shard.counts))
-            by_count += torch.bincount(shard.counts.clamp(max=5), minlength=6)
-        discounts = kneser_ney_discounts(by_count[1:5].tolist()) if smoothed else (0.0, 0.0, 0.0)
-        return Totals(counts, partners, sum(map(len, shards)), discounts)
+    def of(pairs_by_count: Sequence[int], smoothed: bool) -> "Smoothing":
+        discounts = kneser_ney_discounts(pairs_by_count[1:5]) if smoothed else (0.0, 0.0, 0.0)
+        return Smoothing(sum(pairs_by_count), discounts)
 
-    def log_probabilities(self, shard: PairCounts) -> tuple[Tensor, Tensor]:
-        """[P] inverse and direct, for a shard that holds all the pairs of its source phrases.
+    def log_probabilities(
+        self, counts: Tensor, source: Sequence[Tensor], target: Sequence[Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """[P] inverse and direct, from the pairs' counts, and the c and n of each side.
 
         Foster, Kuhn and Johnson (2006), in Moses' form: p(t | s) = (c(s, t) - D + D n(s) n(t) / pairs) / c(s),
         where n counts a phrase's distinct partners and D is the pair's own discount.
         """
-        _, source, partners = torch.unique_consecutive(shard.sources, return_inverse=True, return_counts=True)
-        source_counts = take(segment_sum(shard.counts, source, len(partners)), source)
-        discount = take(torch.tensor(self.discounts, device=source.device), shard.counts.clamp(max=3) - 1)
-        backoff = take(partners, source).float() * take(self.target_partners, shard.targets) / self.pairs
-        smoothed = shard.counts - discount + discount * backoff
-        inverse, direct = smoothed / take(self.target_counts, shard.targets), smoothed / source_counts
-        return inverse.clamp_(max=1).log_(), direct.clamp_(max=1).log_()
+        discount = take(torch.tensor(self.discounts, device=counts.device), counts.clamp(max=3) - 1)
+        smoothed = counts - discount + discount * (source[1].float() * target[1] / self.pairs)
+        return (smoothed / target[0]).clamp_(max=1).log_(), (smoothed / source[0]).clamp_(max=1).log_()

@@ -5,30 +5,26 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.columns import Columns
 from pivotmt.phrases.links import linked_tokens
 from pivotmt.phrases.table import DISCONTINUOUS, MONOTONE, SWAP
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_max, segment_min, segment_sum, take, where_true
+from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_max, segment_min, segment_sum, take
 
 
 @dataclass(frozen=True, eq=False)
-class Blocks(Columns):
-    """N occurrences of phrase pairs. Starts count tokens from the start of the corpus."""
+class Blocks:
+    """N occurrences of phrase pairs, by rising source start. Starts count tokens from the first sentence."""
 
-    source_start: Tensor  # [N] int32
-    source_length: Tensor  # [N] uint8
-    target_start: Tensor  # [N] int32
-    target_length: Tensor  # [N] uint8
+    source_start: Tensor  # [N] int64, like the next three
+    source_length: Tensor
+    target_start: Tensor
+    target_length: Tensor
     links: Tensor  # [N] int64, as in PhraseTable
     backward: Tensor  # [N] uint8: the orientation towards the previous target word
     forward: Tensor  # [N] uint8: towards the next
 
 
-def extract_blocks(source: Ragged, target: Ragged, links: Ragged, rows: range, longest: int) -> Blocks:
-    """The blocks of the sentence pairs in `rows`."""
-    source_shift, target_shift = source.offsets[rows.start], target.offsets[rows.start]
-    source, target, links = (ragged.slice(rows.start, rows.stop) for ragged in (source, target, links))
+def extract_blocks(source: Ragged, target: Ragged, links: Ragged, longest: int) -> Blocks:
     source_token, target_token = linked_tokens(source, target, links)
     target_links = torch.bincount(target_token, minlength=len(target.values))
     start, length, low, high, bits = _tight_blocks(source, source_token, target_token, target_links, longest)
@@ -42,9 +38,7 @@ def extract_blocks(source: Ragged, target: Ragged, links: Ragged, rows: range, l
     start, length = take(start, block), take(length, block)
 
     backward, forward = _orientations(source, target, source_token, target_token, (start, length, low, high))
-    source_span = (start + source_shift).int(), length.to(torch.uint8)
-    target_span = (low + target_shift).int(), (high - low + 1).to(torch.uint8)
-    return Blocks(*source_span, *target_span, bits, backward, forward)
+    return Blocks(start, length, low, high - low + 1, bits, backward, forward)
 
 
 def _tight_blocks(
@@ -70,9 +64,12 @@ def _tight_blocks(
         # Every link of the source span lands in the target span, so equal counts leave none that goes elsewhere.
         outgoing = source_before[length : tokens + length] - source_before[:tokens]
         incoming = take(target_before, high + 1) - take(target_before, low)
-        start = where_true((outgoing == incoming) & (outgoing > 0) & (high - low < longest) & (room >= length))
-        found.append((start, torch.full_like(start, length), take(low, start), take(high, start), take(bits, start)))
-    return [torch.cat(column) for column in zip(*found, strict=True)]
+        tight = (outgoing == incoming) & (outgoing > 0) & (high - low < longest) & (room >= length)
+        found.append((tight, low, high, bits))
+    tights, *columns = zip(*found, strict=True)
+    start, shorter = torch.stack(tights, dim=1).nonzero().T.contiguous()
+    cell = start.add(shorter, alpha=tokens)
+    return [start, shorter + 1, *(take(torch.cat(column), cell) for column in columns)]
 
 
 def _unlinked_neighbours(text: Ragged, unlinked: Tensor, longest: int) -> tuple[Tensor, Tensor]:

@@ -8,6 +8,7 @@ from torch import Tensor
 from pivotmt.phrases.links import linked_tokens
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
+from pivotmt.tensors.shuffle import map_batches
 from pivotmt.text.vocabulary import UNKNOWN
 
 NULL = UNKNOWN  # what an unlinked word is paired with; no training word has this id
@@ -16,6 +17,8 @@ UNSEEN = 1e-7  # the probability of two words that were never linked
 # Sums are taken in fixed point, so that they do not depend on their order.
 _PROBABILITY_UNIT = 2.0**-46
 _LOG_UNIT = 2.0**-24
+_TOKEN_BYTES = 60  # the peak of counting links
+_KEYS_BEFORE_MERGING = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +52,18 @@ class Lexicon:
     @staticmethod
     def estimate(source: Ragged, target: Ragged, links: Ragged) -> "Lexicon":
         """Relative frequencies of the links of a corpus."""
-        keys = _word_pairs(source, target, links)[0]
-        return Lexicon.from_counts(*torch.unique(keys, return_counts=True))
+
+        def count(start: int, stop: int) -> tuple[Tensor, Tensor]:
+            keys = _word_pairs(*(side.slice(start, stop) for side in (source, target, links)))[0]
+            return torch.unique(keys, return_counts=True)
+
+        costs = (source.offsets + target.offsets) * _TOKEN_BYTES
+        parts: list[tuple[Tensor, Tensor]] = []
+        for part in map_batches(count, costs, "counting words"):
+            parts.append(part)
+            if sum(len(keys) for keys, _ in parts) > 3 * len(parts[0][0]) + _KEYS_BEFORE_MERGING:
+                parts = [_merged(parts)]
+        return Lexicon.from_counts(*_merged(parts))
 
     @staticmethod
     def count(source: Ragged, target: Ragged, links: Ragged, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -65,10 +78,11 @@ class Lexicon:
     def lookup(self, keys: Tensor) -> Tensor:
         """[N, 2] the probabilities of any word pairs."""
         wanted, inverse = torch.unique(keys, return_inverse=True)
-        place = torch.searchsorted(self.keys, wanted)
-        found = take(torch.cat([self.keys, self.keys.new_full((1,), -1)]), place) == wanted
-        padded = torch.cat([self.probabilities, self.probabilities.new_full((1, 2), UNSEEN)])
-        return take(take(padded, torch.where(found, place, len(self.keys))), inverse)
+        if not len(self.keys):
+            return self.probabilities.new_full((len(keys), 2), UNSEEN)
+        place = torch.searchsorted(self.keys, wanted).clamp_(max=len(self.keys) - 1)
+        unseen = take(self.keys, place) != wanted
+        return take(take(self.probabilities, place).masked_fill_(unseen[:, None], UNSEEN), inverse)
 
     def token_weights(self, source: Ragged, target: Ragged, links: Ragged) -> tuple[TokenWeights, TokenWeights]:
         """For the source tokens, then the target tokens, of any linked sentences or phrases."""
@@ -80,6 +94,12 @@ class Lexicon:
         """[P, 2] the inverse and direct log lexical weights of any P phrase pairs; see `unpack_links`."""
         sides = zip(self.token_weights(source, target, links), (source, target), strict=True)
         return torch.stack([weights.of_spans(side.starts, side.lengths) for weights, side in sides], dim=1)
+
+
+def _merged(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    keys, counts = map(torch.cat, zip(*parts, strict=True))
+    keys, inverse = torch.unique(keys, return_inverse=True)
+    return keys, segment_sum(counts, inverse, len(keys))
 
 
 def _word_pairs(source: Ragged, target: Ragged, links: Ragged) -> tuple[Tensor, Tensor, Tensor]:

@@ -7,6 +7,8 @@ from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
 
+EACH_BYTE = 0x01010101010101  # target word 0, in the row of every source word
+
 
 def linked_tokens(source: Ragged, target: Ragged, links: Ragged) -> tuple[Tensor, Tensor]:
     """[M] each link's place in `source.values`, and in `target.values`."""
@@ -28,5 +30,5 @@ def compose_links(first: Tensor, second: Tensor) -> Tensor:
     composed = torch.zeros_like(first)
     for pivot in range(LONGEST_PHRASE):
         # A 1 in the row of each source word that is linked to this pivot word, times that word's own row.
-        composed |= (first >> pivot & 0x01010101010101) * (second >> 8 * pivot & 0xFF)
+        composed |= (first >> pivot & EACH_BYTE) * (second >> 8 * pivot & 0xFF)
     return composed

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.columns import Columns
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie, ReorderingLayout
+from pivotmt.tensors.columns import Columns
 from pivotmt.tensors.segments import best_in_group, offsets_of, take
 from pivotmt.text.vocabulary import Vocabulary
 

@@ -1,13 +1,12 @@
 """Reading the rows of finished tables, for the steps that make new tables from them."""
 
-import itertools
-
 import torch
 from torch import Tensor
 
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, ReorderingLayout
 from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import shard_bounds as shard_bounds
 from pivotmt.tensors.segments import take
 
 INVERSE, INVERSE_LEXICAL, DIRECT, DIRECT_LEXICAL = range(len(STANDARD_SCORES))
@@ -18,12 +17,6 @@ TYPICAL_ORIENTATIONS = (0.6, 0.15, 0.25)  # where a table does not say
 def unpadded(targets: Tensor) -> Ragged:
     real = targets != 0
     return Ragged.from_lengths(targets[real], real.sum(1))
-
-
-def shard_bounds(offsets: Tensor, pairs: int) -> list[tuple[int, int]]:
-    """Ranges of source phrases with about so many pairs each."""
-    marks = torch.arange(0, int(offsets[-1]), pairs, device=offsets.device)
-    return list(itertools.pairwise(sorted({0, *torch.searchsorted(offsets, marks).tolist(), len(offsets) - 1})))
 
 
 def pair_groups(sources: Tensor, targets: Tensor) -> tuple[Tensor, int]:

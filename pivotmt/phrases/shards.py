@@ -1,125 +1,117 @@
-"""The distinct phrase pairs of a corpus: extracted by batches of sentences, then counted by runs of source phrases."""
+"""The pairs whose source phrases begin with one run of words: counted, and later scored and ranked."""
 
-import functools
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from pivotmt.phrases.counting import PairCounts, count_pairs, typical_occurrences
-from pivotmt.phrases.extract import Blocks, extract_blocks
+from pivotmt.phrases.counting import Smoothing, TargetTally, count_pairs, typical_occurrences
+from pivotmt.phrases.lexicon import NULL, Lexicon
+from pivotmt.phrases.occurrences import Occurrences
+from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.reordering import count_orientations, orientation_scores
 from pivotmt.phrases.settings import PhraseSettings
 from pivotmt.phrases.table import PhraseTrie
-from pivotmt.progress import track
-from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take, where_true
-from pivotmt.tensors.workers import parallel_map
-
-Item = TypeVar("Item")
-
-# Sizes that stay in a CPU's cache, or fill a GPU. Results do not depend on them.
-BATCH_CELLS = 2_000_000
-SHARD_BLOCKS = 200_000
-_GPU_FACTOR = 64
-_MOST_SHARDS = 128
+from pivotmt.tensors.columns import Columns
+from pivotmt.tensors.segments import segment_max, segment_sum, take, where_true
 
 
 @dataclass(frozen=True, eq=False)
-class Shard:
-    """All P pairs of a run of source phrases."""
+class CountedPairs(Columns):
+    """A shard's P pairs that outlast pruning, by source phrase. The totals include those that did not."""
 
-    pairs: PairCounts
-    examples: Blocks  # an occurrence of each pair, with its most frequent links
+    sources: Tensor  # [P] int32 ids in the shard's trie
+    targets: Tensor  # [P] int32 rows of the shard's tally
+    counts: Tensor  # [P] int32
+    source_counts: Tensor  # [P] int32: occurrences of the source phrase
+    source_partners: Tensor  # [P] int32: its distinct targets
+    target_start: Tensor  # this and the next four: of an occurrence with the pair's most frequent links
+    target_length: Tensor
+    links: Tensor
+    inverse_lexical: Tensor
+    direct_lexical: Tensor
     reordering: Tensor  # [P, R] log probabilities
 
 
 @dataclass(frozen=True, eq=False)
-class CountedCorpus:
-    sources: PhraseTrie  # also holds the words that have no pair
-    shard_of: Tensor  # [S] uint8, rising
-    shards: list[Shard]
-    target_phrases: int  # target ids are below this
-    longest_target: int
+class CountedShard:
+    sources: PhraseTrie  # its first level is the whole run of words
+    pairs: CountedPairs
+    tally: TargetTally
+    pairs_by_count: Tensor  # [6] how many pairs were seen 0 to 4 times, and more often
 
 
-def count_corpus(source: Ragged, target: Ragged, links: Ragged, settings: PhraseSettings) -> CountedCorpus:
-    device = source.device
-    scale = 1 if device.type == "cpu" else _GPU_FACTOR
-    batches = _batches(source, target, BATCH_CELLS * scale)
-    extract = functools.partial(extract_blocks, source, target, links, longest=settings.longest)
-    blocks = list(track(parallel_map(extract, batches, device), "extracting phrases", len(batches)))
+def count_shard(
+    found: Occurrences, source: Tensor, words: range, pruned_counts: Tensor, settings: PhraseSettings
+) -> CountedShard:
+    # source: [tokens]; pruned_counts: [longest + 1] by source length, the highest count that is dropped
+    trie, sources = _name_sources(found, source, words, settings.longest)
+    keys, targets, target_counts = torch.unique(found.target_key, return_inverse=True, return_counts=True)
+    pairs, pair = count_pairs(sources, targets)
+    tally = TargetTally(keys, target_counts.int(), torch.bincount(pairs.targets, minlength=len(keys)).int())
+    pairs_by_count = torch.bincount(pairs.counts.clamp(max=5), minlength=6)
+    source_counts = segment_sum(pairs.counts, pairs.sources, len(trie))
+    source_partners = torch.bincount(pairs.sources, minlength=len(trie)).int()
 
-    sides = [
-        (source.values, _reach(source, ((batch.source_start, batch.source_length) for batch in blocks))),
-        (target.values, _reach(target, ((batch.target_start, batch.target_length) for batch in blocks))),
-    ]
-    (sources, source_ids), (targets, target_ids) = parallel_map(lambda side: _name_spans(*side), sides, device)
-
-    shard_of, parts = _split_into_shards(blocks, source_ids, len(sources), SHARD_BLOCKS * scale)
-    counted = parallel_map(lambda part: _count(part, source_ids, target_ids, settings), drain(parts), device)
-    shards = list(track(counted, "counting phrases", len(parts)))
-    return CountedCorpus(sources, shard_of, shards, len(targets), targets.longest)
-
-
-def drain(items: list[Item]) -> Iterator[Item]:
-    """Empty a list from the front, so that each item is freed once it has been used."""
-    while items:
-        yield items.pop(0)
-
-
-def _batches(source: Ragged, target: Ragged, cells: int) -> list[range]:
-    batch = ((source.lengths + 2) * (target.lengths + 2)).cumsum(0) // cells
-    bounds = [0, *(where_true(batch.diff() > 0) + 1).tolist(), len(source)]
-    return list(itertools.starmap(range, itertools.pairwise(bounds)))
-
-
-def _reach(text: Ragged, spans: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
-    """[tokens] the length of the longest span that starts at each token, and at least 1."""
-    reach = torch.ones_like(text.values, dtype=torch.uint8)
-    for starts, lengths in spans:
-        reach.scatter_reduce_(0, starts.long(), lengths, "amax")
-    return reach
+    examples = typical_occurrences(found.links, pair, len(pairs))
+    wanted = pairs.counts > take(pruned_counts, take(found.source_length, examples).int())
+    if settings.lexical_fallback:
+        wanted &= ~take(found.loses_a_word, examples)
+    kept = where_true(wanted)
+    reordering = torch.zeros(len(kept), 0, device=source.device)
+    if model := settings.reordering_model:
+        by_source = model.condition == "f"
+        owner, size, rows = (sources, len(trie), take(pairs.sources, kept)) if by_source else (pair, len(pairs), kept)
+        counts = count_orientations(model.layout, found.backward, found.forward, owner, size)
+        reordering = orientation_scores(model.layout, take(counts, rows), settings.reordering_smoothing)
+    pairs, examples = pairs.select(kept), take(examples, kept)
+    totals = (take(total, pairs.sources) for total in (source_counts, source_partners))
+    described = found.target_start, found.target_length, found.links, found.inverse_lexical, found.direct_lexical
+    columns = [*pairs.columns, *totals, *(take(column, examples) for column in described), reordering]
+    return CountedShard(trie, CountedPairs(*columns), tally, pairs_by_count)
 
 
-def _name_spans(words: Tensor, reach: Tensor) -> tuple[PhraseTrie, Tensor]:
-    return PhraseTrie.of_spans(words, torch.arange(len(words), dtype=torch.int32, device=words.device), reach)
+def _name_sources(found: Occurrences, source: Tensor, words: range, longest: int) -> tuple[PhraseTrie, Tensor]:
+    """The shard's trie, and [N] each occurrence's phrase in it."""
+    starts, span = torch.unique_consecutive(found.source_start, return_inverse=True)
+    alone = torch.arange(words.start, words.stop, dtype=source.dtype, device=source.device)
+    windows = torch.cat([_windows(source, starts, longest), pad(alone[:, None], (0, longest - 1))])
+    reach = segment_max(found.source_length, span, len(windows), 1)
+    firsts = torch.arange(0, windows.numel(), longest, device=source.device)
+    trie, ids = PhraseTrie.of_spans(windows.view(-1), firsts, reach)
+    return trie, take(ids.view(-1), span.mul_(ids.shape[1]).add_(found.source_length).sub_(1))
 
 
-def _phrase_ids(ids: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
-    return take(ids.view(-1), lengths.long().sub_(1).add_(starts, alpha=ids.shape[1]))
+def _windows(words: Tensor, starts: Tensor, width: int) -> Tensor:
+    """[N, width] the words from each start on. The last word of all repeats."""
+    places = starts[:, None] + torch.arange(width, dtype=starts.dtype, device=words.device)
+    return take(words, places.clamp_(max=len(words) - 1))
 
 
-def _split_into_shards(
-    blocks: list[Blocks], source_ids: Tensor, phrases: int, size: int
-) -> tuple[Tensor, list[Sequence[Blocks]]]:
-    """[phrases] the shard of each source phrase, and each shard's blocks. Empties `blocks`."""
-    count = min(sum(map(len, blocks)) // size + 1, _MOST_SHARDS)
-    load = torch.bincount(source_ids.view(-1), minlength=phrases)
-    load[0] = 0
-    shard_of = (load.cumsum(0) // (int(load.sum()) // count + 1)).to(torch.uint8)
-
-    def split(batch: Blocks) -> list[Blocks]:
-        return batch.split(take(shard_of, _phrase_ids(source_ids, batch.source_start, batch.source_length)), count)
-
-    return shard_of, list(zip(*parallel_map(split, drain(blocks), source_ids.device), strict=True))
+def score_pairs(pairs: CountedPairs, target_totals: Tensor, smoothing: Smoothing, target: Tensor, width: int) -> Pairs:
+    # target_totals: [P, 2] occurrences and distinct sources of each pair's target phrase; target: [tokens]
+    source_totals = pairs.source_counts, pairs.source_partners
+    inverse, direct = smoothing.log_probabilities(pairs.counts, source_totals, target_totals.unbind(1))
+    scores = torch.stack([inverse, pairs.inverse_lexical, direct, pairs.direct_lexical], dim=1)
+    inside = torch.arange(width, dtype=torch.uint8, device=target.device) < pairs.target_length[:, None]
+    words = _windows(target, pairs.target_start, width).mul_(inside)
+    return Pairs(pairs.sources, words, scores, pairs.reordering, pairs.links, pairs.counts.float())
 
 
-def _count(parts: Sequence[Blocks], source_ids: Tensor, target_ids: Tensor, settings: PhraseSettings) -> Shard:
-    blocks = Blocks.concatenate(parts)
-    sources = _phrase_ids(source_ids, blocks.source_start, blocks.source_length)
-    pairs, pair = count_pairs(sources, _phrase_ids(target_ids, blocks.target_start, blocks.target_length))
-    examples = blocks.select(typical_occurrences(blocks.links, pair, len(pairs)))
-    model = settings.reordering_model
-    if model is None:
-        return Shard(pairs, examples, torch.zeros(len(pairs), 0, device=pair.device))
-    if model.condition == "f":
-        source = torch.unique_consecutive(pairs.sources, return_inverse=True)[1]
-        counts = count_orientations(model.layout, blocks.backward, blocks.forward, take(source, pair), len(pairs))
-        counts = take(counts, source)
-    else:
-        counts = count_orientations(model.layout, blocks.backward, blocks.forward, pair, len(pairs))
-    return Shard(pairs, examples, orientation_scores(model.layout, counts, settings.reordering_smoothing))
+def fallback_pairs(pairs: Pairs, words: range, lexicon: Lexicon, settings: PhraseSettings) -> Pairs:
+    """One-word pairs for a shard's words that have links but no pair. Word probabilities stand in for all scores."""
+    own = slice(*torch.searchsorted(lexicon.keys, lexicon.keys.new_tensor([words.start, words.stop]) << 32).tolist())
+    source, target = lexicon.keys[own] >> 32, (lexicon.keys[own] & 0xFFFFFFFF).int()
+    phrase = source - words.start + 1
+    lacking = take(torch.bincount(pairs.sources, minlength=len(words) + 1), phrase) == 0
+    rows = where_true((source != NULL) & (target != NULL) & lacking & (settings.lexical_fallback > 0))
+    targets = pad(take(target, rows)[:, None], (0, pairs.targets.shape[1] - 1))
+    scores = take(lexicon.probabilities[own], rows).log().repeat_interleave(2, dim=1)
+    reordering = scores.new_zeros(len(rows), pairs.reordering.shape[1])
+    if model := settings.reordering_model:
+        reordering = orientation_scores(model.layout, reordering, settings.reordering_smoothing)
+    found = Pairs(
+        take(phrase, rows).int(), targets, scores, reordering, torch.ones_like(rows), scores.new_zeros(len(rows))
+    )
+    return found.best(settings.lexical_fallback)

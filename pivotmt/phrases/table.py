@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
+from pivotmt.tensors.prefixes import prefix_levels
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.vocabulary import Vocabulary
@@ -30,21 +31,14 @@ class PhraseTrie:
     def of_spans(words: Tensor, starts: Tensor, lengths: Tensor) -> tuple["PhraseTrie", Tensor]:
         """The trie of N spans of `words`, and [N, longest] int32: the id of each prefix of each span, or 0."""
         longest = max(int(lengths.max()), 1) if len(lengths) else 1
-        base = int(words.max()) + 1 if len(words) else 1
         ids = torch.zeros(len(starts), longest, dtype=torch.int32, device=words.device)
-        levels = [torch.full((1,), -1, device=words.device)]
-        span = torch.arange(len(starts), device=words.device)
-        prefix = torch.zeros_like(span)  # counted from the first id of its level, which keeps the sort keys short
-        first_prefix, first_id = 0, 1
-        for length in range(longest):
-            alive = where_true(take(lengths, span) > length)
-            span = take(span, alive)
-            keys = take(prefix, alive).mul_(base).add_(take(words, take(starts, span).add_(length)))
-            keys, prefix = torch.unique(keys, return_inverse=True)
-            ids[:, length].scatter_(0, span, prefix.int().add_(first_id))
-            levels.append((keys // base + first_prefix) << 32 | keys % base)
-            first_prefix, first_id = first_id, first_id + len(keys)
-        return PhraseTrie(torch.cat(levels), longest), ids
+        keys = [torch.full((1,), -1, device=words.device)]
+        first_parent, first_id = 0, 1
+        for length, level in enumerate(prefix_levels(words, starts, lengths, torch.zeros_like(starts), longest)):
+            ids[:, length].scatter_(0, level.spans, level.prefix.int().add_(first_id))
+            keys.append((level.parent + first_parent) << 32 | level.word)
+            first_parent, first_id = first_id, first_id + len(level.word)
+        return PhraseTrie(torch.cat(keys), longest), ids
 
     @staticmethod
     def of_phrases(phrases: Ragged) -> tuple["PhraseTrie", Tensor]:
@@ -54,6 +48,17 @@ class PhraseTrie:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    def with_prefixes(self, chosen: Tensor, lengths: int) -> list[Tensor]:
+        """For so many lengths, the ids of the phrases that the [S] mask chooses, or that begin a chosen one."""
+        bounds, chosen = [1], chosen.clone()
+        for _ in range(lengths):
+            bounds.append(int(torch.searchsorted(self.keys, bounds[-1] << 32)))
+        levels = []
+        for length in reversed(range(lengths)):
+            levels.append(where_true(chosen[bounds[length] : bounds[length + 1]]) + bounds[length])
+            chosen.index_fill_(0, take(self.keys, levels[-1]) >> 32, True)
+        return levels[::-1]
 
     def _find_prefixes(self, words: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
         """[N, longest] the id of each prefix of N spans of `words`, or 0."""

@@ -9,7 +9,7 @@ from torch.nn.functional import pad
 from pivotmt.align.classes import classes_of
 from pivotmt.phrases.build import build_table
 from pivotmt.phrases.lexicon import NULL, UNSEEN, Lexicon
-from pivotmt.phrases.links import unpack_links
+from pivotmt.phrases.links import EACH_BYTE, unpack_links
 from pivotmt.phrases.pairs import Pairs, assemble_table
 from pivotmt.phrases.rows import DIRECT, INVERSE, unpadded
 from pivotmt.phrases.settings import PhraseSettings
@@ -25,7 +25,6 @@ TEMPLATE_SCORES = ("template", "lexicon", SHARE + "templates")  # log p(template
 WORDS_A_SLOT = 2  # the translations of a word that may stand for one target class
 FILLINGS_A_PHRASE = 8
 PHRASES_A_JOB = 10_000
-_EACH_BYTE = 0x01010101010101
 
 
 @stored("alignment-templates", part=True)
@@ -117,9 +116,9 @@ class Templates:
         """The matches that have a word for every target class, and [N, W] their rows of `choices`."""
         slots = phrase.new_zeros(len(phrase), 0)
         for place in range(self.classes.targets.shape[1]):
-            linked = take(self.classes.links, template) >> place & _EACH_BYTE  # a byte for each source word
+            linked = take(self.classes.links, template) >> place & EACH_BYTE  # a byte for each source word
             # The first linked word proposes the translations; `_scored` hears the others.
-            before = ((linked & -linked) - 1 & _EACH_BYTE) % 255  # the sum of the bytes below its own
+            before = ((linked & -linked) - 1 & EACH_BYTE) % 255  # the sum of the bytes below its own
             word = take(phrases.values, take(phrases.offsets, phrase) + before * (linked != 0)).long()
             wanted = take(self.classes.targets[:, place], template)
             slot = self.slots.find(word.masked_fill_(linked == 0, NULL) << 32 | wanted) * (wanted != 0)

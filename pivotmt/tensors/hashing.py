@@ -4,8 +4,10 @@ The hash is perfect. Keys fall into buckets of one or two on average, and each b
 trial, that sends its keys to free slots. A bucket's slots lie in one shard, so shards are built apart and in cache.
 """
 
+import functools
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +19,7 @@ from pivotmt.tensors.segments import expand_ranges, take, take_rows, where_true
 from pivotmt.tensors.workers import parallel_map
 
 MIXER = -7046029254386353131  # 2^64 over the golden ratio: multiplying by it spreads any key over the high bits
+BASE = -4658895280553007687  # of the polynomials that hash a text, modulo 2^64
 _KEY_MIXER = 0x2545F4914F6CDD1D
 _PILOT_MIXER = 0x5851F42D4C957F2D
 _PILOTS = 256
@@ -30,10 +33,16 @@ _ATTEMPTS = 8
 
 def hash_columns(first: Tensor, others: Iterable[Tensor]) -> Tensor:
     """[N] int64, a hash of each row of some [N] integer columns."""
-    key = first.long() * MIXER
-    for column in others:
-        key.bitwise_xor_(key >> 29).add_(column).mul_(MIXER)
-    return key
+    return functools.reduce(_hash_further, others, first.long() * MIXER)
+
+
+def hash_prefixes(columns: Tensor) -> Iterator[Tensor]:
+    """`hash_columns` of the first of [W, N] columns, of the first two, and so on."""
+    return itertools.accumulate(columns[1:], _hash_further, initial=hash_columns(columns[0], ()))
+
+
+def _hash_further(key: Tensor, column: Tensor) -> Tensor:
+    return (key >> 29).bitwise_xor_(key).add_(column).mul_(MIXER)
 
 
 @dataclass(frozen=True, eq=False)

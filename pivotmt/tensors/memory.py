@@ -17,7 +17,7 @@ from pivotmt.errors import InputError
 from pivotmt.settings import build, require
 
 GIGABYTE = 10**9
-_WORKING_SHARE = 16  # the rest is for the corpus, the model, and the allocator's waste
+_WORKING_SHARE, _SHARE_IN_HAND = 16, 8  # the rest is for the corpus, the model, and the allocator's waste
 
 
 @dataclass(frozen=True)
@@ -58,17 +58,33 @@ def budget_bytes(device: torch.device) -> int:
 
 
 def working_bytes(device: torch.device) -> int:
-    """What a stage may spend on intermediate results: on those that it keeps, and again on those in hand."""
-    return budget_bytes(device) // _WORKING_SHARE
+    """What a stage may spend on intermediate results that it keeps for a later pass."""
+    share = budget_bytes(device) // _WORKING_SHARE
+    # The system caches files in the memory that is left, so a host gains little by keeping more.
+    return share if _stated or device.type == "cuda" else min(share, GIGABYTE)
 
 
-def require_room(needed: int, device: torch.device, what: str, remedy: str) -> None:
-    """Refuse work that cannot be streamed and cannot fit."""
-    if needed > (budget := budget_bytes(device)):
-        place = "this machine" if device.type == "cpu" else str(device)
-        limit = f"memory={_stated:g} allows" if _stated else f"{place} has"
-        sizes = f"about {needed / GIGABYTE:.1f} GB, and {limit} {budget / GIGABYTE:.1f} GB"
+def room_in_hand(device: torch.device) -> int:
+    """What the jobs that run at one time may take together."""
+    return budget_bytes(device) // _SHARE_IN_HAND
+
+
+def require_room(more: int, device: torch.device, what: str, remedy: str) -> None:
+    """Refuse what cannot be streamed, if so many bytes more cannot fit beside what the process holds."""
+    budget = budget_bytes(device)
+    if _held_bytes(device) + more > budget // 2:
+        release_freed_memory()
+    if (needed := _held_bytes(device) + more) > budget:
+        limit = f"memory={_stated:g} allows" if _stated else f"{'the host' if device.type == 'cpu' else device} has"
+        sizes = f"about {needed / GIGABYTE:.1f} GB in all, and {limit} {budget / GIGABYTE:.1f} GB"
         raise InputError(f"{what} needs {sizes}; {'raise memory, or ' if _stated else ''}{remedy}")
+
+
+def _held_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.memory_allocated(device)
+    usage = psutil.Process().memory_info()
+    return int(usage.rss - getattr(usage, "shared", 0))  # mapped files can give their pages up
 
 
 def release_freed_memory() -> None:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
+from pivotmt.tensors.segments import expand_ranges, offsets_of, take, take_ranges, where_true
 
 
 @stored("ragged")
@@ -66,8 +66,8 @@ class Ragged:
 
     def select(self, rows: Tensor) -> "Ragged":
         starts = take(self.offsets, rows)
-        lengths = take(self.offsets, rows + 1) - starts
-        return Ragged.from_lengths(take(self.values, expand_ranges(starts, lengths)[1]), lengths)
+        offsets = offsets_of(take(self.offsets, rows + 1) - starts)
+        return Ragged(take_ranges(self.values, starts, offsets), offsets)
 
     def slice(self, start: int, stop: int) -> "Ragged":
         offsets = self.offsets[start : stop + 1]

@@ -1,7 +1,12 @@
 """Reductions and index arithmetic over groups of elements, without padding."""
 
+import itertools
+
 import torch
 from torch import Tensor
+
+# Elements that simple operations take at a time, where the whole would need large temporary tensors.
+RUN_LENGTH = {"cpu": 1 << 17, "cuda": 1 << 24}
 
 
 def take(values: Tensor, index: Tensor) -> Tensor:
@@ -21,6 +26,17 @@ def offsets_of(counts: Tensor) -> Tensor:
     return torch.cat([counts.new_zeros(1, dtype=torch.int64), counts.cumsum(0)])
 
 
+def row_runs(size: int, device: torch.device) -> list[slice]:
+    length = RUN_LENGTH[device.type]
+    return [slice(start, start + length) for start in range(0, size, length)]
+
+
+def shard_bounds(offsets: Tensor, size: int) -> list[tuple[int, int]]:
+    """From the [N + 1] boundaries of N rows, runs of rows with about `size` elements each."""
+    marks = torch.arange(0, int(offsets[-1]), size, device=offsets.device)
+    return list(itertools.pairwise(sorted({0, *torch.searchsorted(offsets, marks).tolist(), len(offsets) - 1})))
+
+
 def expand_ranges(starts: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     """Every index in N ranges, as (the range it belongs to, the index). Empty ranges yield nothing."""
     # starts, counts: [N]; M = counts.sum()
@@ -28,6 +44,18 @@ def expand_ranges(starts: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
     owner = torch.repeat_interleave(counts)  # [M]
     shift = starts - counts.cumsum(0) + counts  # [N] from a place in the output to its index
     return owner, take(shift, owner).add_(torch.arange(len(owner), device=owner.device))
+
+
+def take_ranges(values: Tensor, starts: Tensor, offsets: Tensor) -> Tensor:
+    """N ranges of `values`, end to end. `offsets` are their [N + 1] boundaries in the result."""
+    size, length = int(offsets[-1]), RUN_LENGTH[values.device.type]
+    if size <= length:
+        return take(values, expand_ranges(starts, offsets.diff())[1])
+    result, values = values.new_empty(size, *values.shape[1:]), values.contiguous()
+    for first, last in shard_bounds(offsets, length):
+        index = expand_ranges(starts[first:last], offsets[first : last + 1].diff())[1]
+        torch.index_select(values, 0, index, out=result[int(offsets[first]) : int(offsets[last])])
+    return result
 
 
 def segment_sum(values: Tensor, owner: Tensor, size: int) -> Tensor:

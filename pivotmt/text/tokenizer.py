@@ -17,7 +17,7 @@ from torch import Tensor
 from pivotmt.settings import require
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_sum, take, where_true
+from pivotmt.tensors.segments import RUN_LENGTH, expand_ranges, offsets_of, segment_sum, shard_bounds, take, where_true
 from pivotmt.text import patterns
 from pivotmt.text.apostrophes import Apostrophes
 from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, Kind, compiled, kind_of
@@ -124,10 +124,17 @@ class Tokenizer:
         found = _id_tensor(map(form_ids.__getitem__, self._cut_chunks(chunks)), device)  # a 0 after each chunk
         stops = where_true(found == 0)  # [chunks]
         starts = torch.cat([stops.new_zeros(1), stops + 1])[:-1]
-        counts = take(stops - starts, lines_of_chunks.values)  # [running chunks]
-        index = expand_ranges(take(starts, lines_of_chunks.values), counts)[1]  # [M]
-        sentences = Ragged(take(found - 1, index), take(offsets_of(counts), lines_of_chunks.offsets))
-        return CasedText(list(form_ids)[1:], sentences, take(found.roll(1) != 0, index), not self.pretokenized)
+        counts, forms, glued = stops - starts, found - 1, found.roll(1) != 0
+
+        def expand(rows: tuple[int, int]) -> tuple[Ragged, Tensor]:
+            own = lines_of_chunks.slice(*rows)
+            own_counts = take(counts, own.values)  # [running chunks]
+            index = expand_ranges(take(starts, own.values), own_counts)[1]  # [M]
+            return Ragged(take(forms, index), take(offsets_of(own_counts), own.offsets)), take(glued, index)
+
+        runs = shard_bounds(lines_of_chunks.offsets, RUN_LENGTH[device.type]) or [(0, 0)]
+        sentences, glues = zip(*map(expand, runs), strict=True)
+        return CasedText(list(form_ids)[1:], Ragged.concatenate(sentences), torch.cat(glues), not self.pretokenized)
 
     def lowercase(self, cased: CasedText) -> Text:
         forms, device = cased.sentences.values, cased.sentences.device

@@ -14,6 +14,7 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
 
 UNKNOWN, START, END = 0, 1, 2
+MOST_TOKENS = 2_000_000_000  # in a training text: places and counts are int32
 # A token never holds a space, so no text can produce these.
 SPECIAL_WORDS = ["<unknown word>", "<sentence start>", "<sentence end>"]
 

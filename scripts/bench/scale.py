@@ -15,7 +15,7 @@ _NEAR_RANKS = 0.25
 
 
 def perturbed(lines: Sequence[str], count: int, seed: int) -> Iterator[str]:
-    """The lines, then altered copies of them up to `count`: words are replaced by others about as common, or respelt."""
+    """The lines, then altered copies up to `count`: words are replaced by others as common, dropped or respelt."""
     words = [word for word, _ in Counter(word for line in lines for word in line.split()).most_common()]
     ranks = dict(zip(words, itertools.count()))
     chance = random.Random(seed)

@@ -1,13 +1,15 @@
 import math
 import shutil
 import subprocess
+from collections import Counter
 
 import pytest
 import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.lm import LanguageModel, LMSettings, estimate, model, write_arpa
+from pivotmt.lm import LanguageModel, LMSettings, estimate, write_arpa
+from pivotmt.tensors import memory, segments, shuffle, spill
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 from tests.lm.reference_lm import kneser_ney, parse_arpa, random_sentences, sentence_scores, stepped_scores, word_scores
 
@@ -21,8 +23,8 @@ CORPORA = {
 }
 
 
-def train(sentences, order, device):
-    return estimate(Text.from_tokens(sentences, device), LMSettings(order))
+def train(sentences, order, device, prune=()):
+    return estimate(Text.from_tokens(sentences, device), LMSettings(order, prune))
 
 
 def every_step(lm):
@@ -43,8 +45,8 @@ def test_scores_equal_the_reference_and_sum_to_one(corpus, order, device):
 
 
 @pytest.mark.skipif(not shutil.which("lmplz"), reason="lmplz is not on PATH")
-@pytest.mark.parametrize("order", [1, 2, 3, 6])
-def test_estimates_equal_those_of_lmplz(order, device, tmp_path):
+@pytest.mark.parametrize(("order", "prune"), [(1, ()), (2, ()), (3, ()), (6, ()), (4, (0, 0, 1)), (3, (0, 1, 2))])
+def test_estimates_equal_those_of_lmplz(order, prune, device, tmp_path):
     # lmplz takes one n-gram of each order by its plain count when it sets discounts: one that ends in the newest word.
     sentences = [*CORPORA["estimated discounts"], ["newest"]]
     command = [
@@ -58,11 +60,12 @@ def test_estimates_equal_those_of_lmplz(order, device, tmp_path):
         "--discount_fallback",
         "-T",
         tmp_path,
+        *(["--prune", *map(str, prune)] if prune else []),
     ]
     text = "".join(" ".join(sentence) + "\n" for sentence in sentences)
     theirs = parse_arpa(subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout)
     theirs["<s>",] = (-99, theirs["<s>",][1])
-    write_arpa(train(sentences, order, device), tmp_path / "lm.arpa")
+    write_arpa(train(sentences, order, device, prune), tmp_path / "lm.arpa")
     ours = parse_arpa((tmp_path / "lm.arpa").read_text())
     assert ours == {ngram: pytest.approx(weights, abs=2e-5) for ngram, weights in theirs.items()}
 
@@ -109,10 +112,43 @@ def test_bigram_gains_give_back_the_bigram_probabilities(device):
 def test_scores_do_not_depend_on_batches_threads_or_saving(device, tmp_path, monkeypatch):
     sentences = [*random_sentences(3, 80), ["w0"] * 100]
     expected = sentence_scores(train(sentences, 5, device), sentences)
-    monkeypatch.setitem(model._TOKENS_A_BATCH, device.type, 16)
+    monkeypatch.setitem(segments.RUN_LENGTH, device.type, 16)
     torch.set_num_threads(3)
     storage.save(train(sentences, 5, device), tmp_path)
     assert sentence_scores(storage.load(tmp_path, LanguageModel, device), sentences[::-1]) == expected[::-1]
+
+
+@pytest.mark.parametrize("prune", [(), (0, 1), (0, 0, 1, 2)])
+def test_shards_spills_and_threads_change_no_bit(prune, device, monkeypatch):
+    sentences = CORPORA["estimated discounts"]
+    whole = train(sentences, 5, device, prune)
+    monkeypatch.setitem(shuffle.PIECE_BYTES, device.type, 30_000)
+    monkeypatch.setitem(segments.RUN_LENGTH, device.type, 100)
+    monkeypatch.setattr(spill, "working_bytes", lambda _: 5000)
+    torch.set_num_threads(3)
+    pieced = train(sentences, 5, device, prune)
+    assert torch.equal(whole.arcs.entries, pieced.arcs.entries)
+    assert torch.equal(whole.states, pieced.states)
+
+
+@pytest.mark.parametrize("prune", [(0, 1), (0, 0, 1, 2), (0, 1000)])
+def test_a_pruned_model_holds_the_frequent_ngrams_and_sums_to_one(prune, device, tmp_path):
+    sentences = CORPORA["few words"]
+    lm = train(sentences, 5, device, prune)
+    padded = [("<s>", *sentence, "</s>") for sentence in sentences]
+    seen = Counter(row[i : i + n] for row in padded for n in range(2, 6) for i in range(len(row) - n + 1))
+    write_arpa(lm, tmp_path / "lm.arpa")
+    held = {ngram for ngram in parse_arpa((tmp_path / "lm.arpa").read_text()) if len(ngram) > 1}
+    assert held == {ngram for ngram, count in seen.items() if count > prune[min(len(ngram), len(prune)) - 1]}
+    assert (every_step(lm)[0].exp().sum(1) - 1).abs().max() < 1e-5
+
+
+def test_a_model_beyond_the_budget_is_refused_with_the_remedy(device, monkeypatch):
+    monkeypatch.setattr(memory, "_held_bytes", lambda _: memory.GIGABYTE - 100_000)
+    with memory.memory_budget({"memory": 1}):
+        with pytest.raises(InputError, match=r"n-grams needs about 1.0 GB .* lm.prune="):
+            train(CORPORA["estimated discounts"], 5, device)
+        assert train(CORPORA["estimated discounts"], 5, device, (0, 1)).order == 5
 
 
 def test_a_unigram_model_by_hand(device):
@@ -124,5 +160,8 @@ def test_a_unigram_model_by_hand(device):
 def test_bad_requests_are_refused(device):
     with pytest.raises(InputError, match=r"lm\.order must be from 1 to 6, not 7"):
         LMSettings(7)
+    for prune in (1, 1), (0, 2, 1):
+        with pytest.raises(InputError, match=r"lm\.prune must be"):
+            LMSettings(3, prune)
     with pytest.raises(InputError, match="no text"):
         train([], 3, device)

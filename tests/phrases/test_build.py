@@ -8,12 +8,14 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.phrases import STANDARD_SCORES, Lexicon, PhraseSettings, PhraseTable, build_table, shards
+from pivotmt.phrases import STANDARD_SCORES, Lexicon, PhraseSettings, PhraseTable, build_table
+from pivotmt.phrases import lexicon as lexicon_module
 from pivotmt.phrases.counting import kneser_ney_discounts
 from pivotmt.phrases.links import unpack_links
 from pivotmt.phrases.reordering import REORDERING_MODELS
 from pivotmt.phrases.rows import unpadded
 from pivotmt.settings import group_settings
+from pivotmt.tensors import shuffle, spill
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.text.vocabulary import Text, Vocabulary
 
@@ -141,8 +143,9 @@ def slow_table(corpus, settings):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(shards, "BATCH_CELLS", 900)
-    monkeypatch.setattr(shards, "SHARD_BLOCKS", 150)
+    monkeypatch.setattr(shuffle, "PIECE_BYTES", {"cpu": 15_000, "cuda": 15_000})
+    monkeypatch.setattr(spill, "working_bytes", lambda _: 10_000)
+    monkeypatch.setattr(lexicon_module, "_KEYS_BEFORE_MERGING", 0)
 
 
 @pytest.mark.parametrize(("seed", "reordering"), list(enumerate(["none", *REORDERING_MODELS])))
@@ -169,6 +172,20 @@ def test_pruning_keeps_the_best_pairs_and_their_scores(device):
     for words in (["a"], ["b"], ["a", "b"]):
         assert pruned.entries(words) == whole.entries(words)[:3]
     assert pruned.entries(["a"])[0]["target"] == ["u"]
+
+
+def test_rare_pairs_go_from_a_large_corpus_and_the_rest_keep_their_scores(device, small_pieces):
+    corpus = encode(random_corpus(3), device)
+    tokens = len(corpus[0].sentences.values)
+    whole, pruned = (
+        build_table(*corpus, settings_of(keep=None, prune=[0, 2, 1], prune_from=size)) for size in (tokens + 1, tokens)
+    )
+    everything, limits = all_entries(whole), {1: -1, 2: 2, 3: 1, 4: 1, 5: 1}
+    expected = {pair: entry for pair, entry in everything.items() if entry["count"] > limits[len(pair[0])]}
+    assert 0 < len(expected) < len(everything)
+    assert all_entries(pruned) == expected
+    prefixes = {source[:length] for source, _ in expected for length in range(len(source) + 1)}
+    assert len(pruned.sources) == len(prefixes)
 
 
 def test_a_word_without_a_phrase_gets_its_lexical_translations(device):
@@ -203,6 +220,7 @@ def test_threads_and_piece_sizes_change_nothing(device, request):
     request.getfixturevalue("small_pieces")
     torch.set_num_threads(3)
     second = build_table(*corpus, settings_of(keep=4))
+    assert torch.equal(first.sources.keys, second.sources.keys)
     for name in ("offsets", "targets", "scores", "reordering", "links", "counts"):
         assert torch.equal(getattr(first, name), getattr(second, name))
 
@@ -225,6 +243,7 @@ def test_lexical_weights_of_any_pairs(device):
         ("longest", 8),
         ("longest", 0),
         ("keep", 0),
+        ("prune", [0, -1]),
         ("reordering", "msd"),
         ("reordering_smoothing", 0),
         ("smoothing", "x"),

@@ -9,13 +9,14 @@ from pivotmt.tensors import memory, spill
 CPU = torch.device("cpu")
 
 
-def test_a_stated_budget_holds_for_its_block_only():
+def test_a_stated_budget_holds_for_its_block_only(monkeypatch):
+    monkeypatch.setattr(memory, "_held_bytes", lambda _: 500_000_000)
     before = memory.budget_bytes(CPU)
     with memory.memory_budget({"memory": "1.5"}):
         assert memory.budget_bytes(CPU) == 1_500_000_000
-        memory.require_room(1_500_000_000, CPU, "the table", "prune it")
-        with pytest.raises(InputError, match=r"the table needs about 2.0 GB, .* 1.5 GB; raise memory, or prune it"):
-            memory.require_room(2_000_000_000, CPU, "the table", "prune it")
+        memory.require_room(1_000_000_000, CPU, "the table", "prune it")
+        with pytest.raises(InputError, match=r"the table needs about 2.0 GB .* 1.5 GB; raise memory, or prune it"):
+            memory.require_room(1_500_000_000, CPU, "the table", "prune it")
     assert memory.budget_bytes(CPU) == before
 
 

@@ -29,9 +29,3 @@ class Columns:
 
     def select(self, rows: Tensor) -> Self:
         return type(self)(*(take(column, rows) for column in self.columns))
-
-    def split(self, group: Tensor, groups: int) -> list[Self]:
-        """The records of each group, in their present order."""
-        sizes = torch.bincount(group, minlength=groups).tolist()
-        ordered = self.select(torch.sort(group, stable=True).indices)
-        return [type(self)(*part) for part in zip(*(column.split(sizes) for column in ordered.columns), strict=True)]

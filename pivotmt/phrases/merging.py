@@ -1,0 +1,66 @@
+"""One table from the finished shards, each of which has a trie of its own and waits in a spill."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pivotmt.phrases.pairs import Pairs
+from pivotmt.phrases.table import PhraseTrie
+from pivotmt.tensors.memory import require_room
+from pivotmt.tensors.segments import expand_ranges, take
+from pivotmt.tensors.spill import Spill, Ticket
+from pivotmt.tensors.workers import parallel_map
+
+_REMEDY = "prune it harder, as with phrases.prune=[0,1,1,2] and phrases.prune_from=0, or lower phrases.longest"
+
+
+@dataclass(frozen=True, eq=False)
+class FinishedShard:
+    keys: Tensor  # [S - 1] of the phrases that have pairs and their prefixes, without the empty one
+    pairs: Pairs  # by source phrase
+    sizes: Tensor  # [2, longest] its phrases of each length, and its pairs
+
+    @staticmethod
+    def of(trie: PhraseTrie, pairs: Pairs, longest: int) -> "FinishedShard":
+        counts = torch.bincount(pairs.sources, minlength=len(trie))
+        levels = trie.with_prefixes(counts > 0, longest)
+        kept = torch.cat([counts.new_zeros(1), *levels])
+        renumbered = torch.zeros_like(counts).scatter_(0, kept, torch.arange(len(kept), device=kept.device))
+        sizes = [[len(level) for level in levels], [int(take(counts, level).sum()) for level in levels]]
+        pairs = Pairs(take(renumbered, pairs.sources).int(), *pairs.columns[1:])
+        return FinishedShard(_with_parents(take(trie.keys, kept[1:]), renumbered), pairs, counts.new_tensor(sizes))
+
+
+def merge_shards(tickets: Sequence[Ticket], sizes: Tensor, spill: Spill) -> tuple[PhraseTrie, Tensor, list[Tensor]]:
+    """The trie, each phrase's offset, and the columns of `Pairs` after the first.
+
+    A ticket holds a shard's keys and its pairs. Phrases are numbered by length, then by first word, so a shard
+    fills one run of the table for each length.
+    """
+    # sizes: [shards, 2, longest]
+    by_length = sizes.permute(1, 2, 0).flatten(1)  # [2, longest * shards]
+    starts = (by_length.cumsum(1) - by_length).view(2, -1, len(sizes)).permute(2, 0, 1)  # like sizes
+    phrases, pairs = by_length.sum(1).tolist()
+    models = spill.get(tickets[0], slice(0))[2:]
+    row_bytes = sum(model.shape[1:].numel() * model.element_size() for model in models)
+    require_room(pairs * row_bytes + 16 * phrases, spill.device, f"a table of {pairs:,} phrase pairs", _REMEDY)
+    columns = [model.new_empty(pairs, *model.shape[1:]) for model in models]
+    keys, offsets = sizes.new_full((phrases + 1,), -1), sizes.new_zeros(phrases + 2)
+
+    def place(shard: int) -> None:
+        own_keys, sources, *own_columns = spill.get(tickets[shard])
+        ids = expand_ranges(starts[shard, 0] + 1, sizes[shard, 0])[1]
+        keys.scatter_(0, ids, _with_parents(own_keys, torch.cat([ids.new_zeros(1), ids])))
+        offsets.scatter_(0, ids + 1, torch.bincount(sources, minlength=len(ids) + 1)[1:])
+        for column, own in zip(columns, own_columns, strict=True):
+            for start, run in zip(starts[shard, 1].tolist(), own.split(sizes[shard, 1].tolist()), strict=True):
+                column[start : start + len(run)] = run
+
+    list(parallel_map(place, range(len(tickets)), spill.device))
+    return PhraseTrie(keys, max(int(sizes[:, 0].any(0).sum()), 1)), offsets.cumsum_(0), columns
+
+
+def _with_parents(keys: Tensor, renumbered: Tensor) -> Tensor:
+    return take(renumbered, keys >> 32) << 32 | keys & 0xFFFFFFFF
