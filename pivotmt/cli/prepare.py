@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--exclude", action="append", default=[], metavar="FILE", help="dev or test sentences to keep out; may repeat"
     )
+    parser.add_argument("--dictionary", metavar="FILE", help="a table of terms, which helps to align documents")
     options.add_shared(parser)
 
 
@@ -38,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     paths = [path for path in (arguments.source, arguments.target) if path is not None]
     outputs = output_paths(arguments.output, (arguments.src, arguments.tgt))
-    inputs = {expanded(path).resolve() for path in [*paths, *arguments.exclude]}
+    inputs = {expanded(path).resolve() for path in [*paths, *arguments.exclude, arguments.dictionary] if path}
     for output in outputs:
         place = expanded(output).resolve()
         if not inputs.isdisjoint([place, *place.parents]):
@@ -49,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.tgt,
         paths,
         exclude=arguments.exclude,
+        **({"dictionary": arguments.dictionary} if arguments.dictionary else {}),
         encoding=arguments.encoding,
         device=arguments.device,
         settings=arguments.settings | {key: flag for key, flag in flags.items() if flag is not None},

@@ -12,11 +12,16 @@ from pivotmt.text.punkt import SentenceSplitter
 _SENTENCES_IN_A_PARAGRAPH = 1.2  # with fewer on average, the lines were sentences, and their ends are no anchors
 
 
-def aligned(material: Sequence[Material], settings: SentenceAlignerSettings, device: torch.device) -> list[Pairs]:
+def aligned(
+    material: Sequence[Material],
+    settings: SentenceAlignerSettings,
+    device: torch.device,
+    dictionary: Sequence[tuple[str, str]],
+) -> list[Pairs]:
     """All documents are split and aligned together, so that each gains from what the others teach."""
     documents = [part for part in material if isinstance(part, DocumentPair)]
     sentences = _sentences(documents) if documents else []
-    results = zip(sentences, align_documents(sentences, settings, device) if documents else [], strict=True)
+    results = zip(sentences, align_documents(sentences, settings, device, dictionary=dictionary), strict=True)
     return [part if isinstance(part, Pairs) else _pairs(part.name, *next(results)) for part in material]
 
 

@@ -1,7 +1,10 @@
 """What the readers give: pairs that are aligned already, and documents that are still to be aligned."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+logger = logging.getLogger(__name__)
 
 Row = tuple[int | str, str, str]  # its number or key, source, target
 
@@ -51,3 +54,12 @@ def one_line(text: str) -> str:
 def listed(items: Sequence[object], most: int = 5) -> str:
     """The first few, for a message."""
     return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
+
+
+def whole_pairs(part: Pairs) -> list[tuple[str, str]]:
+    """Those with text on both sides."""
+    pairs = list(zip(part.source, part.target, strict=True))
+    if halves := [number for number, pair in zip(part.numbers, pairs, strict=True) if any(pair) and not all(pair)]:
+        message = "%s: left out %d pairs with an empty side (%s %s)"
+        logger.warning(message, part.name, len(halves), part.unit, listed(halves, 10))
+    return list(filter(all, pairs))

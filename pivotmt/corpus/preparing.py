@@ -13,13 +13,13 @@ from pivotmt.align import AlignerSettings
 from pivotmt.corpus.documents import aligned
 from pivotmt.corpus.filters import REASONS, drop_reasons
 from pivotmt.corpus.formats.languages import Languages
-from pivotmt.corpus.material import Material, Pairs, listed, one_line
+from pivotmt.corpus.material import Material, Pairs, one_line, whole_pairs
 from pivotmt.corpus.reading import Reader
 from pivotmt.corpus.sentalign import SentenceAlignerSettings
 from pivotmt.corpus.settings import CorpusSettings, FilterSettings
 from pivotmt.errors import InputError
 from pivotmt.text.cells import tsv_row
-from pivotmt.text.files import check_output, display_name, write_lines
+from pivotmt.text.files import check_output, display_name, write_together
 from pivotmt.text.tokenizer import TokenizerSettings
 
 logger = logging.getLogger(__name__)
@@ -62,9 +62,8 @@ class Prepared:
 
     def save(self, prefix: str | os.PathLike[str]) -> None:
         source, target, dropped = output_paths(os.fspath(prefix), self.languages)
-        write_lines(dropped, map(tsv_row, [("reason", "place", *self.languages), *self.dropped]))
-        write_lines(source, self.source)
-        write_lines(target, self.target)
+        rows = map(tsv_row, [("reason", "place", *self.languages), *self.dropped])
+        write_together({source: self.source, target: self.target, dropped: rows})
 
 
 def output_paths(prefix: str, languages: Languages) -> list[str]:
@@ -90,9 +89,10 @@ def prepare_corpus(
     held_out: Iterable[str],
     settings: PreparingSettings,
     device: torch.device,
+    dictionary: Sequence[tuple[str, str]] = (),
 ) -> Prepared:
     """`held_out` has lines of either language that no pair may contain."""
-    parts = aligned(material, settings.sentalign, device)
+    parts = aligned(material, settings.sentalign, device, dictionary)
     if not any(map(len, parts)):
         raise InputError(f"there is no text in {name}")
     reasons = iter(drop_reasons(parts, held_out, settings.filters, settings.tokenizer, settings.aligner, device))
@@ -131,15 +131,7 @@ def training_lines(
         return prepared.source, prepared.target
     if len(parts) == 1 and isinstance(parts[0].numbers, range):  # training reports empty sides by these very numbers
         return parts[0].source, parts[0].target
-    pairs = [pair for part in parts for pair in _whole_pairs(part)]
+    pairs = [pair for part in parts for pair in whole_pairs(part)]
     if not pairs:
         raise InputError(f"nothing is left to train on: no pair of {name_of(paths)} has text on both sides")
     return [source for source, _ in pairs], [target for _, target in pairs]
-
-
-def _whole_pairs(part: Pairs) -> list[tuple[str, str]]:
-    pairs = list(zip(part.source, part.target, strict=True))
-    if halves := [number for number, pair in zip(part.numbers, pairs, strict=True) if any(pair) and not all(pair)]:
-        message = "%s: left out %d pairs with an empty side (%s %s)"
-        logger.warning(message, part.name, len(halves), part.unit, listed(halves, 10))
-    return list(filter(all, pairs))

@@ -11,7 +11,7 @@ from pivotmt.corpus.formats.columns import table_pairs
 from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, check_file_size, check_size, suffix_of
 from pivotmt.corpus.formats.languages import Languages, first_named
 from pivotmt.corpus.formats.tmx import read_tmx
-from pivotmt.corpus.material import DocumentPair, Material, Pairs, listed, one_line
+from pivotmt.corpus.material import DocumentPair, Material, Pairs, listed, one_line, whole_pairs
 from pivotmt.corpus.settings import CorpusSettings
 from pivotmt.errors import InputError
 from pivotmt.progress import track
@@ -201,6 +201,14 @@ class Reader:
             verses = [[verse for path, own in books if own == side for verse in self._keyed(path)] for side in (0, 1)]
             found.append(keyed.join_keyed([f"the {code} books" for code in self.languages], *verses))
         return found
+
+
+def read_terms(path: str, languages: Languages, settings: CorpusSettings, encoding: str) -> list[tuple[str, str]]:
+    """A dictionary, from any one file that holds both languages."""
+    parts = [part for part in Reader(languages, settings, encoding, True).read([path]) if isinstance(part, Pairs)]
+    if not (terms := [pair for part in parts for pair in whole_pairs(part)]):
+        raise InputError(f"{display_name(path)} has no term with a translation; name a table of both languages")
+    return terms
 
 
 def _is_marked(lines: list[str]) -> bool:

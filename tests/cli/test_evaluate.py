@@ -54,3 +54,19 @@ def test_bad_files_are_refused(command, files, text, message):
     result = command("evaluate", "ref", "bad", status=2)
     assert message in result.err
     assert result.out == ""
+
+
+@pytest.mark.parametrize(
+    ("reference", "habit"), [("l'e\u0301te\u0301 est chaud ici", "decomposed"), ("l’été est chaud ici", "curly")]
+)
+def test_another_coding_is_named_and_ignored_only_on_request(command, files, reference, habit):
+    write(files / "a", [reference])
+    write(files / "b", ["l'été est chaud ici"])
+    assert f"a has {habit}" in command("evaluate", "a", "b").err
+    assert scores(command, "a", "b")["b"]["chrf"] < 90
+    assert scores(command, "a", "b", "--normalize")["b"]["chrf"] == 100
+    assert not command("evaluate", "a", "a").err
+
+
+def test_the_tokenizer_can_be_named(command, files):
+    assert "tok:intl" in command("evaluate", "ref", "ref", "--tokenize", "intl").out

@@ -49,8 +49,25 @@ def test_sentalign_refusals(command, write):
     source = write("de", GERMAN)
     assert "blank is empty" in command("sentalign", source, write("blank", [" "]), status=2).err
     assert "only one file" in command("sentalign", "-", "-", status=2).err
-    terms = write("terms", ["Gäste\tguests", "Fähre ferry"])
-    assert "terms, line 2" in command("sentalign", source, source, "--dictionary", terms, status=2).err
+    terms = write("terms", ["Gäste", "Fähre ferry"])
+    assert "not a table" in command("sentalign", source, source, "--dictionary", terms, status=2).err
+
+
+def test_sentalign_finds_a_dictionarys_columns(command, write, monkeypatch):
+    given = []
+    monkeypatch.setattr("pivotmt.corpus.sentalign.align_sentences", lambda *_, **more: given.append(more) or [])
+    files, terms = (write("de", GERMAN), write("en", ENGLISH)), write("terms.csv", ["English;German", "guests;Gäste"])
+    assert "add --src and --tgt" in command("sentalign", *files, "--dictionary", terms, status=2).err
+    command("sentalign", *files, "--dictionary", terms, "--src", "de", "--tgt", "en")
+    assert given[0]["dictionary"] == [("Gäste", "guests")]
+
+
+def test_sentalign_refuses_a_model_of_other_languages(command, write, tmp_path):
+    files, model = (write("de", GERMAN[::3]), write("en", ENGLISH[::2])), tmp_path / "m"
+    pivotmt.train("de", "en", corpora=[files], device="cpu").save(model)
+    assert len(command("sentalign", *files, "--model", model).out.splitlines()) == 2
+    assert "swap the two files" in command("sentalign", *files[::-1], "--model", model, status=2).err
+    assert "not de to fr" in command("sentalign", *files, "--model", model, "--src=de", "--tgt=fr", status=2).err
 
 
 def test_a_model_translates_a_paragraph_by_sentences(write, tmp_path):

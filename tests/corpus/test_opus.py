@@ -18,7 +18,8 @@ class Opus(BaseHTTPRequestHandler):
     def do_GET(self):
         url, server = urlsplit(self.path), self.server
         server.requests.append(query := dict(parse_qsl(url.query)))
-        found = [{"url": server.archive_url}] if query.get("corpus") == "Books" else []
+        urls = [server.archive_url.replace("en-fr", pair) for pair in server.pairs if query.get("corpus") == "Books"]
+        found = [{"url": url} for url in urls if "source" not in query or "/{source}-{target}.".format(**query) in url]
         body = json.dumps({"corpora": found}).encode() if url.path == "/opusapi/" else server.archive
         self.send_response(server.status)
         self.send_header("Content-Length", str(len(body) + server.more_bytes))
@@ -36,6 +37,7 @@ def server(tmp_path, monkeypatch):
         home = f"http://127.0.0.1:{server.server_port}"
         server.archive, server.archive_url = zipped(MEMBERS), f"{home}/OPUS-Books/v1/moses/en-fr.txt.zip"
         server.requests, server.status, server.more_bytes = [], 200, 0
+        server.pairs = ["en-fr"]
         server.options = {"opus_api": f"{home}/opusapi/", "opus_cache": str(tmp_path / "cache")}
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
@@ -76,3 +78,37 @@ def test_an_archive_on_disk_is_read_only_if_the_user_names_it(server, tmp_path):
     server.archive_url = (tmp_path / "en-fr.txt.zip").as_uri()
     with pytest.raises(InputError, match="not a web address"):
         pairs("opus:Books", **server.options)
+
+
+@pytest.mark.parametrize(("asked", "spelt"), [("zh-CN", "zh_cn"), ("zh", "cmn"), ("pt", "pt_BR"), ("deu", "de")])
+def test_a_corpus_may_spell_a_code_in_its_own_way(server, asked, spelt):
+    pair = "-".join(sorted(["en", spelt]))
+    server.pairs = ["en-fr", pair]
+    server.archive = zipped({f"Books.{pair}.en": "cat\n", f"Books.{pair}.{spelt}": "mao\n"})
+    assert pairs("opus:Books", languages=(asked, "en"), **server.options) == [("mao", "cat")]
+
+
+def test_two_regions_are_not_chosen_between(server):
+    server.pairs = ["en-zh_cn", "en-zh_tw"]
+    with pytest.raises(InputError, match="has en-zh_cn, en-zh_tw; give the codes"):
+        pairs("opus:Books", languages=("zh", "en"), **server.options)
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (None, "no such file"),
+        (b"", "is empty"),
+        (zipped({}), "holds no files"),
+        (zipped(MEMBERS | {"Books.en-fr.fr": b"chat\n\xe9\n"}), "Books.en-fr.fr, line 2: this is not UTF-8"),
+        (zipped(MEMBERS | {"News.en-fr.en": "a\nb\n"}), "unpack it"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_archive_is_named_for_what_it_is(tmp_path, contents, message):
+    with pytest.raises(InputError, match=message):
+        pairs(tmp_path / "a.zip" if contents is None else write(tmp_path / "a.zip", contents))
+
+
+def test_an_archive_packed_again_on_a_mac(tmp_path):
+    assert pairs(write(tmp_path / "a.zip", zipped(MEMBERS | {"__MACOSX/._Books.en-fr.fr": b"\0\xff"}))) == PAIRS

@@ -14,7 +14,10 @@ from pivotmt.errors import InputError
 logger = logging.getLogger(__name__)
 
 _SAMPLE_ROWS = 1000
-_ROLES = (re.compile(r"(source|src)([ _](text|term))?"), re.compile(r"(target|tgt|trg|translation)([ _](text|term))?"))
+_ROLES = (
+    re.compile(r"(source|src)([ _](text|term))?|term|word|original"),
+    re.compile(r"(target|tgt|trg|translation)([ _](text|term))?"),
+)
 _REMEDY = "head two columns with the languages' names or codes, or choose them with --set corpus.columns=SRC,TGT"
 
 

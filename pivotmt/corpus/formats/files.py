@@ -94,7 +94,9 @@ def _declared_encoding(head: bytes) -> str | None:
     except LookupError:  # such as the CHARSET of a template
         return None
     # As in browsers: a declaration that reads as ASCII is not in UTF-16, and Latin-1 means its Windows superset.
-    return {"utf-16": "utf-8", "iso8859-1": "cp1252", "ascii": "cp1252"}.get(name, name)
+    if name.startswith(("utf-16", "utf-32")):
+        return "utf-8"
+    return {"iso8859-1": "cp1252", "ascii": "cp1252"}.get(name, name)
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from pivotmt.text.patterns import normalize
 Languages = tuple[str, str]  # source, target
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)  # a server passes on whatever codes its clients send
 def _subtags(code: str) -> tuple[str, ...]:
     from babel.core import get_global
 

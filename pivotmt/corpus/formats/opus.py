@@ -3,8 +3,8 @@
 import http.client
 import json
 import logging
+import math
 import re
-import tempfile
 import urllib.parse
 import urllib.request
 import zipfile
@@ -12,17 +12,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pivotmt.corpus.formats.files import LARGEST_CORPUS, MEGABYTE, check_size, refusing_damage
-from pivotmt.corpus.formats.languages import Languages, choose_codes
+from pivotmt.corpus.formats.languages import Languages, choose_codes, closeness
 from pivotmt.corpus.material import Pairs, listed
 from pivotmt.corpus.settings import CorpusSettings
+from pivotmt.drafts import draft_for
 from pivotmt.errors import InputError
 from pivotmt.progress import track
-from pivotmt.text.files import expanded
+from pivotmt.text.files import byte_blocks, expanded
 
 logger = logging.getLogger(__name__)
 
 _NAME = re.compile(r"opus:(\w[\w.+\-]*)(?:@(\w[\w.\-]*))?")
-_MEMBER = re.compile(r".*\.(\w+)-(\w+)\.(\1|\2)")  # Tatoeba.en-fr.fr
+_MEMBER = re.compile(r"(?!__MACOSX/).*\.(\w+)-(\w+)\.(\1|\2)")  # Tatoeba.en-fr.fr
+_ARCHIVE = re.compile(r".*/(\w+)-(\w+)\.txt\.zip")
 _TIMEOUT_SECONDS = 60
 
 
@@ -37,21 +39,24 @@ def read_opus(name: str, languages: Languages, settings: CorpusSettings) -> Pair
     cache = expanded(settings.opus_cache) if settings.opus_cache else platformdirs.user_cache_path("pivotmt") / "opus"
     archive = cache / corpus / version / f"{source}-{target}.txt.zip"
     if not archive.exists():
-        query = {"corpus": corpus, "source": source, "target": target, "preprocessing": "moses", "version": version}
-        _download(_locate(name, settings.opus_api, query), archive)
+        query = {"corpus": corpus, "preprocessing": "moses", "version": version}
+        _download(_locate(name, settings.opus_api, query, (source, target)), archive)
     return read_archive(str(archive), languages, name)
 
 
 def read_archive(path: str, languages: Languages, name: str) -> Pairs:
+    if not any(byte_blocks(path)):
+        raise InputError(f"{path} is empty; copy or download it again")
     with refusing_damage(path, "a zip archive"), zipfile.ZipFile(expanded(path)) as archive:
-        members = {match[3]: match[0] for match in map(_MEMBER.fullmatch, archive.namelist()) if match}
-        codes = list(filter(None, choose_codes(members, languages)))
-        if len(codes) < 2:
+        found = list(filter(None, map(_MEMBER.fullmatch, archive.namelist())))
+        codes = list(filter(None, choose_codes((match[3] for match in found), languages)))
+        members = [match[0] for code in codes for match in found if match[3] == code]
+        if len(codes) < 2 or len(members) > 2:
             raise InputError(
                 f"{path} is not an OPUS archive of {' and '.join(languages)} text: it holds "
-                f"{listed(archive.namelist())}; unpack it, and name its files or folders"
+                + (f"{listed(archive.namelist())}; unpack it, and name its files" if archive.namelist() else "no files")
             )
-        source, target = (_member_lines(archive, members[code]) for code in codes)
+        source, target = (_member_lines(archive, member) for member in members)
     if len(source) != len(target):
         raise InputError(f"{path} has {len(source)} {codes[0]} lines but {len(target)} {codes[1]}; they must match")
     return Pairs(name, "line", range(1, len(source) + 1), source, target)
@@ -59,8 +64,14 @@ def read_archive(path: str, languages: Languages, name: str) -> Pairs:
 
 def _member_lines(archive: zipfile.ZipFile, member: str) -> list[str]:
     check_size(f"{archive.filename}: {member}", archive.getinfo(member).file_size, LARGEST_CORPUS)
+    lines: list[str] = []
     with archive.open(member) as file:
-        return [line.decode("utf-8-sig").rstrip("\r\n") for line in file]
+        try:
+            lines.extend(line.decode().removeprefix("\ufeff").rstrip("\r\n") for line in file)
+        except UnicodeDecodeError:
+            place = f"{archive.filename}: {member}, line {len(lines) + 1}"
+            raise InputError(f"{place}: this is not UTF-8; unpack it, and name its files and --encoding") from None
+    return lines
 
 
 def _blocks(url: str) -> Iterator[bytes]:
@@ -80,26 +91,37 @@ def _blocks(url: str) -> Iterator[bytes]:
         ) from error
 
 
-def _locate(name: str, api: str, query: dict[str, str]) -> str:
+def _archives(api: str, query: dict[str, str]) -> list[re.Match[str]]:
     answer = b"".join(_blocks(f"{api}?{urllib.parse.urlencode(query)}"))
     try:
-        urls = [str(entry["url"]) for entry in json.loads(answer)["corpora"]]
+        return [match for entry in json.loads(answer)["corpora"] if (match := _ARCHIVE.fullmatch(entry["url"]))]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{api} did not answer with a list of corpora; try again, or check corpus.opus_api") from None
-    pair = f"{query['source']}-{query['target']}"
-    if not (archives := [url for url in urls if url.endswith(f"/{pair}.txt.zip")]):
-        raise InputError(f"OPUS has no {pair} text in {name}; check the name, its case and version, on opus.nlpl.eu")
-    return archives[0]
+
+
+def _locate(name: str, api: str, query: dict[str, str], pair: Languages) -> str:
+    """The API compares codes exactly, and corpora spell them differently: zh_CN, zh_cn, cmn."""
+    for asked in (query | {"source": pair[0], "target": pair[1]}, query):
+        fits: dict[int, dict[str, str]] = {}
+        for archive in _archives(api, asked):
+            fit = max(math.prod(map(closeness, archive.groups(), codes)) for codes in (pair, pair[::-1]))
+            fits.setdefault(fit + (archive.groups() == pair), {})[f"{archive[1]}-{archive[2]}"] = archive[0]
+        if best := max(fits, default=0):
+            if len(fits[best]) > 1:
+                raise InputError(f"{name} has {listed(list(fits[best]))}; give the codes of one of these pairs")
+            return next(iter(fits[best].values()))
+    raise InputError(
+        f"OPUS has no {'-'.join(pair)} text in {name}; check the name, its case and version, on opus.nlpl.eu"
+    )
 
 
 def _download(url: str, archive: Path) -> None:
     """Only a whole archive enters the cache."""
     logger.info("downloading %s into %s", url, archive.parent)
     archive.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=archive.parent) as folder:
-        draft = Path(folder, archive.name)
-        with draft.open("wb") as file:
-            file.writelines(track(_blocks(url), "megabytes"))
-        if not zipfile.is_zipfile(draft):
+    with draft_for(archive) as file:
+        file.writelines(track(_blocks(url), "megabytes"))
+        file.close()
+        if not zipfile.is_zipfile(file.name):
             raise InputError(f"the download of {url} was cut short, or is not a zip archive; try again")
-        draft.replace(archive)
+        Path(file.name).replace(archive)
