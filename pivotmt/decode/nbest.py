@@ -13,7 +13,7 @@ from torch import Tensor
 from pivotmt.decode.coverage import ORIENTATIONS
 from pivotmt.decode.features import TargetPhrases
 from pivotmt.decode.graph import Derivations, WordGraph, unpad
-from pivotmt.tensors.hashing import MIXER
+from pivotmt.tensors.hashing import BASE, MIXER
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
     best_in_group,
@@ -23,8 +23,6 @@ from pivotmt.tensors.segments import (
     take,
     where_true,
 )
-
-BASE = -4658895280553007687  # of the polynomial that hashes a text, modulo 2^64
 
 
 class _Paths(NamedTuple):

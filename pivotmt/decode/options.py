@@ -6,14 +6,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from pivotmt.decode.coverage import ORIENTATIONS
 from pivotmt.decode.features import BoundFeature, TargetPhrases
 from pivotmt.decode.model import REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
-from pivotmt.phrases.rows import shard_bounds
-from pivotmt.phrases.table import PhraseTable
+from pivotmt.decode.terms import Terms, TextWithTerms
+from pivotmt.phrases.table import LONGEST_PHRASE, PhraseTable
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import best_in_group, expand_ranges, order_by_group, segment_max, take
+from pivotmt.tensors.segments import best_in_group, expand_ranges, order_by_group, segment_max, shard_bounds, take
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import UNKNOWN, Text
 
@@ -26,6 +27,7 @@ class Input:
     source_ids: Tensor  # [distinct words]
     copy_ids: Tensor  # [distinct words] the output id of a word that passes through
     copied: list[str]  # the words of the output ids past the table's target vocabulary
+    terms: Terms | None
 
     @staticmethod
     def of(text: Text, table: PhraseTable) -> "Input":
@@ -33,24 +35,35 @@ class Input:
         known = table.target_vocabulary.ids(words, table.device)
         new = torch.arange(len(words), dtype=torch.int32, device=table.device) + len(table.target_vocabulary)
         copy_ids = torch.where(known == UNKNOWN, new, known)
-        return Input(text.sentences, table.source_vocabulary.ids(words, table.device), copy_ids, words)
+        terms = None
+        if isinstance(text, TextWithTerms):
+            wanted = text.translations.with_values(take(copy_ids, text.translations.values)).padded(0, LONGEST_PHRASE)
+            terms = Terms(text.starts, text.lengths, wanted, len(text.sentences.values))
+        return Input(text.sentences, table.source_vocabulary.ids(words, table.device), copy_ids, words, terms)
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """O options, grouped by source phrase."""
+    """O options, each for one source phrase."""
 
-    phrase: Tensor  # [O] rising
+    phrase: Tensor  # [O]
     targets: TargetPhrases
     values: Tensor  # [O, K] the features that depend only on the option
     reordering: Tensor  # [O, R]
     features: tuple[BoundFeature, ...]
 
     @staticmethod
-    def of(model: LogLinearModel, phrase: Tensor, pair: Tensor, copies: Tensor, copied: list[str]) -> "Options":
-        """The table's rows `pair`, and after them one option for each output word of `copies`."""
-        table = model.table
-        rows = torch.cat([pair, pair.new_zeros(len(copies))])
+    def of(
+        model: LogLinearModel,
+        phrase: Tensor,
+        pair: Tensor,
+        copies: Tensor,
+        copied: list[str],
+        fixed: Tensor | None = None,
+    ) -> "Options":
+        """The table's rows `pair`, then an option for each row of output words in `fixed`, and for each of `copies`."""
+        table, first_copy = model.table, len(phrase) - len(copies)
+        rows = torch.cat([pair, pair.new_zeros(len(phrase) - len(pair))])
 
         def column(values: Tensor) -> Tensor:
             found = take(values, rows) if len(table) else values.new_empty(len(rows), values.shape[1])
@@ -58,7 +71,10 @@ class Options:
             return found
 
         words = column(table.targets).T.contiguous()  # [W, O]
-        words[0, len(pair) :] = copies
+        words[0, first_copy:] = copies
+        if fixed is not None:
+            words = pad(words, (0, 0, 0, fixed.shape[1] - len(words)))
+            words[:, len(pair) : first_copy] = fixed.T
         targets = TargetPhrases(words, words.clamp(max=1).sum(0, dtype=torch.int32), copied, table, rows)
         counts = table.scores.new_zeros(len(rows), 3 + len(model.marked_words))  # words, phrases, unknown words, marks
         if model.marked_words:
@@ -66,7 +82,7 @@ class Options:
             marks[marks.new_tensor(model.marked_words)] = torch.arange(3, counts.shape[1], device=table.device)
             # Other words are counted in column 0, which is then overwritten.
             counts.scatter_add_(1, take(marks, words.T), counts.new_ones(1, 1).expand(words.T.shape))
-        counts[:, 0], counts[:, 1], counts[len(pair) :, 2] = -targets.lengths, 1, UNKNOWN_WORD_SCORE
+        counts[:, 0], counts[:, 1], counts[first_copy:, 2] = -targets.lengths, 1, UNKNOWN_WORD_SCORE
         values, reordering = torch.cat([column(table.scores), counts], dim=1), column(table.reordering)
         rows[len(pair) :] = -1
         features = tuple(feature.bind(targets) for feature in model.features)
@@ -100,14 +116,22 @@ def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Ba
     spans *= take(table.offsets, spans + 1) > take(table.offsets, spans)  # some are only prefixes of phrases
     # A word with no option of its own passes through. Such words are numbered after the table's phrases.
     spans[:, 0] = torch.where(spans[:, 0] == 0, sentences.values.long() + len(table.sources), spans[:, 0])
+    held = None
+    if source.terms:
+        spans, held = source.terms.of_rows(source.sentences, rows).constrain(table, spans)
     ids, phrase_at = torch.unique(torch.cat([spans.new_zeros(1), spans.view(-1)]), return_inverse=True)
     listed = ids[ids < len(table.sources)]
     starts = take(table.offsets, listed)
     phrase, pair = expand_ranges(starts, take(table.offsets, listed + 1).sub_(starts).clamp_(max=scan))
+    phrase_at, phrases = phrase_at[1:].view_as(spans), len(ids)
+    if held:  # these are numbered last
+        phrase_at = torch.where(held.phrase_at > 0, held.phrase_at + phrases - 1, phrase_at)
+        phrase, pair = torch.cat([phrase, held.phrase + phrases - 1]), torch.cat([pair, held.pair])
+        phrases += held.phrases
     phrase = torch.cat([phrase, torch.arange(len(listed), len(ids), device=table.device)])
     copies = take(source.copy_ids, ids[len(listed) :] - len(table.sources))
-    options = Options.of(model, phrase, pair, copies, source.copied)
-    return Batch(sentences.lengths, phrase_at[1:].view_as(spans), len(ids), options)
+    options = Options.of(model, phrase, pair, copies, source.copied, held.fixed if held else None)
+    return Batch(sentences.lengths, phrase_at, phrases, options)
 
 
 def with_best_pairs_first(model: LogLinearModel) -> LogLinearModel:

@@ -13,6 +13,8 @@ from pivotmt.strategies.made_dev import make_dev
 from pivotmt.strategies.reversal import ReversedLegs
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.factored import Factored, input_factors
+from pivotmt.systems.gloss import Gloss
+from pivotmt.systems.glossary import WithGlossary
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.translator import Translator
@@ -57,6 +59,8 @@ class Request:
             raise InputError("there is no path to join; give at least one, such as fr-en then en-de")
         for legs in self.paths:
             check_path(legs)
+        if any(isinstance(leg, WithGlossary) for legs in self.routes for leg in legs):
+            raise InputError("a glossary belongs to the whole system; join the models without one, and then add it")
         if len(ends := {f"{legs[0].source}-{legs[-1].target}" for legs in self.routes}) > 1:
             listed = " and ".join(sorted(ends))
             raise InputError(f"all paths must join the same two languages, but these join {listed}")
@@ -126,6 +130,11 @@ class Request:
             raise InputError(
                 f"{self.name} cannot join the table of {leg.source}-{leg.target}, which is a factored model; "
                 "choose a strategy such as cascade, select or nbest, or train that leg without factors"
+            )
+        if isinstance(leg, Gloss):
+            raise InputError(
+                f"{self.name} joins tables of probabilities, but {leg.source}-{leg.target} is a gloss, which has none; "
+                "choose the strategy cascade, or train that leg without --gloss"
             )
         if not isinstance(leg, PhraseBased):
             raise InputError(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pivotmt.decode.nbest import BASE, MIXER
+from pivotmt.tensors.hashing import BASE, MIXER
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, offsets_of, take, where_true
 from pivotmt.text.tokenizer import Tokenizer

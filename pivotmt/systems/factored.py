@@ -15,7 +15,8 @@ from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.translator import Search, Translator, as_lines
+from pivotmt.systems.terms import outside_terms
+from pivotmt.systems.translator import Search, Translator, as_lines, parts_of
 from pivotmt.systems.tuning import TuningSettings
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
@@ -68,7 +69,8 @@ class Factored(Translator):
         table = self.expansion.table_for(self.pair.model.table, Text(bundles, alone))
         options = take(table.offsets.diff(), table.sources.find(alone)).tolist()
         words = zip(bundles.words, self.expansion.side.values(bundles, SURFACE), options, strict=True)
-        return with_tokens_replaced(lines, {bundle: surface for bundle, surface, count in words if not count})
+        bare = {bundle: surface for bundle, surface, count in words if not count}
+        return [outside_terms(line, lambda text: with_tokens_replaced([text], bare)[0]) for line in lines]
 
     def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
         system, lines = self._plain(lines, tokenized)
@@ -101,11 +103,7 @@ class Factored(Translator):
 
 def factored_pairs(part: object) -> list[Factored]:
     """Those in a model of any kind, or in a list of models."""
-    if isinstance(part, Factored):
-        return [part]
-    if isinstance(part, Translator) and dataclasses.is_dataclass(part):
-        part = [getattr(part, field.name) for field in dataclasses.fields(part)]
-    return [pair for item in part for pair in factored_pairs(item)] if isinstance(part, list | tuple) else []
+    return parts_of(part, Factored)
 
 
 def input_factors(model: Translator) -> tuple[str, ...]:

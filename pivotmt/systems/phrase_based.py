@@ -23,6 +23,7 @@ from pivotmt.systems.data import AlignedCorpus, DevSet
 from pivotmt.systems.explanation import located, phrase_pairs, unknown_words
 from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.reranking import NEURAL, Reranker
+from pivotmt.systems.terms import FoundTerms, Term, masked, terms_in, unmasked, with_final_stop_joined
 from pivotmt.systems.translator import Search, Translator, as_lines
 from pivotmt.systems.tuning import Tuning, TuningSettings
 from pivotmt.tensors.ragged import Ragged
@@ -55,7 +56,8 @@ class PhraseBased(Translator):
 
     def _decoder(self, lines: list[str], preset: str | Beam, tokenized: bool) -> tuple[Decoder, Text, Tensor]:
         """A decoder for the lines' pieces, those pieces, and [lines + 1] where each line's begin."""
-        beam = Beam.of(preset)
+        beam, terms = Beam.of(preset), terms_in(lines)
+        lines = list(map(masked, lines)) if terms else lines
         splitter = None if tokenized else self.processing.splitter
         sentences = [(splitter and splitter.split(line)) or [line] for line in lines]
         if tokenized:
@@ -63,8 +65,24 @@ class PhraseBased(Translator):
         else:
             text = self.processing.encode_source(list(itertools.chain(*sentences)), self.model.table)
         pieces, bounds = split_long(text, beam.longest_piece)
+        if terms:
+            pieces = unmasked(pieces, *self._term_tokens(terms, beam, tokenized))
         firsts = torch.tensor(list(itertools.accumulate(map(len, sentences), initial=0)), device=self.device)
         return Decoder(self.model, pieces, beam), pieces, take(bounds, firsts)
+
+    def _term_tokens(self, terms: list[Term], beam: Beam, tokenized: bool) -> tuple[list[list[str]], list[list[str]]]:
+        """Each term, and what it must become: its translation or, on the way there, what this pair makes of it."""
+        distinct = list(dict.fromkeys(terms))
+        tokenizer = Tokenizer.whitespace() if tokenized else self.processing.source
+        sources = tokenizer.encode([term.text for term in distinct], self.device)
+        if all(term.language == self.target for term in distinct):
+            translations = self.processing.target.encode([term.translation for term in distinct], self.device)
+            targets = list(map(with_final_stop_joined, translations.tokens()))
+        else:
+            decoder = Decoder(self.model, sources, beam)
+            targets = decoder.as_text(decoder.decode().words).tokens()
+        source_of, target_of = (dict(zip(distinct, side, strict=True)) for side in (sources.tokens(), targets))
+        return [source_of[term] for term in terms], [target_of[term] for term in terms]
 
     def _search(
         self, decoder: Decoder, pieces: Text, n: int = 1, *, phrases: bool = False, features: bool = False
@@ -78,6 +96,8 @@ class PhraseBased(Translator):
 
     def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
         lines = as_lines(lines)
+        if terms_in(lines):  # they are found in the output through its phrases
+            return super().translate(lines, preset, tokenized=tokenized)
         decoder, pieces, bounds = self._decoder(lines, preset, tokenized)
         return self._finish(decoder.as_text(self._search(decoder, pieces).words.join(bounds)), lines, tokenized)
 
@@ -86,7 +106,8 @@ class PhraseBased(Translator):
         found = self._search(decoder, pieces, n, phrases=True, features=search.features)
         assert found.phrases is not None
         origins = take(pieces.sentences.starts, found.sentence)
-        found = dataclasses.replace(found, phrases=located(found.phrases, origins, search.explain))
+        terms, spans, table = terms_in(lines), decoder.input.terms, decoder.model.table
+        found = dataclasses.replace(found, phrases=located(found.phrases, origins, search.explain or bool(terms)))
         if len(pieces) > len(lines):
             found = _join_pieces(found, bounds, n)
         sentence, words, scores, phrases = found.sentence, decoder.as_text(found.words), found.scores, found.phrases
@@ -96,6 +117,11 @@ class PhraseBased(Translator):
             assert phrases is not None
             chosen, records = words.select(rows), phrases.select(rows)
             texts = self._finish(chosen, [lines[line] for line in take(sentence, rows).tolist()], search.tokenized)
+            if spans:
+                held = FoundTerms.of(chosen, records, spans, terms, table)
+                restored = not search.tokenized and self.processing.restorer.orthography is not None
+                texts = held.written(texts, self.target, restored=restored, dotless=self.processing.target.dotless)
+                chosen, records = held.shown(self.target, self.device) if search.explain else chosen, held.phrases
             pairs = phrase_pairs(records, pieces, chosen) if search.explain else [None] * len(rows)
             columns = zip(texts, take(scores, rows).tolist(), unknown_words(records, pieces), pairs, strict=True)
             return [

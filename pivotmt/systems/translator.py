@@ -1,10 +1,11 @@
 """What every model can do, whether it is one pair or several joined."""
 
+import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 
@@ -16,7 +17,12 @@ from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.tuning import TuningSettings
 
-__all__ = ["Hypothesis", "Search", "Translation", "Translator", "as_lines"]
+if TYPE_CHECKING:
+    from pivotmt.systems.glossary import Glossary
+
+__all__ = ["Hypothesis", "Search", "Translation", "Translator", "as_lines", "parts_of"]
+
+Part = TypeVar("Part", bound="Translator")
 
 LARGEST_NBEST = 10_000
 
@@ -94,11 +100,26 @@ class Translator(ABC):
             lists[number].setdefault(translation.text, Hypothesis(translation.text, score, features))
         return [list(hypotheses.values()) for hypotheses in lists]
 
+    def with_glossary(self, glossary: "Glossary | Mapping[str, str]") -> "Translator":
+        """A model that always writes these terms' translations. They add to any that it has, and override those."""
+        from pivotmt.systems.glossary import with_glossary
+
+        return with_glossary(self, glossary)
+
     def save(self, folder: str | Path) -> None:
         storage.save(self, folder)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.source} to {self.target}>"
+
+
+def parts_of(whole: object, kind: type[Part]) -> list[Part]:
+    """The models of one kind in a model or a list of models, in the order of its paths and legs."""
+    if isinstance(whole, kind):
+        return [whole]
+    if isinstance(whole, Translator) and dataclasses.is_dataclass(whole):
+        whole = [getattr(whole, field.name) for field in dataclasses.fields(whole)]
+    return [part for item in whole for part in parts_of(item, kind)] if isinstance(whole, list | tuple) else []
 
 
 def as_lines(lines: Iterable[str]) -> list[str]:
