@@ -19,7 +19,6 @@ from pivotmt.experiment.plan import pair_name
 from pivotmt.experiment.resources import Holdings, Resource, bilingual, monolingual
 from pivotmt.lm import LanguageModel
 from pivotmt.phrases.links import linked_tokens
-from pivotmt.phrases.table import SHARE
 from pivotmt.systems.data import AlignedCorpus, Corpus, DevSet
 from pivotmt.systems.gloss import Gloss, build_gloss
 from pivotmt.systems.phrase_based import PhraseBased
@@ -47,13 +46,16 @@ def _words(tokens: Sequence[str]) -> list[str]:
 
 
 def _resource_weights(model: Translator, resources: Sequence[Resource]) -> dict[str, Any]:
-    """Each resource's weight in the table, and that of its LM, where it has them."""
-    if not isinstance(model, PhraseBased) or isinstance(model, Gloss):
+    """Each resource's weight in the table, and that of its LM; None where it has none of its own."""
+    if isinstance(model, Gloss):
         return {}
-    weights = model.describe()["weights"]
-    shares = dict(zip(model.model.table.score_names, weights[TABLE], strict=True))
-    paired = {r.name: {"table": shares.get(f"{SHARE}corpus{n}")} for n, r in enumerate(bilingual(resources), 1)}
-    return paired | {r.name: {"lm": weights[f"LM{n}"][0]} for n, r in enumerate(monolingual(resources), 1)}
+    record = model.describe()
+    weights = dict(zip(record["table_scores"], record["weights"][TABLE], strict=True))
+    weights |= {name: record["weights"][name][0] for name in record["language_models"]}
+    return {
+        resource.name: {"table": weights.get(own.get("share")), "lm": weights.get(own["lm"])}
+        for resource, own in zip(resources, record["corpora"] + record["mono"], strict=True)
+    }
 
 
 def _linked_words(corpus: AlignedCorpus) -> Corpus:
@@ -84,7 +86,14 @@ class Workshop:
         corpora = [resource.corpus for resource in bilingual(resources)]
         mono = [resource.target.lines for resource in monolingual(resources)]
         settings, device = self.stages.training, self.stages.device
-        return train_pair(*self.holdings.pair, corpora, settings, device, mono=mono, tokenizers=tokenizers)
+        known = dict(self._known_lms)
+        model = train_pair(
+            *self.holdings.pair, corpora, settings, device, mono=mono, tokenizers=tokenizers, known_lms=known
+        )
+        # A combination's pooled LM will not be asked for again.
+        own = (tuple(resource.target.lines) for resource in self.holdings.resources)
+        self._known_lms = {lines: known[lines] for lines in own if lines in known}
+        return model
 
     @cached_property
     def _untuned(self) -> System:
