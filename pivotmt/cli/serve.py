@@ -5,9 +5,13 @@ import importlib.util
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
 from pivotmt.errors import InputError
+
+if TYPE_CHECKING:
+    from pivotmt.systems.translator import Translator
 
 KEY_VARIABLE = "PIVOTMT_API_KEY"
 _EXTRA = ("starlette", "uvicorn", "python_multipart")
@@ -21,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, metavar="N", help="of the page and the API (default: 5000; 0: a free one)")
     parser.add_argument("--socket-port", type=int, metavar="N", help="also open a line socket, for the first model")
     parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
+    parser.add_argument("--glossary", metavar="FILE", help="terms and their translations to enforce: TSV, CSV or Excel")
     key = parser.add_mutually_exclusive_group()
     key.add_argument("--api-key-file", metavar="FILE", help=f"holds the key that clients need; or set {KEY_VARIABLE}")
     key.add_argument("--api-key", metavar="KEY", help="the key itself, which other users of this machine can then see")
@@ -52,10 +57,25 @@ def _names(folders: Sequence[str]) -> dict[str, str]:
     return named
 
 
+def _models(arguments: argparse.Namespace) -> dict[str, "Translator"]:
+    import pivotmt
+    from pivotmt.systems.glossary import read_glossary
+
+    models = {name: pivotmt.load(folder, arguments.device) for name, folder in _names(arguments.models).items()}
+    if not arguments.glossary:
+        return models
+    glossary = read_glossary(arguments.glossary, arguments.encoding)
+    pairs = {(model.source, model.target) for model in models.values()}
+    if len(pairs) > 1 and len({tuple(glossary.entries(*pair)) for pair in pairs}) < len(pairs):
+        raise InputError(
+            f"{arguments.glossary} would give several pairs the same terms; head each column with its language"
+        )
+    return {name: model.with_glossary(glossary) for name, model in models.items()}
+
+
 def run(arguments: argparse.Namespace) -> None:
     if not all(map(importlib.util.find_spec, _EXTRA)):
         raise InputError("serving needs its web framework; in pivotmt's folder, run: pip install '.[serve]'")
-    import pivotmt
     from pivotmt.decode import Beam
     from pivotmt.serve.models import Catalogue
     from pivotmt.serve.server import Server, listening
@@ -71,7 +91,6 @@ def run(arguments: argparse.Namespace) -> None:
     settings, key = build(ServerSettings, config["server"], "server"), _key(arguments)
     beam = build(Beam, config["decoder"], "decoder")
     with listening(settings, key) as ports:
-        models = {name: pivotmt.load(folder, arguments.device) for name, folder in _names(arguments.models).items()}
-        catalogue = Catalogue(models, beam)
+        catalogue = Catalogue(_models(arguments), beam)
         catalogue.warm_up()
         Server(Service(catalogue, settings, key), ports).run_until_stopped()

@@ -1,4 +1,4 @@
-"""One queue for every client. Whatever arrives while a batch is decoded makes up the next, so nobody waits on a timer."""
+"""One queue for every client. What arrives while a batch is decoded makes up the next, so nobody waits on a timer."""
 
 import asyncio
 import time

@@ -1,14 +1,13 @@
 """The models on offer, and what the server asks of them."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pivotmt.decode import Beam
 from pivotmt.serve.languages import Language, detect, named, public_code
 from pivotmt.serve.refusals import Refusal
 from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.translator import Search, Translation, Translator
+from pivotmt.systems.translator import Search, Translation, Translator, parts_of
 from pivotmt.text.punkt import SentenceSplitter
 
 
@@ -52,7 +51,7 @@ class Catalogue:
         self.models: list[Model] = []
         self.known: dict[str, Language] = {}  # by the models' own codes, with the pivots
         for name, translator in translators.items():
-            pairs = list(_pairs(translator))
+            pairs = parts_of(translator, PhraseBased)
             for pair in pairs:
                 table, text = pair.model.table, pair.processing
                 for code, tokenizer, vocabulary in (
@@ -85,14 +84,3 @@ class Catalogue:
             if name in (None, model.name):
                 return model
         raise Refusal(400, f"That model does not serve this pair; choose from {', '.join(m.name for m in fitting)}")
-
-
-def _pairs(part: object) -> Iterator[PhraseBased]:
-    """The pairs inside a model of any kind. The first of them reads the model's input."""
-    if isinstance(part, PhraseBased):
-        yield part
-    elif isinstance(part, list | tuple):
-        for item in part:
-            yield from _pairs(item)
-    elif isinstance(part, Translator) and dataclasses.is_dataclass(part):
-        yield from _pairs([getattr(part, field.name) for field in dataclasses.fields(part)])

@@ -1,0 +1,136 @@
+import dataclasses
+import io
+import urllib.request
+
+import docx
+import pytest
+from libretranslatepy import LibreTranslateAPI
+
+from pivotmt.serve.outline import LONGEST_PIECE, Outline
+
+FRENCH, ENGLISH = "Petit chat voit oiseau demain.", "Small cat sees bird tomorrow."
+DOG, DOG_ENGLISH = "Vieux cheval suit chien ici.", "Old horse follows dog here."
+
+
+def test_libretranslatepy_works_unchanged(serve):
+    client = LibreTranslateAPI(serve(key="sesame").url, api_key="sesame")
+    assert client.translate(FRENCH, "fr", "en") == client.translate(FRENCH, "auto", "en") == ENGLISH
+    assert client.translate(FRENCH, "fr", "de") == "Klein katze sieht vogel morgen."
+    assert client.detect(ENGLISH) == [{"confidence": 100, "language": "en"}]
+    assert client.detect("1234") == [{"confidence": 0, "language": "fr"}]
+    assert client.languages() == [
+        {"code": "fr", "name": "French", "targets": ["de", "en"]},
+        {"code": "en", "name": "English", "targets": ["he"]},
+        {"code": "de", "name": "German", "targets": []},
+        {"code": "he", "name": "Hebrew", "targets": []},
+    ]
+
+
+def test_every_kind_of_body(serve):
+    server, expected = serve(), (200, {"translatedText": "Small cat sees Zoé."})
+    assert server.translate("Petit chat voit Zoé.") == expected
+    assert server.ask("/translate", "q=Petit chat voit Zoé.&source=FR&target=en-GB".encode()) == expected
+    assert server.ask("/translate?q=Petit+chat+voit+Zo%C3%A9.&source=fr&target=en", b"") == expected
+    assert server.multipart("/translate", q="Petit chat voit Zoé.", source="fr", target="en") == expected
+    assert server.ask("/health") == (200, {"status": "ok"})
+    assert server.ask("/frontend/settings")[1]["language"]["target"] == {"code": "en", "name": "English"}
+
+
+def test_lists_alternatives_and_line_breaks(serve):
+    server = serve()
+    assert server.translate(f"  {FRENCH}\r\n\n\t{DOG} \n")[1] == {
+        "translatedText": f"  {ENGLISH}\r\n\n\t{DOG_ENGLISH} \n"
+    }
+    assert server.translate([DOG, ""], source="auto", alternatives=1)[1] == {
+        "translatedText": [DOG_ENGLISH, ""],
+        "detectedLanguage": [{"confidence": 100, "language": "fr"}] * 2,
+        "alternatives": [["Old horse follows hound here."], []],
+    }
+    assert server.translate(DOG, alternatives="1")[1]["alternatives"] == ["Old horse follows hound here."]
+    assert server.translate(ENGLISH, source="auto")[1]["translatedText"] == ENGLISH
+    assert server.translate(" ".join([FRENCH] * 100))[1]["translatedText"] == " ".join([ENGLISH] * 100)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<p title="chat > chien" class=a>{}</p>\n<br/> <b>{}</b>',
+        "<!doctype html><!-- chat --><script>chat < chien</script><style>chat</style>{}<p>&nbsp;</p>{}<a href='",
+        '<div translate="no">chat<div>chat</div>chat<br></div>{}<code>chat</code>{}',
+    ],
+)
+def test_markup_stays_as_it_is(page):
+    outline = Outline(lambda line: [line], is_html=True).read(page.format("un &amp;\n deux", "1 < 2"))
+    assert outline.pieces == ["un & deux", "1 < 2"]
+    assert outline.filled(["<one>", "&"]) == page.format("&lt;one&gt;", "&amp;")
+
+
+def test_long_lines_are_cut_and_joined_as_the_target_script_does():
+    assert max(map(len, Outline(lambda line: [line]).read("mot " * 2000).pieces)) <= LONGEST_PIECE
+    assert Outline(str.split, longest=0).read("a b c").filled(["一。", "Two.", "三"]) == "一。Two. 三"
+
+
+def test_mistakes_get_libretranslates_answers(serve):
+    server = serve(characters=50, texts=3)
+    for changes, message in [
+        ({"q": ""}, "Invalid request: missing q parameter"),
+        ({"target": None}, "Invalid request: missing target parameter"),
+        ({"q": [1]}, "Invalid request: q parameter is not text"),
+        ({"source": ["fr"]}, "Invalid request: source parameter is not text"),
+        ({"q": "\ud800"}, "Invalid request: q parameter holds half of a surrogate pair"),
+        ({"q": ["a" * 30] * 2}, "Invalid request: request (60) exceeds text limit (50)"),
+        ({"q": [""] * 4}, "Invalid request: request (4) exceeds text limit (3)"),
+        ({"alternatives": "x"}, "Invalid request: alternatives parameter is not a number"),
+        ({"alternatives": 11}, "Invalid request: alternatives parameter must be <= 10"),
+        ({"format": "pdf"}, "pdf format is not supported"),
+        ({"source": "xx"}, "xx is not supported"),
+        ({"target": "he"}, "Hebrew (he) is not available as a target language from French (fr)"),
+        ({"model": "fr-de"}, "That model does not serve this pair; choose from fr-en"),
+    ]:
+        assert server.translate(**{"q": "chat"} | changes) == (400, {"error": message})
+    for body in (b"{", b"[]", b"\xff", b"[" * 100_000):
+        assert server.ask("/translate", body, {"Content-Type": "application/json"})[1]["error"] == "Invalid JSON format"
+    assert server.ask("/translate", b"q=caf%E9")[1]["error"] == "Invalid request: the form is not UTF-8 text"
+    assert server.ask("/translate", b"junk", {"Content-Type": "multipart/form-data; boundary=x"})[0] == 400
+    assert server.ask("/translate") == (405, {"error": "Method Not Allowed"})
+    assert server.ask("/nothing") == (404, {"error": "Not Found"})
+
+
+def test_language_codes_and_several_models_for_a_pair(serve, translators, watched):
+    english = translators["fr-en"]
+    others = {code: dataclasses.replace(english, target=code) for code in ("pt_BR", "zh-Hant")}
+    server = serve({"first": english, "second": watched} | others)
+    assert server.ask("/languages")[1][0]["targets"] == ["en", "pt-BR", "zh-Hant"]
+    codes = ("pt-br", "pt_BR", "pb", "pt", "zt", "zh", "pt-PT")
+    assert [server.translate("chat", target=code)[0] for code in codes] == [200] * 5 + [400] * 2
+    assert [server.translate("chat", model=name)[1]["translatedText"] for name in (None, "second")] == ["cat", "CHAT"]
+
+
+def test_files_are_translated_and_fetched(serve):
+    server, word, document = serve(), io.BytesIO(), docx.Document()
+    document.add_paragraph(FRENCH)
+    document.save(word)
+    for name, contents, saved_as, expected in [
+        ("../é.txt", f"\ufeff{FRENCH}\r\n\r\n- {DOG}".encode(), "%C3%A9.txt", f"{ENGLISH}\n\n- {DOG_ENGLISH}\n"),
+        ("a.html", f"<p>{FRENCH}</p>".encode("utf-16"), "a.html", f"\ufeff<p>{ENGLISH}</p>\n"),
+        ("a.docx", word.getvalue(), "a.docx.txt", f"{ENGLISH}\n"),
+    ]:
+        _, answer = server.multipart("/translate_file", (name, contents), source="auto", target="en")
+        with urllib.request.urlopen(answer["translatedFileUrl"]) as download:
+            assert download.read().decode() == expected
+            assert download.headers["Content-Disposition"] == f"attachment; filename*=UTF-8''{saved_as}"
+    assert server.ask("/download_file/nothing")[0] == 404
+
+
+def test_bad_files_are_named(serve):
+    server = serve(characters=20)
+    for file, message in [
+        (("a.txt", b"ok\ncaf\xe9"), "a.txt, line 2: this is not utf-8 text; save it as UTF-8"),
+        (("a.png", b"\x89PNG\0"), "file format not supported"),
+        (("a.txt", b""), "empty file"),
+        (("a.txt", b"chat " * 9), "exceeds text limit (20)"),
+        (None, "missing file parameter"),
+    ]:
+        status, answer = server.multipart("/translate_file", file, source="fr", target="en")
+        assert status == 400
+        assert message in answer["error"]
