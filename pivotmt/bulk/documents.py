@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pivotmt.bulk.layout import Slot, blocks_of
 from pivotmt.bulk.ledger import LEDGER_FOLDER
+from pivotmt.bulk.markdown import markdown_blocks
 from pivotmt.corpus.formats import pages, pdf
 from pivotmt.corpus.formats.files import suffix_of
 from pivotmt.errors import InputError
@@ -78,7 +79,7 @@ def output_name(source: Path, name: str) -> str:
 def read(source: Path, encoding: str, layout: Layout) -> Iterator[list[Slot]]:
     path, suffix = str(source), suffix_of(source)
     if suffix not in _EXTRACTED:
-        return blocks_of(_text_lines(path, encoding), layout, markdown=suffix in _MARKDOWN)
+        return (markdown_blocks if suffix in _MARKDOWN else blocks_of)(_text_lines(path, encoding), layout)
     if suffix in pages.HTML_SUFFIXES:
         paragraphs = pages.read_html(path, encoding)
     else:

@@ -1,8 +1,7 @@
 """A document as the texts to translate, and all that stands around them: blank lines, indents, markers and wrapping."""
 
-import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pivotmt.text.paragraphs import MARKER, TERMINAL, Layout, find_paragraphs, is_mark
@@ -10,8 +9,6 @@ from pivotmt.text.patterns import compiled
 
 # A long document is taken in blocks, and a long paragraph in parts, so that memory depends on neither.
 BLOCK_CHARACTERS, LONGEST_TEXT = 100_000, 20_000
-
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
 
 
 class Slot(NamedTuple):
@@ -32,7 +29,7 @@ class Slot(NamedTuple):
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    """Twenty times as fast as textwrap. Lines break at plain spaces only."""
+    """Far faster than textwrap. Lines break at plain spaces only."""
     return re.findall(rf"[^ ].{{0,{max(width, 1) - 1}}}(?![^ ])|[^ ]+", text)
 
 
@@ -42,28 +39,12 @@ def filled(slots: Iterable[Slot], translations: Iterable[str]) -> str:
     return "".join([slot.filled(next(remaining) if slot.text else "") for slot in slots])
 
 
-def blocks_of(lines: Iterable[str], layout: Layout, *, markdown: bool = False) -> Iterator[list[Slot]]:
-    marked = _with_fences(lines) if markdown else zip(lines, itertools.repeat(False))
-    for is_code, run in itertools.groupby(marked, key=lambda pair: pair[1]):
-        for block in _blocks(line for line, _ in run):
-            slots = [_copied(block)] if is_code else list(_slots(block, layout))
-            if sum(map(len, block)) <= 2 * BLOCK_CHARACTERS:
-                yield slots
-            else:
-                yield from ([slot] for slot in slots)
-
-
-def _with_fences(lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it belongs to a fenced block of code."""
-    fence = ""
-    for line in lines:
-        found = _FENCE.match(line)
-        if fence:
-            fence = "" if found and found[1].startswith(fence) and not line[found.end() :].strip() else fence
-            yield line, True
+def blocks_of(lines: Iterable[str], layout: Layout) -> Iterator[list[Slot]]:
+    for block in _blocks(lines):
+        if sum(map(len, block)) <= 2 * BLOCK_CHARACTERS:
+            yield list(_slots(block, layout))
         else:
-            fence = found[1] if found and "`" not in line[found.end() :] else ""
-            yield line, bool(fence)
+            yield from ([slot] for slot in _slots(block, layout))
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[list[str]]:
@@ -82,10 +63,6 @@ def _blocks(lines: Iterable[str]) -> Iterator[list[str]]:
             block, size = [], 0
     if block:
         yield block
-
-
-def _copied(lines: Sequence[str]) -> Slot:
-    return Slot("\n".join([*lines, ""]), "", "")
 
 
 def _slots(lines: list[str], layout: Layout) -> Iterator[Slot]:
@@ -108,7 +85,7 @@ def _slots(lines: list[str], layout: Layout) -> Iterator[Slot]:
             yield from _parts(text)
         else:
             yield Slot(before, text, "\n")
-    yield _copied(lines[done:])
+    yield Slot("\n".join([*lines[done:], ""]), "", "")
 
 
 def _parts(text: str) -> Iterator[Slot]:

@@ -4,7 +4,6 @@ import argparse
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
@@ -31,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form.add_argument("--nbest", type=options.positive, metavar="N", help="N translations a line, in Moses' format")
     form.add_argument("--explain", action="store_true", help="show each line's path, pivot text and phrases")
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
+    parser.add_argument("--glossary", metavar="FILE", help="terms and their translations to enforce: TSV, CSV or Excel")
     parser.add_argument(
         "--layout",
         choices=("auto", "lines", "wrapped"),
@@ -67,20 +67,25 @@ def _explanation(line: str, translation: "Translation") -> Iterator[str]:
         yield f"  {hop.target}: {hop.text}  (score {hop.score:.2f})"
 
 
-def _refuse_overwriting(source: str, output: str) -> None:
-    paths = [Path(name) for name in (source, output) if name != "-"]
+def _refuse_overwriting(source: str | None, output: str, role: str) -> None:
+    from pivotmt.text.files import expanded
+
+    paths = [expanded(name) for name in (source, output) if name and name != "-"]
     if len(paths) == 2 and all(path.is_file() for path in paths) and paths[0].samefile(paths[1]):
-        raise InputError(f"-o {output} would overwrite the text to translate; name another file")
+        raise InputError(f"-o {output} would overwrite {role}; name another file")
 
 
 def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
     from pivotmt.text import files
 
+    if arguments.glossary == arguments.file == "-":
+        raise InputError("standard input can stand for only one file; name the glossary")
     if not is_folder:
         if arguments.layout:
             raise InputError("--layout is for a folder of documents; a file is translated line for line")
         files.check_output(arguments.output)
-        _refuse_overwriting(arguments.file, arguments.output)
+        _refuse_overwriting(arguments.file, arguments.output, "the text to translate")
+        _refuse_overwriting(arguments.glossary, arguments.output, "the glossary")
     elif arguments.output == "-":
         raise InputError(f"{arguments.file} is a folder; name a folder for its translations with -o")
     elif arguments.nbest or arguments.explain:
@@ -141,4 +146,8 @@ def run(arguments: argparse.Namespace) -> None:
     preset = {"decoder": width} if width else {}
     beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
     model = pivotmt.load(arguments.model, arguments.device)
+    if arguments.glossary:
+        from pivotmt.systems.glossary import read_glossary
+
+        model = model.with_glossary(ranks.on_first(lambda: read_glossary(arguments.glossary, arguments.encoding)))
     (_translate_folder if is_folder else _translate_lines)(model, beam, arguments)

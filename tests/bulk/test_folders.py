@@ -226,3 +226,14 @@ def test_a_full_disk_stops_the_run(model, monkeypatch):
     with pytest.raises(InputError, match="cannot write out: No space left"):
         translate_folder(model, IN, OUT)
     assert written() == {}
+
+
+def test_a_glossary_holds_for_lines_and_folders_and_a_change_in_it_counts(command, model_folder):
+    put({"a.txt": FRENCH})
+    for animal in ("tiger", "lynx"):
+        Path("terms.tsv").write_text(f"chat\t{animal}\n")
+        expected = ENGLISH.replace("cat", animal) + "\n"
+        assert command("translate", model_folder, "--glossary", "terms.tsv", stdin=FRENCH).out == expected
+        command("translate", model_folder, IN, "-o", OUT, "--glossary", "terms.tsv")
+        assert written() == {"a.txt": expected}
+    command("translate", model_folder, "--glossary", "terms.tsv", "-o", "terms.tsv", stdin=FRENCH, status=2)

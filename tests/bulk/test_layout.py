@@ -5,12 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pivotmt.bulk import layout
+from pivotmt.bulk.markdown import markdown_blocks
 
 LONG = "the harbour is small, and the harbour master is a man who has never been to sea in all of his long life."
 
 
 def rewritten(text, change=str.upper, kind="auto", markdown=False):
-    blocks = layout.blocks_of(text.split("\n")[:-1], kind, markdown=markdown)
+    blocks = (markdown_blocks if markdown else layout.blocks_of)(text.split("\n")[:-1], kind)
     return "".join(layout.filled(slots, [change(slot.text) for slot in slots if slot.text]) for slots in blocks)
 
 
@@ -45,9 +46,19 @@ def test_items_and_rules_end_a_wrapped_paragraph_but_a_dash_does_not():
     assert rewritten(text, lambda text: str(len(text.split())), "wrapped") == f"6\n{'-' * 35}\n17\n- 15\n- 5\n"
 
 
-def test_fenced_code_is_copied():
-    text = "before\n````python\nx = y\n```\n\n````\n```inline``` after\n"
-    assert rewritten(text, markdown=True) == "BEFORE\n````python\nx = y\n```\n\n````\n```INLINE``` AFTER\n"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "BEFORE\n````python\nx = y\n```\n\n````\n```inline``` AFTER\n",
+        "---\nlang: fr\n---\n# TITLE\n",
+        "---\nA RULE ABOVE\n",
+        "SEE [THE REPORT](a/b_(c).pdf), ![A MAP](map.png) OR [THIS][key], AND RUN `git add`.\n\n[key]: ./there\n",
+        "| THE NAME OF A COUNTRY | THE NUMBER OF MEMBERS |\n| :-- | --- |\n| <b>FRANCE</b> | OVER A FEW DOZEN. |\n",
+        "- [x] VOTE[^note]\n\n[^note]: AT NOON\n",
+    ],
+)
+def test_markdown_syntax_is_copied(text):
+    assert rewritten(text.lower(), kind="wrapped", markdown=True) == text
 
 
 def test_long_documents_and_paragraphs_come_in_bounded_parts(monkeypatch):
@@ -62,7 +73,7 @@ def test_long_documents_and_paragraphs_come_in_bounded_parts(monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["auto", "lines", "wrapped"])
-@given(st.lists(st.text("aB1. \t>*`\xa0", max_size=25), max_size=8))
+@given(st.lists(st.text("aB1. \t>*`[]|\xa0", max_size=25), max_size=8))
 def test_no_character_is_lost_or_repeated(kind, lines):
     text = "\n".join([*lines, ""])
     assert "".join(rewritten(text, str, kind, markdown=True).split()) == "".join(text.split())

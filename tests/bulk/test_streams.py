@@ -57,17 +57,13 @@ def test_two_ranks_write_what_one_does(command, model_folder, tmp_path):
     for seed in range(5):
         lines = toy.write(tmp_path / "in" / f"{seed}.txt", toy.sentences("fr", 7, seed))
     jobs = [[str(model_folder), lines, "--nbest", "2"], [str(model_folder), f"{tmp_path}/in", "-o", f"{tmp_path}/out"]]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
     outputs = []
     for job in jobs:
-        line = [sys.executable, "-m", "pivotmt", "translate", *job, "--threads", "1", "--device", "cpu"]
-        children = [
-            subprocess.Popen(line, env=os.environ | place | {"RANK": rank, "LOCAL_RANK": rank}, stdout=subprocess.PIPE)
-            for rank in "01"
-        ]
-        outputs.append([child.communicate(timeout=120)[0].decode() for child in children])
-        assert [child.returncode for child in children] == [0, 0]
-    assert outputs[0] == [command("translate", *jobs[0], "--device", "cpu").out, ""]
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = str(free.getsockname()[1])
+        line = [*launch, "--master-port", port, "-m", "pivotmt", "translate", *job, "--device", "cpu"]
+        outputs.append(subprocess.run(line, stdout=subprocess.PIPE, check=True, timeout=120).stdout.decode())
+    assert outputs == [command("translate", *jobs[0], "--device", "cpu").out, ""]
     for seed in range(5):
         assert (tmp_path / "out" / f"{seed}.txt").read_text().splitlines() == toy.sentences("en", 7, seed)
