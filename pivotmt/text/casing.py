@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
+from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.segments import offsets_of, take, where_true
 from pivotmt.text.patterns import Kind
 from pivotmt.text.rules import Rules, commonest, context
@@ -77,14 +78,14 @@ def _usual_cases(counts: Tensor, totals: Tensor) -> Tensor:
 
 
 def _inside_contexts(window: Window, usual: Tensor) -> Iterator[tuple[Tensor, int]]:
-    _, left, word, right = window.symbols
+    before, left, word, right = window.symbols
     left_case, right_case = take(usual, left >> 2), take(usual, right >> 2)
     yield context(word, right_case, window.kinds[3]), 3
     yield context(word, left_case, window.kinds[1]), 3
     yield context(word, left), 2
     yield context(word, right), 2
-    yield context(word, left * 4 + right_case), 3
-    yield context(word, right * 4 + left_case), 3
+    yield hash_columns(context(word, left), [before]), 2  # names of several words: "Committee on Budgets"
+    yield hash_columns(context(word, left), [right]), 2
 
 
 def _openers(stream: Stream, among: Tensor) -> Window:

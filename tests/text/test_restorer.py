@@ -44,6 +44,10 @@ def restore(corpus, tokens, device, source=None, **changes):
         (["Η οδός και ο ΟΔΟΣ είναι ένας."], "Ένας ΟΔΟΣ και οδός."),
         (["all in lower case. so it is."], "so it is. all in."),
         (CHINESE, "他们说：“我们有3本书”。"),
+        (
+            ["Ask the Committee on Trade now.", "A tax on trade now.", "A ban on trade now."] * 2,
+            "Ask the Committee on Trade. A tax on trade.",
+        ),
     ],
 )
 def test_lines_are_written_as_the_target_text_writes(corpus, line, device):
