@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
-    from pivotmt.api import load, pivot, prepare, train, tune_model
+    from pivotmt.api import gloss, load, pivot, prepare, train, tune_model
+    from pivotmt.bulk.folders import translate_folder
     from pivotmt.exchange import export_moses, import_moses, lean
     from pivotmt.systems.translator import Translator
 
@@ -14,12 +15,14 @@ __all__ = [
     "InputError",
     "Translator",
     "export_moses",
+    "gloss",
     "import_moses",
     "lean",
     "load",
     "pivot",
     "prepare",
     "train",
+    "translate_folder",
     "tune_model",
 ]
 
@@ -27,12 +30,14 @@ __all__ = [
 _HOMES = {
     "Translator": "systems.translator",
     "export_moses": "exchange",
+    "gloss": "api",
     "import_moses": "exchange",
     "lean": "exchange",
     "load": "api",
     "pivot": "api",
     "prepare": "api",
     "train": "api",
+    "translate_folder": "bulk.folders",
     "tune_model": "api",
 }
 

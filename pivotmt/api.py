@@ -14,10 +14,12 @@ from pivotmt.systems import moses_text  # noqa: F401 (its stored classes must be
 from pivotmt.systems.data import Corpus, DevSet, hold_out
 from pivotmt.systems.factored import Factored, with_plain_references
 from pivotmt.systems.factored_training import check_training_text, train_system
+from pivotmt.systems.gloss import Gloss, build_gloss
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.translator import Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.tensors.memory import memory_budget
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.factors import INPUT, in_files, reference_place
 from pivotmt.text.files import display_name, read_parallel
@@ -69,17 +71,30 @@ def train(
     names = [_name(text, f"monolingual text {number}") for number, text in enumerate(given, 1)]
     with in_files(_dev_places(dev or ())):
         check_training_text(whole, dict(zip(names, texts, strict=True)), training.factors, dev_set)
-    if not tune or dev_set:
+    if tune and not dev_set:
+        whole, dev_set = hold_out(whole, tuning.seed)
+        if dev_set is None:
+            logger.warning("there are too few pairs to hold any out, so the weights are not tuned; give a dev set")
+        else:
+            held = set(dev_set.references[0])
+            texts = [[line for line in lines if line not in held] or lines for lines in texts]
+    with memory_budget(config):
         model = train_system(source, target, whole, training, place, mono=texts)
         return model.tuned(dev_set, tuning) if tune and dev_set else model
 
-    rest, dev_set = hold_out(whole, tuning.seed)
-    if dev_set is None:
-        logger.warning("there are too few pairs to hold any out, so the weights are not tuned; give a dev set to tune")
-        return train_system(source, target, whole, training, place, mono=texts)
-    held = set(dev_set.references[0])
-    unseen = [[line for line in lines if line not in held] or lines for lines in texts]
-    return train_system(source, target, rest, training, place, mono=unseen).tuned(dev_set, tuning)
+
+def gloss(
+    source: str,
+    target: str,
+    corpora: Sequence[PathLike | Sequence[Lines] | Corpus],
+    *,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    settings: Overrides = None,
+) -> Gloss:
+    """The word-for-word baseline, from term lists in any form that `train` takes."""
+    terms = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
+    return build_gloss(source, target, terms, build(TrainingSettings, load_config(settings)), choose_device(device))
 
 
 def read_corpora(
@@ -165,7 +180,7 @@ def pivot(
     if not isinstance(direct, Translator | None):
         raise InputError("direct must be a model; open a folder with pivotmt.load")
     config = load_config({**({"strategy": strategy} if strategy else {}), **(settings or {})})
-    with in_files(_dev_places(dev or ())):
+    with in_files(_dev_places(dev or ())), memory_budget(config):
         if dev_set := _dev_set(dev, encoding):
             dev_set = with_plain_references(dev_set, [*(leg for legs in paths for leg in legs[-1:]), direct])
         return join(paths, config, direct=direct, dev=dev_set)

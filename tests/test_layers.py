@@ -4,8 +4,8 @@ from pathlib import Path
 import pivotmt
 
 # A layer imports only from itself and those before it.
-LAYERS = """errors progress settings storage tensors text align corpus lm phrases decode spelling factors neural metrics tune
-systems strategies exchange api bulk serve experiment cli"""
+LAYERS = """errors drafts progress settings storage tensors text align corpus lm phrases decode spelling factors
+neural metrics tune systems strategies exchange api bulk serve experiment cli"""
 
 
 def test_imports_run_one_way():

@@ -6,7 +6,7 @@ symbol_lm_order: 5 # of those
 
 templates: none # alignment templates: none, backoff for the phrases that the table lacks, or only
 template_classes: 100 # word classes for each language
-unknown_words: copy # or guess them from known words: cautious where the case rules out a name, bold for nouns too
+unknown_words: cautious # guess them where the case rules out a name; bold for nouns too; or only copy
 
 # The weights before tuning. Signs are Moses': a negative word weight favours longer output.
 table_weights: [0.22, 0.2, 0.26, 0.18] # inverse phrase, inverse lexical, direct phrase, direct lexical

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
+from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
     from pivotmt.systems.data import Corpus
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--factors", metavar="NAMES", help="tokens are a|b|c, with names as in surface,lemma,tag")
     parser.add_argument("--source-factors", metavar="NAMES", help="the same for the source alone")
     parser.add_argument("--target-factors", metavar="NAMES", help="the same for the target alone")
+    parser.add_argument("--gloss", action="store_true", help="the corpus is a term list: build a word-for-word gloss")
     parser.add_argument("--no-tune", action="store_true", help="keep the default weights")
     parser.add_argument("--preset", default="default", metavar="default|best", help="best builds a costlier model")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
@@ -76,10 +78,13 @@ def run(arguments: argparse.Namespace) -> None:
     folder, dev = check_destination(arguments.output), options.dev_files(arguments)
     settings = {"preset": arguments.preset} | _text_settings(arguments) | arguments.settings
     shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": settings}
+    if arguments.gloss and (dev or arguments.mono or any(key.startswith("factors.") for key in settings)):
+        raise InputError("a gloss is made from a term list alone; leave out --dev, --mono and factors")
     corpora = read_corpora(arguments.src, arguments.tgt, arguments.corpus, **shared)
     _warn_of_swaps(arguments, corpora)
-    model = pivotmt.train(
-        arguments.src, arguments.tgt, corpora, dev, arguments.mono, tune=not arguments.no_tune, **shared
-    )
-    model.save(folder)
+    given = arguments.src, arguments.tgt, corpora
+    if arguments.gloss:
+        pivotmt.gloss(*given, **shared).save(folder)
+    else:
+        pivotmt.train(*given, dev, arguments.mono, tune=not arguments.no_tune, **shared).save(folder)
     log.info("saved the model in %s", folder)

@@ -37,6 +37,13 @@ class Affixes:
     def other_prefixes(self, word: str) -> Iterator[tuple[str, float]]:
         return ((form[::-1], reliability) for form, reliability in _changed(word[::-1], self.prefixes))
 
+    def stems(self, word: str) -> list[tuple[int, int]]:
+        """Where the word's stem may lie, the longest first: any prefix that can change, and an ending that can go."""
+        starts = [len(prefix) for _, prefix in _cuts(word[::-1]) if prefix in self.prefixes or not prefix]
+        stops = [len(stem) for stem, end in _cuts(word) if not end or "" in dict(self.endings.get(end, ()))]
+        spans = [(start, stop) for start in starts for stop in stops if SHORTEST_STEM <= stop - start < len(word)]
+        return sorted(spans, key=lambda span: span[0] - span[1])
+
 
 def _cuts(word: str) -> Iterator[tuple[str, str]]:
     return ((word[:cut], word[cut:]) for cut in range(max(SHORTEST_STEM, len(word) - LONGEST_AFFIX), len(word) + 1))

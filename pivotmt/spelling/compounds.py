@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from pivotmt.spelling.affixes import Affixes
+from pivotmt.spelling.meanings import MEANING_LETTERS
 
 SHORTEST_PART, MOST_PARTS, LONGEST_WORD = 4, 4, 64
 _RAREST_PART = 2  # occurrences
+_COMPOUNDS_TO_TRY, _LEAST_SOUND_SPLITS = 400, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,11 +18,15 @@ class Analyser:
     affixes: Affixes
     counts: Mapping[str, int]  # of the known words in the corpus; a word with 0 is not used
 
-    def relative(self, word: str, prefixes: bool) -> str | None:
-        """The known word that differs by the most reliable change of one affix."""
-        return self._likeliest(
-            [*self.affixes.other_endings(word), *(self.affixes.other_prefixes(word) if prefixes else ())]
-        )
+    def relative(self, word: str, prefixes: bool) -> tuple[str, ...]:
+        """The known word, if any, that differs by the most reliable change of one affix, or else of one at each end."""
+        endings = list(self.affixes.other_endings(word))
+        found = self._likeliest([*endings, *(self.affixes.other_prefixes(word) if prefixes else ())])
+        if prefixes and not found:
+            found = self._likeliest(
+                (form, first * second) for half, first in endings for form, second in self.affixes.other_prefixes(half)
+            )
+        return (found,) if found else ()
 
     def parts(self, word: str) -> tuple[str, ...]:
         """The split into the fewest known words, and of those the one with the highest geometric mean of counts.
@@ -56,3 +62,15 @@ class Analyser:
             (reliability * math.log1p(count), form) for form, reliability in forms if (count := self.counts.get(form))
         )
         return max(known, default=(0, None))[1]
+
+
+def splits_are_sound(analyser: Analyser, translations: Mapping[str, list[str]]) -> bool:
+    """Whether the rarest long words, when split, tend to share a translation with one of their parts."""
+
+    def meanings(word: str) -> set[str]:
+        return {own[:MEANING_LETTERS] for own in translations[word] if len(own) >= MEANING_LETTERS}
+
+    tried = [word for word in translations if len(word) >= 2 * SHORTEST_PART][-_COMPOUNDS_TO_TRY:]
+    splits = {word: parts for word in tried if (parts := analyser.parts(word))}
+    sound = sum(any(meanings(word) & meanings(part) for part in parts) for word, parts in splits.items())
+    return sound > _LEAST_SOUND_SPLITS * len(splits)

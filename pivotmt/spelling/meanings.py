@@ -1,16 +1,19 @@
-"""One translation for each source word, read from the links."""
+"""What each source word means, as far as the links or a table show."""
 
 import torch
+from torch import Tensor
 
+from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.links import linked_tokens
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import segment_argmax, take, where_true
-from pivotmt.text.vocabulary import Text
+from pivotmt.text.vocabulary import Text, Vocabulary
 
+MEANING_LETTERS = 4  # translations that begin alike count as the same
 _MOST_PAIRS = 200_000
 
 
-def best_translations(source: Text, target: Text, links: Ragged) -> dict[str, str]:
+def linked_translations(source: Text, target: Text, links: Ragged) -> dict[str, str]:
     """By Dice's coefficient, which a common word does not win by being common. In the order of the source's ids."""
     rows = torch.arange(0, len(source), len(source) // _MOST_PAIRS + 1, device=source.device)
     sides = source.sentences.select(rows), target.sentences.select(rows)
@@ -23,3 +26,20 @@ def best_translations(source: Text, target: Text, links: Ragged) -> dict[str, st
     linked = where_true(best < len(keys))
     pairs = zip(linked.tolist(), take(translation, take(best, linked)).tolist(), strict=True)
     return {source.vocabulary.words[word]: target.vocabulary.words[other] for word, other in pairs}
+
+
+def first_rows(table: PhraseTable, vocabulary: Vocabulary) -> Tensor:
+    """[V] the row of each word's best pair, or -1."""
+    ids = table.source_vocabulary.ids(vocabulary.words, table.device)
+    found = table.sources.find_spans(Ragged.from_lengths(ids, torch.ones_like(ids)))[:, 0]
+    first = take(table.offsets, found)
+    return first.masked_fill_(take(table.offsets, found + 1) == first, -1)
+
+
+def table_translations(table: PhraseTable, vocabulary: Vocabulary) -> dict[str, list[str]]:
+    """The words of each known word's best translation, the rarest first: ids rise as counts fall."""
+    rows = first_rows(table, vocabulary)
+    known = where_true(rows >= 0)
+    targets = take(table.targets, take(rows, known)).sort(descending=True).values
+    translations = Text(table.target_vocabulary, Ragged.from_lengths(targets[targets != 0], (targets != 0).sum(1)))
+    return dict(zip(map(vocabulary.words.__getitem__, known.tolist()), translations.tokens(), strict=True))

@@ -21,8 +21,9 @@ from pivotmt.phrases import STANDARD_SCORES, PhraseTable, build_table
 from pivotmt.systems.data import AlignedCorpus, Corpus, DevSet
 from pivotmt.systems.factored import Factored
 from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.resources import table_of_resources
 from pivotmt.systems.settings import TrainingSettings
-from pivotmt.systems.training import Stopwatch, initial_model, table_of_resources, train_pair
+from pivotmt.systems.training import Stopwatch, initial_model, train_pair
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.factors import INPUT, check_factors, plain_references, surfaces
 from pivotmt.text.tokenizer import Tokenizer
@@ -97,11 +98,10 @@ def _of_surfaces(corpus: Corpus, factors: FactorSettings) -> Corpus:
 
 def _of_plain_pair(settings: TrainingSettings) -> TrainingSettings:
     """Without the parts that know words only by their surface forms."""
+    if settings.model.templates != "none" or settings.neural.models:
+        logger.info("model.templates and neural.models do not apply to a factored model")
     model = dataclasses.replace(settings.model, templates="none", unknown_words="copy")
-    plain = dataclasses.replace(settings, model=model, neural=dataclasses.replace(settings.neural, models=()))
-    if plain != settings:
-        logger.info("model.templates, model.unknown_words and neural.models do not apply to a factored model")
-    return plain
+    return dataclasses.replace(settings, model=model, neural=dataclasses.replace(settings.neural, models=()))
 
 
 class _Builder:

@@ -6,6 +6,7 @@ import itertools
 import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,16 +15,20 @@ from pivotmt.decode import LanguageModelFeature, LogLinearModel
 from pivotmt.decode.features import Feature
 from pivotmt.decode.model import DISTORTION, PHRASES, REORDERING, TABLE, UNKNOWN_WORDS, WORDS
 from pivotmt.errors import InputError
-from pivotmt.lm import LanguageModel, estimate
-from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, PhraseTable
-from pivotmt.phrases.mixing import Component, mix
+from pivotmt.lm import LanguageModel, LMSettings, estimate
+from pivotmt.phrases import STANDARD_SCORES, PhraseTable
+from pivotmt.phrases.table import SHARE
+from pivotmt.spelling.names import Capitals
+from pivotmt.spelling.variants import Variants
 from pivotmt.systems.data import AlignedCorpus, Corpus
 from pivotmt.systems.extra_features import extra_features, with_templates
 from pivotmt.systems.languages import TextProcessing
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.reranking import Reranker
+from pivotmt.systems.resources import component_name, line_ranges, one_spelling, table_of_resources, with_own_lm
 from pivotmt.systems.settings import ModelSettings, TrainingSettings
 from pivotmt.systems.unknown_words import WordGuesser
+from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.segments import where_true
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import encode_target
@@ -42,6 +47,7 @@ class Stopwatch:
     def stage(self, name: str) -> Iterator[None]:
         began = time.perf_counter()
         yield
+        release_freed_memory()
         self.seconds[name] = round(time.perf_counter() - began, 2)
         logger.info("%s: %s took %.1f s", self.subject, name, self.seconds[name])
 
@@ -56,47 +62,48 @@ def train_pair(
     more_target_text: Sequence[str] = (),
     mono: Sequence[Sequence[str]] = (),
     tokenizers: tuple[Tokenizer, Tokenizer] | None = None,
+    known_lms: dict[tuple[str, ...], LanguageModel] | None = None,
 ) -> PhraseBased:
     """`more_target_text` joins the corpora's target side in the main LM; each text of `mono` is an LM of its own.
 
-    `tokenizers`, for the source and the target, are learned from the text unless they are given.
+    `tokenizers`, for the source and the target, are learned from the text unless they are given. Trainings with the
+    same tokenizers and settings can share `known_lms`, which keeps each LM by its lines.
     """
     watch = Stopwatch(f"{source}-{target}")
     with watch.stage("tokenising"):
-        source_lines = [line for corpus in corpora for line in corpus.source_lines]
-        target_lines = [line for corpus in corpora for line in corpus.target_lines]
-        if not any(s.strip() and t.strip() for s, t in zip(source_lines, target_lines, strict=True)):
-            names = ", ".join(corpus.name for corpus in corpora) or "the corpus"
-            raise InputError(f"nothing is left to train on: no line of {names} has text on both sides")
-        # Legs cut from one multilingual corpus repeat each other, and doubled counts spoil the discounts.
-        own = set(target_lines) if more_target_text else set()
-        texts = [target_lines + [line for line in more_target_text if line not in own], *mono]
-        all_target_lines = list(itertools.chain(*texts))
+        source_lines, target_lines, text_ranges = _lines(corpora, more_target_text, mono)
         source_tokenizer, target_tokenizer = tokenizers or (
-            Tokenizer.learn(lines, settings.tokenizer) for lines in (source_lines, all_target_lines)
+            Tokenizer.learn(lines, settings.tokenizer) for lines in (source_lines, target_lines)
         )
-        cased_source = source_tokenizer.split(source_lines, device)
-        source_text = source_tokenizer.lowercase(cased_source)
-        target_text, restorer = encode_target(all_target_lines, target_tokenizer, device)
+        source_text, capitals = _encode_source(source_lines, source_tokenizer, settings.model, device)
+        target_text, restorer = encode_target(target_lines, target_tokenizer, device)
         rows, left_out = _usable_pairs(corpora, source_text, target_text)
         source_side, target_side = source_text.select(rows), target_text.select(rows)
+        del source_text
     with watch.stage("alignment"):
-        links = settings.links(source_side, target_side)
+        corpus = AlignedCorpus(source_side, target_side, settings.links(source_side, target_side))
+        variants, respelt = one_spelling(corpus, rows, corpora) if capitals else (Variants({}), None)
+        if respelt:
+            corpus = AlignedCorpus(respelt, target_side, settings.links(respelt, target_side))
     with watch.stage("phrases"):
-        corpus = AlignedCorpus(source_side, target_side, links)
         table = table_of_resources(corpus, rows, corpora, settings.phrases)
-        guesser = None
-        if settings.model.unknown_words != "copy" and not source_tokenizer.subwords:
-            guesser = WordGuesser.learn(cased_source, source_text, table, settings.model.unknown_words == "bold")
+    guesser = None
+    if capitals:
+        with watch.stage("spelling"):
+            guesser = WordGuesser.learn(
+                capitals, corpus.source, table, variants, settings.model.unknown_words == "bold"
+            )
     with watch.stage("language model"):
-        bounds = itertools.pairwise(itertools.accumulate(map(len, texts), initial=0))
-        lms = [estimate(_sentences_between(target_text, *bound), settings.lm) for bound in bounds]
+        with_lm = with_own_lm(target_text, corpora)
+        lm_ranges = text_ranges + [line_ranges(corpora)[number] for number in with_lm]
+        lms = [_lm(target_text, target_lines, bounds, settings.lm, known_lms) for bounds in lm_ranges]
         extra = extra_features(table, _sentences_between(target_text, 0, len(target_text)), corpus, settings.model)
     reranker = train_reranker(corpus, settings, watch)
     record = {
-        "corpora": [{"name": corpus.name, "lines": len(corpus.source_lines)} for corpus in corpora],
+        **_inputs(corpora, mono, with_lm, table),
         "training_pairs": len(rows),
         "pairs_left_out": left_out,
+        "spelling_variants": variants.rules,
         "settings": dataclasses.asdict(settings),
         "seconds": watch.seconds,
     }
@@ -106,29 +113,67 @@ def train_pair(
     return PhraseBased(source, target, processing, model, corpus, record, reranker)
 
 
+def _lines(
+    corpora: Sequence[Corpus], more_target_text: Sequence[str], mono: Sequence[Sequence[str]]
+) -> tuple[list[str], list[str], list[tuple[int, int]]]:
+    """All source lines, all target lines, and where the main LM's text and each of `mono` lie in the latter."""
+    source_lines = [line for corpus in corpora for line in corpus.source_lines]
+    target_lines = [line for corpus in corpora for line in corpus.target_lines]
+    if not any(s.strip() and t.strip() for s, t in zip(source_lines, target_lines, strict=True)):
+        names = ", ".join(corpus.name for corpus in corpora) or "the corpus"
+        raise InputError(f"nothing is left to train on: no line of {names} has text on both sides")
+    # Legs cut from one multilingual corpus repeat each other, and doubled counts spoil the discounts.
+    own = set(target_lines) if more_target_text else set()
+    texts = [target_lines + [line for line in more_target_text if line not in own], *mono]
+    ranges = itertools.pairwise(itertools.accumulate(map(len, texts), initial=0))
+    return source_lines, list(itertools.chain(*texts)), list(ranges)
+
+
+def _encode_source(
+    lines: Sequence[str], tokenizer: Tokenizer, settings: ModelSettings, device: torch.device
+) -> tuple[Text, Capitals | None]:
+    """The text, and its use of capitals if unknown words will be guessed. Pieces and given tokens are never guessed."""
+    cased = tokenizer.split(lines, device)
+    text = tokenizer.lowercase(cased)
+    guesses = settings.unknown_words != "copy" and not (tokenizer.subwords or tokenizer.pretokenized)
+    return text, Capitals.of(cased, text) if guesses else None
+
+
+def _lm(
+    text: Text,
+    lines: Sequence[str],
+    bounds: tuple[int, int],
+    settings: LMSettings,
+    known: dict[tuple[str, ...], LanguageModel] | None,
+) -> LanguageModel:
+    known, key = ({}, ()) if known is None else (known, tuple(lines[slice(*bounds)]))
+    if key not in known:
+        known[key] = estimate(_sentences_between(text, *bounds), settings)
+    return known[key]
+
+
+def _inputs(
+    corpora: Sequence[Corpus], mono: Sequence[Sequence[str]], with_lm: list[int], table: PhraseTable
+) -> dict[str, Any]:
+    """Each input, with the names of the features that weigh it. LM0 has all the corpora's text."""
+    lms = {number: f"LM{place}" for place, number in enumerate(with_lm, 1 + len(mono))}
+    shares = {
+        number: name for number in range(len(corpora)) if (name := SHARE + component_name(number)) in table.score_names
+    }
+    return {
+        "corpora": [
+            {"name": corpus.name, "lines": len(corpus.source_lines), "share": shares.get(number), "lm": lms.get(number)}
+            for number, corpus in enumerate(corpora)
+        ],
+        "mono": [{"lines": len(lines), "lm": f"LM{place}"} for place, lines in enumerate(mono, 1)],
+    }
+
+
 def train_reranker(corpus: AlignedCorpus | None, settings: TrainingSettings, watch: Stopwatch) -> Reranker | None:
     if not (corpus and settings.neural.models):
         return None
     with watch.stage("neural models"):
         return Reranker.train(corpus, settings.neural)
-
-
-def table_of_resources(
-    corpus: AlignedCorpus, rows: Tensor, resources: Sequence[Corpus], settings: PhraseSettings
-) -> PhraseTable:
-    """Several resources are pooled, and mixed with each one's own table so that tuning can weigh them."""
-    pooled = corpus.table(settings)
-    ends = torch.tensor([len(resource.source_lines) for resource in resources], device=rows.device).cumsum(0)
-    resource = torch.searchsorted(ends, rows, right=True)  # [rows]
-    if len(numbers := resource.unique().tolist()) == 1:
-        return pooled
-    own = [
-        Component(
-            f"corpus{number + 1}", corpus.select(where_true(resource == number)).table(settings), 1 / len(numbers)
-        )
-        for number in numbers
-    ]
-    return mix([Component("pooled", pooled, 1), *own], settings.keep)
 
 
 def initial_model(

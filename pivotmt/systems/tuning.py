@@ -44,7 +44,9 @@ class DevReferences:
         words = text.vocabulary.words
         self.units: Ragged | None = None
         if spaced and metric == "bleu":
-            sentences, self.ids = text.sentences, text.vocabulary.ids(output_words, device)
+            known = text.vocabulary.index  # a name that passes through may have kept its capital
+            sentences = text.sentences
+            self.ids = text.vocabulary.ids((word if word in known else word.lower() for word in output_words), device)
         else:
             letters = Text.from_tokens([unmarked(word).lower() for word in output_words + words], device).sentences
             self.units = letters

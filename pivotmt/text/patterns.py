@@ -127,3 +127,8 @@ def capitalize(token: str, dotless: bool) -> str:
 def close_curly_quotes(line: str) -> str:
     """Give back its curl to the apostrophe that closes a ‘."""
     return compiled(r"((?<!\w)‘(?:[^‘']++|'(?=\w))*+)'").sub(r"\1’", line) if "‘" in line else line
+
+
+def is_letters(word: str) -> bool:
+    """Combining marks count as letters."""
+    return word.isalpha() or bool(compiled(r"[\p{L}\p{M}]++").fullmatch(word))

@@ -42,7 +42,7 @@ def test_only_changes_that_keep_the_meaning_are_learned():
     affixes = Affixes.learn(meanings | {"di" + stem: "not" for stem in stems})
     analyser = Analyser(affixes, {"sayaw": 3})
     found = [analyser.relative(word, prefixes=True) for word in ("nagsayaw", "sayawn", "disayaw", "sayawk")]
-    assert found == ["sayaw", "sayaw", None, None]
+    assert found == [("sayaw",), ("sayaw",), (), ()]
 
 
 def test_the_split_has_the_fewest_parts_and_then_the_commonest():

@@ -1,0 +1,107 @@
+"""Where a word may be a name or a piece of code, which no guess should touch."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pivotmt.storage import stored
+from pivotmt.tensors.segments import offsets_of, take, where_true
+from pivotmt.text.patterns import INNER_HYPHEN, Kind, kind_of
+from pivotmt.text.tokenizer import CasedText
+from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
+
+_NOUN_CAPITALS = 0.18  # a larger share of capitalised words inside sentences is not due to names alone
+
+
+class Context(NamedTuple):
+    has_capitals: bool  # the line has some, so the lack of one means something
+    is_first: bool  # no word comes before it, so its capital means nothing
+    in_name: bool  # after a title, or beside a name or another unknown word with a capital
+    in_code: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Capitals:
+    """The C capitalised words inside a text's sentences."""
+
+    vocabulary: Vocabulary
+    words: Tensor  # [C]
+    previous: Tensor  # [C] the word before each
+    usual: Tensor  # [V] bool: the word has a capital more often than not
+    on_nouns: bool
+
+    @staticmethod
+    def of(cased: CasedText, text: Text) -> "Capitals":
+        """From one text in its two forms."""
+        tokens = text.sentences.values
+        is_word = take(_flags(list(map(str.isalpha, text.vocabulary.words)), text), tokens)
+        inner = (is_word & is_word.roll(1)).index_fill_(0, text.sentences.starts % len(tokens), False)
+        places = where_true(
+            inner & take(_flags([form.istitle() for form in cased.forms], text), cased.sentences.values)
+        )
+        words, on_nouns = take(tokens, places), len(places) > _NOUN_CAPITALS * int(inner.sum())
+        usual = _mostly(words, tokens.masked_select(inner), len(text.vocabulary))
+        return Capitals(text.vocabulary, words, take(tokens, places - 1), usual, on_nouns)
+
+
+@stored("names")
+@dataclass(frozen=True, eq=False)
+class Names:
+    vocabulary: Vocabulary
+    nouns: Tensor  # [V] bool: usually capitalised and yet translated, in a language that capitalises its nouns
+    names: Tensor  # [V] bool: usually capitalised, and not such a noun
+    before_names: Tensor  # [V] bool: a capitalised word after this one tends to be a name, as after "Herr"
+
+    @staticmethod
+    def learn(capitals: Capitals, copied: list[bool]) -> "Names":
+        """`copied` says of each word whether it is translated as itself."""
+        usual, tokens, size = capitals.usual, capitals.words, len(capitals.vocabulary)
+        nouns = usual & ~usual.new_tensor(copied) & capitals.on_nouns
+        names = usual & ~nouns
+        return Names(
+            capitals.vocabulary, nouns, names, _mostly(capitals.previous[take(names, tokens)], capitals.previous, size)
+        )
+
+    def contexts(self, cased: CasedText, text: Text, places: Tensor) -> Iterator[Context]:
+        sentences, forms = text.sentences, cased.sentences.values
+        line = torch.searchsorted(sentences.offsets, places, right=True) - 1
+        starts, stops = take(sentences.offsets, line), take(sentences.offsets, line + 1)
+        left, right = torch.maximum(places - 1, starts), torch.minimum(places + 1, stops - 1)  # at an edge, itself
+        capitals = take(_flags([form != form.lower() for form in cased.forms], text), forms)
+        capitals_before = offsets_of(capitals)
+        has_capitals = take(capitals_before, stops) > take(capitals_before, starts)
+        words_before = offsets_of(take(_flags([form[0].isalnum() for form in cased.forms], text), forms))
+        is_first = take(words_before, places) == take(words_before, starts)
+        ids = text.in_vocabulary(self.vocabulary).values
+        namelike = capitals & (take(self.names, ids) | (ids == UNKNOWN))
+        in_name = take(namelike | take(self.before_names, ids), left) & (left < places)
+        in_name |= take(namelike, right) & (right > places)
+        binds = functools.cache(lambda form: form >= 0 and _binds(cased.forms[form]))
+        touching = [
+            take(forms, near).masked_fill_(~take(cased.glued, gap), -1)
+            for near, gap in ((left, places), (right, right))
+        ]
+        columns = (column.tolist() for column in (has_capitals, is_first, in_name, *touching))
+        for with_capitals, first, named, before, after in zip(*columns, strict=True):
+            is_call = after >= 0 and cased.forms[after] == "("
+            yield Context(with_capitals, first, named, binds(before) or binds(after) or is_call)
+
+
+def _flags(values: list[bool], text: Text) -> Tensor:
+    return torch.tensor(values, dtype=torch.bool, device=text.device)
+
+
+def _mostly(some: Tensor, tokens: Tensor, size: int) -> Tensor:
+    """[size] whether `some` has most of a word's `tokens`."""
+    return 2 * torch.bincount(some, minlength=size) > torch.bincount(tokens, minlength=size)
+
+
+def _binds(token: str) -> bool:
+    """Whether a word that touches this token is a part of a path, a handle or a piece of code."""
+    return token in set("#$`[]") or (
+        token != INNER_HYPHEN and kind_of(token) in (Kind.JOINING, Kind.SYMBOL, Kind.VERBATIM)
+    )
