@@ -20,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
+    from pivotmt.storage import verify
 
+    verify(arguments.model)
     model = pivotmt.load(arguments.model, arguments.device)
     folder = Path(arguments.lean if arguments.moses is None else arguments.moses).expanduser()
     if folder.exists() and folder.samefile(Path(arguments.model).expanduser()):

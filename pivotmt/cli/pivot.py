@@ -20,10 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
-    from pivotmt.storage import check_destination
+    from pivotmt.storage import check_destination, verify
 
     folder, dev = check_destination(arguments.output), options.dev_files(arguments)
-    load = functools.cache(functools.partial(pivotmt.load, device=arguments.device))  # paths may share a leg
+
+    @functools.cache  # paths may share a leg
+    def load(name: str) -> pivotmt.Translator:
+        verify(name)
+        return pivotmt.load(name, arguments.device)
+
     paths = [[load(leg) for leg in path] for path in arguments.path]
     direct = load(arguments.direct) if arguments.direct else None
     settings = {"preset": arguments.preset} | arguments.settings

@@ -14,8 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
-    from pivotmt.storage import check_destination
+    from pivotmt.storage import check_destination, verify
 
+    verify(arguments.model)
     model = pivotmt.load(arguments.model, arguments.device)
     folder = check_destination(arguments.output or arguments.model)
     dev = options.dev_files(arguments) or ()

@@ -1,5 +1,6 @@
 """What a moses.ini describes, checked before any table is read. Whatever would change the model is refused."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from pivotmt.decode.coverage import LARGEST_DISTORTION_LIMIT
 from pivotmt.decode.model import DISTORTION, PHRASES, REORDERING, TABLE, UNKNOWN_WORDS, WORDS
 from pivotmt.errors import InputError
 from pivotmt.exchange.ini import FeatureLine, Ini
+from pivotmt.lm.arpa_text import binary_kind
 from pivotmt.phrases import ReorderingLayout
 from pivotmt.phrases.reordering import REORDERING_MODELS
 
@@ -25,7 +27,6 @@ _ARGUMENTS = {
     REORDERING_KIND: ("path", "type"),
     LM_KIND: ("path", "order", "lazyken", "load"),
 }
-_KENLM_MAGIC = b"mmap lm "
 
 _READ_SECTIONS = ("feature", "weight", "distortion-limit", "max-phrase-length")
 # These say how wide Moses searches, what it prints and how it runs; none changes a translation's score.
@@ -37,7 +38,7 @@ _IGNORED_SECTIONS = """
     print-alignment-info print-alignment-info-in-n-best use-persistent-cache persistent-cache-size xml-input
     minphr-memory minlexr-memory server server-port server-log
 """
-_OFF = ("0", "false", "no")
+_OFF = ("0", "false", "no", "n")
 _ALLOWED_VALUES = {
     "input-factors": ("0",),
     "output-factors": ("0",),
@@ -75,6 +76,11 @@ class Blueprint:
         )
 
 
+def _is_among(text: str, values: tuple[str, ...]) -> bool:
+    """Moses reads its switches in any case."""
+    return " ".join(text.split()).lower() in map(str.lower, values)
+
+
 def _check_sections(ini: Ini) -> None:
     for name, section in ini.sections.items():
         if name in ("ttable-file", "lmodel-file"):
@@ -82,7 +88,7 @@ def _check_sections(ini: Ini) -> None:
     for name, section in ini.sections.items():
         if name in _ALLOWED_VALUES:
             for place, line in enumerate(section.lines):
-                if place or " ".join(line.text.split()) not in _ALLOWED_VALUES[name]:
+                if place or not _is_among(line.text, _ALLOWED_VALUES[name]):
                     raise line.error(
                         f"pivotmt cannot run [{name}] {line.text}: it takes phrase-based systems with one table and "
                         f"no factors, so this section may hold only {' or '.join(_ALLOWED_VALUES[name])}"
@@ -120,8 +126,10 @@ def _check_feature(feature: FeatureLine) -> None:
 
 
 def _table_size(table: FeatureLine) -> int:
-    if not (size := table.required("num-features")).isdecimal():
-        raise table.line.error(f"num-features={size} is not a whole number; give the number of scores in the table")
+    if not re.fullmatch(r"[1-9][0-9]{0,2}", size := table.required("num-features")):
+        raise table.line.error(
+            f"num-features={size} is not a whole number from 1 to 999; give the number of scores in the table"
+        )
     return int(size)
 
 
@@ -150,7 +158,7 @@ def _weights(ini: Ini, features: dict[str, FeatureLine], sizes: dict[str, int]) 
             line, weights[name] = listed.pop(feature.name)
             if len(weights[name]) != size:
                 raise line.error(f"{feature.name} needs {size} weights, not {len(weights[name])}; correct the line")
-        elif name == UNKNOWN_WORDS or feature.arguments.get("tuneable") in _OFF:
+        elif name == UNKNOWN_WORDS or _is_among(feature.arguments.get("tuneable", ""), _OFF):
             weights[name] = [1.0] * size
         else:
             raise feature.line.error(f"{feature.name} has no weights; add '{feature.name}= ...' under [weight]")
@@ -171,7 +179,6 @@ def _distortion_limit(ini: Ini) -> int:
 
 def _arpa_path(feature: FeatureLine) -> Path:
     path = feature.path()
-    with path.open("rb") as file:
-        if file.read(len(_KENLM_MAGIC)) == _KENLM_MAGIC:
-            raise feature.line.error(f"{path} is a binary KenLM file; point path= to the ARPA file it was built from")
+    if kind := binary_kind(path):
+        raise feature.line.error(f"{path} is a binary {kind} file; point path= to the ARPA file it was built from")
     return path

@@ -1,11 +1,9 @@
 """A pivotmt model as one Moses system, or as one for each of its legs."""
 
-import contextlib
 import dataclasses
 import logging
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from pivotmt.decode import Beam, LanguageModelFeature, LogLinearModel
 from pivotmt.decode.model import MARKED_WORDS, REORDERING, TABLE
 from pivotmt.errors import InputError
 from pivotmt.exchange.blueprint import LM_KIND, PLAIN_KINDS, REORDERING_KIND, TABLE_KIND
+from pivotmt.exchange.folders import INI, PHRASE_TABLE, REORDERING_TABLE, replacing
 from pivotmt.exchange.ini import SIGNATURE
 from pivotmt.lm import LanguageModel, write_arpa
 from pivotmt.phrases.moses import write_moses_table
@@ -26,10 +25,6 @@ from pivotmt.text.files import write_lines
 
 logger = logging.getLogger(__name__)
 
-INI, PHRASE_TABLE, REORDERING_TABLE = "moses.ini", "phrase-table.gz", "reordering-table.gz"
-_OWN_FILE = re.compile(rf"{INI}|{PHRASE_TABLE}|{REORDERING_TABLE}|lm\d+\.arpa")
-_DRAFT = re.compile(r"\.pivotmt-[0-9a-f]{16}\.tmp")
-
 
 def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]:
     """Write moses.ini, its tables and its ARPA files. Returns, and logs, what Moses cannot run."""
@@ -38,15 +33,13 @@ def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]
         pair = f"{factored[0].source}-{factored[0].target}"
         raise InputError(f"{pair} is a factored model, which cannot be exported to Moses; train it without factors")
     legs = _subfolders(model)
-    if folder.exists() and not _is_replaceable(folder):
-        raise InputError(f"{folder} holds something other than an earlier export; name a new or empty folder")
     losses = [loss for leg in legs.values() for loss in _losses(leg)]
     if not isinstance(model, PhraseBased):
         kind = model.describe()["kind"]
         losses.append(f"Moses cannot run the strategy {kind}, so each leg is a system of its own: {', '.join(legs)}")
-    for loss in losses:
-        logger.warning("%s", loss)
-    with _replacing(folder) as draft:
+    with replacing(folder) as draft:
+        for loss in losses:
+            logger.warning("%s", loss)
         for name, leg in legs.items():
             _write_leg(leg, draft / name, folder.absolute() / name)
     return losses
@@ -98,8 +91,6 @@ def _losses(leg: PhraseBased) -> Iterator[str]:
         yield f"{pair}: Moses cannot run the neural models that rescore its n-best lists"
     if leg.model.templates:
         yield f"{pair}: Moses cannot run alignment templates, so it gets the phrase table; tune the weights again"
-    if leg.processing.guesser:
-        yield f"{pair}: Moses will copy the unknown words that the model translates through known ones"
     if leg.processing.source.subwords or leg.processing.target.subwords:
         yield f"{pair}: Moses cannot run the model's SentencePiece segmentation, so it will read and write pieces"
 
@@ -123,6 +114,8 @@ def _write_leg(leg: PhraseBased, draft: Path, home: Path) -> None:
     if re.search(r"[\s#]", str(home)):
         logger.warning("moses.ini cannot hold a path with a space or #, so run Moses from inside %s", home)
         home = Path()
+    if leg.processing.guesser:
+        logger.info("%s-%s: Moses will copy the unknown words that the model guesses", leg.source, leg.target)
     write_moses_table(leg.model.table, draft / PHRASE_TABLE, draft / REORDERING_TABLE)
     features = {name: kind for kind, name in PLAIN_KINDS.items()}
     factors, table = "input-factor=0 output-factor=0", leg.model.table
@@ -154,39 +147,3 @@ def _ini_lines(leg: PhraseBased, features: dict[str, str]) -> Iterator[str]:
     yield f"{SIGNATURE}{leg.source} {leg.target}"
     for name, lines in sections.items():
         yield from ["", f"[{name}]", *lines]
-
-
-def _is_export(folder: Path) -> bool:
-    if not (folder / INI).is_file() or not (folder / INI).read_bytes().startswith(SIGNATURE.encode()):
-        return False
-    return all(_OWN_FILE.fullmatch(path.name) or _DRAFT.fullmatch(path.name) for path in folder.iterdir())
-
-
-def _is_replaceable(folder: Path) -> bool:
-    if not folder.is_dir():
-        return False
-    return _is_export(folder) or all(_DRAFT.fullmatch(path.name) or _is_export(path) for path in folder.iterdir())
-
-
-@contextlib.contextmanager
-def _replacing(folder: Path) -> Iterator[Path]:
-    """A draft folder, whose contents replace those of `folder` once they are whole."""
-    made = [path for path in (folder, *folder.parents) if not path.exists()]
-    draft = folder / f".pivotmt-{os.urandom(8).hex()}.tmp"
-    new, old = draft / "new", draft / "old"
-    try:
-        new.mkdir(parents=True)
-        old.mkdir()
-        yield new
-        # moses.ini goes first and comes last, so it never describes a mixture of two exports.
-        for path in sorted(set(folder.iterdir()) - {draft}, key=lambda path: path.name != INI):
-            path.rename(old / path.name)
-        for path in sorted(new.iterdir(), key=lambda path: path.name == INI):
-            path.rename(folder / path.name)
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror or error}") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        for path in made:
-            with contextlib.suppress(OSError):  # only a failed export leaves them empty
-                path.rmdir()

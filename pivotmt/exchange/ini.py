@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-import math
+import os
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 SIGNATURE = "# Exported by pivotmt. Languages: "  # starts the first line of our own files
 _MOST_LINES = 10_000
+_LARGEST_WEIGHT = 1e9  # far from where a sum of scores would overflow
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,11 @@ class FeatureLine:
         given, folder = Path(self.required("path")), self.line.file.parent
         for place in (folder / given, given, folder / given.name):
             for path in (place, Path(f"{place}.gz")):
-                if path.is_file():
+                if os.path.isfile(path):  # noqa: PTH113 (Path raises on a name that is too long)
                     if place not in (folder / given, given):
                         logger.warning("there is no %s, so %s is read in its place", given, path)
                     return path
-            if any(Path(f"{place}{suffix}").exists() for suffix in (".minlexr", ".minphr", ".binlexr.idx")):
+            if any(os.path.lexists(f"{place}{suffix}") for suffix in (".minlexr", ".minphr", ".binlexr.idx")):
                 raise self.binary_error()
         raise self.line.error(f"there is no file {given}; correct path=, or put the file beside {self.line.file.name}")
 
@@ -73,6 +74,10 @@ class Ini:
     @staticmethod
     def read(path: Path) -> "Ini":
         texts = list(itertools.islice(iter_lines(path), _MOST_LINES + 1))
+        if len(texts) > _MOST_LINES:
+            raise InputError(
+                f"{path} has over {_MOST_LINES:,} lines; name the moses.ini of a system with dense features"
+            )
         sections: dict[str, Section] = {}
         section = None
         for number, text in enumerate(texts, 1):
@@ -82,7 +87,7 @@ class Ini:
                     raise line.error("write a section's name between [ and ], on a line of its own")
                 section = sections.setdefault(line.text[1:-1], Section(line, []))
             elif line.text:
-                if section is None or number > _MOST_LINES:
+                if section is None:
                     raise line.error("this is not a Moses configuration; name the system's moses.ini")
                 section.lines.append(line)
         if not sections:
@@ -125,12 +130,12 @@ class Ini:
         for line in self.lines("weight"):
             name, equals, numbers = line.text.partition("=")
             try:
-                values = list(map(float, numbers.split()))
+                values = [] if "_" in numbers else list(map(float, numbers.split()))  # Python reads 1_0 as ten
             except ValueError:
                 values = []
-            if not (equals and values and all(map(math.isfinite, values))):
-                raise line.error("write weights as NAME= 0.2 0.3, with finite numbers")
-            if name in weights:
+            if not (equals and values and all(abs(value) < _LARGEST_WEIGHT for value in values)):
+                raise line.error("write weights as NAME= 0.2 0.3, with finite numbers below a billion")
+            if (name := name.strip()) in weights:
                 raise line.error(f"{name} has weights already; remove one of the two lines")
             weights[name] = line, values
         return weights

@@ -1,36 +1,46 @@
 """ARPA files from language models. The n-grams are read back from the automaton's arcs."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from pivotmt.lm.arpa_words import spell
 from pivotmt.lm.model import STATE_BITS, STATE_MASK, LanguageModel, arc_orders, arc_states, arc_weights
 from pivotmt.lm.ngrams import LN_10
 from pivotmt.progress import track
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.text.files import write_lines
+from pivotmt.tensors.workers import parallel_map
+from pivotmt.text.files import packed, write_pieces
+from pivotmt.text.spelling_out import LINES_A_BLOCK, Columns, constant, joined, numbers, spellings_of
 
-_LINES_A_BLOCK = 1 << 14
+_DIGITS = 8
 
 
 def write_arpa(lm: LanguageModel, path: str | Path, *, moses: bool = False, comments: Sequence[str] = ()) -> None:
     """With `moses`, all words are escaped, to match a Moses phrase table. Comments are lines that start with #."""
-    blocks = track(_blocks(lm, moses), "writing ARPA")
-    write_lines(path, itertools.chain(comments, itertools.chain.from_iterable(blocks)))
+    write_pieces(path, track(_pieces(lm, path, moses, comments), "writing ARPA"))
 
 
-def _blocks(lm: LanguageModel, moses: bool) -> Iterator[list[str]]:
-    yield ["\\data\\", *(f"ngram {order}={count}" for order, count in enumerate(lm.counts, 1))]
-    spellings = np.array(spell(lm.vocabulary, moses), dtype=object)
+def _pieces(lm: LanguageModel, path: str | Path, moses: bool, comments: Sequence[str]) -> Iterator[bytes]:
+    def text(*lines: str) -> bytes:
+        return packed("\n".join([*lines, ""]).encode(), path)
+
+    yield text(*comments, "\\data\\", *(f"ngram {order}={count}" for order, count in enumerate(lm.counts, 1)))
+    spellings = spellings_of((gap + word for word in spell(lm.vocabulary, moses) for gap in " \t"), lm.device)
+    for order, columns in enumerate(_ngrams_by_order(lm), 1):
+        yield text("", f"\\{order}-grams:")
+        blocks = zip(*(column.split(LINES_A_BLOCK) for column in columns), strict=True)
+        yield from parallel_map(lambda block: packed(_lines(spellings, *block), path), blocks, lm.device)
+    yield text("", "\\end\\")
+
+
+def _ngrams_by_order(lm: LanguageModel) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each order's words and log10 weights."""
     state_words = lm.states.new_zeros(1, 0)  # [states of the order below, order - 1]
     for order, (contexts, words, arcs) in enumerate(_arcs_by_order(lm), 1):
-        yield ["", f"\\{order}-grams:"]
         ngrams = torch.cat([take(state_words, contexts - lm.first_states[order - 1]), words.int()[:, None]], 1)
         columns = [(arc_weights(arcs) + take(lm.total_backoffs, contexts)).clamp_(max=0)]
         if order < lm.order:
@@ -40,10 +50,7 @@ def _blocks(lm: LanguageModel, moses: bool) -> Iterator[list[str]]:
             states = take(next_states, own)
             state_words = take(ngrams, take(own, states.argsort()))
             columns.append(torch.zeros_like(columns[0]).scatter_(0, own, _own_backoffs(lm, states)))
-        weights = torch.stack(columns, 1) / LN_10
-        for block in zip(ngrams.split(_LINES_A_BLOCK), weights.split(_LINES_A_BLOCK), strict=True):
-            yield _format(spellings[block[0].cpu().numpy()], block[1])
-    yield ["", "\\end\\"]
+        yield ngrams, torch.stack(columns, 1) / LN_10
 
 
 def _arcs_by_order(lm: LanguageModel) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
@@ -65,8 +72,9 @@ def _own_backoffs(lm: LanguageModel, states: Tensor) -> Tensor:
     return take(lm.total_backoffs, states) - take(lm.total_backoffs, suffixes)
 
 
-def _format(words: NDArray[np.object_], weights: Tensor) -> list[str]:
+def _lines(spellings: Ragged, words: Tensor, weights: Tensor) -> bytes:
     # words: [G, order]; weights: [G, 1], or [G, 2] with back-off weights
-    probabilities, *backoffs = (map("%.8g".__mod__, column) for column in weights.T.tolist())
-    ngrams = map(" ".join, zip(*words.T.tolist(), strict=True))
-    return list(map("\t".join, zip(probabilities, ngrams, *backoffs, strict=True)))
+    words = words * 2  # each word is spelt after a space, and then after a tab
+    words[:, 0] += 1
+    probabilities, backoffs = numbers(weights[:, :1], _DIGITS, ""), numbers(weights[:, 1:], _DIGITS, "\t")
+    return joined([probabilities, Columns(spellings, words), backoffs, constant("\n", words)])

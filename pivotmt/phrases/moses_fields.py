@@ -1,10 +1,10 @@
-"""The fields of Moses' text tables, parsed for a chunk of lines at a time."""
+"""The fields of Moses' text tables, parsed for a block of lines at a time."""
 
-import functools
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,138 +15,162 @@ from torch import Tensor
 from pivotmt.errors import InputError
 from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import take
+from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.escaping import unescape
-from pivotmt.text.files import display_name, iter_lines
+from pivotmt.text.fields import LineReader, Memo, Places, Tokens, ranges
+from pivotmt.text.files import display_name
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Vocabulary
 
 Parsed = TypeVar("Parsed")
-Fields = list[list[str]]  # by field, then by line
 
 SEPARATOR = "|||"
 LOWEST_SCORE = -100.0  # Moses' floor on log scores
-CHUNK_LINES = 1 << 14
 _USED_FIELDS = 5
-_PHRASE_END = -1
-_LINK = re.compile(r"([0-9]+)-([0-9]+)")
+_LINK = re.compile(rb"([0-9]{1,9})-([0-9]{1,9})")
+_LARGEST_NUMBER = float(np.finfo(np.float32).max)
 
 
 class LineError(Exception):
-    """Some line of a chunk is wrong. The message holds once the chunk is down to that line."""
+    """Some line of a block is wrong. The message holds once the block is down to that line."""
 
 
-def _split_fields(lines: list[str]) -> Fields:
-    """One split for the whole chunk: a list for each line would keep the garbage collector busy."""
-    separators = list(map(str.count, lines, itertools.repeat(SEPARATOR)))
-    if len(set(separators)) > 1:
-        padding = f" {SEPARATOR}" * _USED_FIELDS
-        lines = [SEPARATOR.join((line + padding).split(SEPARATOR)[:_USED_FIELDS]) for line in lines]
-    cells = f" {SEPARATOR} ".join(lines).replace("\r", " ").split(SEPARATOR)
-    width = len(cells) // len(lines)
-    return [cells[field::width] if field < width else [""] * len(lines) for field in range(_USED_FIELDS)]
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One field of N lines."""
+
+    tokens: Tokens
+    firsts: Places  # [N]
+    counts: Places  # [N] of tokens
+
+    def __str__(self) -> str:
+        return self.tokens.spelling(self.firsts[0], self.counts[0])
 
 
-def parse_chunks(path: str | Path, parse: Callable[[Fields], Parsed]) -> Iterator[Parsed]:
-    """`parse` of each chunk of a file, leaving out blank lines. Fields that a line lacks are empty."""
+def _split_fields(text: bytes) -> list[Field]:
+    """Fields that a line lacks are empty."""
+    tokens = Tokens(text)
+    marks = np.flatnonzero(tokens.data.take(tokens.starts) == ord("|"))
+    bars = tokens.data == ord("|")
+    triples = bars[:-2] & bars[1:-1] & bars[2:]
+    marks = marks[(tokens.ends[marks] - tokens.starts[marks] == 3) & triples[tokens.starts[marks]]]
+    if len(marks) < np.count_nonzero(triples):  # a separator needs no spaces around it
+        return _split_fields(text.replace(SEPARATOR.encode(), f" {SEPARATOR} ".encode()))
+    marks = np.append(marks, len(tokens.starts))
+    first_marks, firsts, ends = np.searchsorted(marks, tokens.firsts), tokens.firsts, tokens.firsts + tokens.counts
+    fields = []
+    for number in range(_USED_FIELDS):
+        stops = np.minimum(marks.take(first_marks + number, mode="clip"), ends)
+        fields.append(Field(tokens, firsts, stops - firsts))
+        firsts = np.minimum(stops + 1, ends)
+    return fields
 
-    def attempt(lines: list[str], first: int) -> Iterator[Parsed]:
+
+def parse_blocks(path: str | Path, parse: Callable[[list[Field]], Parsed]) -> Iterator[Parsed]:
+    """`parse` of each block of a file, leaving out blank lines. It sees the file's first line before any other."""
+
+    def attempt(block: tuple[int, bytes]) -> list[Parsed]:
+        first, text = block
         try:
-            if filled := list(filter(str.strip, lines)):
-                yield parse(_split_fields(filled))
+            fields = _split_fields(text)
+            return [parse(fields)] if len(fields[0].firsts) else []
         except LineError as error:
+            lines = text.split(b"\n")[:-1]
             if len(lines) == 1:
                 raise InputError(f"{display_name(path)}, line {first}: {error}") from None
-            half = len(lines) // 2
-            yield from attempt(lines[:half], first)
-            yield from attempt(lines[half:], first + half)
+        half = len(lines) // 2
+        upper, lower = (b"\n".join([*part, b""]) for part in (lines[:half], lines[half:]))
+        return attempt((first, upper)) + attempt((first + half, lower))
 
-    remaining, first = iter_lines(path), 1
-    while lines := list(itertools.islice(remaining, CHUNK_LINES)):
-        yield from attempt(lines, first)
-        first += len(lines)
+    blocks = LineReader(path).blocks()
+    yield from next(filter(None, map(attempt, blocks)), [])
+    yield from itertools.chain.from_iterable(parallel_map(attempt, blocks, torch.device("cpu")))
 
 
-class WordIds(dict[bytes, int]):
-    """Ids of one side's words by their escaped spelling, given out as the words appear."""
+class WordIds:
+    """Ids of one side's words, given out in whatever order the workers meet them."""
 
     def __init__(self, side: str) -> None:
-        super().__init__({SEPARATOR.encode(): _PHRASE_END})
         self.side = side
-        self.words = dict(zip(SPECIAL_WORDS, itertools.count()))
+        words = self._words = dict(zip(SPECIAL_WORDS, itertools.count()))
+        self._ids = Memo(lambda spelling: words.setdefault(unescape(spelling.decode()), len(words)), np.int32)
 
-    def __missing__(self, spelling: bytes) -> int:
-        self[spelling] = self.words.setdefault(unescape(spelling.decode()), len(self.words))
-        return self[spelling]
+    def sorted_vocabulary(self, device: torch.device) -> tuple[Vocabulary, Tensor]:
+        """A vocabulary that is the same in every run, and the place in it of each id so far."""
+        vocabulary = Vocabulary.of(sorted(self._words))
+        return vocabulary, vocabulary.ids(self._words, device)
 
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(list(self.words))
-
-    def phrases(self, field: Sequence[str], device: torch.device) -> Ragged:
-        # Bytes, because Moses splits words at ASCII white space only.
-        tokens = f" {SEPARATOR} ".join([*field, ""]).encode().split()
-        ids = torch.from_numpy(np.fromiter(map(self.__getitem__, tokens), np.int32, len(tokens))).to(device)
-        lengths = where_true(ids == _PHRASE_END).diff(prepend=ids.new_full((1,), -1)) - 1
-        if int(lengths.min()) == 0:
+    def phrases(self, field: Field, device: torch.device) -> Ragged:
+        if field.counts.min() == 0:
             raise LineError(
                 f"the {self.side} phrase is missing; write SOURCE ||| TARGET ||| SCORES, or remove the line"
             )
-        if int(lengths.max()) > LONGEST_PHRASE:
+        if field.counts.max() > LONGEST_PHRASE:
             raise LineError(
-                f"the {self.side} phrase has {int(lengths.max())} words, and the limit is {LONGEST_PHRASE}; "
+                f"the {self.side} phrase has {field.counts.max()} words, and the limit is {LONGEST_PHRASE}; "
                 f"remove the longer pairs, or train with -max-phrase-length {LONGEST_PHRASE}"
             )
-        return Ragged.from_lengths(take(ids, where_true(ids != _PHRASE_END)), lengths)
+        ids = self._ids(field.tokens, ranges(field.firsts, field.counts))
+        return Ragged.from_lengths(torch.from_numpy(ids).to(device), torch.from_numpy(field.counts).to(device))
 
 
-def parse_scores(field: Sequence[str], count: int, expected: str, device: torch.device) -> Tensor:
+def parse_scores(field: Field, count: int, expected: str, device: torch.device) -> Tensor:
     """[N, count] floored logs. `expected` says where the count comes from."""
-    if not all(map(str.strip, field)):
+    if field.counts.min() == 0:
         raise LineError("the scores are missing; if the file was cut short, copy it again")
-    try:
-        numbers = np.loadtxt(field, comments=None, ndmin=2)
-    except ValueError:
-        raise LineError(f"the scores '{field[0].strip()}' are not all numbers; repair or remove the line") from None
-    if numbers.shape[1] != count:
-        raise LineError(f"there are {numbers.shape[1]} scores, but {expected}")
-    scores = torch.from_numpy(numbers).to(device)
-    if not bool(((scores >= 0) & (scores < math.inf)).all()):
-        raise LineError(f"the scores '{field[0].strip()}' must be finite and not negative: probabilities, not logs")
-    return scores.log().clamp_(min=LOWEST_SCORE).float()
+    if (field.counts != count).any():
+        raise LineError(f"there are {field.counts[0]} scores, but {expected}")
+    keys = field.tokens.hashes(*field.tokens.extents(field.firsts, field.counts))
+    distinct, inverse = np.unique(keys, return_inverse=True)  # pairs that were seen once share their reordering scores
+    firsts = np.empty(len(distinct), np.int64)
+    firsts[inverse] = field.firsts
+    numbers = field.tokens.numbers((firsts[:, None] + np.arange(count)).ravel())
+    if np.isnan(numbers).any():
+        raise LineError(f"the scores '{field}' are not all numbers; repair or remove the line")
+    if numbers.min() < 0 or numbers.max() > _LARGEST_NUMBER:
+        raise LineError(f"the scores '{field}' must be finite and not negative: probabilities, not logs")
+    logs = torch.from_numpy(numbers).to(device).view(-1, count).log_().clamp_(min=LOWEST_SCORE).float()
+    return take(logs, torch.from_numpy(inverse).to(device))
 
 
-@functools.lru_cache(1 << 16)
-def _link_bits(text: str) -> int:
+def _link_bits(text: bytes) -> int:
     bits = 0
     for link in text.split():
         match = _LINK.fullmatch(link)
-        if not match or max(int(match[1][:9]), int(match[2][:9])) >= LONGEST_PHRASE:
-            raise LineError(f"'{link}' is not a link inside the pair; write links as 0-0 1-2, or leave the field empty")
+        if not match or max(int(match[1]), int(match[2])) >= LONGEST_PHRASE:
+            shown = link.decode()[:60]
+            raise LineError(
+                f"'{shown}' is not a link inside the pair; write links as 0-0 1-2, or leave the field empty"
+            )
         bits |= 1 << (8 * int(match[1]) + int(match[2]))
     return bits
 
 
-def parse_links(field: Sequence[str], sources: Ragged, targets: Ragged) -> Tensor:
-    """[N] link bits."""
-    bits = torch.from_numpy(np.fromiter(map(_link_bits, field), np.int64, len(field))).to(sources.device)
-    allowed = ((1 << targets.lengths) - 1) * (((1 << 8 * sources.lengths) - 1) // 255)
-    if bool((bits & ~allowed).any()):
-        raise LineError(f"the links '{field[0].strip()}' point outside the pair; repair or remove the line")
-    return bits
-
-
-@functools.lru_cache(1 << 16)
-def _pair_count(text: str) -> float:
+def _pair_count(text: bytes) -> float:
     """The third of Moses' counts: target, source, pair. Old tables have only two."""
     try:
-        count = float([*text.split(), "0", "0", "0"][2])
+        count = float([*text.split(), b"0", b"0", b"0"][2])
     except ValueError:
         count = math.nan
-    if not 0 <= count < math.inf:
-        raise LineError(
-            f"'{text.strip()}' does not give the pair's count; write three counts, or leave the field empty"
-        )
+    if not 0 <= count <= _LARGEST_NUMBER:
+        shown = text.decode()[:60]
+        raise LineError(f"'{shown}' does not give the pair's count; write three counts, or leave the field empty")
     return count
 
 
-def parse_counts(field: Sequence[str], device: torch.device) -> Tensor:
-    return torch.from_numpy(np.fromiter(map(_pair_count, field), np.float32, len(field))).to(device)
+class OptionalFields:
+    """Links and counts, which few spellings cover."""
+
+    def __init__(self) -> None:
+        self._bits, self._counts = Memo(_link_bits, np.int64), Memo(_pair_count, np.float32)
+
+    def links(self, field: Field, sources: Ragged, targets: Ragged) -> Tensor:
+        """[N] link bits."""
+        bits = torch.from_numpy(self._bits(field.tokens, field.firsts, field.counts)).to(sources.device)
+        allowed = ((1 << targets.lengths) - 1) * (((1 << 8 * sources.lengths) - 1) // 255)
+        if bool((bits & ~allowed).any()):
+            raise LineError(f"the links '{field}' point outside the pair; repair or remove the line")
+        return bits
+
+    def counts(self, field: Field, device: torch.device) -> Tensor:
+        return torch.from_numpy(self._counts(field.tokens, field.firsts, field.counts)).to(device)

@@ -50,7 +50,8 @@ def byte_blocks(path: str | Path) -> Iterator[bytes]:
             _through_archive(raw, path, "rb") as file,
         ):
             # read1 returns what a pipe holds now, without waiting for a whole block.
-            yield from iter(lambda: file.read1(_BLOCK_BYTES), b"")
+            read = file.read if str(path) != "-" and raw.seekable() else file.read1
+            yield from iter(lambda: read(_BLOCK_BYTES), b"")
     except FileNotFoundError:
         raise InputError(f"cannot read {name}: there is no such file") from None
     except IsADirectoryError:

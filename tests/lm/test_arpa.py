@@ -4,7 +4,8 @@ import random
 import pytest
 
 from pivotmt.errors import InputError
-from pivotmt.lm import LMSettings, arpa_text, estimate, read_arpa, write_arpa
+from pivotmt.lm import LMSettings, estimate, read_arpa, write_arpa
+from pivotmt.text import fields
 from pivotmt.text.escaping import escape, unescape
 from pivotmt.text.vocabulary import Text
 from tests.lm import reference_lm
@@ -48,7 +49,7 @@ def pruned(order, seed, keep_contexts):
 
 @pytest.mark.parametrize("order", range(1, 7))
 def test_written_files_hold_the_reference_estimates_and_read_back(order, device, tmp_path, monkeypatch):
-    monkeypatch.setattr(arpa_text, "_LINES_A_BLOCK", 50)
+    monkeypatch.setattr(fields, "BLOCK_BYTES", 1000)
     lm = estimate(Text.from_tokens(TRAINING, device), LMSettings(order))
     write_arpa(lm, tmp_path / "lm.arpa.gz")
     written = parse_arpa(gzip.decompress((tmp_path / "lm.arpa.gz").read_bytes()).decode())
@@ -132,6 +133,8 @@ def test_layouts_of_other_tools(text, device, tmp_path):
     [
         (SMALL, "", "is not an ARPA file: it is empty"),
         ("\\data\\", "data", r"is not an ARPA file: it has no \\data\\ line"),
+        ("\\data", "iARPA\n\n\\data", "is in IRSTLM's iARPA format"),
+        ("-0.25", "-0_25", "line 9: '-0_25' is not a log probability"),
         ("1=4", "1=four", "line 2: expected 'ngram 1=COUNT'"),
         ("2=2", "3=2", "line 3: expected 'ngram 2=COUNT'"),
         ("2=2", "2=2" + "".join(f"\nngram {n}=0" for n in range(3, 8)), "line 8: use a model of order 6 or less"),
@@ -140,7 +143,7 @@ def test_layouts_of_other_tools(text, device, tmp_path):
         ("2=2", "2=99999999999999", r"line 15: \\end\\ comes before all the 2-grams"),
         ("-0.75\ta </s>\n\n\\end\\\n", "", "line 12: the file ends 1 short of its 2 2-grams"),
         ("\\end\\\n", "", r"line 14: expected \\end\\ but found the end of the file"),
-        ("\\end\\\n", "\\end\\\n" + SMALL, "line 15: more text follows"),
+        ("\\end\\\n", "\\end\\\n" + SMALL, "line 16: more text follows"),
         ("-0.25", "-0,25", "line 9: '-0,25' is not a log probability"),
         ("-0.125", "nan", "line 9: 'nan' is not"),
         ("-0.125", "inf", "line 9: 'inf' is not"),

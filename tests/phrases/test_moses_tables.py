@@ -7,10 +7,11 @@ import random
 import pytest
 
 from pivotmt.errors import InputError
-from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, ReorderingLayout, build_table, moses_fields
+from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, ReorderingLayout, build_table
 from pivotmt.phrases.moses import read_moses_table, write_moses_table
 from pivotmt.settings import group_settings
 from pivotmt.tensors.ragged import Ragged
+from pivotmt.text import fields, spelling_out
 from pivotmt.text.files import read_lines
 from pivotmt.text.vocabulary import Text
 
@@ -26,7 +27,7 @@ le chat ||| cat ||| 0.5 0.5 0.5 1e-60 ||| 1-0 ||| 4 2
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(moses_fields, "CHUNK_LINES", 3)
+    monkeypatch.setattr(fields, "BLOCK_BYTES", 40)
 
 
 @pytest.fixture
@@ -107,7 +108,8 @@ def test_reordering_on_source_phrases(read):
         ("a ||| b ||| 1", "1 scores, but the first line has 2"),
         ("a ||| b ||| 1 0,5", "'1 0,5' are not all numbers"),
         ("a ||| b ||| 1 -2.3", "not logs"),
-        ("a ||| b ||| 1 nan", "must be finite"),
+        ("a ||| b ||| 1 inf", "must be finite"),
+        ("a ||| b ||| 1 nan", "not all numbers"),
         ("a ||| b ||| 1 1 ||| 0-", "'0-' is not a link"),
         ("a ||| b ||| 1 1 ||| 0-8", "'0-8' is not a link"),
         ("a ||| b c ||| 1 1 ||| 1-0", "outside the pair"),
@@ -159,7 +161,8 @@ def test_an_empty_table_gives_empty_files(tmp_path, device):
 
 
 def test_a_trained_table_is_written_in_byte_order_and_survives(tmp_path, device, monkeypatch):
-    monkeypatch.setattr(moses_fields, "CHUNK_LINES", 100)
+    monkeypatch.setattr(fields, "BLOCK_BYTES", 5000)
+    monkeypatch.setattr(spelling_out, "LINES_A_BLOCK", 100)
     rng = random.Random(0)
     words = ["a", "a!", "ab", "a\x01", "é", "~", "|||", "[x]", "&amp;", "<s>", "😀", "ｚ"]
     source, target = ([rng.choices(words, k=7) for _ in range(20)] for _ in range(2))
