@@ -17,6 +17,7 @@ from pivotmt.align.spelling import similar_pairs
 from pivotmt.align.stems import stem_text
 from pivotmt.errors import InputError
 from pivotmt.storage import stored
+from pivotmt.tensors.checkpoints import checkpoint
 from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
@@ -145,7 +146,7 @@ def _train_and_link(
     with Spill(source.device) as spill:
         training = _prepare(source, target, settings, spill, earlier)
         release_freed_memory()
-        counts = training.run()
+        counts = checkpoint("alignment counts", (source, target, settings, earlier), training.run, source.device)
         parameters = estimate(counts, training.similar, training.stems, settings)
         return training.index, counts, link(training.index, parameters, len(source), settings)
 

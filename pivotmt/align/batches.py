@@ -92,6 +92,7 @@ def _cost_of_prefixes(lengths: Tensor, step_cost: int) -> Tensor:
 def map_batches(work: Callable[[Batch], Result], source: Stems, target: Stems, max_length: int) -> list[Result]:
     """`work` on each batch of this rank's share of the corpus."""
     device = source.tokens.device
+    ranks.require_alike((source, target), "the text to align")
     pairs, first, lengths = cut_into_pieces(torch.stack([source.offsets.diff(), target.offsets.diff()]), max_length)
 
     def side(stems: Stems, number: int, members: Tensor) -> Side:

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from pivotmt.align.formats import read_joined
-    from pivotmt.tensors import ranks
+    from pivotmt.tensors import checkpoints, ranks
     from pivotmt.text.files import read_parallel
 
     flags = {"aligner": arguments.model, "aligner.symmetrize": arguments.symmetrize}
@@ -63,8 +63,9 @@ def run(arguments: argparse.Namespace) -> None:
     gold = _read_gold(arguments, sides) if arguments.gold else None
     if (arguments.line or 1) > len(sides[0]):
         raise InputError(f"--line {arguments.line} is past the end of the corpus, which has {len(sides[0])} lines")
-    aligner, aligned = _apply(*loaded, arguments, sides) if loaded else _train(arguments, overrides, sides)
-    ranks.on_first(lambda: _write(aligner, aligned, gold, arguments))
+    with checkpoints.beside(arguments.save or arguments.output):
+        aligner, aligned = _apply(*loaded, arguments, sides) if loaded else _train(arguments, overrides, sides)
+        ranks.on_first(lambda: _write(aligner, aligned, gold, arguments))
 
 
 def _write(aligner: "WordAligner", aligned: "AlignedText", gold: "Gold | None", arguments: argparse.Namespace) -> None:

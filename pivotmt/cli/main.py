@@ -1,13 +1,15 @@
 """The `pivotmt` command. Only the chosen command's module is imported, and its heavy imports wait for `run`."""
 
 import argparse
+import functools
 import importlib
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from pivotmt.cli import options, process
-from pivotmt.errors import InputError
+from pivotmt.errors import InputError, out_of_memory
 
 COMMANDS = {
     "demo": "run a small pivot experiment, French to German through English and Spanish",
@@ -26,7 +28,9 @@ COMMANDS = {
     "import": "turn a Moses system into a model",
     "export": "write a model as a Moses system, or as a lean copy for sharing",
     "inspect": "show what a model holds, or how it translates a phrase",
+    "serve": "serve models: a web page, a JSON API and a line socket",
 }
+SHARED_AMONG_RANKS = ("align", "train", "tune", "pivot", "translate", "run", "demo")
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141  # the last two are what a shell reports for SIGINT and SIGPIPE
 
 
@@ -54,7 +58,21 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv or ["--help"])
 
 
-def run_command(argv: Sequence[str]) -> int:
+def _print_error(message: str) -> None:
+    print(f"pivotmt: error: {message}", file=sys.stderr)
+
+
+def _damage() -> str | None:
+    """Loading checks only the ends of large tensors, so damage elsewhere shows as some other failure."""
+    if storage := sys.modules.get("pivotmt.storage"):
+        try:
+            storage.verify_loaded()
+        except InputError as error:
+            return str(error)
+    return None
+
+
+def run_command(argv: Sequence[str], complain: Callable[[str], None] = _print_error) -> int:
     """Run one command in this process, and return its exit status."""
     try:
         arguments = _parse(argv)
@@ -69,11 +87,30 @@ def run_command(argv: Sequence[str]) -> int:
     except BrokenPipeError:
         return PIPE_CLOSED
     except (InputError, OSError) as error:
-        message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        print(f"pivotmt: error: {message}", file=sys.stderr)
+        complain(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error))
+        return BAD_INPUT
+    except Exception as error:
+        if not (message := out_of_memory(error) or _damage()):
+            raise
+        complain(message)
         return BAD_INPUT
     return 0
 
 
+def _run_as_launched(argv: Sequence[str]) -> int:
+    """Other launchers than torchrun may set RANK too, for jobs that know nothing of each other."""
+    command = functools.partial(run_command, argv)
+    if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["WORLD_SIZE"] == "1":
+        return command()
+    from pivotmt.cli import launched
+
+    try:
+        with launched.silence():
+            _parse(argv)
+    except SystemExit:  # the first rank prints the help or the complaint
+        return launched.run_on_first(command)
+    return launched.run_together(command) if argv[0] in SHARED_AMONG_RANKS else launched.run_on_first(command)
+
+
 def main() -> NoReturn:
-    process.run_and_exit(lambda: run_command(sys.argv[1:]))
+    process.run_and_exit(lambda: _run_as_launched(sys.argv[1:]))

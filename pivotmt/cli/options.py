@@ -8,6 +8,7 @@ A command calls `add_shared(parser)`, and by the time of its `run` these are rea
 """
 
 import argparse
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -64,6 +65,7 @@ def dev_files(arguments: argparse.Namespace) -> tuple[str, ...] | None:
     """The source and every reference, from the flags of `add_dev`."""
     if arguments.ref and not arguments.dev:
         raise InputError("--ref adds a reference to a dev set; give --dev SRC TGT too")
+    require_files(*arguments.dev or (), *arguments.ref)
     return (*arguments.dev, *arguments.ref) if arguments.dev else None
 
 
@@ -99,6 +101,7 @@ def start_torch(config: Mapping[str, Any]) -> "torch.device":
     with process.long_import():
         import torch
 
+        from pivotmt.tensors import ranks
         from pivotmt.tensors.memory import set_memory_budget
         from pivotmt.tensors.workers import choose_device
     set_memory_budget(config)
@@ -108,4 +111,12 @@ def start_torch(config: Mapping[str, Any]) -> "torch.device":
         threads = str(config["threads"])
         require(threads.isdecimal() and 1 <= int(threads) <= MOST_THREADS, "threads", threads, f"1 to {MOST_THREADS}")
         torch.set_num_threads(int(threads))
-    return choose_device(config["device"])
+    device = choose_device(config["device"])
+    if ranks.rank_count() > 1 and device.type == "cuda":
+        if str(config["device"]).startswith("cuda:") and os.environ["LOCAL_WORLD_SIZE"] != "1":
+            raise InputError(
+                "each rank needs a GPU of its own; give --device cuda, and choose with CUDA_VISIBLE_DEVICES"
+            )
+        torch.cuda.set_device(device)  # where NCCL works, and where tensors from other ranks arrive
+    ranks.require_alike(device.type, "their devices")
+    return device

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -37,7 +38,9 @@ def all_overrides(arguments: argparse.Namespace) -> list[str]:
 
 
 @contextmanager
-def _setup(config: dict[str, Any], quiet: bool) -> Iterator[Any]:
+def _setup(config: dict[str, Any], quiet: bool, launcher: int) -> Iterator[Any]:
+    if os.getpid() != launcher:
+        process.prepare()
     with process.logging_to_stderr(quiet):
         yield options.start_torch(config)
 
@@ -65,13 +68,17 @@ def run_and_print(
     with process.long_import():
         from pivotmt.experiment.launch import launch
 
-    out, results = launch(overrides, config_name, config_dir, sweep, functools.partial(_setup, quiet=quiet))
+    setup = functools.partial(_setup, quiet=quiet, launcher=os.getpid())
+    out, results = launch(overrides, config_name, config_dir, sweep, setup)
     rows = [
         [name, *score_cells(facts, "bleu"), score_cells(facts, "chrf")[0], f"{facts['seconds']:.1f}"]
         for name, facts in results["systems"].items()
+        if facts["kind"] not in ("ablation", "in-domain")
     ]
     print_table([["system", "BLEU", "95% interval", "chrF", "seconds"], *rows])
     _print_means(results.get("means", []))
+    if findings := results.get("findings"):
+        print("", *findings, sep="\n")
     print(f"\nThe report is {out / 'report.html'}")
 
 

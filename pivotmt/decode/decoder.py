@@ -1,5 +1,6 @@
-"""Decoding a text: batches over the workers, and their results put back in order."""
+"""Decoding a text: batches over the ranks and their workers, and their results put back in order."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pivotmt.decode.nbest import best_distinct
 from pivotmt.decode.options import Batch, Input, look_up
 from pivotmt.decode.search import MOST_SENTENCES, Search
 from pivotmt.progress import track
+from pivotmt.tensors import ranks
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.workers import free_gpu_bytes, parallel_map, worker_count
@@ -98,10 +100,11 @@ class Decoder:
         request = _Request(
             self.model if weights is None else self.model.with_weights(weights), nbest, phrases, features
         )
+        ranks.require_alike((self.input.sentences, request.model.weights), "the text to translate or in its weights")
         batches = self._batches(nbest)
         results = parallel_map(lambda rows: refine(self._decode_or_halve(rows, request)), batches, self.device)
-        parts = [refine(self._blanks(request)), *track(results, "decoding", len(batches))]
-        decoded = Decoded.concatenate(parts)
+        own = list(track(results, "decoding", len(batches)))
+        decoded = Decoded.concatenate([refine(self._blanks(request)), *itertools.chain(*ranks.gather(own))])
         return decoded.select(torch.sort(decoded.sentence, stable=True).indices)
 
     def _blanks(self, request: _Request) -> Decoded:
@@ -116,15 +119,16 @@ class Decoder:
         )
 
     def _batches(self, nbest: int) -> list[Tensor]:
-        """Rows by falling length, cut into equal shares of tokens: the same number for every worker."""
+        """This rank's rows by falling length, cut into equal shares of tokens: the same number for every worker."""
         lengths, rows = torch.sort(self.input.sentences.lengths, descending=True, stable=True)
-        rows = rows[lengths > 0]
+        own = slice(ranks.rank(), int(lengths.count_nonzero()), ranks.rank_count())
+        lengths, rows = lengths[own], rows[own].contiguous()
         if not len(rows):
             return []
         limit = self.beam.distortion_limit_for(self.model)
         token_bytes = 600 + 60 * self.beam.table_scan + 120 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
         budget = free_gpu_bytes(self.device) // 4 if self.device.type == "cuda" else CPU_BATCH_BYTES
-        ends = (lengths[: len(rows)] + limit).cumsum(0)
+        ends = (lengths + limit).cumsum(0)
         tokens, workers = int(ends[-1]), worker_count(self.device)
         count = math.ceil(tokens * token_bytes / budget / workers) * workers
         count = min(count, max(math.ceil(tokens * token_bytes / budget), tokens // SMALLEST_SHARED_BATCH))

@@ -3,6 +3,7 @@
 A stage's record is written last and at once, so a stopped run leaves either a whole stage or none.
 """
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -19,6 +20,7 @@ from typing import Any, Generic, TypeVar
 from filelock import FileLock
 
 from pivotmt.errors import InputError
+from pivotmt.tensors import ranks
 from pivotmt.text.files import write_lines
 
 Value = TypeVar("Value")
@@ -51,12 +53,23 @@ def make_folder(folder: Path) -> Path:
     return folder
 
 
+def lock_on_first(path: Path) -> contextlib.AbstractContextManager[Any]:
+    """A lock among jobs. The first rank holds it for its job, whose other ranks only read."""
+    return FileLock(path) if ranks.rank() == 0 else contextlib.nullcontext()
+
+
 @dataclass(frozen=True)
 class Finished(Generic[Value]):
     value: Value
     key: str
     seconds: float  # what the stage took when it was really run
     reused: bool
+
+
+def _record(path: Path, value: Any, seconds: float) -> str:
+    text = json.dumps({"seconds": seconds, "value": value})
+    write_lines(path, [text])
+    return text
 
 
 class Cache:
@@ -72,28 +85,35 @@ class Cache:
         """Run a stage unless it has been run on these inputs.
 
         `make` may fill the folder that it is given, and returns JSON values; `read` opens the two.
-        Jobs that want the same stage at once wait for the first of them.
+        Jobs that want the same stage at once wait for the first of them. Every rank of a job calls `make`, and it
+        must write through `ranks.on_first`.
         """
-        key = digest(name, inputs, versions())
+        key = ranks.on_first(lambda: digest(name, inputs, versions()))
         folder = self.place(name, key)
-        make_folder(folder.parent)
+        ranks.on_first(lambda: make_folder(folder.parent))
+        if not folder.parent.is_dir():
+            raise InputError(f"not every machine sees {self.folder}; put `out` or `cache` on a shared file system")
         record = folder.with_suffix(".json")
-        with FileLock(folder.with_suffix(".lock")):
-            if record.exists():
-                try:
-                    kept = json.loads(record.read_bytes())
-                    return Finished(read(kept["value"], folder), key, kept["seconds"], reused=True)
-                except ValueError:
-                    log.warning("%s is damaged, and will be made again", folder)
-                    record.unlink()
-            shutil.rmtree(folder, ignore_errors=True)
+
+        def opened(text: str, *, reused: bool) -> Finished[Value]:
+            kept = json.loads(text)
+            return Finished(read(kept["value"], folder), key, kept["seconds"], reused)
+
+        with lock_on_first(folder.with_suffix(".lock")):
+            if ranks.on_first(record.exists):
+                finished = None
+                with contextlib.suppress(ValueError, LookupError, TypeError):
+                    finished = opened(record.read_text(encoding="utf-8"), reused=True)
+                if all(ranks.gather(finished is not None)) and finished:
+                    return finished
+                log.warning("%s is damaged, and will be made again", folder)
+                ranks.on_first(record.unlink)
+            ranks.on_first(lambda: shutil.rmtree(folder, ignore_errors=True))
             start = time.perf_counter()
             value = make(folder)
-            seconds = time.perf_counter() - start
-            text = json.dumps({"seconds": seconds, "value": value})
-            write_lines(record, [text])
+            text = ranks.on_first(lambda: _record(record, value, time.perf_counter() - start))
         # Reading back makes a fresh run and a resumed one go on from the same thing.
-        return Finished(read(json.loads(text)["value"], folder), key, seconds, reused=False)
+        return opened(text, reused=False)
 
     def value(self, name: str, inputs: Any, make: Callable[[], Any]) -> Finished[Any]:
         """A stage that gives only JSON values."""

@@ -6,6 +6,7 @@
 import dataclasses
 import functools
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -13,22 +14,25 @@ from typing import Any, cast
 from urllib.parse import quote
 
 from hydra import version
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException, OverrideParseException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from pivotmt.errors import InputError
+from pivotmt.errors import InputError, out_of_memory
+from pivotmt.experiment.launchers import Share, check_launcher, launcher_errors, share_machine, take_share
 from pivotmt.experiment.results import Run, claim, compare, read_results
 from pivotmt.settings import CONF, Config
+from pivotmt.tensors import ranks
 
 Setup = Callable[[Config], AbstractContextManager[Any]]  # readies a job's process, and gives the device
 
@@ -40,6 +44,10 @@ _EXAMPLES = dict.fromkeys(("data.root", "data.other", "data.direct"), "DIR") | {
 }
 
 
+class _Abort(BaseException):
+    """Carries its cause past Hydra, which would go on to the next job while other ranks wait in this one."""
+
+
 def _quoted(override: str, sweep: bool) -> str:
     """Quote what Hydra's grammar would reject or misread: file names, and codes such as `nan`."""
     key, _, value = override.partition("=")
@@ -48,6 +56,9 @@ def _quoted(override: str, sweep: bool) -> str:
     if key.lstrip("+") in _PATH_KEYS:
         paths = value.split(",") if sweep else [value]
         return f"{key}=" + ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)
+    if key.lstrip("+") == "mono" and not sweep and not re.search("['\"]", value):
+        paths = [path.strip() for path in value.removeprefix("[").removesuffix("]").split(",") if path.strip()]
+        return f"{key}=[" + ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths) + "]"
     if key.lstrip("+") in _LANGUAGE_KEYS:
         return f"{key}=" + re.sub(r"(?i)(?<![\w'\"-])(nan|inf)(?![\w'\"-])", r"'\1'", value)
     return override
@@ -71,7 +82,11 @@ def _hydra(config_dir: str | None) -> Iterator[Hydra]:
         )
         raise InputError(f"cannot read the override {error.override}; {remedy}") from error
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        if re.search(r"Could not (find|load) 'hydra/launcher/(joblib|submitit_)", str(error)):
+            raise InputError("this launcher is not installed; pip install 'pivotmt[sweeps]'") from error
         raise InputError(_one_line(error)) from error
+    except _Abort as abort:
+        raise abort.__cause__ or abort from None
     finally:
         GlobalHydra.instance().clear()
 
@@ -91,30 +106,49 @@ def _plain(config: DictConfig) -> Config:
         raise InputError(_one_line(error)) from error
 
 
-def _job(config: DictConfig, swept: Sequence[str], setup: Setup) -> Run | InputError | OSError:
+def _job(config: DictConfig, swept: Sequence[str], setup: Setup, share: Share) -> Run | Exception:
     """One job, perhaps in a launcher's process. It returns a mistake, since Hydra adds words to one that is raised."""
     try:
         plain = _plain(config)
         values = dict(override.partition("=")[::2] for override in HydraConfig.get().overrides.task)
         own = {key.lstrip("+"): values[key].strip("'") for key in swept}
         label = ",".join(f"{key}={quote(value, safe='[],')}" for key, value in own.items())
-        with setup(plain) as device:
+        take_share(share)
+        with setup(plain | {"threads": share.threads} if plain["threads"] is None else plain) as device:
             from pivotmt.experiment.stages import run_experiment
 
             return dataclasses.replace(run_experiment(plain, label, device), swept=own)
-    except (InputError, OSError) as error:
-        return error
+    except Exception as error:
+        if ranks.rank_count() > 1:
+            raise _Abort from error
+        if isinstance(error, InputError | OSError):
+            return error
+        if message := out_of_memory(error):
+            return InputError(message)
+        raise
 
 
-def _swept_keys(config: DictConfig, overrides: Sequence[str]) -> list[str]:
-    """The keys whose values each get a subfolder."""
+def _parsed(hydra: Hydra, config: DictConfig, overrides: Sequence[str]) -> list[Override]:
+    """The last override of each key, among those of the config's own sweep and those of the command."""
     in_config = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
-    parsed = OverridesParser.create().parse_overrides([*in_config, *overrides])
-    latest = {override.get_key_element(): override for override in parsed}
-    swept = [key for key, override in latest.items() if override.is_sweep_override() and key != "strategy"]
+    parsed = OverridesParser.create(hydra.config_loader).parse_overrides([*in_config, *overrides])
+    return list({override.get_key_element(): override for override in parsed}.values())
+
+
+def _swept_keys(overrides: Sequence[Override]) -> list[str]:
+    """The keys whose values each get a subfolder."""
+    keys = [override.get_key_element() for override in overrides if override.is_sweep_override()]
+    swept = [key for key in keys if key != "strategy"]
     if "out" in swept:
         raise InputError("a sweep has one `out`, in which each value gets a subfolder; name one folder")
     return swept
+
+
+def _count_jobs(overrides: Sequence[Override]) -> int:
+    """A sweeper that draws from ranges counts for itself, so then there is no bound."""
+    if any(override.is_sweep_override() and not override.is_discrete_sweep() for override in overrides):
+        return sys.maxsize
+    return sum(map(len, BasicSweeper.split_arguments(list(overrides), None)))
 
 
 def show_config(
@@ -131,19 +165,23 @@ def launch(
     with _hydra(config_dir) as hydra:
         quoted = [_quoted(override, sweep) for override in overrides]
         config = hydra.compose_config(config_name, quoted, RunMode.MULTIRUN, validate_sweep_overrides=False)
-        swept = _swept_keys(config, quoted)
+        parsed = _parsed(hydra, config, quoted)
+        swept, sweep = _swept_keys(parsed), sweep or config.hydra.mode == RunMode.MULTIRUN
+        check_launcher(config, sweep)
         if OmegaConf.is_missing(config, "out") or not config.out:
             raise InputError("the experiment needs a folder to write to; add out=RUN")
         out = Path(str(config.out)).expanduser()
-        if sweep or config.hydra.mode == RunMode.MULTIRUN:
+        share, limits = share_machine(config, _count_jobs(parsed))
+        task = functools.partial(_job, swept=swept if sweep else [], setup=setup, share=share)
+        if sweep:
             claim(out)
             in_out = [_quoted(f"out={out}", sweep=False), "hydra.mode=MULTIRUN"]
-            batches = hydra.multirun(config_name, functools.partial(_job, swept=swept, setup=setup), quoted + in_out)
-            jobs = [job for batch in batches for job in batch]
+            with launcher_errors(config):
+                jobs = [job for batch in hydra.multirun(config_name, task, quoted + in_out + limits) for job in batch]
         else:
-            jobs = [hydra.run(config_name, functools.partial(_job, swept=[], setup=setup), quoted)]
+            jobs = [hydra.run(config_name, task, quoted)]
     runs = [job.return_value for job in jobs if isinstance(job.return_value, Run)]
-    results = compare(out, runs) if swept and runs else read_results(out)
+    results = ranks.on_first(lambda: compare(out, runs) if swept and runs else read_results(out))
     for job in jobs:
         if isinstance(job.return_value, Exception):
             raise job.return_value

@@ -14,15 +14,16 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed
 
-from pivotmt.tensors.packing import pack, unpack
+from pivotmt.errors import InputError
+from pivotmt.tensors.packing import fingerprint, pack, unpack
 
 Item = TypeVar("Item")
 
 _PATIENCE = datetime.timedelta(days=7)  # the others wait while one works alone; a death shows without a timeout
 
 
-class RankLost(Exception):
-    """Another rank has failed or died, so this one cannot go on."""
+class RankLost(BaseException):
+    """Another rank has failed or died, so this one cannot go on. Like an interrupt, it passes every handler."""
 
 
 class _Place(threading.local):
@@ -43,11 +44,9 @@ def _placed(rank: int, count: int) -> Iterator[None]:
         _place.rank, _place.count = before
 
 
-def join(device: torch.device, store: "distributed.Store", rank: int, count: int) -> None:
-    """Put this thread in company for the rest of the process."""
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+def join(store: "distributed.Store", rank: int, count: int) -> None:
+    """Put this thread in company for the rest of the process. NCCL starts only when a CUDA tensor travels."""
+    backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and distributed.is_nccl_available() else "gloo"
     with _talking():
         distributed.init_process_group(backend, store=store, rank=rank, world_size=count, timeout=_PATIENCE)
     _place.rank, _place.count = rank, count
@@ -92,6 +91,12 @@ def on_first(work: Callable[[], Item]) -> Item:
         with alone():
             result = work()
     return _broadcast(result, 0)
+
+
+def require_alike(value: Any, what: str) -> None:
+    """Shares of different things would add up to nonsense."""
+    if rank_count() > 1 and len(set(gather(fingerprint(value)))) > 1:
+        raise InputError(f"the ranks differ in {what}; give every machine the same files and the same kind of device")
 
 
 @contextlib.contextmanager

@@ -1,0 +1,162 @@
+"""A command under torchrun: joining the other ranks, speaking with one voice, and ending when one of them is gone."""
+
+import contextlib
+import datetime
+import os
+import select
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from typing import NoReturn
+
+from pivotmt.cli import process
+
+_FAILED = 1
+_RESUME = "run the same command again to resume"
+_MOST_SILENT_SECONDS = 300  # a killed process is noticed at once; this is for a machine that vanishes
+
+
+def _is_first() -> bool:
+    return os.environ["RANK"] == "0"
+
+
+@contextlib.contextmanager
+def silence() -> Iterator[None]:
+    with open(os.devnull, "w", encoding="utf-8") as nowhere:  # noqa: PTH123, SIM117
+        with contextlib.redirect_stdout(nowhere), contextlib.redirect_stderr(nowhere):
+            yield
+
+
+def _forget_default_threads() -> bool:
+    """torchrun gives each rank one thread, however many cores that leaves idle. Says whether the count is open."""
+    if os.environ.get("OMP_NUM_THREADS") == "1":
+        del os.environ["OMP_NUM_THREADS"]
+    return "OMP_NUM_THREADS" not in os.environ
+
+
+def run_on_first(command: Callable[[], int]) -> int:
+    """For a command that shares no work: the first rank has the machine to itself."""
+    if not _is_first():
+        return 0
+    _forget_default_threads()
+    os.environ["LOCAL_WORLD_SIZE"] = "1"
+    return command()
+
+
+def run_together(command: Callable[[Callable[[str], None]], int]) -> int:
+    """`command` is given the function with which to complain, and returns an exit status."""
+    neighbours, count = int(os.environ["LOCAL_WORLD_SIZE"]), int(os.environ["WORLD_SIZE"])
+    if neighbours == count and sys.platform == "linux":
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # nothing needs to leave the machine
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # or each closed connection prints a stack
+    threads_are_open = _forget_default_threads()
+    with process.long_import():
+        import torch
+
+        from pivotmt.tensors import ranks
+    if threads_are_open:
+        torch.set_num_threads(max(torch.get_num_threads() // neighbours, 1))
+    company = _Company(int(os.environ["RANK"]), count)
+    try:
+        with contextlib.nullcontext() if _is_first() else silence():
+            company.join()
+            if status := command(company.complain):
+                company.claim()  # so that nobody mourns a rank that left on Ctrl-C or a closed pipe
+            else:
+                ranks.gather(None)  # none leaves while another may still need it
+            return status
+    except ranks.RankLost as error:
+        company.complain(f"lost touch with another rank ({_gist(error)}); {_RESUME}")
+    except Exception:
+        if company.claim():
+            raise
+    return _FAILED
+
+
+def _gist(error: BaseException) -> str:
+    """gloo's and NCCL's messages start with a place in their source, and go on with advice."""
+    return str(error).splitlines()[0].split("] ", 1)[-1].split(". ")[0]
+
+
+class _Company:
+    """What the ranks tell each other through torchrun's store, which works even while they are out of step."""
+
+    def __init__(self, rank: int, count: int) -> None:
+        self.rank, self.count, self.stderr = rank, count, sys.stderr
+        self.speaking, self.claimed = threading.RLock(), False
+
+    def join(self) -> None:
+        from torch import distributed
+
+        from pivotmt.tensors import ranks
+
+        def connect() -> "distributed.Store":
+            store, _, _ = next(distributed.rendezvous("env://", timeout=datetime.timedelta(minutes=5)))
+            return distributed.PrefixStore(f"pivotmt-{os.environ['TORCHELASTIC_RESTART_COUNT']}", store)
+
+        self.store = connect()
+        signals, sender = socket.socketpair()
+        sender.setblocking(False)
+        # A handler would have to wait for the main thread, which may be deep in torch.
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        signal.set_wakeup_fd(sender.detach())
+        threading.Thread(target=self._watch, args=(signals,), daemon=True).start()
+        stdout = os.dup(1)
+        os.dup2(2, 1)  # some versions of gloo greet on standard output
+        try:
+            ranks.join(connect(), self.rank, self.count)
+        finally:
+            os.dup2(stdout, 1)
+            os.close(stdout)
+
+    def _ended(self, seconds: float) -> bool:
+        """Wait for a rank to say why the job ends."""
+        with contextlib.suppress(RuntimeError):
+            self.store.wait(["ended"], datetime.timedelta(seconds=seconds))
+            return True
+        return False
+
+    def claim(self, message: str | None = None) -> bool:
+        """Whether this rank is the one to say why the job ends. The first has a head start, to finish its log."""
+        with self.speaking:
+            if self.claimed:
+                return False
+            self.claimed = True
+            try:
+                won = not (self.rank and self._ended(0.5)) and self.store.add("claims", 1) == 1
+            except RuntimeError:  # the store has gone with torchrun
+                won = os.environ["LOCAL_RANK"] == "0"
+            if not won:
+                self._ended(5)  # leaving now would make torchrun stop the speaker
+                return False
+            if message:
+                print(f"pivotmt: error: {message}", file=self.stderr, flush=True)
+            with contextlib.suppress(RuntimeError):
+                self.store.set("ended", "")
+            return True
+
+    def complain(self, message: str) -> None:
+        self.claim(message)
+
+    def _watch(self, signals: socket.socket) -> NoReturn:
+        try:
+            self.claim(self._wait_for_trouble(signals))
+        except RuntimeError:
+            self.claim(f"lost touch with torchrun; {_RESUME}")
+        threading.Event().wait(1)  # the main thread may be tidying up, or printing a traceback
+        os._exit(_FAILED)
+
+    def _wait_for_trouble(self, signals: socket.socket) -> str | None:
+        """Each rank takes the pulse of the next. Silence is counted in our own beats, so a pause of all is no death."""
+        watched, pulse, silent = (self.rank + 1) % self.count, 0, 0
+        while silent < _MOST_SILENT_SECONDS:
+            if select.select([signals], [], [], 1)[0] and signal.SIGTERM in signals.recv(64):
+                return f"torchrun stopped the job, because a rank died or it was told to; {_RESUME}"
+            if self.store.check(["ended"]):
+                return None
+            self.store.add(f"pulse-{self.rank}", 1)
+            before, pulse = pulse, self.store.add(f"pulse-{watched}", 0)
+            silent = silent + 1 if pulse == before else 0
+        return f"rank {watched} has been silent for {_MOST_SILENT_SECONDS} seconds; {_RESUME}"
