@@ -129,17 +129,19 @@ def prepare(
     corpus: PathLike | Sequence[Lines],
     *,
     exclude: Sequence[Lines] = (),
+    dictionary: PathLike | None = None,
     encoding: str = "utf-8",
     device: str = "auto",
     settings: Overrides = None,
 ) -> "Prepared":
     """Read, align and filter a corpus: one path, two, or two lists of aligned lines.
 
-    Pairs with a line of a text in `exclude` on either side are dropped.
+    Pairs with a line of a text in `exclude` on either side are dropped. `dictionary` is a file of terms and their
+    translations, which helps to align documents.
     """
     from pivotmt.corpus.material import Material, Pairs
     from pivotmt.corpus.preparing import PreparingSettings, name_of, prepare_corpus
-    from pivotmt.corpus.reading import Reader
+    from pivotmt.corpus.reading import Reader, read_terms
 
     preparing, languages = build(PreparingSettings, load_config(settings)), (source, target)
     held_out = [line for text in ([exclude] if _is_path(exclude) else exclude) for line in _read([text], encoding)[0]]
@@ -151,7 +153,8 @@ def prepare(
         rows = zip(itertools.count(1), lines.source_lines, lines.target_lines)
         material = [Pairs.of(lines.name, "line", rows)]
     name = name_of(paths) or "the corpus"
-    return prepare_corpus(name, material, languages, held_out, preparing, choose_device(device))
+    terms = read_terms(os.fspath(dictionary), languages, preparing.corpus, encoding) if dictionary else []
+    return prepare_corpus(name, material, languages, held_out, preparing, choose_device(device), terms)
 
 
 def tune_model(

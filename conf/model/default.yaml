@@ -6,7 +6,8 @@ symbol_lm_order: 5 # of those
 
 templates: none # alignment templates: none, backoff for the phrases that the table lacks, or only
 template_classes: 100 # word classes for each language
-unknown_words: cautious # guess them where the case rules out a name; bold for nouns too; or only copy
+# Copy unknown words, or guess at them: cautious where the case rules out a name, bold for nouns too.
+unknown_words: auto # cautious for several corpora, or one that will leave many words unknown; otherwise copy
 
 # The weights before tuning. Signs are Moses': a negative word weight favours longer output.
 table_weights: [0.22, 0.2, 0.26, 0.18] # inverse phrase, inverse lexical, direct phrase, direct lexical

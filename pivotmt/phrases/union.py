@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from pivotmt.phrases.pairs import Pairs, assemble_table
-from pivotmt.phrases.rows import LAYOUT, orientation_probabilities, shard_bounds
+from pivotmt.phrases.rows import LAYOUT, orientation_probabilities
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie
-from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
+from pivotmt.tensors.segments import expand_ranges, offsets_of, shard_bounds, take, where_true
 from pivotmt.text.vocabulary import Vocabulary
 
 PAIRS_A_SHARD = 300_000
@@ -34,7 +34,9 @@ class TableUnion:
         words = [self.source_vocabulary.ids(table.source_vocabulary.words, self.device) for table in self.tables]
         joined = [torch.zeros_like(table.sources.keys) for table in self.tables]  # own id -> id in the union
         levels, size = [joined[0].new_full((1,), -1)], 1
-        for owns in zip(*(_useful_phrases(table, longest) for table in self.tables), strict=True):
+        for owns in zip(
+            *(table.sources.with_prefixes(table.offsets.diff() > 0, longest) for table in self.tables), strict=True
+        ):
             keys = []
             for table, own, word_ids, ids in zip(self.tables, owns, words, joined, strict=True):
                 key = take(table.sources.keys, own)
@@ -68,16 +70,3 @@ class TableUnion:
     def assemble(self, pieces: Sequence[Pairs], extra_scores: Sequence[str]) -> PhraseTable:
         names = (*STANDARD_SCORES, *extra_scores)
         return assemble_table(pieces, self.sources, self.source_vocabulary, self.target_vocabulary, self.layout, names)
-
-
-def _useful_phrases(table: PhraseTable, longest: int) -> list[Tensor]:
-    """By length, the ids of the phrases that have pairs or begin one that has."""
-    keys, useful = table.sources.keys, table.offsets.diff() > 0
-    bounds = [1]
-    for _ in range(longest):
-        bounds.append(int(torch.searchsorted(keys, bounds[-1] << 32)))
-    levels = []
-    for length in reversed(range(longest)):
-        levels.append(where_true(useful[bounds[length] : bounds[length + 1]]) + bounds[length])
-        useful.index_fill_(0, take(keys, levels[-1]) >> 32, True)
-    return levels[::-1]

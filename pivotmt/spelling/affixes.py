@@ -1,8 +1,9 @@
 """Which changes of an ending or a prefix leave a word's meaning alone, learned from words and their translations."""
 
+import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pivotmt.storage import stored
@@ -14,7 +15,8 @@ _MOST_SYNONYMS = 12  # compared with each other for one meaning
 _FEWEST_EXAMPLES = 3
 _LEAST_AGREEMENT = 0.25  # rare words' translations are noisy, so even a sound change agrees only about half the time
 
-Changes = dict[str, list[tuple[str, float]]]  # an affix, to each that may replace it and how often the meaning stays
+Forms = list[tuple[str, float]]
+Changes = dict[str, Forms]  # an affix, to each that may replace it and how often the meaning stays
 
 
 @stored("affixes")
@@ -30,27 +32,35 @@ class Affixes:
         backwards = {word[::-1]: meaning for word, meaning in meanings.items()}
         return Affixes(_learn_endings(meanings, pieces), _learn_endings(backwards, {piece[::-1] for piece in pieces}))
 
-    def other_endings(self, word: str) -> Iterator[tuple[str, float]]:
+    def other_endings(self, word: str) -> Forms:
         """The spellings that might be other forms of the word, each with the reliability of its change."""
         return _changed(word, self.endings)
 
-    def other_prefixes(self, word: str) -> Iterator[tuple[str, float]]:
-        return ((form[::-1], reliability) for form, reliability in _changed(word[::-1], self.prefixes))
+    def other_prefixes(self, word: str) -> Forms:
+        return [(form[::-1], reliability) for form, reliability in _changed(word[::-1], self.prefixes)]
+
+    def shortened(self, word: str) -> Forms:
+        """Those of `other_endings` that only lose letters."""
+        return _changed(word, self._losses)
+
+    @functools.cached_property
+    def _losses(self) -> Changes:
+        return {old: [(new, share) for new, share in own if old.startswith(new)] for old, own in self.endings.items()}
 
     def stems(self, word: str) -> list[tuple[int, int]]:
         """Where the word's stem may lie, the longest first: any prefix that can change, and an ending that can go."""
         starts = [len(prefix) for _, prefix in _cuts(word[::-1]) if prefix in self.prefixes or not prefix]
-        stops = [len(stem) for stem, end in _cuts(word) if not end or "" in dict(self.endings.get(end, ()))]
+        stops = sorted({len(word), *(len(stem) for stem, _ in self.shortened(word))})
         spans = [(start, stop) for start in starts for stop in stops if SHORTEST_STEM <= stop - start < len(word)]
         return sorted(spans, key=lambda span: span[0] - span[1])
 
 
-def _cuts(word: str) -> Iterator[tuple[str, str]]:
-    return ((word[:cut], word[cut:]) for cut in range(max(SHORTEST_STEM, len(word) - LONGEST_AFFIX), len(word) + 1))
+def _cuts(word: str) -> list[tuple[str, str]]:
+    return [(word[:cut], word[cut:]) for cut in range(max(SHORTEST_STEM, len(word) - LONGEST_AFFIX), len(word) + 1)]
 
 
-def _changed(word: str, changes: Changes) -> Iterator[tuple[str, float]]:
-    return ((stem + new, reliability) for stem, old in _cuts(word) for new, reliability in changes.get(old, ()))
+def _changed(word: str, changes: Changes) -> Forms:
+    return [(stem + new, reliability) for stem, old in _cuts(word) for new, reliability in changes.get(old, ())]
 
 
 def _learn_endings(meanings: Mapping[str, str], pieces: set[str]) -> Changes:

@@ -2,16 +2,19 @@
 
 import difflib
 import itertools
+import math
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-import torch
 from anyascii import anyascii
 
+from pivotmt.phrases import PhraseTable
+from pivotmt.spelling.meanings import table_translations
 from pivotmt.spelling.speller import Speller
 from pivotmt.storage import stored
+from pivotmt.text.vocabulary import Vocabulary
 
 _LATIN = "LATIN"
 _SPELLINGS = 10  # considered for each word
@@ -28,9 +31,14 @@ class Borrowing:
     script: str | None  # the source's, if the target has another
 
     @staticmethod
-    def learn(translations: Mapping[str, str], target_words: Sequence[str], device: torch.device) -> "Borrowing":
-        source, target = _main_script(translations), _main_script(translations.values())
-        return Borrowing(Speller.learn(translations, target_words, device), None if source == target else source)
+    def learn(table: PhraseTable, source_words: Vocabulary, cognates: bool) -> "Borrowing":
+        """Without `cognates`, only what is needed between two scripts."""
+        source, target = _main_script(source_words.words), _main_script(table.target_vocabulary.words)
+        if source == target and not cognates:
+            return Borrowing(None, None)
+        translations = {word: own[0] for word, own in table_translations(table, source_words).items()}
+        speller = Speller.learn(translations, table.target_vocabulary.words, table.device)
+        return Borrowing(speller, None if source == target else source)
 
     def cognates(self, words: Iterable[str], target_words: Collection[str]) -> dict[str, str]:
         """Those words that the rules turn into a word of the target, with that word."""
@@ -58,7 +66,7 @@ class Borrowing:
             spellings = {
                 own: score for own, score in learned.get(word, {}).items() if own and set(own).isdisjoint(word)
             }
-            if max(spellings.values(), default=-torch.inf) < _LEAST_SCORE * len(word):
+            if max(spellings.values(), default=-math.inf) < _LEAST_SCORE * len(word):
                 spellings = {plain: 0.0}
             ranked = (
                 (score + _KNOWN_WORD * (own in target_words) + _LIKE_ROMANISED * _likeness(own, plain), own)
@@ -68,7 +76,7 @@ class Borrowing:
         return found
 
     def _spellings(self, words: Iterable[str]) -> dict[str, dict[str, float]]:
-        wanted = [word for word in dict.fromkeys(words) if len(word) <= _LONGEST_WORD]
+        wanted = [word for word in sorted(set(words)) if len(word) <= _LONGEST_WORD]
         if not (self.speller and wanted):
             return {}
         return dict(zip(wanted, self.speller.spellings(wanted, _SPELLINGS), strict=True))

@@ -19,12 +19,14 @@ class Analyser:
     counts: Mapping[str, int]  # of the known words in the corpus; a word with 0 is not used
 
     def relative(self, word: str, prefixes: bool) -> tuple[str, ...]:
-        """The known word, if any, that differs by the most reliable change of one affix, or else of one at each end."""
-        endings = list(self.affixes.other_endings(word))
-        found = self._likeliest([*endings, *(self.affixes.other_prefixes(word) if prefixes else ())])
+        """The known word, if any, that the most reliable change of an affix gives; failing that, also a lost ending."""
+        affixes = self.affixes
+        found = self._likeliest(affixes.other_endings(word) + (affixes.other_prefixes(word) if prefixes else []))
         if prefixes and not found:
             found = self._likeliest(
-                (form, first * second) for half, first in endings for form, second in self.affixes.other_prefixes(half)
+                (form, first * second)
+                for stem, first in affixes.shortened(word)
+                for form, second in affixes.other_prefixes(stem)
             )
         return (found,) if found else ()
 
@@ -53,8 +55,7 @@ class Analyser:
         """The log count of the word that these letters stand for, and that word."""
         if (count := self.counts.get(letters, 0)) >= _RAREST_PART:
             return math.log(count), (letters,)
-        shorter = [form for form in self.affixes.other_endings(letters) if letters.startswith(form[0])]
-        word = self._likeliest(shorter)
+        word = self._likeliest(self.affixes.shortened(letters))
         return (math.log(count / 2), (word,)) if word and (count := self.counts[word]) >= _RAREST_PART else None
 
     def _likeliest(self, forms: Iterable[tuple[str, float]]) -> str | None:

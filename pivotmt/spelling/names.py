@@ -1,13 +1,14 @@
 """Where a word may be a name or a piece of code, which no guess should touch."""
 
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from pivotmt.phrases import PhraseTable
+from pivotmt.spelling.meanings import table_translations
 from pivotmt.storage import stored
 from pivotmt.tensors.segments import offsets_of, take, where_true
 from pivotmt.text.patterns import INNER_HYPHEN, Kind, kind_of
@@ -17,8 +18,10 @@ from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 _NOUN_CAPITALS = 0.18  # a larger share of capitalised words inside sentences is not due to names alone
 
 
-class Context(NamedTuple):
-    has_capitals: bool  # the line has some, so the lack of one means something
+class Token(NamedTuple):
+    word: str
+    written: str
+    among_capitals: bool  # the line has some, so the lack of one means something
     is_first: bool  # no word comes before it, so its capital means nothing
     in_name: bool  # after a title, or beside a name or another unknown word with a capital
     in_code: bool
@@ -57,16 +60,23 @@ class Names:
     before_names: Tensor  # [V] bool: a capitalised word after this one tends to be a name, as after "Herr"
 
     @staticmethod
-    def learn(capitals: Capitals, copied: list[bool]) -> "Names":
-        """`copied` says of each word whether it is translated as itself."""
-        usual, tokens, size = capitals.usual, capitals.words, len(capitals.vocabulary)
-        nouns = usual & ~usual.new_tensor(copied) & capitals.on_nouns
-        names = usual & ~nouns
-        return Names(
-            capitals.vocabulary, nouns, names, _mostly(capitals.previous[take(names, tokens)], capitals.previous, size)
-        )
+    def learn(capitals: Capitals, table: PhraseTable) -> "Names":
+        vocabulary, nouns = capitals.vocabulary, torch.zeros_like(capitals.usual)
+        if capitals.on_nouns:
+            translations = table_translations(table, vocabulary)
+            nouns = capitals.usual & nouns.new_tensor(
+                [word not in translations.get(word, ()) for word in vocabulary.words]
+            )
+        names, previous = capitals.usual & ~nouns, capitals.previous
+        before_names = _mostly(previous.masked_select(take(names, capitals.words)), previous, len(vocabulary))
+        return Names(vocabulary, nouns, names, before_names)
 
-    def contexts(self, cased: CasedText, text: Text, places: Tensor) -> Iterator[Context]:
+    @functools.cached_property
+    def noun_words(self) -> set[str]:
+        return {self.vocabulary.words[word] for word in where_true(self.nouns).tolist()}
+
+    def tokens(self, cased: CasedText, text: Text, places: Tensor) -> list[Token]:
+        """Some tokens of a text, given in its two forms."""
         sentences, forms = text.sentences, cased.sentences.values
         line = torch.searchsorted(sentences.offsets, places, right=True) - 1
         starts, stops = take(sentences.offsets, line), take(sentences.offsets, line + 1)
@@ -85,10 +95,12 @@ class Names:
             take(forms, near).masked_fill_(~take(cased.glued, gap), -1)
             for near, gap in ((left, places), (right, right))
         ]
-        columns = (column.tolist() for column in (has_capitals, is_first, in_name, *touching))
-        for with_capitals, first, named, before, after in zip(*columns, strict=True):
-            is_call = after >= 0 and cased.forms[after] == "("
-            yield Context(with_capitals, first, named, binds(before) or binds(after) or is_call)
+        columns = take(text.sentences.values, places), take(forms, places), has_capitals, is_first, in_name, *touching
+        tokens = []
+        for word, form, among_capitals, first, named, before, after in zip(*map(Tensor.tolist, columns), strict=True):
+            in_code = binds(before) or binds(after) or (after >= 0 and cased.forms[after] == "(")
+            tokens.append(Token(text.vocabulary.words[word], cased.forms[form], among_capitals, first, named, in_code))
+        return tokens
 
 
 def _flags(values: list[bool], text: Text) -> Tensor:

@@ -88,7 +88,8 @@ def _train(
         texts = source_tokenizer.encode(source_lines, device), target_tokenizer.encode(target_lines, device)
         model, expansion = _Builder(plain, *texts, settings).build(corpora)
     record = plain.record | {"seconds": plain.record["seconds"] | watch.seconds}
-    return Factored(PhraseBased(source, target, plain.processing, model, None, record), expansion, factors.target)
+    processing = dataclasses.replace(plain.processing, unknown_words=None)
+    return Factored(PhraseBased(source, target, processing, model, None, record), expansion, factors.target)
 
 
 def _of_surfaces(corpus: Corpus, factors: FactorSettings) -> Corpus:
@@ -158,7 +159,7 @@ class _Builder:
         for name in self.settings.factors.chosen_lms:
             text, ids = self.target_factors[name]
             text = text.select(where_true(text.sentences.lengths > 0))
-            lm = estimate(text, LMSettings(self.settings.model.symbol_lm_order))
+            lm = estimate(text, LMSettings(self.settings.model.symbol_lm_order, prune=()))
             symbols = take(lm.vocabulary.ids(text.vocabulary.words, ids.device), ids)
             features[f"FactorLM_{name}"] = LanguageModelFeature(lm, symbols)
         return features

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pivotmt.phrases import PhraseTable
 from pivotmt.storage import stored
-from pivotmt.systems.unknown_words import WordGuesser
+from pivotmt.systems.unknown_words import UnknownWords
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.tokenizer import Tokenizer
@@ -19,11 +19,22 @@ class TextProcessing:
     target: Tokenizer
     restorer: Restorer
     splitter: SentenceSplitter | None = None  # cuts a line of the source language into sentences
-    guesser: WordGuesser | None = None
+    unknown_words: UnknownWords | None = None
+
+    @property
+    def guesses(self) -> bool:
+        return bool(self.unknown_words and self.unknown_words.guesser)
+
+    guesser = guesses
+
+    def into(self, table: PhraseTable, target: Tokenizer, restorer: Restorer) -> "TextProcessing":
+        """The same source side, for a table with another target language."""
+        unknown_words = self.unknown_words and self.unknown_words.into(table)
+        return TextProcessing(self.source, target, restorer, self.splitter, unknown_words)
 
     def encode_source(self, lines: Sequence[str], table: PhraseTable) -> Text:
-        """Tokens for the decoder, with guesses in place of words that the table lacks."""
-        if self.guesser is None:
+        """Tokens for the decoder, with stand-ins for words that the table lacks."""
+        if self.unknown_words is None:
             return self.source.encode(lines, table.device)
         cased = self.source.split(lines, table.device)
-        return self.guesser.rewrite(cased, self.source.lowercase(cased), table)
+        return self.unknown_words.rewrite(cased, self.source.lowercase(cased), table)

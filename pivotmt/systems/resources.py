@@ -49,11 +49,13 @@ def table_of_resources(
     return mix([Component("pooled", pooled, 1), *own], settings.keep)
 
 
-def one_spelling(corpus: AlignedCorpus, rows: Tensor, resources: Sequence[Corpus]) -> tuple[Variants, Text | None]:
+def one_spelling(
+    corpus: AlignedCorpus, rows: Tensor, resources: Sequence[Corpus]
+) -> tuple[Variants | None, Text | None]:
     """How the resources' spellings differ, and the source side with each word's usual spelling, if any has two."""
     parts, vocabulary = dict(_own_rows(rows, resources)), corpus.source.vocabulary
     if len(parts) == 1:
-        return Variants({}), None
+        return None, None
     translations = linked_translations(corpus.source, corpus.target, corpus.links)
     words = {word: own for word, own in translations.items() if is_letters(word.replace("-", ""))}
     meanings = {word: word if own == word else own[:MEANING_LETTERS] for word, own in words.items()}

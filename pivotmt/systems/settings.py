@@ -13,6 +13,7 @@ from pivotmt.neural.settings import NeuralSettings
 from pivotmt.phrases import STANDARD_SCORES, PhraseSettings
 from pivotmt.phrases.templates import TEMPLATE_SCORES
 from pivotmt.settings import require
+from pivotmt.systems.unknown_words import Guessing
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.text.tokenizer import TokenizerSettings
 from pivotmt.text.vocabulary import Text
@@ -26,7 +27,7 @@ class ModelSettings:
     symbol_lm_order: int
     templates: Literal["none", "backoff", "only"]
     template_classes: int
-    unknown_words: Literal["copy", "cautious", "bold"]
+    unknown_words: Guessing
     table_weights: tuple[float, ...]
     word_weight: float
     phrase_weight: float

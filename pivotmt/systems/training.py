@@ -19,7 +19,6 @@ from pivotmt.lm import LanguageModel, LMSettings, estimate
 from pivotmt.phrases import STANDARD_SCORES, PhraseTable
 from pivotmt.phrases.table import SHARE
 from pivotmt.spelling.names import Capitals
-from pivotmt.spelling.variants import Variants
 from pivotmt.systems.data import AlignedCorpus, Corpus
 from pivotmt.systems.extra_features import extra_features, with_templates
 from pivotmt.systems.languages import TextProcessing
@@ -27,7 +26,7 @@ from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.reranking import Reranker
 from pivotmt.systems.resources import component_name, line_ranges, one_spelling, table_of_resources, with_own_lm
 from pivotmt.systems.settings import ModelSettings, TrainingSettings
-from pivotmt.systems.unknown_words import WordGuesser
+from pivotmt.systems.unknown_words import UnknownWords
 from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.segments import where_true
 from pivotmt.text.punkt import SentenceSplitter
@@ -69,30 +68,28 @@ def train_pair(
     `tokenizers`, for the source and the target, are learned from the text unless they are given. Trainings with the
     same tokenizers and settings can share `known_lms`, which keeps each LM by its lines.
     """
-    watch = Stopwatch(f"{source}-{target}")
+    watch, guessing = Stopwatch(f"{source}-{target}"), settings.model.unknown_words
     with watch.stage("tokenising"):
         source_lines, target_lines, text_ranges = _lines(corpora, more_target_text, mono)
         source_tokenizer, target_tokenizer = tokenizers or (
             Tokenizer.learn(lines, settings.tokenizer) for lines in (source_lines, target_lines)
         )
-        source_text, capitals = _encode_source(source_lines, source_tokenizer, settings.model, device)
+        source_text, capitals = _encode_source(source_lines, source_tokenizer, device)
         target_text, restorer = encode_target(target_lines, target_tokenizer, device)
         rows, left_out = _usable_pairs(corpora, source_text, target_text)
         source_side, target_side = source_text.select(rows), target_text.select(rows)
         del source_text
     with watch.stage("alignment"):
         corpus = AlignedCorpus(source_side, target_side, settings.links(source_side, target_side))
-        variants, respelt = one_spelling(corpus, rows, corpora) if capitals else (Variants({}), None)
+        variants, respelt = one_spelling(corpus, rows, corpora) if capitals and guessing != "copy" else (None, None)
         if respelt:
             corpus = AlignedCorpus(respelt, target_side, settings.links(respelt, target_side))
     with watch.stage("phrases"):
         table = table_of_resources(corpus, rows, corpora, settings.phrases)
-    guesser = None
+    unknown_words = None
     if capitals:
         with watch.stage("spelling"):
-            guesser = WordGuesser.learn(
-                capitals, corpus.source, table, variants, settings.model.unknown_words == "bold"
-            )
+            unknown_words = UnknownWords.learn(capitals, corpus.source, table, variants, guessing)
     with watch.stage("language model"):
         with_lm = with_own_lm(target_text, corpora)
         lm_ranges = text_ranges + [line_ranges(corpora)[number] for number in with_lm]
@@ -103,12 +100,12 @@ def train_pair(
         **_inputs(corpora, mono, with_lm, table),
         "training_pairs": len(rows),
         "pairs_left_out": left_out,
-        "spelling_variants": variants.rules,
+        "spelling_variants": variants.rules if variants else {},
         "settings": dataclasses.asdict(settings),
         "seconds": watch.seconds,
     }
     splitter = None if source_tokenizer.pretokenized else SentenceSplitter.learn_from_sample(source_lines)
-    processing = TextProcessing(source_tokenizer, target_tokenizer, restorer, splitter, guesser)
+    processing = TextProcessing(source_tokenizer, target_tokenizer, restorer, splitter, unknown_words)
     model = with_templates(initial_model(table, lms, settings.model, extra), corpus, settings)
     return PhraseBased(source, target, processing, model, corpus, record, reranker)
 
@@ -129,14 +126,11 @@ def _lines(
     return source_lines, list(itertools.chain(*texts)), list(ranges)
 
 
-def _encode_source(
-    lines: Sequence[str], tokenizer: Tokenizer, settings: ModelSettings, device: torch.device
-) -> tuple[Text, Capitals | None]:
-    """The text, and its use of capitals if unknown words will be guessed. Pieces and given tokens are never guessed."""
+def _encode_source(lines: Sequence[str], tokenizer: Tokenizer, device: torch.device) -> tuple[Text, Capitals | None]:
+    """The text, and its use of capitals if its tokens are words of our own cutting: others are never respelt."""
     cased = tokenizer.split(lines, device)
     text = tokenizer.lowercase(cased)
-    guesses = settings.unknown_words != "copy" and not (tokenizer.subwords or tokenizer.pretokenized)
-    return text, Capitals.of(cased, text) if guesses else None
+    return text, None if tokenizer.subwords or tokenizer.pretokenized else Capitals.of(cased, text)
 
 
 def _lm(

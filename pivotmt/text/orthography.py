@@ -1,5 +1,6 @@
 """How a language is written: the forms of its words, and its models of case and spacing."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from pivotmt.storage import stored
 from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
 from pivotmt.text import copies
 from pivotmt.text.casing import LOWER, MIXED, TITLE, UPPER, Casing
-from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, Kind, capitalize, kind_of, unmarked, upper
+from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, Kind, capitalize, curled, kind_of, unmarked, upper
 from pivotmt.text.spacing import Spacing
 from pivotmt.text.stream import Stream, is_among
 from pivotmt.text.tokenizer import CasedText, Tokenizer
@@ -115,8 +116,10 @@ class Orthography:
         cased = CasedText(spellings, text.sentences.with_values(forms), glued)
         if sources is not None:
             self._copy(cased, stream, starts, shouted, sources)
+            if not self.spacing.spaced:
+                _keep_spaces(cased, stream, sources)
         lines = cased.lines()
-        return [line.replace("'", "’") for line in lines] if self.curly_apostrophes else lines
+        return list(map(curled, lines)) if self.curly_apostrophes else lines
 
     def _cases(self, stream: Stream, sources: Sequence[str] | None) -> tuple[Tensor, Tensor, Tensor]:
         """For each token: its case, whether it starts a sentence, and whether its line is all in capitals."""
@@ -167,6 +170,21 @@ class Orthography:
                     gaps[place + 1] = copies.copied_gap(copy.after, cased.forms[right][0])
         _overwrite(forms, new_forms)
         _overwrite(cased.glued, {place: gap for place, gap in gaps.items() if gap is not None and place < len(forms)})
+
+
+def _keep_spaces(cased: CasedText, stream: Stream, sources: Sequence[str]) -> None:
+    """A script without spaces says nothing of those inside foreign text, so they stay as in the source."""
+    foreign, unseen = stream.kinds != Kind.UNSPACED, stream.sentences.values == UNKNOWN
+    doubtful = cased.glued & foreign & foreign.roll(1) & (unseen | unseen.roll(1))
+    places = where_true(doubtful & ((stream.kinds != Kind.SYMBOL) | (stream.previous_kinds != Kind.NUMBER)))  # 5%
+    forms, folded = cased.sentences.values, functools.cache(lambda line: copies.Source(sources[line]).folded)
+    columns = (take(column, places).tolist() for column in (stream.sentences.owners(), forms.roll(1), forms))
+    spaced = (
+        place
+        for place, line, left, right in zip(places.tolist(), *columns, strict=True)
+        if f"{cased.forms[left]} {cased.forms[right]}".lower() in folded(line)
+    )
+    _overwrite(cased.glued, dict.fromkeys(spaced, False))
 
 
 def _kind(word: str, apostrophe_is_letter: bool) -> Kind:

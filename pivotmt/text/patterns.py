@@ -129,6 +129,13 @@ def close_curly_quotes(line: str) -> str:
     return compiled(r"((?<!\w)‘(?:[^‘']++|'(?=\w))*+)'").sub(r"\1’", line) if "‘" in line else line
 
 
+def curled(line: str) -> str:
+    """Curly apostrophes, and an opening quote for one that starts a quotation."""
+    if "'" not in line:
+        return line
+    return compiled(r"(?<![^\s(\[“])'(?=\w(?:[^']++|(?<=\w)'(?=\w))*+(?<=\S)'(?!\w))").sub("‘", line).replace("'", "’")
+
+
 def is_letters(word: str) -> bool:
     """Combining marks count as letters."""
     return word.isalpha() or bool(compiled(r"[\p{L}\p{M}]++").fullmatch(word))

@@ -131,3 +131,9 @@ def test_rules_equal_a_slow_reference(device):
     contexts = [(level.to(device), 2) for level in keys]
     rules = Rules.learn(contexts, guess.to(device), truth.to(device))
     assert rules.apply(contexts, guess.to(device)).tolist() == expected
+
+
+@pytest.mark.parametrize("line", ["Tom, Dick (see C++ 11) ok", "😀 😀 # $", "[a] [b] - c"])
+def test_a_script_without_spaces_keeps_those_of_copied_text(line, device):
+    tokenizer, restorer = trained(CHINESE, device)
+    assert restorer.restore(tokenizer.encode([f"我们 {line}"], device), [f"we {line}"]) == [f"我们{line}"]
