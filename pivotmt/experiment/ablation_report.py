@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pivotmt.experiment import plots
-from pivotmt.experiment.findings import USES
+from pivotmt.experiment.findings import COPYING, USES
 
 
 def combinations(results: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -17,7 +17,7 @@ def combinations(results: Mapping[str, Any]) -> dict[str, Any] | None:
         for name in systems
     }
     ranked = dict(sorted(systems.items(), key=lambda item: -item[1]["bleu"]))
-    return {"systems": ranked, "letters": letters, "ticks": plots.ticks(min(bounds), max(bounds))}
+    return {"systems": ranked, "letters": letters, "copying": COPYING, "ticks": plots.ticks(min(bounds), max(bounds))}
 
 
 def curves(results: Mapping[str, Any]) -> dict[str, Any] | None:

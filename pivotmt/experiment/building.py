@@ -24,6 +24,7 @@ from pivotmt.systems.factored_training import train_system
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.translator import Translator
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.tensors import ranks
 from pivotmt.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -86,7 +87,7 @@ class Stages:
         return self.cache.stage(
             stage,
             (inputs, self.device.type),
-            lambda folder: storage.save(make(), folder),
+            lambda folder: ranks.on_first(functools.partial(storage.save, make(), folder)),
             lambda _, folder: self._load(folder, kind),
         )
 
@@ -153,7 +154,7 @@ class Builder(Stages):
         parts = [[leg.key for leg in legs] for legs in paths], direct.key if direct else None
         # A strategy gets the config that `pivotmt pivot` would give it: where and how the test is run stays out.
         config = load_config()
-        config |= {key: self.config[key] for key in config if key not in ("decoder", "device", "threads")}
+        config |= {key: self.config[key] for key in config if key not in ("decoder", "device", "threads", "memory")}
         seed = self.tuner_seed if dev else self.tuning.seed  # a dev set is made from the legs at random
 
         def make() -> Translator:

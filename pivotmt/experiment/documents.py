@@ -20,6 +20,7 @@ from pivotmt.experiment.cache import Cache, make_folder
 from pivotmt.experiment.data import Data, open_folder
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.settings import build, require
+from pivotmt.tensors import ranks
 from pivotmt.text.files import byte_blocks, expanded, read_lines
 
 log = logging.getLogger(__name__)
@@ -117,7 +118,7 @@ def _prepared(
             is_lines = not any(suffix_of(path) in SUFFIXES for path in paths)  # train.fr-en.fr, not train.fr-en.fr.txt
             material += Reader(pair, settings.corpus, encoding, lines_are_aligned=is_lines).read(paths)
         prepared = prepare_corpus(stem, material, pair, held_out, settings, device)
-        prepared.save(make_folder(folder) / stem)
+        ranks.on_first(lambda: prepared.save(make_folder(folder) / stem))
         return [len(prepared.source), len(prepared.dropped)]
 
     contents = [list(map(_contents, paths)) for paths in sources]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pivotmt.experiment.comparison import Facts, Systems, gain_over
 from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
 
+COPYING = "no-spelling-rules"  # the system with every resource that only copies unknown words
 USES = {"dev": "as a dev set", "training": "as training text", "halves": "half as each"}
 
 
@@ -80,14 +81,23 @@ def _on_resources(effects: dict[str, Facts]) -> list[str]:
 def _fewest(systems: Systems, main: str) -> list[str]:
     alike = [
         facts
-        for facts in systems.values()
-        if facts["kind"] == "ablation" and facts["bleu_p"][main] >= SIGNIFICANCE_LEVEL
+        for name, facts in systems.items()
+        if facts["kind"] == "ablation" and name != COPYING and facts["bleu_p"][main] >= SIGNIFICANCE_LEVEL
     ]
     if not alike:
         return []
     best = min(alike, key=lambda facts: (len(facts["resources"]), -facts["bleu"]))
     names = " + ".join(best["resources"])
     return [f"The fewest resources tried that cannot be told from all of them: {names} ({best['bleu']:.2f} BLEU)."]
+
+
+def _on_spelling(systems: Systems, main: str) -> list[str]:
+    if COPYING not in systems:
+        return []
+    gain, rates = gain_over(systems, main, COPYING), [systems[name]["unknown_rate"] for name in (COPYING, main)]
+    verdict = _verdict(gain, "helped", "made no measurable difference", "did harm")
+    unknown = f"unknown words went from {rates[0]:.1%} to {rates[1]:.1%}"
+    return [f"The learned spelling rules {verdict} ({_figures(gain)}); {unknown}."]
 
 
 def _in_domain(systems: Systems) -> Facts | None:
@@ -128,5 +138,6 @@ def analyse(systems: Systems) -> Facts:
     main = next(name for name, facts in systems.items() if facts["kind"] == "main")
     effects, curves = _effects(systems, main), _in_domain(systems)
     findings = [_against_baselines(systems, main), *_on_resources(effects), *_fewest(systems, main)]
+    findings += _on_spelling(systems, main)
     findings += _on_in_domain(systems, main, curves) if curves else []
     return {"findings": findings, "groups": _letters(systems), "effects": effects, "in_domain": curves}

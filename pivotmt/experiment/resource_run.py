@@ -10,10 +10,11 @@ from pivotmt.experiment import ablation
 from pivotmt.experiment.arranging import Arrangement
 from pivotmt.experiment.building import Stages
 from pivotmt.experiment.cache import digest
+from pivotmt.experiment.findings import COPYING
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.experiment.resources import open_resources, survey_resources
 from pivotmt.experiment.results import Run, add_results, claim
-from pivotmt.experiment.trials import Workshop
+from pivotmt.experiment.trials import Trial, Workshop
 from pivotmt.settings import build
 from pivotmt.storage import check_destination
 
@@ -26,6 +27,8 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
     holdings = open_resources(config, pair)
     seed = stages.tuning.seed if build(Arrangement, config["data"], "data").sample == "random" else None
     trials = ablation.combinations(holdings, settings)
+    if settings.resources and stages.training.model.unknown_words != "copy":
+        trials.append(Trial(COPYING, holdings.resources, holdings.dev, {"kind": "ablation"}))
     trials += ablation.in_domain(holdings, settings, None if seed is None else random.Random(seed))
     header = survey_resources(holdings) | header
     if not (terms := [resource for resource in holdings.resources if resource.kind == "terms"]):

@@ -1,5 +1,6 @@
 """What a run leaves in its folder: translations, results.json and report.html."""
 
+import contextlib
 import json
 import logging
 import re
@@ -9,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from pivotmt.errors import InputError
 from pivotmt.experiment import comparison, findings
-from pivotmt.experiment.cache import Cache, digest, make_folder
+from pivotmt.experiment.cache import Cache, digest, lock_on_first, make_folder
 from pivotmt.experiment.data import Bitext
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.report import render
 from pivotmt.metrics import bootstrap
 from pivotmt.metrics.scores import Metric, Scorer, Statistics
+from pivotmt.tensors import ranks
 from pivotmt.text.files import read_lines, write_lines
 
 log = logging.getLogger(__name__)
@@ -27,12 +28,12 @@ RESULTS, REPORT, OWN_FOLDER = "results.json", "report.html", ".pivotmt"
 _UNSCORED = dict.fromkeys(("bleu", "bleu_ci", "chrf", "chrf_ci"))
 
 
-def claim(out: Path) -> FileLock:
+def claim(out: Path) -> contextlib.AbstractContextManager[Any]:
     """Make `out` a run's folder, unless that would overwrite something else. Jobs write to it under this lock."""
     for path in (out / RESULTS, out / REPORT, *out.glob("translations/*"), *out.glob("models/*")):
         if path.exists() and not (out / OWN_FOLDER).is_dir():
             raise InputError(f"{out} holds {path.relative_to(out)}, which no run wrote; name a new or empty folder")
-    return FileLock(make_folder(make_folder(out) / OWN_FOLDER) / "lock")
+    return lock_on_first(make_folder(make_folder(out) / OWN_FOLDER) / "lock")
 
 
 def _statistics(metric: Metric, lines: list[str], references: list[str], cache: Cache) -> Statistics:
@@ -130,6 +131,12 @@ class Run:
 def add_results(out: Path, outcomes: dict[str, Outcome], header: dict[str, Any], cache: Cache) -> Run:
     """Write a job's results, beside those of earlier jobs that differed from it only in strategy."""
     tests = {outcome.facts["test_set"]: outcome.test for outcome in outcomes.values() if outcome.test}
+    return Run(out, cache, tests, ranks.on_first(lambda: _add(out, outcomes, tests, header, cache)))
+
+
+def _add(
+    out: Path, outcomes: dict[str, Outcome], tests: Mapping[str, Bitext], header: dict[str, Any], cache: Cache
+) -> dict[str, Any]:
     for name, outcome in outcomes.items():
         outcome.facts["translation"] = None
         if outcome.test:
@@ -142,7 +149,7 @@ def add_results(out: Path, outcomes: dict[str, Outcome], header: dict[str, Any],
         outcomes = {name: outcome for name, outcome in kept.items() if outcome} | outcomes
     if others := sorted(path.name for path in out.glob("models/*") if path.name not in outcomes):
         log.warning("%s also holds %s from another run; the results leave them out", out, ", ".join(others))
-    return Run(out, cache, tests, _write(out, outcomes, header, cache))
+    return _write(out, outcomes, header, cache)
 
 
 def compare(top: Path, runs: Sequence[Run]) -> dict[str, Any]:

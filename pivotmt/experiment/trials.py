@@ -14,6 +14,7 @@ from pivotmt.decode.model import TABLE
 from pivotmt.experiment.building import Stages, System
 from pivotmt.experiment.cache import Finished, digest
 from pivotmt.experiment.data import Bitext
+from pivotmt.experiment.findings import COPYING
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.plan import pair_name
 from pivotmt.experiment.resources import Holdings, Resource, bilingual, monolingual
@@ -22,6 +23,7 @@ from pivotmt.phrases.links import linked_tokens
 from pivotmt.systems.data import AlignedCorpus, Corpus, DevSet
 from pivotmt.systems.gloss import Gloss, build_gloss
 from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.training import train_pair
 from pivotmt.systems.translator import Translator
 from pivotmt.tensors.segments import best_in_group, take
@@ -39,6 +41,10 @@ class Trial:
     resources: list[Resource]
     dev: Bitext | None  # None keeps the untuned weights
     facts: dict[str, Any]
+
+
+def _training_key(resources: Sequence[Resource], settings: TrainingSettings) -> str:
+    return digest([resource.key for resource in resources], dataclasses.asdict(settings))
 
 
 def _words(tokens: Sequence[str]) -> list[str]:
@@ -77,28 +83,16 @@ class Workshop:
     def __init__(self, holdings: Holdings, stages: Stages, beam: Beam, lowercase: bool) -> None:
         self.holdings, self.stages, self.beam, self.lowercase = holdings, stages, beam, lowercase
         self._latest: tuple[str, Translator] | None = None  # trials that differ only in tuning follow each other
-        self._known_lms: dict[tuple[str, ...], LanguageModel] = {}
 
-    def _training_key(self, resources: Sequence[Resource]) -> str:
-        return digest([resource.key for resource in resources], dataclasses.asdict(self.stages.training))
-
-    def _train(self, resources: Sequence[Resource], tokenizers: tuple[Tokenizer, Tokenizer] | None) -> PhraseBased:
+    def _train(self, resources: Sequence[Resource], settings: TrainingSettings, **shared: Any) -> PhraseBased:
         corpora = [resource.corpus for resource in bilingual(resources)]
         mono = [resource.target.lines for resource in monolingual(resources)]
-        settings, device = self.stages.training, self.stages.device
-        known = dict(self._known_lms)
-        model = train_pair(
-            *self.holdings.pair, corpora, settings, device, mono=mono, tokenizers=tokenizers, known_lms=known
-        )
-        # A combination's pooled LM will not be asked for again.
-        own = (tuple(resource.target.lines) for resource in self.holdings.resources)
-        self._known_lms = {lines: known[lines] for lines in own if lines in known}
-        return model
+        return train_pair(*self.holdings.pair, corpora, settings, self.stages.device, mono=mono, **shared)
 
     @cached_property
     def _untuned(self) -> System:
-        resources, name = self.holdings.resources, pair_name(self.holdings.pair)
-        return self.stages.model("train", name, self._training_key(resources), lambda: self._train(resources, None))
+        recipe, name = (self.holdings.resources, self.stages.training), pair_name(self.holdings.pair)
+        return self.stages.model("train", name, _training_key(*recipe), lambda: self._train(*recipe))
 
     @property
     def _pair(self) -> PhraseBased:
@@ -117,15 +111,26 @@ class Workshop:
             corpora = [each.corpus for each in terms] or [_linked_words(cast(AlignedCorpus, self._pair.corpus))]
             return build_gloss(*self.holdings.pair, corpora, self.stages.training, self.stages.device)
 
-        return self.stages.model("gloss", "gloss", self._training_key(terms or self.holdings.resources), make)
+        key = _training_key(terms or self.holdings.resources, self.stages.training)
+        return self.stages.model("gloss", "gloss", key, make)
 
-    def _trained(self, resources: list[Resource]) -> Translator:
-        if resources == self.holdings.resources:
+    def _known_lms(self) -> dict[tuple[str, ...], LanguageModel]:
+        """Always the main system's, so that no trial depends on which ran before it."""
+        record = self._pair.describe()
+        lms = dict(zip(record["language_models"], self._pair.language_models, strict=True))
+        inputs = zip(self.holdings.resources, record["corpora"] + record["mono"], strict=True)
+        return {tuple(resource.target.lines): lms[own["lm"]] for resource, own in inputs if own["lm"]}
+
+    def _trained(self, resources: list[Resource], settings: TrainingSettings) -> Translator:
+        if (resources, settings) == (self.holdings.resources, self.stages.training):
             return self._untuned.model
-        key = self._training_key(resources)
+        key = _training_key(resources, settings)
         if not (self._latest and self._latest[0] == key):
             self._latest = None  # one model in memory at a time
-            self._latest = key, self._train(resources, self._tokenizers)
+            self._latest = (
+                key,
+                self._train(resources, settings, tokenizers=self._tokenizers, known_lms=self._known_lms()),
+            )
         return self._latest[1]
 
     @cached_property
@@ -137,13 +142,15 @@ class Workshop:
         translations = model.translate_in_detail(self.holdings.test.source.lines, self.beam)
         seconds = round(time.perf_counter() - began, 3)
         unknown = Counter(_words(list(itertools.chain(*(each.unknown for each in translations)))))
+        record = model.describe()
         facts = {
             "resources": [resource.name for resource in resources],
             "seconds": seconds,
-            "stages": model.describe().get("seconds", {}) | {"translating": seconds},
+            "stages": record.get("seconds", {}) | {"translating": seconds},
             "lines_with_unknown_words": sum(bool(each.unknown) for each in translations),
             "unknown_rate": unknown.total() / max(self._test_words, 1),
             "unknown_words": dict(unknown.most_common(_UNKNOWN_WORDS_KEPT)),
+            "spelling_variants": record.get("spelling_variants", {}),
             "weights": _resource_weights(model, resources),
         }
         return {"lines": [each.text for each in translations], "facts": facts}
@@ -162,12 +169,16 @@ class Workshop:
         return self.outcome({"kind": kind, **system.facts, **tested["facts"]}, tested["lines"])
 
     def run(self, trial: Trial) -> Outcome:
+        settings = self.stages.training
+        if trial.name == COPYING:
+            settings = dataclasses.replace(settings, model=dataclasses.replace(settings.model, unknown_words="copy"))
+
         def make() -> Translator:
-            model = self._trained(trial.resources)
+            model = self._trained(trial.resources, settings)
             return model.tuned(_dev_set(trial.dev), self.stages.tuning) if trial.dev else model
 
         tuning = (trial.dev.contents, self.stages.tuning_inputs) if trial.dev else None
-        tested = self._tested((self._training_key(trial.resources), tuning), make, trial.resources)
+        tested = self._tested((_training_key(trial.resources, settings), tuning), make, trial.resources)
         return self.outcome(trial.facts | {"reused": tested.reused} | tested.value["facts"], tested.value["lines"])
 
 

@@ -70,13 +70,13 @@ def test_the_results_say_which_resources_mattered(finished):
     results = toy.results_of(finished / "out")
     systems, effects = results["systems"], results["effects"]
     assert [name for name in systems if systems[name]["kind"] == "ablation"] == [
-        *("without-story", "without-words", "without-outside", "only-story", "only-words")
+        *("without-story", "without-words", "without-outside", "only-story", "only-words", "no-spelling-rules")
     ]
     assert effects["words"]["gain"] == systems["fr-de"]["bleu"] - systems["without-words"]["bleu"]
     assert {name for name in effects if effects[name]["p"] < 0.05} == {"story", "words"}
     assert "worse without each: story (+" in results["findings"][1]
     assert "no measurable difference: outside" in results["findings"][2]
-    assert set(results["groups"]["a"]) == {"fr-de", "without-outside"}
+    assert set(results["groups"]["a"]) == {"fr-de", "without-outside", "no-spelling-rules"}
     test = " ".join(toy.sentences("fr", 30, "test"))
     assert systems["only-story"]["unknown_rate"] == sum(map(test.count, LACKING["fr"])) / 150
     assert systems["fr-de"]["unknown_rate"] == 0
@@ -103,6 +103,15 @@ def test_the_system_and_its_report_are_there_before_the_ablation(home, monkeypat
         toy.run("data", home / "new", *NAMED, "mono=[outside.txt]", "cache=out/cache")
     assert list(toy.results_of(home / "new")["systems"]) == ["fr-de", "gloss", "untranslated"]
     assert pivotmt.load("new/models/fr-de").target == "de"
+
+
+def test_trials_share_trainings_and_the_outside_lm(home, monkeypatch):
+    models, train = [], trials.train_pair
+    monkeypatch.setattr(trials, "train_pair", lambda *given, **more: models.append(train(*given, **more)) or models[-1])
+    shutil.rmtree(home / "out/cache/trial")
+    toy.run("data", home / "out", *NAMED, "mono=[outside.txt]", "ablation.sizes=[4]", "ablation.resources=false")
+    assert [model.record["corpora"][-1]["lines"] for model in models] == [4, 8]
+    assert models[0].language_models[1] is models[1].language_models[1]
 
 
 def test_without_a_term_list_the_gloss_comes_from_the_links(home):
