@@ -12,13 +12,14 @@ from torch import Tensor
 from pivotmt.align.exchange import Bigrams, Partition, WordBatch
 from pivotmt.settings import require
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import segment_min, segment_sum, take
-from pivotmt.tensors.workers import parallel_map
+from pivotmt.tensors.segments import segment_min, segment_sum, shard_bounds, take
+from pivotmt.tensors.workers import parallel_map, shared_map
 from pivotmt.text.vocabulary import Text
 
 MOST_CLASSES = 2000
 _MOST_CLASSES_TO_MERGE = 160  # merging takes time in the cube of this
 _LEAST_BATCHES = 8
+_TOKENS_COUNTED_AT_ONCE = 2_000_000
 _VALUES_IN_A_BATCH = 2_000_000
 _LEAST_GAIN_OF_A_PASS = 2e-3  # for each token
 _MOST_PASSES = 10
@@ -38,7 +39,7 @@ def classes_of(sentences: Ragged, size: int, count: int) -> Tensor:
     device = sentences.device
     counts, order = torch.bincount(sentences.values, minlength=size).sort(descending=True, stable=True)
     used = int(counts.count_nonzero())
-    ranks = order.argsort()
+    ranks = order.argsort().int()
     if used <= count or count == 1:
         found = torch.arange(used, device=device).clamp_(max=count - 1)
     else:
@@ -78,8 +79,16 @@ def _stream(sentences: Ragged, boundary: int) -> Tensor:
 
 def _bigrams(sentences: Ragged, size: int) -> Bigrams:
     """A word beside itself is left out: it says nothing about which other words are like it."""
-    stream = _stream(sentences, size)
-    keys, counts = torch.unique(stream[:-1] * (size + 1) + stream[1:], return_counts=True)
+
+    def count(bounds: tuple[int, int]) -> tuple[Tensor, Tensor]:
+        stream = _stream(sentences.slice(*bounds), size)
+        return torch.unique(stream[:-1] * (size + 1) + stream[1:], return_counts=True)
+
+    parts = shared_map(count, shard_bounds(sentences.offsets, _TOKENS_COUNTED_AT_ONCE), sentences.device)
+    keys, counts = next(parts)
+    for more_keys, more_counts in parts:
+        keys, places = torch.cat([keys, more_keys]).unique(return_inverse=True)
+        counts = segment_sum(torch.cat([counts, more_counts]), places, len(keys))
     first, second = keys // (size + 1), keys % (size + 1)
     first, second, counts = torch.stack([first, second, counts])[:, first != second]
     rows, order = torch.cat([2 * first, 2 * second + 1]).sort(stable=True)

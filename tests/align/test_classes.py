@@ -36,13 +36,14 @@ def slow_perplexity(sentences, class_of):
     return math.exp(-total / len(bigrams))
 
 
-def test_planted_classes_are_found_on_any_number_of_threads(device):
+def test_planted_classes_are_found_on_any_number_of_threads(device, monkeypatch):
     text = Text.from_tokens(planted(500), device)
     classes = word_classes(text, 6)
     found = {(word[0], number) for word, number in zip(text.vocabulary.words[3:], classes[3:].tolist(), strict=True)}
     assert len(found) == len(dict(found)) == len({number for _, number in found}) == 6
     assert int(classes[UNKNOWN]) == dict(found)["f"]
     torch.set_num_threads(3)
+    monkeypatch.setattr("pivotmt.align.classes._TOKENS_COUNTED_AT_ONCE", 300)
     assert torch.equal(word_classes(text, 6), classes)
 
 
