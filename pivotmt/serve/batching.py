@@ -1,4 +1,4 @@
-"""One queue for every client. What arrives while a batch is decoded makes up the next, so nobody waits on a timer."""
+"""One queue for every client. What arrives while a batch is decoded makes up the next, so a lone client never waits."""
 
 import asyncio
 import time
@@ -16,7 +16,9 @@ Result = TypeVar("Result")
 Task = Callable[[list[str]], Sequence[Result]]  # a result for each line; requests with equal tasks share batches
 
 _LINE_COST = 10  # in characters, beside its own
-_SMALLEST_BUDGET = 2000  # characters; in a smaller batch, most of the time is the cost of having a batch
+_SMALLEST_BUDGET = 8000  # characters; in a smaller batch, most of the time is the cost of having a batch
+_GATHERING = 1 / 3  # of a batch's time: the longest wait for its clients to ask again
+_POLL_SECONDS = 0.001
 
 
 def _cost(line: str) -> int:
@@ -97,10 +99,18 @@ class Batcher:
             owners, lines, cost = self._next_batch(task, budget)
             began = time.perf_counter()
             results = await asyncio.get_running_loop().run_in_executor(self._thread, _isolating, task, lines)
+            seconds, clients = time.perf_counter() - began, len(self._jobs)
             if cost >= budget:
-                fitting = cost * self.settings.batch_seconds / (time.perf_counter() - began)
+                fitting = cost * self.settings.batch_seconds / seconds
                 self._budgets[task] = max(_SMALLEST_BUDGET, min(fitting, 2 * budget))
             self._deliver(owners, results)
+            await self._gather(clients, _GATHERING * min(seconds, self.settings.batch_seconds))
+
+    async def _gather(self, clients: int, seconds: float) -> None:
+        """Busy clients would otherwise settle into two groups that take turns, at twice the number of batches."""
+        deadline = time.perf_counter() + seconds
+        while clients > max(len(self._jobs), 1) and self.queued < _SMALLEST_BUDGET and time.perf_counter() < deadline:
+            await asyncio.sleep(_POLL_SECONDS)
 
     def _next_batch(self, task: Task[Any], budget: float) -> tuple[list[_Job], list[str], int]:
         """A line from each of the task's jobs in turn, until the budget is spent."""

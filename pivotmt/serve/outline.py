@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pivotmt.text.patterns import UNSPACED_LETTER, compiled
+from pivotmt.text.patterns import UNSPACED_LETTER, compiled, find_tokens
 
 LONGEST_PIECE = 2000  # characters; a longer line is cut into sentences, so that it cannot hold up other clients
 
@@ -70,7 +70,8 @@ def without_markup(text: str) -> str:
 def _bounded(sentence: str) -> list[str]:
     if len(sentence) <= LONGEST_PIECE:
         return [sentence]
-    return textwrap.wrap(sentence, LONGEST_PIECE, break_long_words=False, break_on_hyphens=False)
+    is_one_token = len(find_tokens(max(sentence.split(), key=len))) == 1  # a long URL, say, which stays whole
+    return textwrap.wrap(sentence, LONGEST_PIECE, break_long_words=not is_one_token, break_on_hyphens=False)
 
 
 def _space_after(sentence: str) -> str:

@@ -66,7 +66,9 @@ def test_markup_stays_as_it_is(page):
 
 
 def test_long_lines_are_cut_and_joined_as_the_target_script_does():
-    assert max(map(len, Outline(lambda line: [line]).read("mot " * 2000).pieces)) <= LONGEST_PIECE
+    url = "https://example.org/" + "a" * 3000
+    for text, longest in ("mot " * 2000, LONGEST_PIECE - 1), ("a," * 2000, LONGEST_PIECE), (f"voir {url}", len(url)):
+        assert max(map(len, Outline(lambda line: [line]).read(text).pieces)) == longest
     assert Outline(str.split, longest=0).read("a b c").filled(["一。", "Two.", "三"]) == "一。Two. 三"
 
 

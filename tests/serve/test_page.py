@@ -44,7 +44,7 @@ def test_a_pivot_translation_by_keyboard(serve, visit):
     page.keyboard.press("Control+Enter")
     expect(page.locator("#translation")).to_have_text("Klein katze sieht Zorglub morgen. Alt pferd folgt hund hier.")
     expect(page.locator("#pivot")).to_have_text("Small cat sees Zorglub tomorrow. Old horse follows dog here.")
-    expect(page.locator("#unknown li")).to_have_text(["zorglub"])
+    expect(page.locator("#unknown li")).to_have_text(["Zorglub"])
     expect(page.locator("#translation mark")).to_have_text(["Zorglub"])
 
     for key in ["Tab"] * 3 + ["ArrowDown"] + ["Tab"] * 3:  # to the second sentence, and on to its first phrase

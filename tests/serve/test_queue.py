@@ -46,7 +46,7 @@ def test_a_small_request_does_not_wait_for_a_big_one(held, watched):
     assert server.answer(small)[1]["translatedText"] == "SMALL"
     assert server.answer(big)[1]["translatedText"] == [line.upper() for line in lines]
     assert "small" in watched.batches[1]
-    assert len(watched.batches[1]) < 50
+    assert len(watched.batches[1]) < 150
 
 
 def test_a_bad_request_fails_alone_and_its_text_is_not_logged(held, watched, caplog):

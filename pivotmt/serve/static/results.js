@@ -3,6 +3,15 @@
 import { byId, fill, make, roving, withSpans } from "./elements.js";
 import { locate, showPhrases } from "./phrases.js";
 
+function withNewWordsInBold(text, best) {
+  const unused = best.split(" ");
+  return text.split(/( )/).map((word) => {
+    const place = unused.indexOf(word);
+    if (place >= 0) unused.splice(place, 1);
+    return place >= 0 || word === " " ? word : make("b", {}, [word]);
+  });
+}
+
 export class Results {
   /** From the answer of /explain. */
   constructor({ sentences, gaps }, target, language) {
@@ -34,7 +43,9 @@ export class Results {
   }
 
   showWhole() {
-    const unknown = new Set(this.translations.flatMap((translation) => translation.unknown));
+    const unknown = new Set(this.translations.flatMap(({ text, unknown }) => (
+      unknown.length ? locate(unknown, text).map((at, own) => (at ? text.slice(at.start, at.stop) : unknown[own])) : []
+    )));
     fill(byId("unknown"), [...unknown].map((word) => make("li", { dir: "auto" }, [word])));
     byId("unknown-card").hidden = !unknown.size;
 
@@ -53,9 +64,8 @@ export class Results {
 
   select(number) {
     const { translations } = this.sentences[number];
-    const best = new Set(translations[0].text.split(" "));
     const options = translations.map(({ text }) => {
-      const words = text.split(/( )/).map((word) => (word === " " || best.has(word) ? word : make("b", {}, [word])));
+      const words = withNewWordsInBold(text, translations[0].text);
       return make("div", { role: "option", ...this.language(this.target).properties }, words);
     });
     fill(byId("alternatives"), options);
