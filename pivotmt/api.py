@@ -1,5 +1,6 @@
 """The Python interface: files or lists of lines in, models out."""
 
+import functools
 import itertools
 import logging
 import os
@@ -19,6 +20,7 @@ from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.translator import Translator, as_lines
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.tensors.checkpoints import checkpoint
 from pivotmt.tensors.memory import memory_budget
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.factors import INPUT, in_files, reference_place
@@ -79,7 +81,8 @@ def train(
             held = set(dev_set.references[0])
             texts = [[line for line in lines if line not in held] or lines for lines in texts]
     with memory_budget(config):
-        model = train_system(source, target, whole, training, place, mono=texts)
+        make = functools.partial(train_system, source, target, whole, training, place, mono=texts)
+        model = checkpoint("untuned model", (source, target, whole, texts, training), make, place)
         return model.tuned(dev_set, tuning) if tune and dev_set else model
 
 

@@ -74,8 +74,10 @@ def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.api import read_corpora
     from pivotmt.storage import check_destination
+    from pivotmt.tensors import checkpoints
 
     folder, dev = check_destination(arguments.output), options.dev_files(arguments)
+    options.require_files(*itertools.chain(*arguments.corpus), *arguments.mono)
     settings = {"preset": arguments.preset} | _text_settings(arguments) | arguments.settings
     shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": settings}
     if arguments.gloss and (dev or arguments.mono or any(key.startswith("factors.") for key in settings)):
@@ -86,5 +88,6 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.gloss:
         pivotmt.gloss(*given, **shared).save(folder)
     else:
-        pivotmt.train(*given, dev, arguments.mono, tune=not arguments.no_tune, **shared).save(folder)
+        with checkpoints.beside(folder):
+            pivotmt.train(*given, dev, arguments.mono, tune=not arguments.no_tune, **shared).save(folder)
     log.info("saved the model in %s", folder)

@@ -2,7 +2,6 @@
 
 import difflib
 import itertools
-import math
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -12,16 +11,15 @@ from anyascii import anyascii
 
 from pivotmt.phrases import PhraseTable
 from pivotmt.spelling.meanings import table_translations
-from pivotmt.spelling.speller import Speller
+from pivotmt.spelling.speller import Speller, Spelling
 from pivotmt.storage import stored
 from pivotmt.text.vocabulary import Vocabulary
 
 _LATIN = "LATIN"
 _SPELLINGS = 10  # considered for each word
 _SHORTEST_COGNATE, _LONGEST_WORD = 5, 30  # letters
-# In the speller's weighted nats.
-_LEAST_SCORE = -0.6  # for each letter
-_KNOWN_WORD, _LIKE_ROMANISED = 1.0, 3.0  # bonuses
+_LEAST_SCORE, _LEAST_REGULARITY = -0.6, -0.1  # for each letter
+_KNOWN_WORD, _LIKE_ROMANISED = 1.0, 3.0  # added to a spelling's score
 
 
 @stored("borrowing")
@@ -44,8 +42,8 @@ class Borrowing:
         """Those words that the rules turn into a word of the target, with that word."""
         found = {}
         for word, spellings in self._spellings(word for word in words if len(word) >= _SHORTEST_COGNATE).items():
-            least = max(max(spellings.values()) - _KNOWN_WORD, _LEAST_SCORE * len(word))
-            known = (own for own, score in spellings.items() if score >= least and own in target_words)
+            near_best = (own for own in spellings if own.score >= spellings[0].score - _KNOWN_WORD)
+            known = (own.word for own in near_best if own.word in target_words and _is_sure(own, word))
             if len(best := next(known, "")) >= _SHORTEST_COGNATE - 1:
                 found[word] = best
         return found
@@ -63,23 +61,24 @@ class Borrowing:
         learned, found = self._spellings(words), {}
         for word in words:
             plain = word if self.is_latin else "".join(filter(str.isalpha, anyascii(word).lower())) or word
-            spellings = {
-                own: score for own, score in learned.get(word, {}).items() if own and set(own).isdisjoint(word)
-            }
-            if max(spellings.values(), default=-math.inf) < _LEAST_SCORE * len(word):
-                spellings = {plain: 0.0}
+            spellings = [own for own in learned.get(word, ()) if own.word and set(own.word).isdisjoint(word)]
             ranked = (
                 (score + _KNOWN_WORD * (own in target_words) + _LIKE_ROMANISED * _likeness(own, plain), own)
-                for own, score in spellings.items()
+                for own, score, _ in spellings
             )
-            found[word] = max(ranked)[1]
+            found[word] = max(ranked)[1] if spellings and _is_sure(spellings[0], word) else plain
         return found
 
-    def _spellings(self, words: Iterable[str]) -> dict[str, dict[str, float]]:
+    def _spellings(self, words: Iterable[str]) -> dict[str, list[Spelling]]:
         wanted = [word for word in sorted(set(words)) if len(word) <= _LONGEST_WORD]
         if not (self.speller and wanted):
             return {}
         return dict(zip(wanted, self.speller.spellings(wanted, _SPELLINGS), strict=True))
+
+
+def _is_sure(spelling: Spelling, word: str) -> bool:
+    """It looks like the target's words, or its letters hardly ever stand for others."""
+    return spelling.score >= _LEAST_SCORE * len(word) or spelling.regularity >= _LEAST_REGULARITY * len(word)
 
 
 def _likeness(first: str, second: str) -> float:

@@ -14,8 +14,8 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import repeatable_sum, take, where_true
 from pivotmt.text.vocabulary import Text
 
-ROUNDS = 8
-_PAIRS_TO_START_WITH = 3000  # early rounds, which only find the letters' rough matches, use a sample
+_ROUNDS = 8
+_PAIRS_TO_LEARN_FROM = 3000  # a sample shows how letters match
 _DIAGONAL_PULL = 6.0
 _SMOOTHING = 0.01
 
@@ -65,9 +65,10 @@ def mine(source: Text, target: Text) -> tuple[Tensor, Ragged]:
     """From words as sentences of letters: the rows that are spellings of one word, and their letters' links."""
     whole = Words.of(source), Words.of(target)
     every = torch.arange(len(source), device=source.device)
-    sample = [side.select(every[:: len(every) // _PAIRS_TO_START_WITH + 1]) for side in whole]
+    some = every[:: len(every) // _PAIRS_TO_LEARN_FROM + 1]
+    sample = whole[0].select(some), whole[1].select(some)
     edits, share = _first_edits(*sample), 0.1
-    for _ in range(ROUNDS):
+    for _ in range(_ROUNDS):
         related, matches = _expect(*sample, edits, share)
         edits, share = _count_edits(*sample, related, matches), min(max(float(related.mean()), 1e-3), 0.999)
     related, matches = _expect(*whole, edits, share)

@@ -4,13 +4,14 @@ import functools
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 
 from pivotmt.decode import Beam, Decoder, LanguageModelFeature, LogLinearModel
 from pivotmt.decode.model import DISTORTION, PHRASES, TABLE, UNKNOWN_WORDS, WORDS
 from pivotmt.lm import LMSettings, estimate
-from pivotmt.phrases import PhraseSettings, build_table
+from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, build_table
 from pivotmt.settings import group_settings
 from pivotmt.spelling.mining import mine
 from pivotmt.storage import stored
@@ -25,6 +26,12 @@ _EDGE = "#"  # stands before and after a word, so that a rule can hold only ther
 _LM_ORDER = 5
 _WEIGHTS = {TABLE: [0.2, 0.1, 0.2, 0.1], WORDS: [-0.4], PHRASES: [0.0], UNKNOWN_WORDS: [1.0], DISTORTION: [0.0]}
 _LM_WEIGHT = 0.4
+
+
+class Spelling(NamedTuple):
+    word: str
+    score: float  # in weighted nats
+    regularity: float  # the log probability of its letters, each given the one that it stands for
 
 
 @stored("speller")
@@ -50,14 +57,16 @@ class Speller:
         feature = LanguageModelFeature.over_words(lm, table.target_vocabulary)
         return Speller(LogLinearModel.from_named_weights(table, {"LM0": feature}, _WEIGHTS | {"LM0": [_LM_WEIGHT]}, 0))
 
-    def spellings(self, words: Sequence[str], n: int) -> list[dict[str, float]]:
-        """Up to `n` for each word, best first, with their scores. A letter that no rule covers stays as it is."""
+    def spellings(self, words: Sequence[str], n: int) -> list[list[Spelling]]:
+        """Up to `n` for each word, best first. A letter that no rule covers stays as it is."""
         decoder = Decoder(self.model, _letters(words, self.model.table.device), _beam())
-        found = decoder.decode(nbest=n)
-        lists: list[dict[str, float]] = [{} for _ in words]
-        columns = found.sentence.tolist(), decoder.as_text(found.words).tokens(), found.scores.tolist()
-        for number, letters, score in zip(*columns, strict=True):
-            lists[number].setdefault("".join(letters).replace(_EDGE, ""), score)
+        found = decoder.decode(nbest=n, features=True)
+        assert found.features is not None
+        lists: list[list[Spelling]] = [[] for _ in words]
+        columns = found.sentence, found.scores, found.features[:, STANDARD_SCORES.index("direct_lexical")]
+        rows = zip(decoder.as_text(found.words).tokens(), *(column.tolist() for column in columns), strict=True)
+        for letters, number, score, regularity in rows:
+            lists[number].append(Spelling("".join(letters).replace(_EDGE, ""), score, regularity))
         return lists
 
 

@@ -4,6 +4,7 @@ import torch
 from pivotmt import storage
 from pivotmt.settings import group_settings
 from pivotmt.text import orthography
+from pivotmt.text.patterns import curled
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.rules import Rules
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
@@ -137,3 +138,7 @@ def test_rules_equal_a_slow_reference(device):
 def test_a_script_without_spaces_keeps_those_of_copied_text(line, device):
     tokenizer, restorer = trained(CHINESE, device)
     assert restorer.restore(tokenizer.encode([f"我们 {line}"], device), [f"we {line}"]) == [f"我们{line}"]
+
+
+def test_curly_apostrophes_open_a_quotation_with_the_other_curl():
+    assert curled("It's 'Bob's' hat, in the '90s.") == "It’s ‘Bob’s’ hat, in the ’90s."
