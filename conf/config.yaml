@@ -13,6 +13,7 @@ defaults:
   - decoder: default
   - tuner: expected-bleu
   - strategy: combined
+  - server: default
 
 device: auto
 threads: null # every core
