@@ -11,6 +11,7 @@ from pivotmt.tune.metric import log_score
 from pivotmt.tune.pool import Block
 
 SWEEPS = 2
+_NOISE = 1e-4  # a feature that varies this much less than the score differs only by rounding
 
 
 def envelope(block: Block, weights: Tensor, direction: Tensor, reach: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -60,7 +61,7 @@ def minimise_error(
 
     axes = torch.eye(len(weights), dtype=weights.dtype, device=weights.device)[free]
     own = spread(weights)
-    axes = torch.stack([axis * (own / size if (size := spread(axis)) else 0) for axis in axes])
+    axes = torch.stack([axis * (own / size if (size := spread(axis)) > own * _NOISE else 0) for axis in axes])
     generator = torch.Generator().manual_seed(seed % 2**63)
     for _ in range(SWEEPS):
         # Drawn on the CPU, so that every device searches the same lines.
