@@ -1,5 +1,6 @@
 """Interpolated modified Kneser-Ney estimation (Chen and Goodman 1998), with the conventions of KenLM's lmplz."""
 
+import dataclasses
 import itertools
 import logging
 from dataclasses import dataclass
@@ -23,23 +24,24 @@ log = logging.getLogger(__name__)
 _FALLBACK_DISCOUNTS = [0.5, 1.0, 1.5]
 _UNIT = 1 << 32  # discounts are summed in fixed point, which is exact in any order
 _TOKEN_BYTES = 16  # of the arrays that span the text, or a whole order before pruning
-_REMEDY = "prune it, as with lm.prune=[0,0,1] or higher counts, or lower lm.order"
+_REMEDY = "prune it harder, as with lm.prune_from=0 and lm.prune=[0,0,1,2], or lower lm.order"
 
 
 @dataclass(frozen=True)
 class LMSettings:
     order: int
     prune: tuple[int, ...] = ()
+    prune_from: int = 0
 
     def __post_init__(self) -> None:
         require(1 <= self.order <= HIGHEST_ORDER, "lm.order", self.order, f"from 1 to {HIGHEST_ORDER}")
         valid = not self.prune or (self.prune[0] == 0 and list(self.prune) == sorted(self.prune))
         require(valid, "lm.prune", list(self.prune), "counts that start at 0 and never fall, such as [0,0,1]")
+        require(self.prune_from >= 0, "lm.prune_from", self.prune_from, "at least 0")
 
-    @property
-    def pruned_counts(self) -> list[int]:
-        """For each order, the highest count of an n-gram that is dropped."""
-        counts = self.prune or (0,)
+    def pruned_counts(self, tokens: int) -> list[int]:
+        """For each order, the highest count of an n-gram that is dropped from a text of this size."""
+        counts = self.prune if self.prune and tokens >= self.prune_from else (0,)
         return [*counts, *counts[-1:] * self.order][: self.order]
 
 
@@ -49,10 +51,12 @@ def estimate(text: Text, settings: LMSettings) -> LanguageModel:
     if (tokens := len(text.sentences.values) + 2 * len(text)) > MOST_TOKENS:
         raise InputError(f"a language model is estimated from at most {MOST_TOKENS:,} tokens; use less text")
     require_room(tokens * _TOKEN_BYTES, text.device, f"a language model of {tokens:,} tokens", "use less text")
+    pruned_counts = settings.pruned_counts(len(text.sentences.values))
     with Spill(text.device) as spill:
-        known, orders = _estimate_ngrams(text, settings.pruned_counts, spill)
+        known, orders = _estimate_ngrams(text, pruned_counts, spill)
     release_freed_memory()
-    return build_automaton(text.vocabulary, known, orders)
+    model = build_automaton(text.vocabulary, known, orders)
+    return dataclasses.replace(model, pruned_orders=sum(map(bool, pruned_counts)))
 
 
 def _estimate_ngrams(text: Text, pruned_counts: list[int], spill: Spill) -> tuple[Tensor, list[Ngrams]]:

@@ -71,6 +71,7 @@ class LanguageModel:
     unigram_arcs: Tensor  # [V] int64, the arcs of state 0
     arcs: HashTable  # those of the other states, by `arc_keys`
     bigrams: tuple[Tensor, Tensor, Tensor]
+    pruned_orders: int = 0  # so many of the highest orders lack their rare n-grams
 
     @property
     def order(self) -> int:
@@ -111,9 +112,10 @@ class LanguageModel:
         return torch.cat([self.total_backoffs[:0], *scores])
 
     def has_seen(self, sentences: Ragged) -> Tensor:
-        """[N] whether the model holds every n-gram of each sentence, as one that is not pruned does for its text."""
+        """[N] whether the model holds every n-gram of each sentence, as for its training text. Pruned orders aside."""
         text = with_boundaries(sentences)
-        shorter = arc_orders(self._longest_arcs(text)) < (text.positions() + 1).clamp_(max=self.order)
+        expected = (text.positions() + 1).clamp_(max=self.order - self.pruned_orders)
+        shorter = arc_orders(self._longest_arcs(text)) < expected
         return text.filter(shorter.index_fill_(0, text.starts, False)).lengths == 0
 
     def _score_batch(self, sentences: Ragged) -> Tensor:

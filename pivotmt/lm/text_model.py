@@ -47,7 +47,9 @@ class TextLanguageModel:
     ) -> "TextLanguageModel":
         """`settings` overrides keys of conf/, as in {"tokenizer.split_hyphens": True}."""
         _check_lines(lines)
-        config = load_config({**(settings or {}), **({} if order is None else {"lm.order": order})})
+        # The pruning that costs a translator nothing does cost perplexity, so here it must be asked for.
+        whole = {"lm.prune": (), "lm.prune_from": 0}
+        config = load_config({**whole, **(settings or {}), **({} if order is None else {"lm.order": order})})
         lm_settings = build(LMSettings, config["lm"], "lm")
         if tokenized:
             tokenizer = Tokenizer.whitespace()
@@ -65,9 +67,10 @@ class TextLanguageModel:
         if path.is_dir():
             loaded = storage.load(path, TextLanguageModel, device)
             return TextLanguageModel(Tokenizer.whitespace(), loaded.model) if tokenized else loaded
+        model = read_arpa(path, device)
         # A pipe can be read only once.
         tokenizer = Tokenizer.whitespace() if tokenized or not path.is_file() else _tokenizer_of_arpa(path)
-        return TextLanguageModel(tokenizer, read_arpa(path, device))
+        return TextLanguageModel(tokenizer, model)
 
     def save(self, folder: str | Path) -> None:
         storage.save(self, folder)

@@ -4,6 +4,7 @@ Occurrences are extracted by batches of sentences, and counted in shards by thei
 occurs in many shards, so their tallies are dealt again, by target, and the totals go back to the shards that differ.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -64,6 +65,8 @@ class _Builder:
         self.source, self.target = source.sentences, target.sentences
         self.settings, self.spill, self.device = settings, spill, source.device
         self.extractor = Extractor(self.source, self.target, links, len(source.vocabulary), settings.longest)
+        digits = map(re.compile(r"\d").search, source.vocabulary.words)
+        self.numbers = torch.tensor(list(map(bool, digits)), device=self.device)  # [V]
         frequencies = torch.bincount(self.source.values, minlength=len(source.vocabulary))
         most = piece_count(len(self.source.values) * _TOKEN_BYTES, self.device)
         self.shard_of_word, bounds = first_word_shards(frequencies, most)
@@ -88,11 +91,9 @@ class _Builder:
         return width
 
     def count(self) -> Smoothing:
-        pruned_counts = torch.tensor(self.settings.pruned_counts(len(self.source.values)), device=self.device)
-
         def work(shard: int) -> tuple[Tensor, tuple[Report, Tensor]]:
             found = self.occurrences.get(shard)
-            own = count_shard(found, self.source.values, self.words[shard], pruned_counts, self.settings)
+            own = count_shard(found, self.source.values, self.words[shard], self.settings)
             self.counted[shard] = self.spill.put([own.sources.keys, own.tally.totals(), *own.pairs.columns])
             report = own.tally.report(shard, own.pairs.targets)
             return own.pairs_by_count, self.reports.deal(report, (report.keys >> 32) % len(self.words))
@@ -118,7 +119,7 @@ class _Builder:
             counted = CountedPairs(*columns)
             totals = take(self.corrections.get(shard).applied_to(totals), counted.targets)
             pairs = score_pairs(counted, totals, smoothing, self.target.values, width)
-            extra = fallback_pairs(pairs, self.words[shard], self.extractor.lexicon, self.settings)
+            extra = fallback_pairs(pairs, self.words[shard], self.numbers, self.extractor.lexicon, self.settings)
             best = Pairs.concatenate([pairs, extra] if len(extra) else [pairs]).best(self.settings.keep)
             return FinishedShard.of(PhraseTrie(keys, self.settings.longest), best, self.settings.longest)
 

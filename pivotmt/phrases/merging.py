@@ -13,7 +13,7 @@ from pivotmt.tensors.segments import expand_ranges, take
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.tensors.workers import parallel_map
 
-_REMEDY = "prune it harder, as with phrases.prune=[0,1,1,2] and phrases.prune_from=0, or lower phrases.longest"
+_REMEDY = "prune it harder, as with phrases.prune_from=0, phrases.prune_words=4 and phrases.prune_count=2"
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,9 @@ class PhraseSettings:
     reordering: str
     reordering_smoothing: float
     keep: int | None
-    prune: tuple[int, ...]
-    prune_from: int
+    prune_from: int | None
+    prune_count: int
+    prune_words: int
     lexical_fallback: int
 
     def __post_init__(self) -> None:
@@ -27,14 +28,13 @@ class PhraseSettings:
         require(self.reordering in names, "phrases.reordering", self.reordering, "one of " + ", ".join(names))
         require(self.reordering_smoothing > 0, "phrases.reordering_smoothing", self.reordering_smoothing, "above 0")
         require(self.keep is None or self.keep > 0, "phrases.keep", self.keep, "at least 1, or null")
-        require(all(count >= 0 for count in self.prune), "phrases.prune", self.prune, "counts of at least 0")
-        require(self.prune_from >= 0, "phrases.prune_from", self.prune_from, "at least 0")
+        require((self.prune_from or 0) >= 0, "phrases.prune_from", self.prune_from, "at least 0, or null")
+        require(self.prune_count >= 1, "phrases.prune_count", self.prune_count, "at least 1")
+        require(self.prune_words >= 3, "phrases.prune_words", self.prune_words, "at least 3")
         require(self.lexical_fallback >= 0, "phrases.lexical_fallback", self.lexical_fallback, "at least 0")
 
-    def pruned_counts(self, tokens: int) -> list[int]:
-        """By source length from 0, the highest count of a pair that is dropped from a corpus of this size."""
-        counts = self.prune if self.prune and tokens >= self.prune_from else (0,)
-        return [0, *counts, *counts[-1:] * self.longest]
+    def prunes(self, source_tokens: int) -> bool:
+        return self.prune_from is not None and source_tokens >= self.prune_from
 
     @property
     def reordering_model(self) -> ReorderingModel | None:

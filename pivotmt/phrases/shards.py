@@ -42,10 +42,8 @@ class CountedShard:
     pairs_by_count: Tensor  # [6] how many pairs were seen 0 to 4 times, and more often
 
 
-def count_shard(
-    found: Occurrences, source: Tensor, words: range, pruned_counts: Tensor, settings: PhraseSettings
-) -> CountedShard:
-    # source: [tokens]; pruned_counts: [longest + 1] by source length, the highest count that is dropped
+def count_shard(found: Occurrences, source: Tensor, words: range, settings: PhraseSettings) -> CountedShard:
+    # source: [tokens] the corpus
     trie, sources = _name_sources(found, source, words, settings.longest)
     keys, targets, target_counts = torch.unique(found.target_key, return_inverse=True, return_counts=True)
     pairs, pair = count_pairs(sources, targets)
@@ -55,10 +53,11 @@ def count_shard(
     source_partners = torch.bincount(pairs.sources, minlength=len(trie)).int()
 
     examples = typical_occurrences(found.links, pair, len(pairs))
-    wanted = pairs.counts > take(pruned_counts, take(found.source_length, examples).int())
-    if settings.lexical_fallback:
-        wanted &= ~take(found.loses_a_word, examples)
-    kept = where_true(wanted)
+    unwanted = take(found.loses_a_word, examples) & (settings.lexical_fallback > 0)
+    if settings.prunes(len(source)):
+        long = take(found.source_length + found.target_length, examples) >= min(settings.prune_words, 255)
+        unwanted |= long & (pairs.counts <= settings.prune_count)
+    kept = where_true(~unwanted)
     reordering = torch.zeros(len(kept), 0, device=source.device)
     if model := settings.reordering_model:
         by_source = model.condition == "f"
@@ -99,12 +98,16 @@ def score_pairs(pairs: CountedPairs, target_totals: Tensor, smoothing: Smoothing
     return Pairs(pairs.sources, words, scores, pairs.reordering, pairs.links, pairs.counts.float())
 
 
-def fallback_pairs(pairs: Pairs, words: range, lexicon: Lexicon, settings: PhraseSettings) -> Pairs:
-    """One-word pairs for a shard's words that have links but no pair. Word probabilities stand in for all scores."""
+def fallback_pairs(pairs: Pairs, words: range, numbers: Tensor, lexicon: Lexicon, settings: PhraseSettings) -> Pairs:
+    """One-word pairs for a shard's words that have links but no pair. Word probabilities stand in for all scores.
+
+    Words that the [V] mask `numbers` marks get none: a copy is right, and a guess from stray links is not.
+    """
     own = slice(*torch.searchsorted(lexicon.keys, lexicon.keys.new_tensor([words.start, words.stop]) << 32).tolist())
     source, target = lexicon.keys[own] >> 32, (lexicon.keys[own] & 0xFFFFFFFF).int()
     phrase = source - words.start + 1
     lacking = take(torch.bincount(pairs.sources, minlength=len(words) + 1), phrase) == 0
+    lacking &= ~take(numbers, source)
     rows = where_true((source != NULL) & (target != NULL) & lacking & (settings.lexical_fallback > 0))
     targets = pad(take(target, rows)[:, None], (0, pairs.targets.shape[1] - 1))
     scores = take(lexicon.probabilities[own], rows).log().repeat_interleave(2, dim=1)

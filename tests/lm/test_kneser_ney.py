@@ -143,6 +143,17 @@ def test_a_pruned_model_holds_the_frequent_ngrams_and_sums_to_one(prune, device,
     assert (every_step(lm)[0].exp().sum(1) - 1).abs().max() < 1e-5
 
 
+def test_only_a_large_text_is_pruned_and_its_model_still_knows_it(device):
+    text = Text.from_tokens(CORPORA["estimated discounts"], device)
+    tokens = len(text.sentences.values)
+    whole, pruned = (estimate(text, LMSettings(5, (0, 0, 0, 1), size)) for size in (tokens + 1, tokens))
+    assert whole.counts == estimate(text, LMSettings(5)).counts
+    assert pruned.counts[:3] == whole.counts[:3]
+    assert pruned.counts[3] < whole.counts[3]
+    assert pruned.has_seen(text.sentences).all()
+    assert not pruned.has_seen(Text.from_tokens([["w0"] * 9 + ["new"]], device).in_vocabulary(text.vocabulary)).any()
+
+
 def test_a_model_beyond_the_budget_is_refused_with_the_remedy(device, monkeypatch):
     monkeypatch.setattr(memory, "_held_bytes", lambda _: memory.GIGABYTE - 100_000)
     with memory.memory_budget({"memory": 1}):

@@ -178,10 +178,11 @@ def test_rare_pairs_go_from_a_large_corpus_and_the_rest_keep_their_scores(device
     corpus = encode(random_corpus(3), device)
     tokens = len(corpus[0].sentences.values)
     whole, pruned = (
-        build_table(*corpus, settings_of(keep=None, prune=[0, 2, 1], prune_from=size)) for size in (tokens + 1, tokens)
+        build_table(*corpus, settings_of(keep=None, prune_from=size, prune_count=2, prune_words=4))
+        for size in (tokens + 1, tokens)
     )
-    everything, limits = all_entries(whole), {1: -1, 2: 2, 3: 1, 4: 1, 5: 1}
-    expected = {pair: entry for pair, entry in everything.items() if entry["count"] > limits[len(pair[0])]}
+    everything = all_entries(whole)
+    expected = {(f, e): entry for (f, e), entry in everything.items() if entry["count"] > 2 or len(f + e) < 4}
     assert 0 < len(expected) < len(everything)
     assert all_entries(pruned) == expected
     prefixes = {source[:length] for source, _ in expected for length in range(len(source) + 1)}
@@ -243,7 +244,7 @@ def test_lexical_weights_of_any_pairs(device):
         ("longest", 8),
         ("longest", 0),
         ("keep", 0),
-        ("prune", [0, -1]),
+        ("prune_words", 2),
         ("reordering", "msd"),
         ("reordering_smoothing", 0),
         ("smoothing", "x"),
@@ -258,3 +259,10 @@ def test_a_word_that_is_never_linked_is_not_dropped_silently(device):
     corpus = [(["bonjour", "."], ["hello", "."], [(1, 1)]), (["oui", "."], ["yes", "."], [(0, 0), (1, 1)])]
     table = build_table(*encode(corpus, device), settings_of())
     assert [entry["target"] for entry in table.entries(["bonjour", "."])] == [["hello", "."]]
+
+
+def test_a_number_without_a_phrase_gets_no_guess(device):
+    corpus = [(["40", "sacs", "٤٠"], ["ephah"], [(0, 0), (1, 0), (2, 0)]), (["2"], ["two"], [(0, 0)])]
+    table = build_table(*encode(corpus, device), settings_of())
+    found = {word: [entry["target"] for entry in table.entries([word])] for word in ("40", "٤٠", "sacs", "2")}
+    assert found == {"40": [], "٤٠": [], "sacs": [["ephah"]], "2": [["two"]]}
