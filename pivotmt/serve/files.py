@@ -53,7 +53,8 @@ class Files:
 
     async def read(self, upload: Upload, *, keep_markup: bool) -> list[Slot]:
         """The file's paragraphs, as `translate` finds them in a folder's documents."""
-        if upload.suffix not in SUFFIXES and b"\0" in upload.contents:
+        # Text under any name, such as news.fr, may be read; but a .csv or .json could not be given back whole.
+        if upload.suffix not in SUFFIXES and (keep_markup or b"\0" in upload.contents):
             raise invalid(f"file format not supported; send one of {', '.join(SUFFIXES)}")
         if not upload.contents:
             raise invalid("empty file")

@@ -7,7 +7,7 @@ import socket
 from collections.abc import AsyncIterator
 
 from pivotmt.serve.outline import Outline
-from pivotmt.serve.refusals import Refusal, fault, invalid, too_long
+from pivotmt.serve.refusals import Refusal, crowded, fault, invalid, too_long
 from pivotmt.serve.service import Service, all_pieces, by_outline
 
 ERROR = "\terror: "  # no translation starts with white space
@@ -44,17 +44,17 @@ class LineSocket:
         limit = self.service.settings.connections
         if len(self._clients) >= 2 * limit:
             return writer.transport.abort()
-        client = asyncio.create_task(self._serve(reader, writer, crowded=len(self._clients) >= limit))
+        client = asyncio.create_task(self._serve(reader, writer, is_full=len(self._clients) >= limit))
         self._clients.add(client)
         client.add_done_callback(self._clients.discard)
 
-    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, crowded: bool) -> None:
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, is_full: bool) -> None:
         # A simple client sends all its lines before it reads any.
         writer.transport.set_write_buffer_limits(self.service.settings.body_bytes)
         try:
             try:
-                if crowded:
-                    raise Refusal(503, "The server is busy: it has too many connections; try again shortly")
+                if is_full:
+                    raise crowded()
                 await self._converse(reader, writer)
             except Refusal as refusal:
                 writer.write(f"{ERROR}{refusal}\n".encode())

@@ -1,9 +1,11 @@
 """The models on offer, and what the server asks of them."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pivotmt.decode import Beam
+from pivotmt.errors import InputError
 from pivotmt.serve.languages import Language, detect, named, public_code
 from pivotmt.serve.refusals import Refusal
 from pivotmt.systems.phrase_based import PhraseBased
@@ -67,8 +69,9 @@ class Catalogue:
         """Have the tables, patterns and indexes that are made on first use made now."""
         for model in self.models:
             line = " ".join(model.source.vocabulary.words[-20:]).capitalize() + ". Qzx, 12."
-            model.translate(model.sentences(line))
-            Choices(model, 1, explain=True)([line])
+            with contextlib.suppress(InputError):  # a model may want factors in its input
+                model.translate(model.sentences(line))
+                Choices(model, 1, explain=True)([line])
             detect(line, self.languages)
             named(model.source.code, self.languages)
 

@@ -22,6 +22,10 @@ def too_long(size: int, limit: int) -> Refusal:
     return invalid(f"request ({size}) exceeds text limit ({limit})")
 
 
+def crowded() -> Refusal:
+    return Refusal(503, "The server is busy: it has too many connections; try again shortly")
+
+
 def fault(error: BaseException) -> Refusal:
     """Log where our own code failed, without the error's message, which may hold a client's text."""
     frames = "".join(traceback.format_tb(error.__traceback__))

@@ -16,7 +16,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from pivotmt.serve import libretranslate, page
 from pivotmt.serve.guard import Guard, error_response, turn_away
-from pivotmt.serve.refusals import Refusal
+from pivotmt.serve.refusals import crowded
 from pivotmt.serve.service import Service
 from pivotmt.serve.settings import ServerSettings
 
@@ -65,8 +65,8 @@ async def _as_json(_: Request, error: Exception) -> Response:
     return error_response(error.status_code, error.detail, dict(error.headers or {}))
 
 
-async def _crowded(_: Scope, receive: Receive, send: Send) -> None:
-    await turn_away(Refusal(503, "The server is busy: it has too many connections; try again shortly"), receive, send)
+async def _no_room(_: Scope, receive: Receive, send: Send) -> None:
+    await turn_away(crowded(), receive, send)
 
 
 class _Connection(H11Protocol):
@@ -85,7 +85,7 @@ class _Connection(H11Protocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         if len(self.connections) > self.limits.connections and not self._make_room():
-            self.app = _crowded
+            self.app = _no_room
             if len(self.connections) > 2 * self.limits.connections:
                 transport.abort()
 

@@ -129,6 +129,7 @@ def test_bad_files_are_named(serve):
     for file, message in [
         (("a.txt", b"ok\ncaf\xe9"), "a.txt, line 2: this is not utf-8 text; save it as UTF-8"),
         (("a.png", b"\x89PNG\0"), "file format not supported"),
+        (("a.csv", b"chat,chien"), "file format not supported"),
         (("a.txt", b""), "empty file"),
         (("a.txt", b"chat " * 9), "exceeds text limit (20)"),
         (None, "missing file parameter"),

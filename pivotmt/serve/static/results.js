@@ -3,6 +3,8 @@
 import { byId, fill, make, roving, withSpans } from "./elements.js";
 import { locate, showPhrases } from "./phrases.js";
 
+const CONTEXT_PIXELS = 30; // shown above the selected sentence's pivot text
+
 function withNewWordsInBold(text, best) {
   const unused = best.split(" ");
   return text.split(/( )/).map((word) => {
@@ -83,7 +85,10 @@ export class Results {
   showSentence(number) {
     const count = this.sentences.length;
     byId("place").textContent = count > 1 ? `sentence ${number + 1} of ${count}; select another in the translation` : "";
-    for (const spans of this.pivotSpans) spans.forEach((span, own) => span.classList.toggle("current", own === number));
+    for (const spans of this.pivotSpans) {
+      spans.forEach((span, own) => span.classList.toggle("current", own === number));
+      spans[number].parentElement.scrollTop = spans[number].offsetTop - CONTEXT_PIXELS;
+    }
     showPhrases(this.sentences[number].source, this.translations[number], this.language);
   }
 }
