@@ -1,12 +1,17 @@
 import json
+import math
 import shutil
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, make_dataclass
+from functools import partial
+from unittest.mock import Mock
 
 import pytest
 import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
+from pivotmt.storage.tensor_files import FILES_OF_PARTS
 
 
 @storage.stored("test-leaf", part=True)
@@ -105,3 +110,59 @@ def test_newer_formats_and_other_kinds_are_named(tree, device, tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"pivotmt_format": storage.FORMAT_VERSION + 1}))
     with pytest.raises(InputError, match="newer model format"):
         storage.load(tmp_path, Tree, device)
+
+
+def test_a_damaged_model_can_be_saved_over(tree, device, tmp_path):
+    storage.save(tree, tmp_path)
+    (tmp_path / "manifest.json").write_bytes(b"")
+    storage.save(tree, tmp_path)
+    assert storage.load(tmp_path, Tree, device).notes == tree.notes
+
+
+def test_a_change_deep_in_a_large_tensor_is_found_and_never_gets_new_checksums(tmp_path, monkeypatch):
+    cpu = torch.device("cpu")
+    storage.save(Leaf(torch.zeros(1 << 18, device=cpu), []), tmp_path / "model")
+    (path,) = tmp_path.glob("model/*.safetensors")
+    with path.open("r+b") as file:
+        file.seek(1 << 19)
+        file.write(b"\x01")
+    loaded = storage.load(tmp_path / "model", Leaf, cpu)
+    monkeypatch.setattr("os.link", Mock(side_effect=OSError("another file system")))
+    monkeypatch.setattr("pivotmt.storage.reading.FILES_OF_PARTS", {loaded: FILES_OF_PARTS[loaded]})
+    copy = partial(storage.save, loaded, tmp_path / "copy")
+    for check in (partial(storage.verify, tmp_path / "model"), storage.verify_loaded, copy):
+        with pytest.raises(InputError, match=f"{path.name} has changed"):
+            check()
+    assert not (tmp_path / "copy").exists()
+    del FILES_OF_PARTS[loaded]
+
+
+def test_a_later_release_may_add_a_field(device, tmp_path):
+    def release(*fields):
+        return storage.stored("test-growing", part=True)(make_dataclass("Growing", fields, frozen=True, eq=False))
+
+    first = release("values")
+    storage.save(first(torch.ones(2, device=device)), tmp_path / "first")
+    second = release(("added", torch.Tensor, field(default=torch.zeros(2, device=device), kw_only=True)), "values")
+    storage.save(storage.load(tmp_path / "first", second, device), tmp_path / "second")
+    again = storage.load(tmp_path / "second", second, device)
+    assert (again.added.tolist(), again.values.tolist()) == ([0, 0], [1, 1])
+    with pytest.raises(InputError, match=r"newer release.*'added'"):
+        storage.load(tmp_path / "second", release("values"), device)
+
+
+def test_the_manifest_is_plain_json_whose_layout_may_change(device, tmp_path):
+    storage.save(Tree((), {"limit": -math.inf}), tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_bytes(), parse_constant=pytest.fail)
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest, indent=4), encoding="utf-8-sig", newline="\r\n")
+    assert storage.load(tmp_path, Tree, device).notes == {"limit": -math.inf}
+
+
+def test_saves_and_loads_at_once_see_whole_models(device, tmp_path):
+    def save_and_load(number):
+        storage.save(Tree((Leaf(torch.full((9,), number, device=device), []),), {"number": number}), tmp_path)
+        loaded = storage.load(tmp_path, Tree, device)
+        return loaded.leaves[0].values.tolist() == [loaded.notes["number"]] * 9
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(save_and_load, range(20)))

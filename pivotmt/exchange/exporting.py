@@ -114,7 +114,7 @@ def _write_leg(leg: PhraseBased, draft: Path, home: Path) -> None:
     if re.search(r"[\s#]", str(home)):
         logger.warning("moses.ini cannot hold a path with a space or #, so run Moses from inside %s", home)
         home = Path()
-    if leg.processing.guesser:
+    if leg.processing.guesses:
         logger.info("%s-%s: Moses will copy the unknown words that the model guesses", leg.source, leg.target)
     write_moses_table(leg.model.table, draft / PHRASE_TABLE, draft / REORDERING_TABLE)
     features = {name: kind for kind, name in PLAIN_KINDS.items()}

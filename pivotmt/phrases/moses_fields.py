@@ -1,5 +1,6 @@
 """The fields of Moses' text tables, parsed for a block of lines at a time."""
 
+import functools
 import itertools
 import math
 import re
@@ -66,22 +67,24 @@ def _split_fields(text: bytes) -> list[Field]:
     return fields
 
 
+def _attempt(path: str | Path, parse: Callable[[list[Field]], Parsed], block: tuple[int, bytes]) -> list[Parsed]:
+    """A block that fails is halved until the line is found."""
+    first, text = block
+    try:
+        fields = _split_fields(text)
+        return [parse(fields)] if len(fields[0].firsts) else []
+    except LineError as error:
+        lines = text.split(b"\n")[:-1]
+        if len(lines) == 1:
+            raise InputError(f"{display_name(path)}, line {first}: {error}") from None
+    half = len(lines) // 2
+    upper, lower = (b"\n".join([*part, b""]) for part in (lines[:half], lines[half:]))
+    return _attempt(path, parse, (first, upper)) + _attempt(path, parse, (first + half, lower))
+
+
 def parse_blocks(path: str | Path, parse: Callable[[list[Field]], Parsed]) -> Iterator[Parsed]:
     """`parse` of each block of a file, leaving out blank lines. It sees the file's first line before any other."""
-
-    def attempt(block: tuple[int, bytes]) -> list[Parsed]:
-        first, text = block
-        try:
-            fields = _split_fields(text)
-            return [parse(fields)] if len(fields[0].firsts) else []
-        except LineError as error:
-            lines = text.split(b"\n")[:-1]
-            if len(lines) == 1:
-                raise InputError(f"{display_name(path)}, line {first}: {error}") from None
-        half = len(lines) // 2
-        upper, lower = (b"\n".join([*part, b""]) for part in (lines[:half], lines[half:]))
-        return attempt((first, upper)) + attempt((first + half, lower))
-
+    attempt = functools.partial(_attempt, path, parse)
     blocks = LineReader(path).blocks()
     yield from next(filter(None, map(attempt, blocks)), [])
     yield from itertools.chain.from_iterable(parallel_map(attempt, blocks, torch.device("cpu")))

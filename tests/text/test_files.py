@@ -138,3 +138,13 @@ def test_impossible_outputs_are_refused(tmp_path):
         check_output(tmp_path)
     with pytest.raises(InputError, match="there is no folder"):
         check_output(tmp_path / "absent" / "out")
+
+
+def test_a_writer_leaves_the_draft_of_one_that_is_at_work(tmp_path):
+    def lines():
+        yield "first"
+        write_lines(tmp_path / "out", ["inner"])
+        yield "second"
+
+    write_lines(tmp_path / "out", lines())
+    assert [read_lines(path) for path in tmp_path.iterdir()] == [["first", "second"]]
