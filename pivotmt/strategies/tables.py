@@ -15,10 +15,11 @@ from pivotmt.phrases.triangulation import TriangulationSettings, triangulate
 from pivotmt.settings import require
 from pivotmt.strategies.corpora import Bitext, matched_corpus, translated_corpus
 from pivotmt.strategies.request import Request
-from pivotmt.systems.data import AlignedCorpus
+from pivotmt.systems.data import AlignedCorpus, DevSet
 from pivotmt.systems.extra_features import extra_features
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.training import Stopwatch, initial_model, train_reranker
+from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import UNKNOWN, Text
@@ -110,7 +111,16 @@ class TableBuilder:
 
     def add_real_and_translated_pairs(self) -> None:
         beam = Beam.of(self.request.settings(SyntheticSettings).beam)
-        self._add_corpora({"direct": self._real_pairs(), **self._translated_pairs(beam)})
+        groups = {"direct": self._real_pairs(), **self._translated_pairs(beam)}
+        self._dev_set()
+        self._add_corpora(groups)
+
+    def _dev_set(self) -> DevSet | None:
+        """Making it is the last use of the reversed legs, whose tables are as large as the legs' own."""
+        dev = self.request.dev
+        self.request.reversed_legs.forget()
+        release_freed_memory()
+        return dev
 
     def _add_corpora(self, groups: dict[str, list[Bitext]]) -> None:
         """A table for each group. All are aligned together, so that a small direct corpus gains from the others."""
@@ -161,18 +171,16 @@ class TableBuilder:
     def system(self, good_enough: float | None = None) -> PhraseBased:
         request, first, last = self.request, self.routes[0][0], self.routes[0][-1]
         overlap = {_path_name(legs): _pivot_overlap(legs) for legs in self.paths}
-        dev = request.dev
-        request.reversed_legs.forget()
+        dev = self._dev_set()
         components = _named_apart([component for component in self.components if len(component.table)])
         if not components:
             raise InputError("the legs have no pivot phrase in common; check that each model's languages are as named")
         parts = [
             {"name": part.name, "phrase_pairs": len(part.table), "weight": round(part.weight, 3)} for part in components
         ]
+        self.components.clear()
         with self.watch.stage("mixing"):
             table = mix(components, self.settings.keep, good_enough) if len(components) > 1 else components[0].table
-        self.components.clear()
-        del components
         # Legs of one experiment have equal LMs; legs trained apart each bring their own.
         lms = {
             (*lm.counts, frozenset(lm.vocabulary.words)): lm
@@ -185,7 +193,7 @@ class TableBuilder:
             class_lms=request.training.model.class_lms or self.settings.class_lms,
         )
         restorer = Restorer.merge([legs[-1].processing.restorer for legs in self.routes])
-        processing = dataclasses.replace(first.processing, target=last.processing.target, restorer=restorer)
+        processing = first.processing.into(table, last.processing.target, restorer)
         reranker = train_reranker(self.corpus, request.training, self.watch)
         record = {
             "strategy": request.name,

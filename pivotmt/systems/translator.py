@@ -16,6 +16,7 @@ from pivotmt.settings import require
 from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.systems.data import DevSet
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.tensors import ranks
 
 if TYPE_CHECKING:
     from pivotmt.systems.glossary import Glossary
@@ -107,7 +108,7 @@ class Translator(ABC):
         return with_glossary(self, glossary)
 
     def save(self, folder: str | Path) -> None:
-        storage.save(self, folder)
+        ranks.on_first(lambda: storage.save(self, folder))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.source} to {self.target}>"
