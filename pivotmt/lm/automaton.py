@@ -27,7 +27,6 @@ def build_automaton(vocabulary: Vocabulary, known: Tensor, orders: list[Ngrams])
     counts = [int(known.sum()), *map(len, orders[1:])]
     bigrams = _bigram_gains(orders)
     first_states, states, keys, arcs = _connect(orders)
-    release_freed_memory()
     words = len(vocabulary)
     return LanguageModel(
         vocabulary=vocabulary,
@@ -57,7 +56,7 @@ def _connect(orders: list[Ngrams]) -> tuple[list[int], Tensor, Tensor, Tensor]:
     for order, outputs in enumerate(zip(keys.split(sizes), arcs.split(sizes), strict=True), 1):
         is_state = masks.pop(0) if masks else None
         below = _connect_order(order, orders.pop(0), is_state, first_states[order], below, (states, *outputs))
-        release_freed_memory()
+        release_freed_memory(keys.nbytes)
     return first_states, states, keys, arcs
 
 

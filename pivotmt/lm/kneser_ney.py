@@ -54,7 +54,7 @@ def estimate(text: Text, settings: LMSettings) -> LanguageModel:
     pruned_counts = settings.pruned_counts(len(text.sentences.values))
     with Spill(text.device) as spill:
         known, orders = _estimate_ngrams(text, pruned_counts, spill)
-    release_freed_memory()
+    release_freed_memory(tokens * _TOKEN_BYTES)
     model = build_automaton(text.vocabulary, known, orders)
     return dataclasses.replace(model, pruned_orders=sum(map(bool, pruned_counts)))
 

@@ -87,8 +87,13 @@ def _held_bytes(device: torch.device) -> int:
     return int(usage.rss - getattr(usage, "shared", 0))  # mapped files can give their pages up
 
 
-def release_freed_memory() -> None:
-    """Give back the pages that glibc keeps. Between stages they are holes, too small for what comes next."""
+def release_freed_memory(about: int = GIGABYTE) -> None:
+    """Give back the pages that glibc keeps. Between stages they are holes, too small for what comes next.
+
+    They cost time to get again, so they stay when little was freed: `about` is its size in bytes.
+    """
+    if about < GIGABYTE // 10:
+        return
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
