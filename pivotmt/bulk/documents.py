@@ -1,9 +1,11 @@
 """Which files of a folder are documents, and the text of each."""
 
+import itertools
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,8 +89,11 @@ def read(source: Path, encoding: str, layout: Layout) -> Iterator[list[Slot]]:
     return blocks_of([line for paragraph in paragraphs for line in ("", paragraph)][1:], "lines")
 
 
-def _text_lines(path: str, encoding: str) -> Iterable[str]:
-    for number, line in enumerate(iter_lines(path, encoding), 1):
+def _text_lines(path: str, encoding: str) -> Iterator[str]:
+    """Accents are composed, so that widths do not depend on them. In a file without any LF, CR ends the lines."""
+    lines = iter_lines(path, encoding)
+    first = list(itertools.islice(lines, 2))
+    for number, line in enumerate(first[0].split("\r") if len(first) == 1 else itertools.chain(first, lines), 1):
         if "\0" in line:
             raise InputError(f"{path}, line {number}: this is binary data, or UTF-16; give --encoding if it is text")
-        yield line
+        yield unicodedata.normalize("NFC", line)

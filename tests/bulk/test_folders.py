@@ -66,6 +66,12 @@ def test_documents_keep_their_names_and_paragraphs_and_share_a_batch(model, call
     assert len(calls) == 1
 
 
+def test_line_ends_and_accents_as_other_systems_save_them(model):
+    put({"old-mac.txt": f"{FRENCH}\r\r{FRENCH}\r", "stray.txt": "Vieux\rchat\n\n", "nfd.txt": "Zoe\u0308"})
+    translate_folder(model, IN, OUT)
+    assert written() == {"old-mac.txt": f"{ENGLISH}\n\n{ENGLISH}\n", "stray.txt": "Old cat\n\n", "nfd.txt": "Zoë\n"}
+
+
 @pytest.mark.parametrize(("suffix", "archive"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
 def test_a_long_packed_document_spans_batches(model, suffix, archive, small_batches, calls, monkeypatch):
     monkeypatch.setattr(layout, "BLOCK_CHARACTERS", 200)
