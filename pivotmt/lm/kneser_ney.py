@@ -14,7 +14,8 @@ from pivotmt.lm.counting import CountedText, Piece
 from pivotmt.lm.model import LanguageModel, with_boundaries
 from pivotmt.lm.ngrams import HIGHEST_ORDER, LN_10, LOG10_NEVER, Ngrams
 from pivotmt.settings import require
-from pivotmt.tensors.memory import release_freed_memory, require_room
+from pivotmt.tensors import ranks
+from pivotmt.tensors.memory import has_room, release_freed_memory, require_room
 from pivotmt.tensors.segments import segment_sum, take, where_true
 from pivotmt.tensors.spill import Spill
 from pivotmt.text.vocabulary import MOST_TOKENS, START, UNKNOWN, Text
@@ -46,26 +47,39 @@ class LMSettings:
 
 
 def estimate(text: Text, settings: LMSettings) -> LanguageModel:
+    pruned_counts = settings.pruned_counts(len(text.sentences.values))
+    with Spill(text.device) as spill:
+        known, orders = _smooth_all(_count(text, pruned_counts, spill), pruned_counts)
+    release_freed_memory(len(text.sentences.values) * _TOKEN_BYTES)
+    model = build_automaton(text.vocabulary, known, orders)
+    return dataclasses.replace(model, pruned_orders=sum(map(bool, pruned_counts)))
+
+
+def require_room_to_estimate(text: Text, settings: LMSettings) -> None:
+    """Refuse, ahead of longer work, what `estimate` would refuse after it. Counts only if the answer is in doubt."""
+    at_most = bytes_to_build([len(text.sentences.values) + len(text)] * settings.order)
+    if not all(ranks.gather(has_room(at_most, text.device))):
+        with Spill(text.device) as spill:
+            _count(text, settings.pruned_counts(len(text.sentences.values)), spill)
+
+
+def _count(text: Text, pruned_counts: list[int], spill: Spill) -> CountedText:
     if not len(text):
         raise InputError("there is no text to estimate a language model from")
     if (tokens := len(text.sentences.values) + 2 * len(text)) > MOST_TOKENS:
         raise InputError(f"a language model is estimated from at most {MOST_TOKENS:,} tokens; use less text")
     require_room(tokens * _TOKEN_BYTES, text.device, f"a language model of {tokens:,} tokens", "use less text")
-    pruned_counts = settings.pruned_counts(len(text.sentences.values))
-    with Spill(text.device) as spill:
-        known, orders = _estimate_ngrams(text, pruned_counts, spill)
-    release_freed_memory(tokens * _TOKEN_BYTES)
-    model = build_automaton(text.vocabulary, known, orders)
-    return dataclasses.replace(model, pruned_orders=sum(map(bool, pruned_counts)))
-
-
-def _estimate_ngrams(text: Text, pruned_counts: list[int], spill: Spill) -> tuple[Tensor, list[Ngrams]]:
     counted = CountedText(with_boundaries(text.sentences).values, len(text.vocabulary), pruned_counts, spill)
-    sizes, known = counted.kept(), counted.known
+    sizes = counted.kept()
     require_room(bytes_to_build(sizes), text.device, f"a language model of {sum(sizes):,} n-grams", _REMEDY)
+    return counted
+
+
+def _smooth_all(counted: CountedText, pruned_counts: list[int]) -> tuple[Tensor, list[Ngrams]]:
+    known, device = counted.known, counted.device
     known[UNKNOWN] = known[START] = True
-    uniform = torch.full((1,), 1 / (int(known.sum()) - 1), device=text.device)
-    lower = _Smoothed(_empty_ngrams(1, text.device), uniform, None)
+    uniform = torch.full((1,), 1 / (int(known.sum()) - 1), device=device)
+    lower = _Smoothed(_empty_ngrams(1, device), uniform, None)
     orders = []
     for order, (pieces, extensions) in enumerate(counted.with_extensions()):
         lower = _smooth(counted, pieces, extensions, lower, pruned_counts[order])

@@ -69,12 +69,18 @@ def room_in_hand(device: torch.device) -> int:
     return budget_bytes(device) // _SHARE_IN_HAND
 
 
-def require_room(more: int, device: torch.device, what: str, remedy: str) -> None:
-    """Refuse what cannot be streamed, if so many bytes more cannot fit beside what the process holds."""
+def has_room(more: int, device: torch.device) -> bool:
+    """Whether so many bytes more fit beside what the process holds."""
     budget = budget_bytes(device)
     if _held_bytes(device) + more > budget // 2:
         release_freed_memory()
-    if (needed := _held_bytes(device) + more) > budget:
+    return _held_bytes(device) + more <= budget
+
+
+def require_room(more: int, device: torch.device, what: str, remedy: str) -> None:
+    """Refuse what cannot be streamed and cannot fit."""
+    if not has_room(more, device):
+        needed, budget = _held_bytes(device) + more, budget_bytes(device)
         limit = f"memory={_stated:g} allows" if _stated else f"{'the host' if device.type == 'cpu' else device} has"
         sizes = f"about {needed / GIGABYTE:.1f} GB in all, and {limit} {budget / GIGABYTE:.1f} GB"
         raise InputError(f"{what} needs {sizes}; {'raise memory, or ' if _stated else ''}{remedy}")

@@ -8,7 +8,7 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.lm import LanguageModel, LMSettings, estimate, write_arpa
+from pivotmt.lm import LanguageModel, LMSettings, estimate, require_room_to_estimate, write_arpa
 from pivotmt.tensors import memory, segments, shuffle, spill
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 from tests.lm.reference_lm import kneser_ney, parse_arpa, random_sentences, sentence_scores, stepped_scores, word_scores
@@ -159,7 +159,11 @@ def test_a_model_beyond_the_budget_is_refused_with_the_remedy(device, monkeypatc
     with memory.memory_budget({"memory": 1}):
         with pytest.raises(InputError, match=r"n-grams needs about 1.0 GB .* lm.prune="):
             train(CORPORA["estimated discounts"], 5, device)
-        assert train(CORPORA["estimated discounts"], 5, device, (0, 1)).order == 5
+        text = Text.from_tokens(CORPORA["estimated discounts"], device)
+        with pytest.raises(InputError, match="n-grams needs about"):
+            require_room_to_estimate(text, LMSettings(5))
+        require_room_to_estimate(text, LMSettings(5, (0, 1)))
+        assert estimate(text, LMSettings(5, (0, 1))).order == 5
 
 
 def test_a_unigram_model_by_hand(device):
