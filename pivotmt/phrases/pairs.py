@@ -8,6 +8,7 @@ from torch import Tensor
 
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie, ReorderingLayout
 from pivotmt.tensors.columns import Columns
+from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.segments import best_in_group, offsets_of, take
 from pivotmt.text.vocabulary import Vocabulary
 
@@ -49,6 +50,9 @@ def assemble_table(
     score_names: tuple[str, ...] = STANDARD_SCORES,
 ) -> PhraseTable:
     """A table of distinct pairs, which may come in any order. The pairs of one source phrase keep theirs."""
+    size = sum(column.nbytes for piece in pieces for column in piece.columns) if len(pieces) > 1 else 0
+    what = f"a table of {sum(map(len, pieces)):,} phrase pairs"
+    require_room(size, sources.keys.device, what, "keep fewer, with phrases.keep, phrases.prune_from or strategy.keep")
     pairs = Pairs.concatenate(pieces)
     if bool((pairs.sources.diff() < 0).any()):
         pairs = pairs.select(torch.sort(pairs.sources, stable=True).indices)
