@@ -9,9 +9,12 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from pivotmt.cli import process
+
+if TYPE_CHECKING:
+    from torch.distributed import Store
 
 _FAILED = 1
 _RESUME = "run the same command again to resume"
@@ -77,7 +80,14 @@ def run_together(command: Callable[[Callable[[str], None]], int]) -> int:
 
 def _gist(error: BaseException) -> str:
     """gloo's and NCCL's messages start with a place in their source, and go on with advice."""
-    return str(error).splitlines()[0].split("] ", 1)[-1].split(". ")[0]
+    return str(error).partition("\n")[0].split("] ", 1)[-1].split(". ")[0]
+
+
+def _connect() -> "Store":
+    from torch import distributed
+
+    store, _, _ = next(distributed.rendezvous("env://", timeout=datetime.timedelta(seconds=_MOST_SILENT_SECONDS)))
+    return distributed.PrefixStore(f"pivotmt-{os.environ['TORCHELASTIC_RESTART_COUNT']}", store)
 
 
 class _Company:
@@ -86,17 +96,11 @@ class _Company:
     def __init__(self, rank: int, count: int) -> None:
         self.rank, self.count, self.stderr = rank, count, sys.stderr
         self.speaking, self.claimed = threading.RLock(), False
+        self.store = _connect()
 
     def join(self) -> None:
-        from torch import distributed
-
         from pivotmt.tensors import ranks
 
-        def connect() -> "distributed.Store":
-            store, _, _ = next(distributed.rendezvous("env://", timeout=datetime.timedelta(minutes=5)))
-            return distributed.PrefixStore(f"pivotmt-{os.environ['TORCHELASTIC_RESTART_COUNT']}", store)
-
-        self.store = connect()
         signals, sender = socket.socketpair()
         sender.setblocking(False)
         # A handler would have to wait for the main thread, which may be deep in torch.
@@ -106,7 +110,7 @@ class _Company:
         stdout = os.dup(1)
         os.dup2(2, 1)  # some versions of gloo greet on standard output
         try:
-            ranks.join(connect(), self.rank, self.count)
+            ranks.join(_connect(), self.rank, self.count)  # it would block a connection that the watch shared
         finally:
             os.dup2(stdout, 1)
             os.close(stdout)

@@ -65,12 +65,14 @@ def launcher_errors(config: DictConfig) -> Iterator[None]:
         if name == "TerminatedWorkerError":
             remedy = "lower hydra.launcher.n_jobs if memory ran out"
             raise InputError(f"a job of the sweep was killed; {remedy}, and {resume}") from error
-        if name in ("UncompletedJobError", "FailedJobError", "FailedSubmissionError"):
+        if name == "UncompletedJobError":
             logs = str(config.hydra.launcher.submitit_folder).partition("%")[0]
-            first_line = str(error).strip().partition("\n")[0].rstrip(".:")
             raise InputError(
-                f"a job of the sweep failed ({first_line}); see the logs in {logs}, and {resume}"
+                f"a job of the sweep ended without a result; see the logs in {logs}, and {resume}"
             ) from error
+        if name == "FailedJobError":
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(f"a job of the sweep failed: {reason}; check the settings of hydra.launcher") from error
         if _kind(config) == "SlurmLauncher" and 'detect "srun"' in str(error):
             raise InputError("this machine has no Slurm; try the sweep here with hydra/launcher=local") from error
         raise

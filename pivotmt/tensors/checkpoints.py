@@ -60,7 +60,7 @@ def checkpoint(name: str, inputs: Any, make: Callable[[], Value], device: torch.
         kept = storage.load(place, _Checkpoint, device)
     if all(ranks.gather(kept is not None)) and kept:
         logger.info("resumed with the %s in %s", name, _folder)
-        return kept.value  # type: ignore[no-any-return]
+        return kept.value
     value = make()
     ranks.on_first(lambda: _keep(value, place))
     return value

@@ -125,4 +125,4 @@ def _broadcast(value: Item, sender: int) -> Item:
             carry(tensor)
         return value
     size = int(carry(torch.empty(1, dtype=torch.int64, device="cpu")))
-    return unpack(carry(torch.empty(size, dtype=torch.uint8, device="cpu")), carry)  # type: ignore[no-any-return]
+    return unpack(carry(torch.empty(size, dtype=torch.uint8, device="cpu")), carry)
