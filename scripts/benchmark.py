@@ -15,7 +15,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import bulk, decoding, documents, report, scale, sentences, training, usage
+from bench import bulk, decoding, documents, report, scale, sentences, serving, training, usage
 from bench.runner import Bench, Failure, Skip
 
 ROWS = {
@@ -34,6 +34,7 @@ ROWS = {
     "presets": usage.presets,
     "latency": usage.latency,
     "operations": usage.operations,
+    "serving": serving.serving,
     "folder": bulk.folder,
     "pipe": bulk.pipe,
     "casing": bulk.casing,

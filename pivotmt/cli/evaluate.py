@@ -5,7 +5,7 @@ import json
 import logging
 import unicodedata
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from pivotmt.cli import options
 from pivotmt.cli.tables import print_table, score_cells
@@ -69,7 +69,7 @@ def _compare_coding(names: list[str], texts: list[list[str]]) -> None:
             logger.warning(message, leanings[-1][1], one, leanings[0][1], other)
 
 
-def _change(text: str, form: str) -> int:
+def _change(text: str, form: Literal["NFC", "NFD"]) -> int:
     return abs(len(unicodedata.normalize(form, text)) - len(text))
 
 

@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.tgt,
         paths,
         exclude=arguments.exclude,
-        **({"dictionary": arguments.dictionary} if arguments.dictionary else {}),
+        dictionary=arguments.dictionary,
         encoding=arguments.encoding,
         device=arguments.device,
         settings=arguments.settings | {key: flag for key, flag in flags.items() if flag is not None},

@@ -16,8 +16,8 @@ COLUMNS = 3 * ORDER  # for each order: the hypothesis' n-grams, the reference's,
 class ReferenceCharacters:
     """The character n-grams of references that are spelt without white space."""
 
-    def __init__(self, references: Sequence[Ragged]) -> None:
-        self.references = [ReferenceNgrams([reference], ORDER) for reference in references]
+    def __init__(self, references: Sequence[Ragged], *, reused: bool = True) -> None:
+        self.references = [ReferenceNgrams([reference], ORDER, reused=reused) for reference in references]
 
     def statistics(self, hypotheses: Ragged, sentence: Tensor) -> Tensor:
         """[H, 18] int64, each hypothesis against the first of the references that suit it best."""

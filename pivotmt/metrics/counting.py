@@ -32,7 +32,8 @@ def bleu_statistics(metric: Any, references: Sides, systems: Sides) -> NDArray[n
         return Text.from_tokens([tokens(line.rstrip()) for line in lines], _HOST).sentences
 
     def count(sides: list[Ragged]) -> Tensor:
-        ngrams, sentence = ReferenceNgrams(sides[: len(references)]), torch.arange(len(sides[0]), device=_HOST)
+        ngrams = ReferenceNgrams(sides[: len(references)], reused=False)
+        sentence = torch.arange(len(sides[0]), device=_HOST)
         own = torch.stack([ngrams.statistics(side, sentence) for side in sides[len(references) :]])
         return torch.cat([own[..., [TOTALS.start, REFERENCE_LENGTH]], own[..., MATCHES], own[..., TOTALS]], dim=2)
 
@@ -43,7 +44,7 @@ def chrf_statistics(metric: Any, references: Sides, systems: Sides) -> NDArray[n
     """[systems, lines, 18]. sacreBLEU picks among references, since the last bit of a float may decide."""
 
     def count(sides: list[Ragged]) -> Tensor:
-        ngrams, sentence = ReferenceCharacters(sides[:1]), torch.arange(len(sides[0]), device=_HOST)
+        ngrams, sentence = ReferenceCharacters(sides[:1], reused=False), torch.arange(len(sides[0]), device=_HOST)
         return torch.stack([ngrams.statistics(side, sentence) for side in sides[1:]])
 
     each = np.stack([_in_blocks(_characters, count, [lines, *systems], metric.lowercase) for lines in references])

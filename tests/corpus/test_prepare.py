@@ -142,3 +142,13 @@ def test_the_python_interface(tmp_path, caplog):
 def test_aligned_sentences_are_safe_to_open_in_a_spreadsheet(command, tmp_path):
     paths = write(tmp_path / "a", ["=1+1 font 2."]), write(tmp_path / "b", ['"=1+1" is 2.'])
     assert command("sentalign", *paths).out == '\'=1+1 font 2.\t"""=1+1"" is 2."\n'
+
+
+def test_a_dictionary_decides_which_sentence_has_no_translation(command):
+    french, english = ["chat noir", "chien gris", "oiseau bleu"], ["black cat", "grey dog", "blue bird"]
+    terms = write(Path("terms.csv"), ["English,French", *map(",".join, zip(english, french, strict=True))])
+    options = ["--format", "sentences", "--set", "sentalign.largest_bead=2", "--filters", "none", *LANGUAGES]
+    for kept in ([0, 1], [0, 2], [1, 2]):
+        files = write(Path("a"), french), write(Path("b"), [english[place] for place in kept])
+        command("prepare", *files, *options, "--dictionary", terms, "-o", "out")
+        assert lines("out.fr") == [french[place] for place in kept]

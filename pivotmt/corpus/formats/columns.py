@@ -3,6 +3,7 @@
 import logging
 import re
 import statistics
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -99,11 +100,9 @@ def _cell(cells: list[str], column: int) -> str:
 def _text_columns(rows: Rows) -> list[int]:
     """Those that are neither ids nor occasional notes."""
     sample = [cells for _, cells in rows[:: len(rows) // _SAMPLE_ROWS + 1]]
-    counts = [
-        sum(_is_text(_cell(cells, column)) for cells in sample) for column in range(max(map(len, sample), default=0))
-    ]
-    filled = [column for column, count in enumerate(counts) if count]
-    return filled if len(filled) == 2 else [column for column in filled if 2 * counts[column] > max(counts)]
+    counts = Counter(column for cells in sample for column, cell in enumerate(cells) if _is_text(cell))
+    most = max(counts.values(), default=0)
+    return [column for column in sorted(counts) if len(counts) == 2 or 2 * counts[column] > most]
 
 
 def _is_text(cell: str) -> bool:

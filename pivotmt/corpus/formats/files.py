@@ -109,7 +109,7 @@ def refusing_damage(path: str, kind: str) -> Iterator[None]:
     except Exception as error:
         raise InputError(
             f"cannot read {path}: it is damaged, has a password, or is not {kind} "
-            f"({str(error) or type(error).__name__}); save it again"
+            f"({str(error)[:200] or type(error).__name__}); save it again"
         ) from error
 
 

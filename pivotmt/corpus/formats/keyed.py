@@ -108,7 +108,9 @@ def _whole(verses: list[str]) -> str:
 def join_keyed(names: Sequence[str], source: Keyed, target: Keyed) -> Pairs:
     left, right = _grouped(names[0], source), _grouped(names[1], target)
     if left.keys().isdisjoint(right):
-        examples = " and ".join(next((f"'{key}'" for key, text in side if text), "none") for side in (source, target))
+        examples = " and ".join(
+            next((f"'{key[:80]}'" for key, text in side if text), "none") for side in (source, target)
+        )
         raise InputError(
             f"{' and '.join(names)} share no id or verse (the first with text are {examples}); "
             "each line must start with the same reference, or id and tab, as its translation"

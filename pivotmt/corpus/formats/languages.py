@@ -70,6 +70,8 @@ def code_in(heading: str, languages: Languages) -> str | None:
         _subtags(text)[0] in known or side_of(text, languages) is not None
     ):
         return text
+    if len(text) >= 60:
+        return None
     found = re.fullmatch(r"(.+?) ?\((.+)\)|(?:text|term|sentence|source|target)[ _](.+)|(.+)[ _](?:text|term)", text)
-    parts = filter(None, found.groups() if found and len(text) < 60 else ())
+    parts = filter(None, found.groups() if found else ())
     return next(filter(None, (code_in(part, languages) for part in parts)), None)

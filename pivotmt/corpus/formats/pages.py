@@ -9,6 +9,10 @@ from pivotmt.corpus.material import one_line
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "iframe", "nav", "select", "rt", "rp", "del", "xml"}
+_UNSEEN_RUN = (
+    "ancestor::w:txbxContent or ancestor::w:del or ancestor::w:moveFrom or ancestor::w:rt"
+    " or w:rPr/w:vanish[not(@w:val='0' or @w:val='false' or @w:val='off')]"
+)
 _BLOCKS = set(
     """address article aside blockquote body button caption center dd details div dl dt fieldset figcaption figure
     footer form h1 h2 h3 h4 h5 h6 header hr legend li main ol p pre section summary table td th title tr ul""".split()  # noqa: SIM905
@@ -66,6 +70,7 @@ def read_docx(path: str) -> list[str]:
 
 def _word_paragraphs(body: Any) -> Iterator[str]:
     """Those in tables too, with tracked changes accepted. A text box is stored twice, and is left out."""
+    for page_break in body.xpath(".//w:br[@w:type]"):  # python-docx gives white space only for a plain break
+        page_break.attrib.clear()
     for paragraph in body.xpath(".//w:p[not(ancestor::w:txbxContent)]"):
-        runs = paragraph.xpath(".//w:r[not(ancestor::w:txbxContent or ancestor::w:del or ancestor::w:moveFrom)]")
-        yield "".join(run.text for run in runs)
+        yield "".join(run.text for run in paragraph.xpath(f".//w:r[not({_UNSEEN_RUN})]"))

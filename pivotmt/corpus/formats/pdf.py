@@ -5,19 +5,21 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, read_bytes, refusing_damage
 from pivotmt.corpus.material import one_line
 from pivotmt.errors import InputError
 from pivotmt.progress import track
-from pivotmt.text.patterns import compiled
+from pivotmt.text.patterns import UNSPACED_LETTER, compiled
 
 _MARGIN = 0.1  # the share of a page's height, at its top and bottom, where running heads and page numbers stand
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _NO_CHARACTER = re.compile(r"\(cid:\d+\)")
 _ENDS_SENTENCE = r"[\p{Sentence_Terminal}:…][\p{Pe}\p{Pf}\p{Pi}\"' ]*$"
 _BULLETS = "•◦▪‣"
+_UNSPACED = rf"[{UNSPACED_LETTER}\u3001-\u303f\uff01-\uff65]"  # with the punctuation of such scripts
+_MOST_LINES_TO_ORDER = 500  # finding a page's columns takes cubic time, so a fuller one is read from top to bottom
 _FULL_LINE = 40  # characters; a shorter last line ends a heading or an item
 
 
@@ -31,7 +33,7 @@ def read_pdf(path: str) -> list[str]:
     text = "\n".join(box.text for page in pages for box in page)
     letters = sum(map(str.isalpha, _NO_CHARACTER.sub("", text)))
     if letters <= 10 * len(_NO_CHARACTER.findall(text)):
-        raise InputError(f"{path} has no readable text layer; run OCR on it, and give the result")
+        raise InputError(f"{path} has no readable text layer, or lies on its side; run OCR on it, and give the result")
     if 2 * len(compiled(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]").findall(text)) > letters:
         raise InputError(f"{path} is in a right-to-left script, which PDFs store out of order; export it as text")
     hyphenated = set(re.findall(r"\b(?=(\w+-\w+))", text.lower()))
@@ -39,23 +41,40 @@ def read_pdf(path: str) -> list[str]:
 
 
 def _pages(path: str) -> list[list[_Box]]:
-    from pdfminer.high_level import extract_pages
-    from pdfminer.layout import LAParams, LTFigure, LTTextBox
-
-    def boxes(container: object, height: float) -> list[_Box]:
-        found = []
-        for item in container:  # type: ignore[attr-defined]
-            if isinstance(item, LTTextBox) and (text := item.get_text().strip()):
-                in_margin = item.y1 < _MARGIN * height or item.y0 > (1 - _MARGIN) * height
-                found.append(_Box(text.translate(_LIGATURES), in_margin))
-            elif isinstance(item, LTFigure):
-                found += boxes(item, height)
-        return found
+    from pdfminer.converter import PDFPageAggregator
+    from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
+    from pdfminer.pdfpage import PDFPage
 
     logging.getLogger("pdfminer").addHandler(logging.NullHandler())  # it remarks on every oddity of a font
+    fonts, pages = PDFResourceManager(), []
+    collector = PDFPageAggregator(fonts)
     with refusing_damage(path, "a PDF"):
-        pages = extract_pages(io.BytesIO(read_bytes(path, LARGEST_DOCUMENT)), laparams=LAParams(all_texts=True))
-        return [boxes(page, page.height) for page in track(pages, "reading pages")]
+        for page in track(PDFPage.get_pages(io.BytesIO(read_bytes(path, LARGEST_DOCUMENT))), "reading pages"):
+            PDFPageInterpreter(fonts, collector).process_page(page)
+            pages.append(_boxes(collector.get_result()))
+    return pages
+
+
+def _boxes(drawn: Any) -> list[_Box]:
+    """Text that runs sideways, as a stamp in the margin does, would come out letter by letter, and is left out."""
+    from pdfminer.layout import LAParams, LTChar, LTFigure, LTPage, LTTextBox
+
+    def characters(item: Any) -> list[Any]:
+        if isinstance(item, LTFigure | LTPage):
+            return [character for part in item for character in characters(part)]
+        return [item] if isinstance(item, LTChar) and abs(item.matrix[0]) > abs(item.matrix[1]) else []
+
+    if not (upright := characters(drawn)):
+        return []
+    page = LTPage(drawn.pageid, drawn.bbox)
+    page.extend(upright)
+    is_crowded = sum(1 for _ in page.group_objects(LAParams(), upright)) > _MOST_LINES_TO_ORDER
+    page.analyze(LAParams(boxes_flow=None) if is_crowded else LAParams())
+    return [
+        _Box(text.translate(_LIGATURES), box.y1 < _MARGIN * page.height or box.y0 > (1 - _MARGIN) * page.height)
+        for box in page
+        if isinstance(box, LTTextBox) and (text := box.get_text().strip())
+    ]
 
 
 def _without_furniture(pages: list[list[_Box]]) -> list[str]:
@@ -93,4 +112,4 @@ def _unwrapped(paragraph: str, hyphenated: set[str]) -> str:
         return word if word.lower() in hyphenated or not match[2][0].islower() else match[1] + match[2]
 
     text = re.sub(r"\b(\w+)[-‐\xad] *\n(\w+)", mend, _NO_CHARACTER.sub("", paragraph))
-    return one_line(text)
+    return one_line(compiled(rf"(?<={_UNSPACED}\p{{M}}*)\n(?={_UNSPACED})").sub("", text))

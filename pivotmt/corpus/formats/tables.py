@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from pivotmt.corpus.formats.files import (
     LARGEST_CORPUS,
@@ -25,6 +26,7 @@ Rows = list[tuple[int, list[str]]]  # those with any text, each with the line th
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
 HEADINGS_WITHIN = 10  # rows, since titles and notes may stand above the headings
 
+_FEW_CELLS = 5_000_000
 _JOINED = " ||| "  # fast_align's format
 _DELIMITERS, _SAMPLE_LINES = "\t;|,", 200  # of two that fit alike, the first is less likely to be part of the text
 
@@ -34,7 +36,17 @@ def read_sheets(path: str, encoding: str) -> dict[str, Rows]:
     if suffix_of(path) == ".xlsx":
         return _workbook(path)
     lines = tidy_lines(limited_lines(path, encoding, LARGEST_CORPUS))
-    return {display_name(path): _text_rows(path, [line + "\n" for line in lines])}
+    rows = _text_rows(path, [line + "\n" for line in lines])
+    _checked_width(display_name(path), rows)
+    return {display_name(path): rows}
+
+
+def _checked_width(name: str, rows: Rows) -> int:
+    """Work on a table grows with its rows times its widest row, which one stray cell must not decide."""
+    number, widest = max(rows, key=lambda row: len(row[1]), default=(0, []))
+    if len(rows) * len(widest) > max(_FEW_CELLS, 20 * sum(len(cells) for _, cells in rows)):
+        raise InputError(f"{name}, row {number}: {len(widest):,} cells are far more than the others have; delete some")
+    return len(widest)
 
 
 def _text_rows(path: str, lines: list[str]) -> Rows:
@@ -113,13 +125,14 @@ def _workbook(path: str) -> dict[str, Rows]:
         book = openpyxl.load_workbook(read_zipped(path, LARGEST_DOCUMENT), read_only=True, data_only=True)
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs state them wrongly
-            cells = ([_cell_text(cell.value, cell.data_type) for cell in row] for row in sheet.iter_rows())
+            cells = map(_row_text, sheet.iter_rows())
             if sheet.sheet_state == "visible" and (rows := _tidy(enumerate(cells, 1))):
-                width = max(len(row) for _, row in rows)
-                sheets[f"{path}, sheet {sheet.title}"] = [(at, row + [""] * (width - len(row))) for at, row in rows]
+                width = _checked_width(name := f"{path}, sheet {sheet.title}", rows)
+                sheets[name] = [(at, row + [""] * (width - len(row))) for at, row in rows]
     return sheets
 
 
-def _cell_text(value: object, kind: str) -> str:
-    """Errors such as #N/A count as empty."""
-    return "" if value is None or kind == "e" else str(value).replace("_x000D_", " ")
+def _row_text(row: Iterable[Any]) -> list[str]:
+    """Up to its last value, since empty cells may be styled to the sheet's edge. Errors such as #N/A count as empty."""
+    values = {column: cell.value for column, cell in enumerate(row) if cell.value is not None and cell.data_type != "e"}
+    return [str(values.get(column, "")).replace("_x000D_", " ") for column in range(max(values, default=-1) + 1)]

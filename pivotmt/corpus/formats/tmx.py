@@ -59,7 +59,7 @@ def _units(path: str, encoding: str) -> Iterator[Any]:
     except etree.XMLSyntaxError as error:
         raise InputError(
             f"{path}, line {error.lineno}: this is not well-formed XML, or it needs an outside entity, which is never "
-            f"loaded ({error.msg}); correct it, or export it again"
+            f"loaded ({error.msg[:200]}); correct it, or export it again"
         ) from None
 
 
