@@ -9,14 +9,17 @@ from pivotmt.align import batches, cells, classes, numbering
 from pivotmt.cli import launched, process
 from pivotmt.cli.main import main, run_command
 from pivotmt.decode import Decoder
+from pivotmt.tensors import shuffle, spill
 
-# So that a toy corpus has many batches, rare pairs and ranges of keys.
+# So that a toy corpus has many batches, rare pairs, ranges of keys and shards, and spills to disk.
 SMALL_SIZES = [
     (batches, "_CPU_SIZES", (500, 10)),
     (cells, "_LARGEST_BLOCK_SIDE", 10),
     (classes, "_TOKENS_COUNTED_AT_ONCE", 300),
     (numbering, "_SAMPLING", 4),
     (numbering, "_MOST_KEYS_IN_A_RANGE", 500),
+    (shuffle, "PIECE_BYTES", {"cpu": 100_000}),
+    (spill, "working_bytes", lambda _: 20_000),
 ]
 
 if __name__ == "__main__":
