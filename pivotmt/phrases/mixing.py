@@ -26,8 +26,11 @@ class Component:
     weight: float
 
 
-def mix(components: Sequence[Component], keep: int | None, good_enough: float | None = None) -> PhraseTable:
-    """With `good_enough`, a source phrase takes the tables in order, until one has a target that probable."""
+def mix(components: list[Component], keep: int | None, good_enough: float | None = None) -> PhraseTable:
+    """With `good_enough`, a source phrase takes the tables in order, until one has a target that probable.
+
+    `components` is emptied, so that their tables can go before the result is joined, which holds it twice.
+    """
     union = TableUnion([component.table for component in components])
     priors = torch.tensor([component.weight for component in components], device=union.device)
 
@@ -39,7 +42,9 @@ def mix(components: Sequence[Component], keep: int | None, good_enough: float | 
 
     pieces = list(track(parallel_map(mix_shard, union.shards, union.device), "mixing", len(union.shards)))
     # The shares add up to one, so the first says nothing that the others and the phrase count do not.
-    return union.assemble(pieces, [SHARE + component.name for component in components[1:]])
+    shares = [SHARE + component.name for component in components[1:]]
+    components.clear()
+    return union.assemble(pieces, shares)
 
 
 def _back_off(parts: Sequence[Pairs], bounds: tuple[int, int], good_enough: float) -> list[Pairs]:

@@ -9,6 +9,7 @@ from torch.nn.functional import pad
 from pivotmt.phrases.pairs import Pairs, assemble_table
 from pivotmt.phrases.rows import LAYOUT, orientation_probabilities
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie
+from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.segments import expand_ranges, offsets_of, shard_bounds, take, where_true
 from pivotmt.text.vocabulary import Vocabulary
 
@@ -68,5 +69,8 @@ class TableUnion:
         )
 
     def assemble(self, pieces: Sequence[Pairs], extra_scores: Sequence[str]) -> PhraseTable:
+        """The last step: it lets go of the tables."""
+        self.tables, self.own_phrase = [], []
+        release_freed_memory()
         names = (*STANDARD_SCORES, *extra_scores)
         return assemble_table(pieces, self.sources, self.source_vocabulary, self.target_vocabulary, self.layout, names)

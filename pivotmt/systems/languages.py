@@ -25,8 +25,6 @@ class TextProcessing:
     def guesses(self) -> bool:
         return bool(self.unknown_words and self.unknown_words.guesser)
 
-    guesser = guesses
-
     def into(self, table: PhraseTable, target: Tokenizer, restorer: Restorer) -> "TextProcessing":
         """The same source side, for a table with another target language."""
         unknown_words = self.unknown_words and self.unknown_words.into(table)

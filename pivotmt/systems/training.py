@@ -15,7 +15,7 @@ from pivotmt.decode import LanguageModelFeature, LogLinearModel
 from pivotmt.decode.features import Feature
 from pivotmt.decode.model import DISTORTION, PHRASES, REORDERING, TABLE, UNKNOWN_WORDS, WORDS
 from pivotmt.errors import InputError
-from pivotmt.lm import LanguageModel, LMSettings, estimate
+from pivotmt.lm import LanguageModel, LMSettings, estimate, require_room_to_estimate
 from pivotmt.phrases import STANDARD_SCORES, PhraseTable
 from pivotmt.phrases.table import SHARE
 from pivotmt.spelling.names import Capitals
@@ -27,7 +27,7 @@ from pivotmt.systems.reranking import Reranker
 from pivotmt.systems.resources import component_name, line_ranges, one_spelling, table_of_resources, with_own_lm
 from pivotmt.systems.settings import ModelSettings, TrainingSettings
 from pivotmt.systems.unknown_words import UnknownWords
-from pivotmt.tensors.memory import release_freed_memory
+from pivotmt.tensors.memory import release_freed_memory, require_room
 from pivotmt.tensors.segments import where_true
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import encode_target
@@ -35,6 +35,8 @@ from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
 
 logger = logging.getLogger(__name__)
+
+_BYTES_A_CHARACTER = 3  # the least that tokens and links take
 
 
 class Stopwatch:
@@ -71,6 +73,8 @@ def train_pair(
     watch, guessing = Stopwatch(f"{source}-{target}"), settings.model.unknown_words
     with watch.stage("tokenising"):
         source_lines, target_lines, text_ranges = _lines(corpora, more_target_text, mono)
+        needed = _BYTES_A_CHARACTER * sum(map(len, itertools.chain(source_lines, target_lines)))
+        require_room(needed, device, f"a corpus of {len(source_lines):,} pairs", "train on less text")
         source_tokenizer, target_tokenizer = tokenizers or (
             Tokenizer.learn(lines, settings.tokenizer) for lines in (source_lines, target_lines)
         )
@@ -79,6 +83,7 @@ def train_pair(
         rows, left_out = _usable_pairs(corpora, source_text, target_text)
         source_side, target_side = source_text.select(rows), target_text.select(rows)
         del source_text
+        require_room_to_estimate(target_text, settings.lm)
     with watch.stage("alignment"):
         corpus = AlignedCorpus(source_side, target_side, settings.links(source_side, target_side))
         variants, respelt = one_spelling(corpus, rows, corpora) if capitals and guessing != "copy" else (None, None)
