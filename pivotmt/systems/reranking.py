@@ -19,7 +19,7 @@ from pivotmt.storage import stored
 from pivotmt.systems.data import AlignedCorpus
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, offsets_of, take
-from pivotmt.tensors.workers import parallel_map
+from pivotmt.tensors.workers import shared_map
 from pivotmt.text.vocabulary import Text
 
 HYPOTHESES_AT_ONCE = 3000
@@ -45,7 +45,7 @@ class Reranker:
         def work(number: int) -> JointModel:
             return JointModel.train(*linked, sizes, settings.models[number], settings, seed=number)
 
-        models = parallel_map(work, range(len(settings.models)), corpus.links.device)
+        models = shared_map(work, range(len(settings.models)), corpus.links.device)
         return Reranker(source, target, tuple(track(models, "neural models", len(settings.models))), ())
 
     def decode(self, decoder: Decoder, source: Text, weights: Sequence[float], n: int) -> Decoded:
