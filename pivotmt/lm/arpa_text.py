@@ -78,7 +78,7 @@ class ArpaText:
         if line and line.startswith(_NOT_ARPA):
             raise InputError(f"{self.name} is in IRSTLM's {line[:5]} format; convert it with compile-lm --text=yes")
         if line != "\\data\\" and "\\data\\" not in iter(self._next_line, None):
-            reason = "it has no \\data\\ line" if self._lines.number else "it is empty"
+            reason = "it has no \\data\\ line (only LF ends a line)" if self._lines.number else "it is empty"
             raise InputError(f"{self.name} is not an ARPA file: {reason}; name an ARPA file or a language model folder")
         counts: list[int] = []
         while (match := _COUNT.fullmatch((line := self._next_line()) or "")) and int(match[1]) == len(counts) + 1:

@@ -28,6 +28,8 @@ Parsed = TypeVar("Parsed")
 SEPARATOR = "|||"
 LOWEST_SCORE = -100.0  # Moses' floor on log scores
 _USED_FIELDS = 5
+_MOST_FIELDS = 9  # Moses writes seven, and a property may hold a separator
+_RUN_TOGETHER = "if lines have run together, end each with LF"
 _LINK = re.compile(rb"([0-9]{1,9})-([0-9]{1,9})")
 _LARGEST_NUMBER = float(np.finfo(np.float32).max)
 
@@ -59,6 +61,8 @@ def _split_fields(text: bytes) -> list[Field]:
         return _split_fields(text.replace(SEPARATOR.encode(), f" {SEPARATOR} ".encode()))
     marks = np.append(marks, len(tokens.starts))
     first_marks, firsts, ends = np.searchsorted(marks, tokens.firsts), tokens.firsts, tokens.firsts + tokens.counts
+    if (np.searchsorted(marks, ends) - first_marks >= _MOST_FIELDS).any():
+        raise LineError(f"there are too many fields; {_RUN_TOGETHER}")
     fields = []
     for number in range(_USED_FIELDS):
         stops = np.minimum(marks.take(first_marks + number, mode="clip"), ends)
@@ -151,6 +155,8 @@ def _link_bits(text: bytes) -> int:
 
 def _pair_count(text: bytes) -> float:
     """The third of Moses' counts: target, source, pair. Old tables have only two."""
+    if len(text.split()) > 3:
+        raise LineError(f"there are more than three counts; {_RUN_TOGETHER}")
     try:
         count = float([*text.split(), b"0", b"0", b"0"][2])
     except ValueError:

@@ -32,6 +32,7 @@ def in_child(work, seconds=120):
         status = 1
         try:
             signal.setitimer(signal.ITIMER_PROF, seconds)
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(10 * seconds)  # or in SIGALRM, if it only waits
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -115,6 +115,8 @@ def test_reordering_on_source_phrases(read):
         ("a ||| b c ||| 1 1 ||| 1-0", "outside the pair"),
         ("a c ||| b ||| 1 1 ||| 0-1", "outside the pair"),
         ("a ||| b ||| 1 1 ||| 0-0 ||| 1 1 x", "pair's count"),
+        ("a ||| b ||| 1 1 ||| 0-0 ||| 1 1 1\r" * 2, "more than three counts"),
+        ("a ||| b ||| 1 1 ||| 0-0 ||| 1 1 1 ||| |||\r" * 2, "too many fields"),
         ("a a a a a a a a ||| b ||| 1 1", "source phrase has 8 words, and the limit is 7"),
         ("a ||| b b b b b b b b b ||| 1 1", "target phrase has 9 words"),
     ],
