@@ -161,5 +161,5 @@ class _Builder:
             text = text.select(where_true(text.sentences.lengths > 0))
             lm = estimate(text, LMSettings(self.settings.model.symbol_lm_order, prune=()))
             symbols = take(lm.vocabulary.ids(text.vocabulary.words, ids.device), ids)
-            features[f"FactorLM_{name}"] = LanguageModelFeature(lm, symbols)
+            features[f"FactorLM.{name}"] = LanguageModelFeature(lm, symbols)
         return features

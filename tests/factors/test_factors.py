@@ -95,9 +95,9 @@ def test_generated_options_are_those_of_enumeration(device):
 
 def test_a_factor_lm_scores_the_factor(model):
     (best, *_), features = model.nbest([f"hat|hat|V {BOATS}"], 3)[0], model.pair.model
-    lm = features.features[features.feature_names.index("FactorLM_tag")].lm
+    lm = features.features[features.feature_names.index("FactorLM.tag")].lm
     tags = Text.from_tokens([["V", "NUM", "PL"]], model.device)
-    assert best.features["FactorLM_tag"] == pytest.approx(
+    assert best.features["FactorLM.tag"] == pytest.approx(
         lm.score(tags.in_vocabulary(lm.vocabulary)).tolist(), abs=1e-3
     )
 
@@ -124,7 +124,7 @@ def test_induced_classes_are_a_factor_of_raw_text(device):
     settings = {"factors.steps": "surface:surface,class:class", "factors.lms": "class", "factors.classes": 5}
     model = train(device, [corpus], (), settings)
     assert model.translate(["Klein katze sieht a|b hier."]) == ["Small cat sees a|b here."]
-    assert "FactorLM_class" in model.describe()["weights"]
+    assert "FactorLM.class" in model.describe()["weights"]
 
 
 def test_a_bar_is_text_unless_factors_are_asked_for(device):
