@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pivotmt.api import gloss, load, pivot, prepare, train, tune_model
     from pivotmt.bulk.folders import translate_folder
     from pivotmt.exchange import export_moses, import_moses, lean
+    from pivotmt.experiment.interface import run_experiment
     from pivotmt.systems.translator import Translator
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "load",
     "pivot",
     "prepare",
+    "run_experiment",
     "train",
     "translate_folder",
     "tune_model",
@@ -36,6 +38,7 @@ _HOMES = {
     "load": "api",
     "pivot": "api",
     "prepare": "api",
+    "run_experiment": "experiment.interface",
     "train": "api",
     "translate_folder": "bulk.folders",
     "tune_model": "api",
