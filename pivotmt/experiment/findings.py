@@ -8,7 +8,7 @@ from pivotmt.experiment.comparison import Facts, Systems, gain_over
 from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
 
 COPYING = "no-spelling-rules"  # the system with every resource that only copies unknown words
-USES = {"dev": "as a dev set", "training": "as training text", "halves": "half as each"}
+USES = {"dev": "as a dev set", "training": "as training text", "halves": "half to train and half to tune"}
 
 
 def alike_groups(names: Sequence[str], differ: Callable[[str, str], bool]) -> list[list[str]]:
@@ -126,6 +126,7 @@ def _on_in_domain(systems: Systems, main: str, curves: Facts) -> list[str]:
     start = systems[curves["over"]]
     tuned = f"{start['bleu']:.2f} when tuned on {start['tuned_on']}, and " if start["tuned_on"] else ""
     sentences = [f"With no in-domain text the system scores {tuned}{systems['untuned']['bleu']:.2f} untuned."]
+    sentences[0] += " The gains below are over the first of these." * bool(tuned)
     sentences += [_on_use(use, points) for use, points in curves["uses"].items()]
     gains = {use: gain_over(systems, points[-1]["system"], main) for use, points in curves["uses"].items()}
     if better := [f"{USES[use]} ({_figures(gain)})" for use, gain in gains.items() if use != "dev" and _is_gain(gain)]:
