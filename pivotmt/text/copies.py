@@ -22,6 +22,11 @@ def is_shouted(source: str) -> bool:
     return sum(map(len, words)) > 4 and (max(map(len, words)) > 4 or " " in source.strip())
 
 
+def has_paired_quotes(source: str) -> bool:
+    count = sum(map(source.count, '"“”„«»'))
+    return count > 0 and count % 2 == 0
+
+
 @dataclass(frozen=True)
 class Copy:
     written: str

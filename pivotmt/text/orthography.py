@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
 from pivotmt.text import copies
 from pivotmt.text.casing import LOWER, MIXED, TITLE, UPPER, Casing
@@ -97,6 +98,8 @@ class Orthography:
     def write(self, text: Text, sources: Sequence[str] | None) -> list[str]:
         present, tokens = torch.unique(text.sentences.values, return_inverse=True)  # [W], [M]
         words = [text.vocabulary.words[word] for word in present.tolist()]
+        if sources is not None and "'" in words and '"' in words:
+            _match_quotes(text.sentences.with_values(tokens), words.index("'"), words.index('"'), sources)
         ids = self.vocabulary.ids(words, text.device)  # [W]
         kinds, unknown = take(self.kinds, ids), where_true(ids == UNKNOWN)
         guessed = [_kind(words[word], self.apostrophe_is_letter) for word in unknown.tolist()]
@@ -170,6 +173,15 @@ class Orthography:
                     gaps[place + 1] = copies.copied_gap(copy.after, cased.forms[right][0])
         _overwrite(forms, new_forms)
         _overwrite(cased.glued, {place: gap for place, gap in gaps.items() if gap is not None and place < len(forms)})
+
+
+def _match_quotes(lines: Ragged, single: int, double: int, sources: Sequence[str]) -> None:
+    """Where the target text quotes in both ways, a pair of marks may come out as one of each. Both become double."""
+    owners = lines.owners()
+    counts = [segment_sum((lines.values == mark).long(), owners, len(lines)) for mark in (single, double)]
+    mixed = (counts[0] == 1) & (counts[1] == 1)
+    _overwrite(mixed, {line: copies.has_paired_quotes(sources[line]) for line in where_true(mixed).tolist()})
+    lines.values.masked_fill_((lines.values == single) & take(mixed, owners), double)
 
 
 def _keep_spaces(cased: CasedText, stream: Stream, sources: Sequence[str]) -> None:

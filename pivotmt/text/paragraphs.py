@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from pivotmt.errors import InputError
-from pivotmt.text.patterns import UNSPACED_LETTER, compiled
+from pivotmt.text.patterns import UNSPACED_CHARACTER, compiled
 
 TERMINAL = r"[\p{Sentence_Terminal}…།]"
 CLOSER = r"""[\p{Pe}\p{Pf}\p{Pi}"']"""
@@ -16,7 +16,6 @@ Layout = Literal["auto", "lines", "wrapped"]
 _RULE = r" ?[-=_*~#]{3,}+"
 _MARK = r"\s*<(?i:P|CHAPTER|SPEAKER)(?:\s[^<>]*+)?>\s*"
 _ENDING = rf"(?r){TERMINAL}(?:\s?{CLOSER})*"
-_UNSPACED = rf"[{UNSPACED_LETTER}\u3000-\u303f\uff00-\uffef]"
 _WIDTHS = range(15, 200)  # of the columns in which text is wrapped
 _FULL = 0.7  # of that width: a shorter line was not cut for lack of room
 
@@ -83,7 +82,7 @@ def _runs_on(line: str, following: str, width: int) -> bool:
     if start[0].islower() and not _ends_sentence(line):
         return True
     indented = following[0].isspace() and not line[0].isspace()
-    needed = 1 if compiled(_UNSPACED).match(start) else len(start.partition(" ")[0])
+    needed = 1 if compiled(UNSPACED_CHARACTER).match(start) else len(start.partition(" ")[0])
     return len(line) + needed >= _FULL * width and not (indented and _ends_sentence(line))
 
 
@@ -101,4 +100,4 @@ def _joined(line: str, following: str, words: set[str]) -> str:
     if line[-1] in "-\xad" and line[-2:-1].isalpha() and following[0].isalpha():
         whole = compiled(r"(?r)\w*").match(line[:-1])[0] + compiled(r"\w*").match(following)[0]  # type: ignore[index]
         return line[:-1] if whole in words or line[-1] == "\xad" else line
-    return line if compiled(_UNSPACED * 2).match(line[-1] + following[0]) else line + " "
+    return line if compiled(UNSPACED_CHARACTER * 2).match(line[-1] + following[0]) else line + " "

@@ -12,6 +12,7 @@ CONTINUATION = "￭"  # starts a SentencePiece piece that continues a word
 
 _SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Bopomofo}\p{Yi}\p{Tibetan}\p{Line_Break=Complex_Context}"
 UNSPACED_LETTER = rf"[[{_SCRIPTS}]&&\p{{L}}]"
+UNSPACED_CHARACTER = rf"[{UNSPACED_LETTER}\u3000-\u303f\uff00-\uffef]"  # with its punctuation
 _UNSPACED_RUN = rf"{UNSPACED_LETTER}[{UNSPACED_LETTER}\p{{M}}\u200c\u200d]*+"
 _WORD_CHARACTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c\u200d]--{UNSPACED_LETTER}]"
 # The joiners keep e.g, 3.14, col·lecció and Hebrew acronyms whole; those between digits keep 1.000,50 and 10:30.
@@ -28,12 +29,24 @@ _PRINTF = r"(?<!\d)%(?:(?:\d\$|\([\w\-]{1,80}+\))?[\-+#]?\d{0,3}+(?:\.\d{1,3}+)?
 _BRACES = r"\$?(?:\{\{[^ {}]{0,80}+\}\}|\{[^ {}]{0,80}+\})"
 _MARKUP = r"</?[A-Za-z]\w{0,30}+/?>|&#?[A-Za-z0-9]{2,10}+;"
 _EXTENSION = r"(?<![^ ])\.[A-Za-z][A-Za-z0-9]{1,4}+(?!\w)"
-_VERBATIM = "|".join([_URL, _EMAIL, _PRINTF, _BRACES, _EXTENSION])
+_AT_START = r"""(?<![^ (\["“«])"""
+_FILE = rf"\.?[{_WORD_CHARACTER}\-]{{1,80}}+(?:\.[A-Za-z0-9]{{1,20}}+){{0,8}}+"
+# It has a root or an extension, unlike and/or.
+_PATH = (
+    rf"{_AT_START}(?:(?:[A-Za-z]:(?=\\)|[~\\]|\.\.?|/{_FILE})(?:[/\\]{_FILE})++[/\\]?"
+    rf"|{_FILE}(?:[/\\]{_FILE})++(?<=\.[A-Za-z]{{2,4}}))"
+)
+_HANDLE = rf"{_AT_START}[@#](?=\p{{L}}){_WORD_CHARACTER}++"
+_CODE = r"`[^ `]{1,80}+`|(?<![^ ])--[a-z][a-z0-9\-]{1,40}+(?!\w)|°[CFcf](?!\w)"
+_VERBATIM = "|".join([_URL, _EMAIL, _PRINTF, _BRACES, _PATH, _EXTENSION, _HANDLE, _CODE])
+_SIGN = rf"{_AT_START}[+\-−](?=\d)"
 
 _RUN = r"\.{2,}+|-{2,}+|\|{2,}+|\*{2,}+|={2,}+"
 _SYMBOL = r"￭|[🇦-🇿]{2}|.(?:[\p{M}🏻-🏿\U000e0020-\U000e007f]|\u200d\p{So}?)*+"  # with all that makes up one emoji
 # The first two choices only save time.
-_TOKEN = "|".join([r"[ ,]|[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++(?=[,.]? )", _VERBATIM, _MARKUP, _WORD, _UNSPACED_RUN, _RUN, _SYMBOL])
+_TOKEN = "|".join(
+    [r"[ ,]|[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++(?=[,.]? )", _VERBATIM, _MARKUP, f"(?:{_SIGN})?{_WORD}", _UNSPACED_RUN, _RUN, _SYMBOL]
+)
 
 
 class Kind(IntEnum):
@@ -41,7 +54,7 @@ class Kind(IntEnum):
 
     WORD = 0
     NUMBER = 1
-    VERBATIM = 2  # an address, a placeholder or a file extension
+    VERBATIM = 2  # an address, a path, a handle, a placeholder or a file extension
     UNSPACED = 3  # a word of a script without spaces
     ELISION = 4  # l'
     SUFFIX = 5  # 's, and a piece that continues a word
@@ -62,7 +75,7 @@ _KINDS = {
     Kind.SUFFIX: rf"'\w|{CONTINUATION}.",
     Kind.UNSPACED: UNSPACED_LETTER,
     Kind.ELISION: r"\w.*+(?<=')",
-    Kind.NUMBER: r"\p{N}",
+    Kind.NUMBER: rf"(?:{_SIGN})?\p{{N}}",
     Kind.WORD: r"[\p{L}\p{M}_]",
     Kind.TERMINAL: r"[\p{Sentence_Terminal}…།]",
     Kind.DOUBLE_QUOTE: '["“”„]',
@@ -83,9 +96,16 @@ def compiled(pattern: str) -> regex.Pattern[str]:
     return regex.compile(pattern, regex.VERSION1 | regex.DOTALL)
 
 
+def composed(text: str) -> str:
+    """NFC. Ordering a run of marks takes quadratic time, so one that no language has is taken in parts (UAX 15)."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return "".join(unicodedata.normalize("NFC", part) for part in compiled(r"(\p{M}{30})").split(text))
+
+
 def normalize(text: str) -> str:
     """Composed accents and plain apostrophes, without soft hyphens and stray byte order marks."""
-    return unicodedata.normalize("NFC", text.replace("\xad", "").replace("\ufeff", "")).replace("’", "'")
+    return composed(text.replace("\xad", "").replace("\ufeff", "")).replace("’", "'")
 
 
 def find_tokens(text: str) -> list[str]:

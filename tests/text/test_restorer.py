@@ -142,3 +142,8 @@ def test_a_script_without_spaces_keeps_those_of_copied_text(line, device):
 
 def test_curly_apostrophes_open_a_quotation_with_the_other_curl():
     assert curled("It's 'Bob's' hat, in the '90s.") == "It’s ‘Bob’s’ hat, in the ’90s."
+
+
+def test_quotation_marks_that_come_out_unlike_are_matched(device):
+    assert restore(ENGLISH, "we open \" the file ' .", device, "Otvori „x”.") == 'We open "the file".'
+    assert restore(ENGLISH, "\" the dogs ' file .", device, "„X y.") == "\"The dogs' file."

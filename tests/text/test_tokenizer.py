@@ -41,6 +41,9 @@ def learn(lines, choice=None, **changes):
             "( https://a.org/b_(c)?d=1&e=l'f ) . jo.b+x@a-b.org ,",
         ),
         (ENGLISH, "%s: %(Name)s, %1$d {Name}! 50% .png", "%s : %(name)s , %1$d {name} ! 50 % .png"),
+        (ENGLISH, r"C:\A\b.txt, /usr/bin. ~/.x a/b.py and/or", r"c:\a\b.txt , /usr/bin . ~/.x a/b.py and / or"),
+        (ENGLISH, "(@Jo_b #Tag) #1 `x=y` -3,5 +33 3-2 - 3", "( @jo_b #tag ) # 1 `x=y` -3,5 +33 3-2 - 3"),
+        (ENGLISH, "--dry-run a--b 3°C", "--dry-run a -- b 3 °c"),
         (ENGLISH, "a|b ||| [] &amp; <s></s> <unk> @-@", "a | b ||| [ ] &amp; <s> </s> <unk> @ - @"),
         (ENGLISH, "ok👍🏽👩\u200d👩\u200d👧🇫🇷🇩🇪❤️", "ok 👍🏽 👩\u200d👩\u200d👧 🇫🇷 🇩🇪 ❤️"),
         (ENGLISH, "क़्या हिन्\u200dदी।می\u200cروم؟ሰላም።", "क़्या हिन्\u200dदी । می\u200cروم ؟ ሰላም ።"),
@@ -116,3 +119,7 @@ def test_word_tokenizers_can_be_joined():
     assert learn(FRENCH).spaced
     assert learn(FRENCH).segmentation == learn(ENGLISH).segmentation == Tokenizer.whitespace().segmentation
     assert learn(FRENCH, "sentencepiece").segmentation != learn(FRENCH).segmentation
+
+
+def test_an_endless_run_of_marks_is_ordered_only_in_parts():
+    assert normalize("x" + "\u0301\u0316" * 30) == "x" + ("\u0316" * 15 + "\u0301" * 15) * 2
