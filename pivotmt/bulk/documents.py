@@ -4,7 +4,6 @@ import itertools
 import os
 import re
 import stat
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -17,14 +16,17 @@ from pivotmt.corpus.formats.files import suffix_of
 from pivotmt.errors import InputError
 from pivotmt.text.files import iter_lines
 from pivotmt.text.paragraphs import Layout
+from pivotmt.text.patterns import composed
 
 _EXTRACTED = (*pages.HTML_SUFFIXES, ".docx", ".pdf")
 _MARKDOWN = (".md", ".markdown")
 # Text with a syntax, which translating would wreck.
 _STRUCTURED = frozenset(
     """.csv .tsv .json .jsonl .ndjson .ipynb .xml .svg .tmx .xlf .xliff .yaml .yml .toml .ini .properties .po .pot
-    .srt .vtt .rtf .tex .eml .css .js .py .sql""".split()  # noqa: SIM905
+    .srt .vtt .rtf .tex .eml .ass .ssa .sub .ics .vcf .bib .css .js .jsx .ts .tsx .py .sql .sh .bat .ps1 .php .rb
+    .c .h .cpp .java .go .rs .conf .cfg""".split()  # noqa: SIM905
 )
+_UNREAD = (".doc", ".odt", ".ods", ".odp", ".xls", ".xlsx", ".ppt", ".pptx", ".epub", ".pages")
 _LEFT_BEHIND = re.compile(r"\..*|~\$.*|.*~|__MACOSX|(?i:thumbs\.db|desktop\.ini)", re.DOTALL)
 
 
@@ -71,6 +73,8 @@ def output_name(source: Path, name: str) -> str:
     """A document's own name, unless only its text is kept: report.pdf gives report.pdf.txt."""
     if (suffix := suffix_of(source)) in _STRUCTURED:
         raise InputError(f"{source}: translating would break its {suffix} syntax; save its text as .txt")
+    if suffix in _UNREAD:
+        raise InputError(f"{source}: {suffix} files cannot be read; save it as .docx, .pdf or .txt")
     if suffix not in _EXTRACTED:
         return name
     if os.path.lexists(f"{source}.txt"):
@@ -96,4 +100,4 @@ def _text_lines(path: str, encoding: str) -> Iterator[str]:
     for number, line in enumerate(first[0].split("\r") if len(first) == 1 else itertools.chain(first, lines), 1):
         if "\0" in line:
             raise InputError(f"{path}, line {number}: this is binary data, or UTF-16; give --encoding if it is text")
-        yield unicodedata.normalize("NFC", line)
+        yield composed(line)

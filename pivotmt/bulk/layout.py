@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pivotmt.text.paragraphs import MARKER, TERMINAL, Layout, find_paragraphs, is_mark
-from pivotmt.text.patterns import compiled
+from pivotmt.text.patterns import UNSPACED_LETTER, compiled
 
 # A long document is taken in blocks, and a long paragraph in parts, so that memory depends on neither.
 BLOCK_CHARACTERS, LONGEST_TEXT = 100_000, 20_000
@@ -19,13 +19,22 @@ class Slot(NamedTuple):
     after: str
     width: int = 0  # the column at which to wrap, if any
     indent: str = ""  # of the lines after the first
+    is_part: bool = False  # of a sentence, between pieces of markup
 
     def filled(self, translation: str) -> str:
         if not self.width:
-            return self.before + translation + self.after
+            return self.before + (kept_apart(self.text, translation) if self.is_part else translation) + self.after
         first = next(iter(_wrapped(translation, self.width - len(self.before))), "")
         rest = _wrapped(translation.lstrip()[len(first) :], self.width - len(self.indent))
         return self.before + f"\n{self.indent}".join([first, *rest]) + self.after
+
+
+def kept_apart(text: str, translation: str) -> str:
+    """An l' or an 's touches the word beyond the markup, but a whole word that translates it must not."""
+    letter = compiled(rf"[\p{{L}}--{UNSPACED_LETTER}]")
+    before = compiled(r"['’]\p{L}").match(text) and letter.match(translation[:1])
+    after = compiled(r"(?r)\p{L}['’]").match(text) and letter.match(translation[-1:])
+    return " " * bool(before) + translation + " " * bool(after)
 
 
 def _wrapped(text: str, width: int) -> list[str]:

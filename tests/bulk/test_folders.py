@@ -95,12 +95,13 @@ def test_bad_files_are_reported_and_the_others_go_on(command, model_folder, smal
     monkeypatch.setattr(layout, "BLOCK_CHARACTERS", 200)
     late = f"{FRENCH}\n\n" * 50 + "\0"
     bad = {"latin.txt": b"chat\n\xe9t\xe9\n", "late.txt": late, "cut.gz": b"\x1f\x8b", "x.pdf": "chat", "x.json": "{}"}
+    bad |= {"x.odt": "chat", "x.c": "chat"}
     put(many("fr") | bad)
     (IN / "dangling").symlink_to("nowhere")
     os.mkfifo(IN / "pipe")
     err = command("translate", model_folder, IN, "-o", OUT, status=2).err
     assert all(f"in/{name}" in err for name in [*bad, "dangling", "pipe"])
-    assert "latin.txt, line 2" in err and "12 translated, 7 failed" in err
+    assert "latin.txt, line 2" in err and "12 translated, 9 failed" in err
     assert written() == many("en")
     assert not (OUT / ledger.LEDGER_FOLDER / "drafts").exists()
 

@@ -55,10 +55,22 @@ def test_items_and_rules_end_a_wrapped_paragraph_but_a_dash_does_not():
         "SEE [THE REPORT](a/b_(c).pdf), ![A MAP](map.png) OR [THIS][key], AND RUN `git add`.\n\n[key]: ./there\n",
         "| THE NAME OF A COUNTRY | THE NUMBER OF MEMBERS |\n| :-- | --- |\n| <b>FRANCE</b> | OVER A FEW DOZEN. |\n",
         "- [x] VOTE[^note]\n\n[^note]: AT NOON\n",
+        "+++\ntitle = 'x'\n+++\n# TITLE\n    code\n\n\tmore | code\nA LONG TEXT\n    GOES ON\n",
+        "- ITEM\n\n    ITS TEXT\n\n      its code\n\n  1. INNER\n\n      ITS TEXT\n\nTEXT\n\n    code\n",
+        "<!--\na note\n-->\nTEXT\n<script>\nx = y\n</script>\n$$\na = b\n$$\n$$ a $$\n<!-- a --> TEXT\n",
     ],
 )
 def test_markdown_syntax_is_copied(text):
     assert rewritten(text.lower(), kind="wrapped", markdown=True) == text
+
+
+def test_emphasis_stays_around_its_words():
+    text = "a **b c** d _e f_, *g* ~~h~~ i_j * k\n"
+    assert rewritten(text, bracketed, markdown=True) == "[a] **[b c]** [d] _[e f]_, *[g]* ~~[h]~~ [i_j * k]\n"
+
+
+def test_a_word_that_translates_an_elision_does_not_touch_the_link():
+    assert rewritten("l'[eau](x)'s\n", lambda text: "w", markdown=True) == "w [w](x) w\n"
 
 
 def test_long_documents_and_paragraphs_come_in_bounded_parts(monkeypatch):
