@@ -1,5 +1,7 @@
 """The JSON API, as LibreTranslate's clients expect it."""
 
+import asyncio
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +10,14 @@ from starlette.routing import Route
 from pivotmt.bulk.layout import filled
 from pivotmt.serve.files import SUFFIXES
 from pivotmt.serve.languages import Language, detect
+from pivotmt.serve.markup import Markup, without_markup
 from pivotmt.serve.models import Choices
-from pivotmt.serve.outline import Outline, without_markup
+from pivotmt.serve.outline import Outline, Pieces, all_pieces, by_outline
 from pivotmt.serve.parameters import Parameters, constant, post
 from pivotmt.serve.refusals import Refusal
-from pivotmt.serve.service import Service, all_pieces, by_outline
-from pivotmt.systems.translator import Translation
+from pivotmt.serve.service import Service
+
+Pair = tuple[Language, Language]
 
 _TYPING_PAUSE = 500  # milliseconds that a client should wait before it translates what is being typed
 
@@ -35,10 +39,16 @@ async def _translate(parameters: Parameters) -> dict[str, Any]:
     texts, alternatives = parameters.texts(), parameters.alternatives()
     if (form := parameters.optional("format") or "text") not in ("text", "html"):
         raise Refusal(400, f"{form[:20]} format is not supported")
-    versions, detected = await _translated(parameters, texts, form == "html", alternatives)
+    is_html, versions = form == "html", [[text] for text in texts]
+    found = [parameters.pair(without_markup(text) if is_html else text) for text in texts]
+    for pair in dict.fromkeys(own[:2] for own in found):  # a list may mix languages
+        numbers = [number for number, own in enumerate(found) if own[:2] == pair]
+        done = await _translated(parameters, pair, [texts[number] for number in numbers], is_html, alternatives)
+        for number, own_versions in zip(numbers, done, strict=True):
+            versions[number] = own_versions
     answer: dict[str, list[Any]] = {"translatedText": [best for best, *_ in versions]}
-    if detected:
-        answer["detectedLanguage"] = [detected] * len(texts)
+    if detected := [_detection(source, confidence) for source, _, confidence in found if confidence is not None]:
+        answer["detectedLanguage"] = detected
     if alternatives:
         answer["alternatives"] = [others for _, *others in versions]
     return answer if parameters.is_list else {name: only for name, (only,) in answer.items()}
@@ -47,35 +57,37 @@ async def _translate(parameters: Parameters) -> dict[str, Any]:
 async def _translate_file(parameters: Parameters) -> dict[str, str]:
     upload, files = parameters.upload(), parameters.service.files
     slots = await files.read(upload, keep_markup=True)
-    versions, _ = await _translated(parameters, [slot.text for slot in slots if slot.text], upload.is_html, 0)
+    texts = [slot.text for slot in slots if slot.text]
+    source, target, _ = parameters.pair(" ".join(map(without_markup, texts) if upload.is_html else texts))
+    versions = await _translated(parameters, (source, target), texts, upload.is_html, 0)
     token = files.offer(upload, filled(slots, (best for best, *_ in versions)))
     return {"translatedFileUrl": str(parameters.request.url_for("download", token=token))}
 
 
 async def _translated(
-    parameters: Parameters, texts: list[str], is_html: bool, alternatives: int
-) -> tuple[list[list[str]], dict[str, Any] | None]:
-    """Each text's translation followed by its alternatives, and the language if it was detected."""
-    service = parameters.service
-    source, target, confidence = parameters.pair(" ".join(map(without_markup, texts) if is_html else texts))
-    detected = None if confidence is None else _detection(source, confidence)
+    parameters: Parameters, pair: Pair, texts: list[str], is_html: bool, alternatives: int
+) -> list[list[str]]:
+    """Each text's translation followed by its alternatives."""
+    service, (source, target) = parameters.service, pair
     if source is target and source not in service.catalogue.sources(target):
-        return [[text] for text in texts], detected
+        return [[text] for text in texts]
     model = service.catalogue.model(source, target, parameters.optional("model"))
-    outlines = [Outline(model.sentences, is_html=is_html).read(text) for text in texts]
+    outlines: list[Pieces] = [
+        Markup(model.sentences, text) if is_html else Outline(model.sentences).read(text) for text in texts
+    ]
     if alternatives:
-        lists = await service.batcher.all(Choices(model, alternatives, explain=False), all_pieces(outlines))
-        return [_versions(outline, own) for outline, own in by_outline(outlines, lists)], detected
-    best = await service.batcher.all(model.translate, all_pieces(outlines))
-    return [[outline.filled(own)] for outline, own in by_outline(outlines, best)], detected
+        choices = await service.batcher.all(Choices(model, alternatives, explain=False), all_pieces(outlines))
+        lists = [[translation.text for translation in own] for own in choices]
+    else:
+        lists = [[best] for best in await service.batcher.all(model.translate, all_pieces(outlines))]
+    versions = itertools.starmap(_versions, by_outline(outlines, lists))
+    return await asyncio.to_thread(list, versions) if is_html else list(versions)  # placing tags takes a while
 
 
-def _versions(outline: Outline, lists: Sequence[list[Translation]]) -> list[str]:
+def _versions(outline: Pieces, lists: Sequence[list[str]]) -> list[str]:
     """The text with every piece's best translation, then with every piece's second, and so on."""
     ranks = range(max(map(len, lists), default=1))
-    return list(
-        dict.fromkeys(outline.filled(own[rank if rank < len(own) else 0].text for own in lists) for rank in ranks)
-    )
+    return list(dict.fromkeys(outline.filled(own[rank if rank < len(own) else 0] for own in lists) for rank in ranks))
 
 
 async def _detect(parameters: Parameters) -> list[dict[str, Any]]:

@@ -6,9 +6,9 @@ import re
 import socket
 from collections.abc import AsyncIterator
 
-from pivotmt.serve.outline import Outline
+from pivotmt.serve.outline import Outline, all_pieces, by_outline
 from pivotmt.serve.refusals import Refusal, crowded, fault, invalid, too_long
-from pivotmt.serve.service import Service, all_pieces, by_outline
+from pivotmt.serve.service import Service
 
 ERROR = "\terror: "  # no translation starts with white space
 

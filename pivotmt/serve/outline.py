@@ -1,40 +1,41 @@
-"""A client's text as pieces to translate, and the white space or markup around them, which stays as it is."""
+"""A client's text as pieces to translate, and the white space around them, which stays as it is."""
 
-import html
+import itertools
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
 
-from pivotmt.text.patterns import UNSPACED_LETTER, compiled, find_tokens
+from pivotmt.text.patterns import UNSPACED_CHARACTER, compiled, find_tokens
 
 LONGEST_PIECE = 2000  # characters; a longer line is cut into sentences, so that it cannot hold up other clients
 
-# No part can fail once it has begun, so broken markup takes linear time too.
-_MARKUP = re.compile(
-    r"""<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1\s*+>|\Z)"""
-    r"""|<(?=[a-z/!?])(?P<end>/?)(?P<name>[\w:-]*+)(?:=\s*+"[^"]*+"?|=\s*+'[^']*+'?|[^>])*+>?""",
-    re.DOTALL | re.IGNORECASE,
-)
-_KEPT = re.compile(r"""<(?:code|kbd|samp)[\s>]|\stranslate\s*=\s*["']?no\b|\bnotranslate\b""", re.IGNORECASE)
-_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
-_UNSPACED = rf"[{UNSPACED_LETTER}\u3000-\u303f\uff00-\uffef]"
+Result = TypeVar("Result")
+
+
+class Pieces(Protocol):
+    pieces: list[str]
+
+    def filled(self, translations: Iterable[str]) -> str: ...
+
+
+Outlined = TypeVar("Outlined", bound=Pieces)
 
 
 @dataclass
 class Outline:
     sentences: Callable[[str], list[str]]
     longest: int = LONGEST_PIECE  # a line up to this length is one piece
-    is_html: bool = False
     pieces: list[str] = field(default_factory=list)
     gaps: list[list[str] | None] = field(default_factory=lambda: [[]])  # before each piece and last; None within a line
 
     def read(self, text: str) -> "Outline":
-        for part, is_text in _html_parts(text) if self.is_html else _text_parts(text):
-            if is_text and (line := part.strip()):
+        for part in re.split("(\n)", text.removeprefix("\ufeff")):
+            if line := part.strip():
                 before, _, after = part.partition(line)
                 self._keep(before)
-                self._add(" ".join(html.unescape(line).split()) if self.is_html else line, line)
+                self._add(line)
                 self._keep(after)
             else:
                 self._keep(part)
@@ -48,23 +49,27 @@ class Outline:
         ]
 
     def filled(self, translations: Iterable[str]) -> str:
-        texts = [html.escape(text, quote=False) if self.is_html else text for text in translations]
+        texts = list(translations)
         return "".join(gap + text for gap, text in zip(self.gaps_for(texts), [*texts, ""], strict=True))
 
     def _keep(self, part: str) -> None:
         assert self.gaps[-1] is not None
         self.gaps[-1].append(part)
 
-    def _add(self, line: str, as_written: str) -> None:
-        if not line:  # such as &nbsp;
-            return self._keep(as_written)
+    def _add(self, line: str) -> None:
         pieces = [line] if len(line) <= self.longest else [p for s in self.sentences(line) for p in _bounded(s)]
         self.pieces += pieces
         self.gaps += [*[None] * (len(pieces) - 1), []]
 
 
-def without_markup(text: str) -> str:
-    return html.unescape(_MARKUP.sub(" ", text))
+def all_pieces(outlines: Sequence[Pieces]) -> list[str]:
+    return [piece for outline in outlines for piece in outline.pieces]
+
+
+def by_outline(outlines: Sequence[Outlined], results: Sequence[Result]) -> list[tuple[Outlined, list[Result]]]:
+    """Each outline with its own share of the results for `all_pieces`."""
+    remaining = iter(results)
+    return [(outline, list(itertools.islice(remaining, len(outline.pieces)))) for outline in outlines]
 
 
 def _bounded(sentence: str) -> list[str]:
@@ -75,24 +80,4 @@ def _bounded(sentence: str) -> list[str]:
 
 
 def _space_after(sentence: str) -> str:
-    return "" if compiled(_UNSPACED).match(sentence[-1:]) else " "
-
-
-def _text_parts(text: str) -> Iterator[tuple[str, bool]]:
-    return ((part, True) for part in re.split("(\n)", text.removeprefix("\ufeff")))
-
-
-def _html_parts(text: str) -> Iterator[tuple[str, bool]]:
-    """Each run of text or markup, and whether to translate it."""
-    start, kept, depth = 0, "", 0  # the name of the element that is left as it is, and how deep we are in such
-    for tag in _MARKUP.finditer(text):
-        yield text[start : tag.start()], not depth
-        yield tag[0], False
-        start, name = tag.end(), (tag["name"] or "").lower()
-        if not name or name in _VOID or tag[0].endswith("/>"):
-            continue
-        if depth and name == kept:
-            depth += -1 if tag["end"] else 1
-        elif not depth and _KEPT.search(tag[0]):
-            kept, depth = name, 1
-    yield text[start:], not depth
+    return "" if compiled(UNSPACED_CHARACTER).match(sentence[-1:]) else " "

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -68,12 +69,17 @@ class Parameters:
 
     def pair(self, text: str) -> tuple[Language, Language, float | None]:
         """The source and the target, and the confidence in a source that was detected."""
-        catalogue, source = self.service.catalogue, self.required("source")
-        target = named(self.required("target"), catalogue.languages)
-        if source.lower() != "auto":
-            return named(source, catalogue.languages), target, None
-        found, confidence = detect(text, [*dict.fromkeys([*catalogue.sources(target), target])])[0]
+        source, target = self._languages
+        if source:
+            return source, target, None
+        found, confidence = detect(text, [*dict.fromkeys([*self.service.catalogue.sources(target), target])])[0]
         return found, target, confidence
+
+    @cached_property
+    def _languages(self) -> tuple[Language | None, Language]:
+        languages, source = self.service.catalogue.languages, self.required("source")
+        target = named(self.required("target"), languages)
+        return None if source.lower() == "auto" else named(source, languages), target
 
     def check_key(self) -> None:
         if self.service.key is None:

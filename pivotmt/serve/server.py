@@ -22,12 +22,8 @@ from pivotmt.serve.settings import ServerSettings
 
 logger = logging.getLogger(__name__)
 
-_QUOTING_LOGGERS = (
-    "pivotmt",
-    "python_multipart",
-    "uvicorn",
-    "asyncio",
-)  # their messages may quote what they were given
+# Their messages may quote what they were given.
+_QUOTING_LOGGERS = ("pivotmt", "python_multipart", "uvicorn", "asyncio")
 
 
 @dataclass(frozen=True)

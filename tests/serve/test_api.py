@@ -3,7 +3,6 @@ import io
 import urllib.request
 
 import docx
-import pytest
 from libretranslatepy import LibreTranslateAPI
 
 from pivotmt.serve.outline import LONGEST_PIECE, Outline
@@ -43,7 +42,7 @@ def test_lists_alternatives_and_line_breaks(serve):
     }
     assert server.translate([DOG, ""], source="auto", alternatives=1)[1] == {
         "translatedText": [DOG_ENGLISH, ""],
-        "detectedLanguage": [{"confidence": 100, "language": "fr"}] * 2,
+        "detectedLanguage": [{"confidence": 100, "language": "fr"}, {"confidence": 0, "language": "fr"}],
         "alternatives": [["Old horse follows hound here."], []],
     }
     assert server.translate(DOG, alternatives="1")[1]["alternatives"] == ["Old horse follows hound here."]
@@ -51,18 +50,15 @@ def test_lists_alternatives_and_line_breaks(serve):
     assert server.translate(" ".join([FRENCH] * 100))[1]["translatedText"] == " ".join([ENGLISH] * 100)
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        '<p title="chat > chien" class=a>{}</p>\n<br/> <b>{}</b>',
-        "<!doctype html><!-- chat --><script>chat < chien</script><style>chat</style>{}<p>&nbsp;</p>{}<a href='",
-        '<div translate="no">chat<div>chat</div>chat<br></div>{}<code>chat</code>{}',
-    ],
-)
-def test_markup_stays_as_it_is(page):
-    outline = Outline(lambda line: [line], is_html=True).read(page.format("un &amp;\n deux", "1 < 2"))
-    assert outline.pieces == ["un & deux", "1 < 2"]
-    assert outline.filled(["<one>", "&"]) == page.format("&lt;one&gt;", "&amp;")
+def test_each_text_of_a_list_is_detected_as_it_would_be_alone(serve):
+    answer = serve().translate([DOG_ENGLISH, FRENCH, DOG_ENGLISH], source="auto")[1]
+    assert answer["translatedText"] == [DOG_ENGLISH, ENGLISH, DOG_ENGLISH]
+    assert [each["language"] for each in answer["detectedLanguage"]] == ["en", "fr", "en"]
+
+
+def test_html_keeps_its_tags(serve):
+    answer = serve().translate("<p>Petit <b>chat</b> voit oiseau demain.</p>", source="auto", format="html")[1]
+    assert answer["translatedText"] == "<p>Small <b>cat</b> sees bird tomorrow.</p>"
 
 
 def test_long_lines_are_cut_and_joined_as_the_target_script_does():

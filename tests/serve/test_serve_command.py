@@ -54,4 +54,4 @@ def test_one_pairs_glossary_is_not_forced_on_another(translators, tmp_path, caps
 def test_without_the_extra_the_install_line_is_shown(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert run_command(["serve", "model"]) == 2
-    assert "pip install '.[serve]'" in capsys.readouterr().err
+    assert "extra `serve`; run: " in capsys.readouterr().err
