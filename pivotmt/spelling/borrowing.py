@@ -13,6 +13,7 @@ from pivotmt.phrases import PhraseTable
 from pivotmt.spelling.meanings import table_translations
 from pivotmt.spelling.speller import Speller, Spelling
 from pivotmt.storage import stored
+from pivotmt.text.patterns import compiled, is_letters
 from pivotmt.text.vocabulary import Vocabulary
 
 _LATIN = "LATIN"
@@ -20,6 +21,11 @@ _SPELLINGS = 10  # considered for each word
 _SHORTEST_COGNATE, _LONGEST_WORD = 5, 30  # letters
 _LEAST_SCORE, _LEAST_REGULARITY = -0.6, -0.1  # for each letter
 _KNOWN_WORD, _LIKE_ROMANISED = 1.0, 3.0  # added to a spelling's score
+# A consonant that is read with a vowel: no sign follows it, and it does not end the word unless it ends a cluster.
+_BARE_CONSONANT = (
+    r"(?:\p{InSC=Consonant}\p{InSC=Nukta}?+(?=[\p{L}\p{InSC=Bindu}\p{InSC=Visarga}])"
+    r"|(?<=\p{InSC=Virama})\p{InSC=Consonant}$)"
+)
 
 
 @stored("borrowing")
@@ -53,14 +59,14 @@ class Borrowing:
         return self.script == _LATIN
 
     def is_foreign(self, word: str) -> bool:
-        """Whether it is in a script that the target's readers may not know."""
-        return self.script is not None and _script(word[0]) == self.script
+        """Whether it is in a script that the target's readers may not know. A mixture, such as μm, is a symbol."""
+        return bool(self.script) and is_letters(word) and set(map(_script, filter(_is_base, word))) == {self.script}
 
     def transliterations(self, words: Collection[str], target_words: Collection[str]) -> dict[str, str]:
         """By the learned rules where they are sure. A corpus' names cover few sounds, so otherwise in Latin letters."""
         learned, found = self._spellings(words), {}
         for word in words:
-            plain = word if self.is_latin else "".join(filter(str.isalpha, anyascii(word).lower())) or word
+            plain = word if self.is_latin else _romanised(word)
             spellings = [own for own in learned.get(word, ()) if own.word and set(own.word).isdisjoint(word)]
             ranked = (
                 (score + _KNOWN_WORD * (own in target_words) + _LIKE_ROMANISED * _likeness(own, plain), own)
@@ -79,6 +85,23 @@ class Borrowing:
 def _is_sure(spelling: Spelling, word: str) -> bool:
     """It looks like the target's words, or its letters hardly ever stand for others."""
     return spelling.score >= _LEAST_SCORE * len(word) or spelling.regularity >= _LEAST_REGULARITY * len(word)
+
+
+def _romanised(word: str) -> str:
+    """AnyAscii goes letter by letter: it lacks an abugida's unwritten vowels, and drops letters such as alef."""
+    voiced = compiled(_BARE_CONSONANT).sub(r"\g<0>a", word)
+    letters = "".join(anyascii(letter) or _initial(letter) for letter in voiced)
+    return "".join(filter(str.isalpha, letters.lower())) or word
+
+
+def _initial(letter: str) -> str:
+    """Of its name."""
+    return unicodedata.name(letter, "").partition(" LETTER ")[2][:1]
+
+
+def _is_base(letter: str) -> bool:
+    """Marks and modifiers are shared among scripts."""
+    return unicodedata.category(letter) in ("Ll", "Lu", "Lt", "Lo")
 
 
 def _likeness(first: str, second: str) -> float:

@@ -16,13 +16,15 @@ from pivotmt.spelling.names import Names, Token
 from pivotmt.spelling.variants import Variants
 from pivotmt.storage import stored
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.text.patterns import is_letters
+from pivotmt.text.patterns import compiled, is_letters
 
 Words = tuple[str, ...]
 
 _WORDS_TO_LEARN_FROM = 12_000
 _SHORTEST_NOUN = 9  # letters; a shorter word with a capital is too often a name
 _COMMON = 5  # occurrences of a word, for its other spellings not to be taken for names at a sentence's start
+# Reading aids that a writer may add to any word: vowel points, the stretching tatweel, and stress.
+_AIDS = r"[\p{Mn}&&[\p{scx=Arabic}\p{scx=Hebrew}]&&[^\u0300-\u036f]]|\u0640|(?<=\p{Cyrillic})\u0301"
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +86,8 @@ class Guesser:
 
     def _respelt(self, token: Token, known: _Known, targets: Collection[str]) -> Words:
         """The known spelling of a word that the training text had, or that is surely no name."""
+        if (unaided := compiled(_AIDS).sub("", token.word)) in known.words:
+            return (unaided,)
         key = self.variants.key(token.word)
         if key not in known.spelling or not is_letters(key):
             return ()

@@ -25,6 +25,7 @@ class Token(NamedTuple):
     is_first: bool  # no word comes before it, so its capital means nothing
     in_name: bool  # after a title, or beside a name or another unknown word with a capital
     in_code: bool
+    is_initial: bool  # a capital letter and a full stop
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +47,8 @@ class Capitals:
         places = where_true(
             inner & take(_flags([form.istitle() for form in cased.forms], text), cased.sentences.values)
         )
-        words, on_nouns = take(tokens, places), len(places) > _NOUN_CAPITALS * int(inner.sum())
-        usual = _mostly(words, tokens.masked_select(inner), len(text.vocabulary))
+        words, on_nouns = take(tokens, places), len(places) > _NOUN_CAPITALS * int(inner.count_nonzero())
+        usual = _mostly(words, tokens * inner, len(text.vocabulary))
         return Capitals(text.vocabulary, words, take(tokens, places - 1), usual, on_nouns)
 
 
@@ -75,6 +76,13 @@ class Names:
     def noun_words(self) -> set[str]:
         return {self.vocabulary.words[word] for word in where_true(self.nouns).tolist()}
 
+    def initials(self, cased: CasedText, text: Text) -> Tensor:
+        """[M] where an initial would be read as a word, as in "J. A. Roy". A title such as "M." is that word."""
+        forms, ids = cased.sentences.values, text.in_vocabulary(self.vocabulary).values
+        stops = take(_flags([form == "." for form in cased.forms], text), forms) & cased.glued
+        letters = take(_flags(list(map(_is_capital, cased.forms)), text), forms)
+        return letters & stops.roll(-1) & ~take(self.names | self.nouns, ids)
+
     def tokens(self, cased: CasedText, text: Text, places: Tensor) -> list[Token]:
         """Some tokens of a text, given in its two forms."""
         sentences, forms = text.sentences, cased.sentences.values
@@ -98,8 +106,11 @@ class Names:
         columns = take(text.sentences.values, places), take(forms, places), has_capitals, is_first, in_name, *touching
         tokens = []
         for word, form, among_capitals, first, named, before, after in zip(*map(Tensor.tolist, columns), strict=True):
-            in_code = binds(before) or binds(after) or (after >= 0 and cased.forms[after] == "(")
-            tokens.append(Token(text.vocabulary.words[word], cased.forms[form], among_capitals, first, named, in_code))
+            following = cased.forms[after] if after >= 0 else ""
+            in_code = binds(before) or binds(after) or following == "("
+            written = cased.forms[form]
+            flags = among_capitals, first, named, in_code, _is_capital(written) and following == "."
+            tokens.append(Token(text.vocabulary.words[word], written, *flags))
         return tokens
 
 
@@ -110,6 +121,10 @@ def _flags(values: list[bool], text: Text) -> Tensor:
 def _mostly(some: Tensor, tokens: Tensor, size: int) -> Tensor:
     """[size] whether `some` has most of a word's `tokens`."""
     return 2 * torch.bincount(some, minlength=size) > torch.bincount(tokens, minlength=size)
+
+
+def _is_capital(token: str) -> bool:
+    return len(token) == 1 and token.isupper()
 
 
 def _binds(token: str) -> bool:

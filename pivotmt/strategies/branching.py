@@ -37,7 +37,7 @@ class Branching:
 
         A text that several pivots lead to is listed once for each.
         """
-        legs = route.legs if isinstance(route, Cascade) else [route]
+        legs = route.hops if isinstance(route, Cascade) else [route]
         found = legs[0].candidates(lines, n if len(legs) == 1 else self.pivots, search)
         found = dataclasses.replace(found, scores=softened(found))
         for leg in legs[1:]:

@@ -1,8 +1,10 @@
 """The cascade: each leg translates the output of the one before it."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -14,8 +16,10 @@ from pivotmt.storage import stored
 from pivotmt.strategies.request import Request, check_path
 from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.systems.data import DevSet
-from pivotmt.systems.translator import Search, Translator, as_lines
+from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.translator import Search, Translator, as_lines, parts_of
 from pivotmt.systems.tuning import TuningSettings
+from pivotmt.systems.unknown_words import AfterLeg
 from pivotmt.tensors.segments import take
 
 PIVOT_PHRASES_SHOWN = 5
@@ -39,19 +43,24 @@ class Cascade(Translator):
     def languages(self) -> tuple[str, ...]:
         return self.source, *(leg.target for leg in self.legs)
 
+    @cached_property
+    def hops(self) -> list[Translator]:
+        """The legs as they translate here."""
+        return [self.legs[0], *itertools.starmap(_after, itertools.pairwise(self.legs))]
+
     def _last_pivot(self, lines: Sequence[str], preset: str | Beam, tokenized: bool) -> Sequence[str]:
-        for leg in self.legs[:-1]:
+        for leg in self.hops[:-1]:
             lines = leg.translate(lines, preset, tokenized=tokenized)
         return lines
 
     def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
-        return self.legs[-1].translate(self._last_pivot(lines, preset, tokenized), preset, tokenized=tokenized)
+        return self.hops[-1].translate(self._last_pivot(lines, preset, tokenized), preset, tokenized=tokenized)
 
     def translate_in_detail(
         self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
     ) -> list[Translation]:
         results = self.legs[0].translate_in_detail(as_lines(lines), preset, tokenized=tokenized)
-        for leg in self.legs[1:]:
+        for leg in self.hops[1:]:
             following = leg.translate_in_detail([result.text for result in results], preset, tokenized=tokenized)
             results = list(map(Translation.followed_by, results, following))
         return results
@@ -61,7 +70,7 @@ class Cascade(Translator):
         if len(self.legs) == 1:
             return self.legs[0].candidates(lines, n, search)
         pivots = Cascade(self.legs[:-1]).candidates(lines, 1, dataclasses.replace(search, features=False))
-        return follow(pivots, self.legs[-1], n, search)[0]
+        return follow(pivots, self.hops[-1], n, search)[0]
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> "Cascade":
         """Only the last leg has references, so it is tuned on what the others make of the source."""
@@ -82,6 +91,17 @@ class Cascade(Translator):
                 for following in leg.look_up(entry["target"])[:PIVOT_PHRASES_SHOWN]
             ]
         return entries
+
+
+def _after(previous: Translator, leg: Translator) -> Translator:
+    """The leg, guessing only at words that the previous one can write."""
+    if isinstance(leg, Cascade):
+        return Cascade([_after(previous, leg.legs[0]), *leg.legs[1:]])
+    if not (isinstance(leg, PhraseBased) and (own := leg.processing.unknown_words) and own.guesser):
+        return leg
+    pairs = [pair for pair in parts_of(previous, PhraseBased) if pair.target == leg.source]
+    words = AfterLeg(own.names, own.borrowing, own.guesser, [pair.model.table.target_vocabulary for pair in pairs])
+    return dataclasses.replace(leg, processing=dataclasses.replace(leg.processing, unknown_words=words))
 
 
 def follow(pivots: Candidates, leg: Translator, n: int, search: Search) -> tuple[Candidates, Tensor]:

@@ -36,7 +36,7 @@ class Hop:
 class Translation:
     text: str
     score: float  # the last decoder's model score
-    unknown: tuple[str, ...]  # the words that passed through some hop untranslated
+    unknown: tuple[str, ...]  # the words that some hop copied, in their new spelling if it gave them one
     path: tuple[str, ...]  # the languages from source to target
     pivot_texts: tuple[str, ...] = ()  # the text in each language between them
     calibrated_score: float | None = None  # what a rescorer ranked it by; unlike `score`, it compares across paths

@@ -1,7 +1,7 @@
 """Source words that the table lacks. Before decoding, each becomes known words, or the form in which it is copied."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,13 +16,14 @@ from pivotmt.spelling.variants import Variants
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.text.patterns import is_letters
+from pivotmt.text.patterns import compiled
 from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 Guessing = Literal["auto", "copy", "cautious", "bold"]
 
 _MANY_UNKNOWN = 0.015  # of new text's tokens; with fewer, guesses slow decoding more than they gain
+_SYMBOL = r"\p{Greek}"  # a lone π or Ω is one in any language
 
 
 @stored("unknown-words")
@@ -52,35 +53,57 @@ class UnknownWords:
         borrowing = Borrowing.learn(table, self.names.vocabulary, cognates=bool(self.guesser))
         return dataclasses.replace(self, borrowing=borrowing)
 
+    def may_guess_at(self, word: str) -> bool:
+        return True
+
     def rewrite(self, cased: CasedText, text: Text, table: PhraseTable) -> Text:
-        places = where_true(take(first_rows(table, text.vocabulary) < 0, text.sentences.values))
+        unknown = take(first_rows(table, text.vocabulary) < 0, text.sentences.values)
+        places = where_true(unknown | self.names.initials(cased, text))
         if not len(places):
             return text
         tokens = self.names.tokens(cased, text, places)
-        distinct = [token for token in dict.fromkeys(tokens) if not token.in_code]
-        found = self.guesser.guesses(distinct, table, self.borrowing) if self.guesser else {}
+        distinct = list(dict.fromkeys(tokens))
+        words = [
+            token for token in distinct if self.may_guess_at(token.word) and not (token.in_code or token.is_initial)
+        ]
+        found = self.guesser.guesses(words, table, self.borrowing) if self.guesser else {}
         found |= self._copies([token for token in distinct if token not in found], table.target_vocabulary.index)
         changes = {place: found[token] for place, token in zip(places.tolist(), tokens, strict=True) if token in found}
         return _replaced(text, changes) if changes else text
 
     def _copies(self, tokens: list[Token], targets: Collection[str]) -> dict[Token, Words]:
-        """The words that must change their script, or that would lose their capital as common words of the target."""
-        named = [token for token in tokens if token.word != token.written and not token.is_first]
-        copies: dict[Token, Words] = {
-            token: (token.written,) for token in named if token.word in targets and not self.names.noun_words
-        }
-        foreign = list(filter(self._needs_transliterating, tokens))
-        spelt = self.borrowing.transliterations({part for token in foreign for part in token.word.split("-")}, targets)
-        for token in foreign:
-            parts = zip(token.word.split("-"), token.written.split("-"), strict=True)
-            copies[token] = ("-".join(_cased_like(spelt[part], written) for part, written in parts),)
+        """The words that must change their script, or that only a capital tells from common words."""
+        named = [token for token in tokens if token.word != token.written and not (token.is_first or token.in_code)]
+        kept = [token for token in named if token.word in targets and not self.names.noun_words]
+        kept += [token for token in tokens if token.is_initial]
+        copies: dict[Token, Words] = {token: (token.written,) for token in kept}
+        foreign = {token: parts for token in tokens if (parts := self._foreign_parts(token))}
+        spelt = self.borrowing.transliterations(set().union(*foreign.values()), targets)
+        for token, own in foreign.items():
+            pairs = zip(token.word.split("-"), token.written.split("-"), strict=True)
+            copies[token] = ("-".join(_cased_like(spelt[new], old) if new in own else old for new, old in pairs),)
         return copies
 
-    def _needs_transliterating(self, token: Token) -> bool:
+    def _foreign_parts(self, token: Token) -> set[str]:
         """Latin letters can be read anywhere, so only plain names in them change: no acronyms, brands or terms."""
-        if not (self.borrowing.is_foreign(token.word) and all(map(is_letters, token.word.split("-")))):
-            return False
-        return not self.borrowing.is_latin or (token.written.istitle() and not token.is_first)
+        parts = set(token.word.split("-"))
+        foreign = set(filter(self.borrowing.is_foreign, parts))
+        if self.borrowing.is_latin:
+            is_name = token.written.istitle() and not (token.is_first or token.in_code)
+            return foreign if is_name and foreign == parts else set()
+        if token.in_code and not token.written.istitle():
+            return set()
+        return {part for part in foreign if token.is_initial or not compiled(_SYMBOL).fullmatch(part)}
+
+
+@dataclass(frozen=True, eq=False)
+class AfterLeg(UnknownWords):
+    """In a later leg of a path. A word that the leg before only copied is of another language, and has no relatives."""
+
+    written_before: Sequence[Vocabulary]
+
+    def may_guess_at(self, word: str) -> bool:
+        return any(word in vocabulary.index for vocabulary in self.written_before)
 
 
 def _cased_like(word: str, model: str) -> str:

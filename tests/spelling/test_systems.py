@@ -5,6 +5,7 @@ import random
 import pytest
 
 import pivotmt
+from pivotmt.spelling.borrowing import Borrowing
 from pivotmt.spelling.variants import Variants
 from tests.spelling.words import GREEK, made_up_words
 
@@ -98,12 +99,33 @@ def greek(device):
         ("ΚΑΤΙΜΥ", "CATIMU"),
         ("Κατιμυ-Ρακι", "Catimu-Raci"),
         ("Ψάχω", "Psacho"),  # no rule has these letters
+        ("Κατιμυ-154", "Catimu-154"),
         ("Linux", "Linux"),
+        ("μm", "μm"),
+        ("π", "π"),
+        ("Κατιμυ/Ρακι", "Catimu/Raci"),
+        ("Ψ", "Ps"),  # an initial
         ("a/κατιμυ", "a/κατιμυ"),
     ],
 )
 def test_names_in_another_script_are_transliterated(greek, written, expected):
     assert greek.translate([f"{SOURCE[0].translate(GREEK).title()} {written}."]) == [f"{TARGET[0].title()} {expected}."]
+
+
+def test_an_initial_is_no_word_unless_it_is_a_title(device):
+    model = train(device, (["il a vu M. Roy"] * 2, ["he has seen Mr Roy"] * 2))
+    read = model.processing.encode_source(["il a vu M. Roy", "il a vu A. Roy"], model.model.table).tokens()
+    assert [tokens[1::2] for tokens in read] == [["a", "m", "roy"], ["a", "A", "roy"]]
+
+
+def test_vowel_points_and_stress_marks_do_not_hide_a_word(device):
+    model = train(device, (["بيت", "בית", "замок"], ["house", "home", "castle"]))
+    assert model.translate(["بَيْت", "بيــت", "בַּיִת", "за\u0301мок"]) == ["house", "house", "home", "castle"]
+
+
+def test_romanised_words_keep_their_vowels():
+    expected = {"भारत": "bharat", "मित्र": "mitra", "কলকাতা": "kalakata", "باريس": "barys", "игорь": "igor"}
+    assert Borrowing(None, "ANY").transliterations(expected, ()) == expected
 
 
 def test_only_plain_names_leave_the_latin_script(device):
@@ -124,3 +146,14 @@ def test_a_joined_table_spells_names_for_the_last_language(greek, device):
     second = train(device, corpus({word: word.replace("c", "q") for word in words}, 1), languages=("yy", "zz"))
     joined = pivotmt.pivot([[greek, second]], "triangulate", settings={"tuner.rounds": 1})
     assert joined.translate([f"{SOURCE[0].translate(GREEK).title()} Κατιμυ."]) == [f"{TARGET[0].title()} Qatimu."]
+
+
+@pytest.mark.parametrize("strategy", ["cascade", "nbest"])
+def test_a_later_leg_guesses_only_at_words_that_the_leg_before_can_write(mixed, device, strategy):
+    written, copied = LOANS[-1], LOANS[-2]
+    meanings = dict(zip(TARGET[:9], [*SOURCE[:8], written + "syon"], strict=True))
+    first = train(device, corpus(meanings, 0), languages=("ww", "xx"))
+    assert mixed.translate([sentence([SOURCE[0], copied + "syon"])]) == [sentence([TARGET[0], copied + "tion"])]
+    model = pivotmt.pivot([[first, mixed]], strategy, settings={"tuner.rounds": 1})
+    lines = [sentence([TARGET[0], word]) for word in (TARGET[8], copied + "syon")]
+    assert model.translate(lines) == [sentence([TARGET[0], word]) for word in (written + "tion", copied + "syon")]

@@ -1,0 +1,57 @@
+"""Punctuation, numbers and placeholders that chance links gave another meaning, as "srp." and "Jul" give the stop."""
+
+import dataclasses
+import unicodedata
+
+import torch
+
+from pivotmt.phrases import PhraseTable
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
+from pivotmt.text.patterns import Kind, kind_of
+
+_SURE = 3  # occurrences, after which "," may well be "and", and "15h00" may be "3 p.m."
+_SHORT_NUMBER = 2  # characters; such a number may be written out
+_PUNCTUATION = (Kind.TERMINAL, Kind.COMMA, Kind.OPENING, Kind.CLOSING, Kind.JOINING, Kind.DOUBLE_QUOTE)
+_JUDGED = (*_PUNCTUATION, Kind.NUMBER, Kind.VERBATIM)
+
+
+def without_misread_symbols(table: PhraseTable) -> PhraseTable:
+    """A token that loses all its pairs is unknown, and so is copied."""
+    symbols = [word for word in table.source_vocabulary.words if not word.isalpha() and kind_of(word) in _JUDGED]
+    ids = table.source_vocabulary.ids(symbols, table.device)
+    phrases = table.sources.find(Ragged.from_lengths(ids, torch.ones_like(ids))).long()
+    owners, rows = expand_ranges(take(table.offsets, phrases), take(table.offsets.diff(), phrases))
+    rare = where_true(take(table.counts, rows) < _SURE)
+    owners, rows, words = take(owners, rare), take(rows, rare), table.target_vocabulary.words
+    misread = [
+        row
+        for row, owner, target in zip(rows.tolist(), owners.tolist(), take(table.targets, rows).tolist(), strict=True)
+        if not _is_faithful(symbols[owner], [words[word] for word in target if word])
+    ]
+    if not misread:
+        return table
+    keep = torch.ones(len(table), dtype=torch.bool, device=table.device).index_fill_(0, rows.new_tensor(misread), False)
+    kept = where_true(keep)
+    return dataclasses.replace(
+        table,
+        offsets=take(offsets_of(keep), table.offsets),
+        targets=take(table.targets, kept),
+        scores=take(table.scores, kept),
+        reordering=take(table.reordering, kept),
+        links=take(table.links, kept),
+        counts=take(table.counts, kept),
+    )
+
+
+def _is_faithful(symbol: str, translation: list[str]) -> bool:
+    kind = kind_of(symbol)
+    if kind == Kind.NUMBER:
+        digits = _digits("".join(translation))
+        return digits == _digits(symbol) or (len(symbol) <= _SHORT_NUMBER and not digits)
+    return symbol in translation if kind == Kind.VERBATIM else any(kind_of(word) > Kind.EDGE for word in translation)
+
+
+def _digits(text: str) -> list[int]:
+    """In any script and order, and without zeros, which formats add."""
+    return sorted(filter(None, (unicodedata.digit(character, 0) for character in text)))
