@@ -4,6 +4,7 @@ import bisect
 import dataclasses
 import itertools
 import logging
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -33,6 +34,9 @@ if TYPE_CHECKING:  # translating must not wait for the readers to be imported
 logger = logging.getLogger(__name__)
 
 Entry = tuple[str, str, str]  # its place, for messages; the term; the translation
+
+_ROWS_TO_JUDGE_BY = 200
+_CLEARLY = 5  # times as common, or as many rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +71,7 @@ def read_glossary(path: str | os.PathLike[str], encoding: str = "utf-8") -> Glos
 def with_glossary(model: Translator, glossary: Glossary | Mapping[str, str]) -> "WithGlossary":
     if isinstance(glossary, Glossary):
         entries = glossary.entries(model.source, model.target)
+        _refuse_swapped(entries, model)
     elif isinstance(glossary, Mapping) and all(isinstance(text, str) for pair in glossary.items() for text in pair):
         entries = [(f"entry {number}", *pair) for number, pair in enumerate(glossary.items(), 1)]
     else:
@@ -77,6 +82,25 @@ def with_glossary(model: Translator, glossary: Glossary | Mapping[str, str]) -> 
         model = model.model
     keys = sorted(terms)
     return WithGlossary(model, keys, [terms[key] for key in keys])
+
+
+def _refuse_swapped(entries: Sequence[Entry], model: Translator) -> None:
+    """Read the wrong way round, a glossary would match nothing, and nobody would notice."""
+    pairs = parts_of(model, PhraseBased)
+    source, target = pairs[0].model.table.source_vocabulary.index, pairs[-1].model.table.target_vocabulary.index
+
+    def leaning(text: str) -> int:
+        """Above 0 if more of its words are clearly the source's than the target's. Ids rise as counts fall."""
+        ranks = [(source.get(word, math.inf), target.get(word, math.inf)) for word in lower(normalize(text)).split()]
+        return sum((_CLEARLY * own < other) - (_CLEARLY * other < own) for own, other in ranks)
+
+    rows = [(leaning(term), leaning(meaning)) for _, term, meaning in entries[:: len(entries) // _ROWS_TO_JUDGE_BY + 1]]
+    swapped = sum(left < 0 < right for left, right in rows)
+    if swapped > _CLEARLY * sum(left > 0 or right < 0 for left, right in rows):
+        raise InputError(
+            f"{entries[0][0]}: the glossary seems to go from {model.target} to {model.source}; "
+            f"put the {model.source} terms first, or head each column with its language"
+        )
 
 
 def _tokenizer(model: Translator) -> Tokenizer:

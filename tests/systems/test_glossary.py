@@ -163,3 +163,12 @@ def test_mistakes(pair, tmp_path):
         with pytest.raises(InputError, match=message):
             pair.with_glossary(glossary)
     assert pair.with_glossary({}).translate(["chat"]) == ["cat"]
+
+
+def test_swapped_columns_are_refused_unless_headings_explain_them(pair, tmp_path):
+    path, rows = tmp_path / "terms.tsv", "big cat\tchat\nhound\tchien\n"
+    path.write_text(rows, encoding="utf-8")
+    with pytest.raises(InputError, match="seems to go from en to fr"):
+        pair.with_glossary(read_glossary(path))
+    path.write_text("en\tfr\n" + rows, encoding="utf-8")
+    assert pair.with_glossary(read_glossary(path)).translate(["chien"]) == ["hound"]
