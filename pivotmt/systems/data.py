@@ -78,16 +78,26 @@ def hold_out(corpora: Sequence[Corpus], seed: int) -> tuple[list[Corpus], DevSet
     if len(translations) < 10 * FEWEST_TO_TUNE_ON:
         return list(corpora), None
     # Terms say nothing about the weights for sentences, and lines that recur are too useful to lose.
-    copies = Counter(source for source, _ in pairs)
+    source_copies, target_copies = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+
+    def drawbacks(source: str) -> tuple[bool, bool, bool]:
+        return source_copies[source] > 1, len(source) < SHORTEST_SENTENCE, target_copies[translations[source]] > 1
+
     sources = list(translations)
     random.Random(seed).shuffle(sources)
-    held = sorted(sources, key=lambda source: (copies[source] > 1, len(source) < SHORTEST_SENTENCE))[:size]
-    held_set = set(held)
+    held = sorted(sources, key=drawbacks)[:size]
+    references = [translations[source] for source in held]
+    held_sources, held_targets = set(held), set(references)
 
     def without_held(corpus: Corpus) -> Corpus:
         # Held lines become blank on both sides, so that line numbers in messages stay true.
-        keep = [source not in held_set for source in corpus.source_lines]
         sides = (corpus.source_lines, corpus.target_lines)
+        keep = [
+            source not in held_sources and target not in held_targets for source, target in zip(*sides, strict=True)
+        ]
         return Corpus(corpus.name, *([line * kept for line, kept in zip(side, keep, strict=True)] for side in sides))
 
-    return [without_held(corpus) for corpus in corpora], DevSet(held, [[translations[source] for source in held]])
+    # Where a few targets serve most of the corpus, as labels do, too little would be left to train on.
+    if 2 * sum(map(target_copies.__getitem__, held_targets)) > len(pairs):
+        return list(corpora), None
+    return [without_held(corpus) for corpus in corpora], DevSet(held, [references])

@@ -1,7 +1,6 @@
 """Training with factors: a plain pair on the surface forms, whose links then serve every other table."""
 
 import dataclasses
-import itertools
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -24,6 +23,7 @@ from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.resources import table_of_resources
 from pivotmt.systems.settings import TrainingSettings
 from pivotmt.systems.training import Stopwatch, initial_model, train_pair
+from pivotmt.systems.training_text import TrainingLines
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.factors import INPUT, check_factors, plain_references, surfaces
 from pivotmt.text.tokenizer import Tokenizer
@@ -64,14 +64,12 @@ def _train(
     tokenizers: tuple[Tokenizer, Tokenizer] | None = None,
 ) -> Factored:
     factors = settings.factors
-    source_lines = [line for corpus in corpora for line in corpus.source_lines]
-    target_lines = [line for corpus in corpora for line in corpus.target_lines]
-    target_lines += itertools.chain(itertools.filterfalse(set(target_lines).__contains__, more_target_text), *mono)
-    check_training_text(corpora, {f"the other text in {target}": target_lines[len(source_lines) :]}, factors)
-    sides = zip((source_lines, target_lines), (factors.source, factors.target), tokenizers or (None, None), strict=True)
+    lines = TrainingLines.of(corpora, more_target_text, mono)
+    check_training_text(corpora, {f"the other text in {target}": lines.target[len(lines.source) :]}, factors)
+    sides = zip((lines.source, lines.target), (factors.source, factors.target), tokenizers or (None, None), strict=True)
     source_tokenizer, target_tokenizer = (
-        Tokenizer.whitespace() if names else given or Tokenizer.learn(lines, settings.tokenizer)
-        for lines, names, given in sides
+        Tokenizer.whitespace() if names else given or Tokenizer.learn(side, settings.tokenizer)
+        for side, names, given in sides
     )
     plain = train_pair(
         source,
@@ -80,12 +78,12 @@ def _train(
         _of_plain_pair(settings),
         device,
         more_target_text=surfaces(more_target_text, factors.target),
-        mono=[surfaces(lines, factors.target) for lines in mono],
+        mono=[surfaces(text, factors.target) for text in mono],
         tokenizers=(source_tokenizer, target_tokenizer),
     )
     watch = Stopwatch(f"{source}-{target}")
     with watch.stage("factors"):
-        texts = source_tokenizer.encode(source_lines, device), target_tokenizer.encode(target_lines, device)
+        texts = source_tokenizer.encode(lines.source, device), target_tokenizer.encode(lines.target, device)
         model, expansion = _Builder(plain, *texts, settings).build(corpora)
     record = plain.record | {"seconds": plain.record["seconds"] | watch.seconds}
     processing = dataclasses.replace(plain.processing, unknown_words=None)

@@ -87,6 +87,26 @@ def test_held_out_pairs_leave_no_copy_in_training():
     assert hold_out([Corpus("few", *CORPUS)], seed=0)[1] is None
 
 
+def test_held_out_targets_stay_out_where_several_sources_share_them():
+    targets = [f"target {n}" for n in range(1000)]
+    versions = [
+        Corpus(name, [f"the {name} version of line {n}" for n in range(1000)], targets) for name in ("old", "new")
+    ]
+    rest, dev = hold_out(versions, seed=0)
+    assert len(dev.source_lines) == 100
+    assert all(set(corpus.target_lines) == set(targets) - set(dev.references[0]) | {""} for corpus in rest)
+
+    own = Corpus("own", [f"a line with one version, {n}" for n in range(200)], [f"own {n}" for n in range(200)])
+    rest, dev = hold_out([*versions, own], seed=0)
+    assert set(dev.source_lines) < set(own.source_lines) and rest[0].target_lines == targets
+    assert hold_out([Corpus("labels", versions[0].source_lines, ["yes", "no"] * 500)], seed=0)[1] is None
+
+
+def test_a_corpus_of_invisible_characters_is_refused(device):
+    with pytest.raises(InputError, match="nothing is left to train on"):
+        pivotmt.train("fr", "en", [(["\ufeff\u00ad", "Chat."], ["Cat.", "\u00ad"])], device=str(device))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
