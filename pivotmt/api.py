@@ -164,10 +164,11 @@ def tune_model(
     model: Translator, dev: Sequence[Lines], *, encoding: str = "utf-8", settings: Overrides = None
 ) -> Translator:
     """A copy of the model, tuned on (source, reference, ...). It does no worse there than the model did."""
-    tuning = build(TuningSettings, load_config(settings))
+    config = load_config(settings)
+    tuning = build(TuningSettings, config)
     if (dev_set := _dev_set(dev, encoding)) is None:
         raise InputError("tuning needs a dev set: (source, reference)")
-    with in_files(_dev_places(dev)):
+    with in_files(_dev_places(dev)), memory_budget(config):
         return model.tuned(with_plain_references(dev_set, [model]), tuning)
 
 

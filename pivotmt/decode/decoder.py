@@ -17,13 +17,21 @@ from pivotmt.decode.options import Batch, Input, look_up
 from pivotmt.decode.search import MOST_SENTENCES, Search
 from pivotmt.progress import track
 from pivotmt.tensors import ranks
+from pivotmt.tensors.memory import budget_bytes
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.tensors.workers import free_gpu_bytes, parallel_map, worker_count
+from pivotmt.tensors.workers import parallel_map, worker_count
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
-CPU_BATCH_BYTES = 256 << 20
+LEAST_BATCH_BYTES, CPU_BATCH_BYTES = 16 << 20, 256 << 20
 SMALLEST_SHARED_BATCH = 1500  # tokens; below this, a second thread only fights for the GIL
+
+
+def batch_bytes(device: torch.device) -> int:
+    """The batches in hand take at most a quarter of the memory budget; on a GPU, of what is left of it."""
+    if device.type == "cuda":
+        return max((budget_bytes(device) - torch.cuda.memory_allocated(device)) // 4, LEAST_BATCH_BYTES)
+    return min(max(budget_bytes(device) // 4 // worker_count(device), LEAST_BATCH_BYTES), CPU_BATCH_BYTES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +80,7 @@ class Decoder:
     def __init__(self, model: LogLinearModel, text: Text, beam: Beam, *, keep_options: bool = False) -> None:
         self.model, self.beam, self.device = model.for_text(text, beam.table_scan), beam, model.table.device
         self.input = Input.of(text, model.table)
-        self.kept_options: dict[tuple[int, int], Batch] | None = {} if keep_options else None
+        self.kept_options: dict[tuple[int, ...], Batch] | None = {} if keep_options else None  # by their rows
 
     @property
     def output_words(self) -> list[str]:
@@ -102,6 +110,9 @@ class Decoder:
         )
         ranks.require_alike((self.input.sentences, request.model.weights), "the text to translate or in its weights")
         batches = self._batches(nbest)
+        if self.kept_options:  # batches follow `nbest` and a GPU's free memory, so those of earlier calls may not recur
+            wanted = {tuple(rows.tolist()) for rows in batches}
+            self.kept_options = {key: batch for key, batch in self.kept_options.items() if key in wanted}
         results = parallel_map(lambda rows: refine(self._decode_or_halve(rows, request)), batches, self.device)
         own = list(track(results, "decoding", len(batches)))
         decoded = Decoded.concatenate([refine(self._blanks(request)), *itertools.chain(*ranks.gather(own))])
@@ -127,7 +138,7 @@ class Decoder:
             return []
         limit = self.beam.distortion_limit_for(self.model)
         token_bytes = 600 + 60 * self.beam.table_scan + 120 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
-        budget = free_gpu_bytes(self.device) // 4 if self.device.type == "cuda" else CPU_BATCH_BYTES
+        budget = batch_bytes(self.device)
         ends = (lengths + limit).cumsum(0)
         tokens, workers = int(ends[-1]), worker_count(self.device)
         count = math.ceil(tokens * token_bytes / budget / workers) * workers
@@ -146,7 +157,7 @@ class Decoder:
     def _look_up(self, rows: Tensor) -> Batch:
         if self.kept_options is None:
             return look_up(self.model, self.input, rows, self.beam.table_scan)
-        key = int(rows[0]), len(rows)
+        key = tuple(rows.tolist())
         if key not in self.kept_options:
             self.kept_options[key] = look_up(self.model, self.input, rows, self.beam.table_scan)
         return self.kept_options[key]

@@ -11,13 +11,16 @@ from pivotmt.neural.settings import Kind, NeuralSettings
 from pivotmt.phrases.links import linked_tokens
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_columns
+from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
+from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, segment_sum, shard_bounds, take, where_true
 from pivotmt.text.vocabulary import Text
 
 HISTORY, REACH = 3, 3  # predicted words before; given words on each side of the linked one
+PLACES = HISTORY + 2 * REACH + 1
 EDGE = 0  # the symbol beyond a sentence's ends
 FEWEST = 3  # a word seen less often is read as its class
+_EXAMPLE_BYTES = 4 * PLACES + 12  # its context, its word, and its place in an epoch's order
 
 
 def frequent_words(text: Text, classes: Tensor) -> WordMap:
@@ -75,7 +78,7 @@ class JointModel:
     ) -> "JointModel":
         inverse, backwards = kind == "inverse", kind == "backward"
         outputs = sizes[0] if inverse else sizes[1]
-        contexts, words = _examples(source, target, links, inverse, backwards, outputs)
+        contexts, words = _all_examples(source, target, links, inverse, backwards, outputs)
         return JointModel(train_network(contexts, words, (sum(sizes), outputs), settings, seed), inverse, backwards)
 
     def score(self, source: Ragged, target: Ragged, links: Ragged) -> Tensor:
@@ -86,6 +89,21 @@ class JointModel:
         scores = self.network.score(take(contexts, member), take(words, member))
         running = offsets_of(take((scores * 2**12).round_().long(), group))  # fixed point, so any batch gives the same
         return take(running, offsets_of((source if self.inverse else target).lengths + 1)).diff() / 2**12
+
+
+def _all_examples(
+    source: Ragged, target: Ragged, links: Ragged, inverse: bool, backwards: bool, outputs: int
+) -> tuple[Tensor, Tensor]:
+    """`_examples` of a whole corpus, a run of sentences at a time: making them takes three times what they keep."""
+    device, offsets = source.device, offsets_of((source if inverse else target).lengths + 1)
+    count, remedy = int(offsets[-1]), "train on less text, or set neural.models=[]"
+    require_room(count * _EXAMPLE_BYTES, device, f"a neural model of {count:,} examples", remedy)
+    contexts, words = source.values.new_empty(count, PLACES), source.values.new_empty(count)
+    for start, stop in shard_bounds(offsets, RUN_LENGTH[device.type]):
+        rows = slice(int(offsets[start]), int(offsets[stop]))
+        linked = source.slice(start, stop), target.slice(start, stop), links.slice(start, stop)
+        contexts[rows], words[rows] = _examples(*linked, inverse, backwards, outputs)
+    return contexts, words
 
 
 def _examples(

@@ -39,12 +39,6 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     return torch.device("cuda", int(number) if number else torch.cuda.current_device())
 
 
-def free_gpu_bytes(device: torch.device) -> int:
-    """The driver counts as used the blocks that torch has freed but keeps, which after training can be most of them."""
-    kept = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return torch.cuda.mem_get_info(device)[0] + kept
-
-
 def worker_count(device: torch.device) -> int:
     """As many as torch has threads; a GPU is one worker."""
     return torch.get_num_threads() if device.type == "cpu" else 1

@@ -3,6 +3,7 @@ import random
 import pytest
 import torch
 
+from pivotmt.neural import joint
 from pivotmt.neural.joint import EDGE, HISTORY, REACH, JointModel, examples
 from pivotmt.neural.settings import NeuralSettings
 from pivotmt.settings import group_settings
@@ -32,7 +33,7 @@ def tensors(pairs, device):
 
 @pytest.mark.parametrize("backwards", [False, True])
 @pytest.mark.parametrize("seed", range(4))
-def test_examples_equal_a_slow_reading(seed, backwards, device):
+def test_examples_equal_a_slow_reading(seed, backwards, device, monkeypatch):
     rng, pairs = random.Random(seed), []
     for _ in range(8):
         given, predicted = (rng.choices(range(1, 9), k=rng.randint(0, 6)) for _ in range(2))
@@ -41,6 +42,12 @@ def test_examples_equal_a_slow_reading(seed, backwards, device):
     contexts, words = examples(*tensors(pairs, device), backwards, 10)
     expected = [example for pair in pairs for example in slow_examples(*pair, backwards, 10)]
     assert list(zip(contexts.tolist(), words.tolist(), strict=True)) == expected
+    monkeypatch.setitem(joint.RUN_LENGTH, device.type, 7)
+    for inverse in (False, True):
+        whole, in_runs = (
+            make(*tensors(pairs, device), inverse, backwards, 10) for make in (joint._examples, joint._all_examples)
+        )
+        assert all(map(torch.equal, whole, in_runs))
 
 
 @pytest.mark.parametrize("kind", ["forward", "backward", "inverse"])
