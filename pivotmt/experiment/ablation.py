@@ -53,10 +53,8 @@ def combinations(holdings: Holdings, settings: AblationSettings) -> list[Trial]:
 
 def _fresh_rows(bitext: Bitext, used: Sequence[Text], chance: random.Random | None) -> list[int]:
     """The rows that repeat neither each other nor a line in use elsewhere, on either side."""
-    rows, seen = (
-        [],
-        {side.language: plain_lines(t for t in used if t.language == side.language) for side in bitext.sides},
-    )
+    seen = {side.language: plain_lines(t for t in used if t.language == side.language) for side in bitext.sides}
+    rows = []
     for row in rows_with_text(bitext.sides, chance):
         forms = {side.language: plain(side.lines[row]) for side in bitext.sides}
         if not any(form in seen[language] for language, form in forms.items()):

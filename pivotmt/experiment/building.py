@@ -15,7 +15,7 @@ from pivotmt.decode import Beam
 from pivotmt.experiment.cache import Cache, Finished, digest
 from pivotmt.experiment.material import Material
 from pivotmt.experiment.plan import Pair, Route, pair_name
-from pivotmt.settings import Config, build, load_config
+from pivotmt.settings import Config, build, choices, load_config
 from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.consensus import Consensus
@@ -78,7 +78,9 @@ class Stages:
         tuner = self.tuning.tuner
         # The seed is part of a key only where it can matter, so that a sweep over seeds reuses the rest.
         self.tuner_seed = None if tuner.method == "expected-bleu" else self.tuning.seed
-        self.tuning_inputs = [dataclasses.asdict(tuner), dataclasses.asdict(Beam.of(tuner.beam)), self.tuner_seed]
+        # Tuners, rerankers and strategies name their beams, so what each name means in conf/ is an input too.
+        beams = {name: dataclasses.asdict(Beam.of(name)) for name in [tuner.beam, *choices("decoder")]}
+        self.tuning_inputs = [dataclasses.asdict(tuner), beams, self.tuner_seed]
 
     def _load(self, folder: Path, kind: Any) -> Any:
         return storage.load(folder, kind, self.device)

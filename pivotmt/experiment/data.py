@@ -9,10 +9,9 @@ from typing import Any
 from pivotmt.errors import InputError
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.settings import build
+from pivotmt.systems.data import DevSet
 from pivotmt.text.factors import check_factors, plain_reference
-from pivotmt.text.files import read_parallel
-
-_ARCHIVES = (".gz", ".bz2", ".xz")
+from pivotmt.text.files import ARCHIVES, read_parallel
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,10 @@ class Bitext:
     @property
     def contents(self) -> list[list[str]]:
         return [side.lines for side in self.sides]
+
+    @property
+    def dev_set(self) -> DevSet:
+        return DevSet(self.source.lines, self.contents[1:])
 
     @staticmethod
     def joined(bitexts: Sequence["Bitext"]) -> "Bitext":
@@ -132,8 +135,7 @@ class Data:
         }
 
         def read(name: str) -> tuple[str, list[str]]:
-            text = added.get(name) or self._text(*name.rsplit(".", 1))
-            return text.place, text.lines
+            return (added[name].place, added[name].lines) if name in added else self.read(name)
 
         return Data(self.place, [*kept, *added], read)
 
@@ -219,7 +221,7 @@ def open_folder(config: Mapping[str, Any], key: str = "root") -> Data:
         raise InputError(f"data.{key} must be a folder, but {root} {fault}")
     files: dict[str, list[Path]] = {}
     for path in sorted(root.iterdir()):
-        files.setdefault(path.stem if path.suffix.lower() in _ARCHIVES else path.name, []).append(path)
+        files.setdefault(path.stem if path.suffix.lower() in ARCHIVES else path.name, []).append(path)
 
     def read(name: str) -> tuple[str, list[str]]:
         first, *copies = (read_parallel(path, encoding=settings.encoding)[0] for path in files[name])

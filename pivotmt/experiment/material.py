@@ -14,7 +14,7 @@ from pivotmt.systems.data import Corpus, DevSet, hold_out
 
 
 def _dev_set(dev: Bitext | None) -> DevSet | None:
-    return DevSet(dev.source.lines, dev.contents[1:]) if dev else None
+    return dev.dev_set if dev else None
 
 
 class Material:

@@ -12,7 +12,7 @@ from pivotmt.experiment.building import Stages
 from pivotmt.experiment.cache import digest
 from pivotmt.experiment.findings import COPYING
 from pivotmt.experiment.plan import Pair, pair_name
-from pivotmt.experiment.resources import open_resources, survey_resources
+from pivotmt.experiment.resources import Holdings, open_resources, survey_resources
 from pivotmt.experiment.results import Run, add_results, claim
 from pivotmt.experiment.trials import Trial, Workshop
 from pivotmt.settings import build
@@ -21,15 +21,19 @@ from pivotmt.storage import check_destination
 log = logging.getLogger(__name__)
 
 
-def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: Path, header: dict[str, Any]) -> Run:
-    config, name = stages.config, pair_name(pair)
-    settings = build(ablation.AblationSettings, config["ablation"], "ablation")
-    holdings = open_resources(config, pair)
-    seed = stages.tuning.seed if build(Arrangement, config["data"], "data").sample == "random" else None
+def _trials(holdings: Holdings, stages: Stages, seed: int | None) -> list[Trial]:
+    settings = build(ablation.AblationSettings, stages.config["ablation"], "ablation")
     trials = ablation.combinations(holdings, settings)
     if settings.resources and stages.training.model.unknown_words != "copy":
         trials.append(Trial(COPYING, holdings.resources, holdings.dev, {"kind": "ablation"}))
-    trials += ablation.in_domain(holdings, settings, None if seed is None else random.Random(seed))
+    return trials + ablation.in_domain(holdings, settings, None if seed is None else random.Random(seed))
+
+
+def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: Path, header: dict[str, Any]) -> Run:
+    config, name = stages.config, pair_name(pair)
+    holdings = open_resources(config, pair)
+    seed = stages.tuning.seed if build(Arrangement, config["data"], "data").sample == "random" else None
+    trials = _trials(holdings, stages, seed)
     header = survey_resources(holdings) | header
     if not (terms := [resource for resource in holdings.resources if resource.kind == "terms"]):
         header["notes"].append(

@@ -97,6 +97,30 @@ def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
     }
 
 
+def _kinds(plan: Plan, data: Data, arrangement: Arrangement) -> dict[Pair, dict[str, str]]:
+    """The pairs to train, each with its role."""
+    kinds = {pair: {"kind": "leg"} for pair in plan.legs}
+    if data.corpora(plan.ends):
+        kinds[plan.ends] = {"kind": "direct", "use": arrangement.direct_use}
+    if not kinds:
+        raise InputError(f"{data.place} has no corpus for {pair_name(plan.ends)}; name pivots, or add pivots=auto")
+    return kinds
+
+
+def _surveyed(
+    data: Data, pairs: list[Pair], ends: Pair, notes: list[str], source: DataSource
+) -> tuple[dict[str, Any], list[str]]:
+    """The sizes of the data, and all notes on it, which are logged."""
+    summary, warnings = survey(data, pairs, ends)
+    notes = notes + warnings
+    for note in notes:
+        log.warning("%s", note)
+    if source.name == "demo":
+        log.info("%s", demo_data.NOTE)
+        notes.append(demo_data.NOTE)
+    return summary, notes
+
+
 def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
     out, cache = Path(settings.out).expanduser() / subfolder, _cache(settings)
@@ -108,18 +132,8 @@ def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
     plan, data, weighed = _planned(config, settings, device)
     data = data.with_factors(plan.ends, settings.factors.source, settings.factors.target)
     data, notes = arrange(data, plan, arrangement, settings.seed)
-    kinds = {pair: {"kind": "leg"} for pair in plan.legs}
-    if data.corpora(plan.ends):
-        kinds[plan.ends] = {"kind": "direct", "use": arrangement.direct_use}
-    if not kinds:
-        raise InputError(f"{data.place} has no corpus for {pair_name(plan.ends)}; name pivots, or add pivots=auto")
-    summary, warnings = survey(data, list(kinds), plan.ends)
-    notes += warnings
-    for note in notes:
-        log.warning("%s", note)
-    if settings.data.name == "demo":
-        log.info("%s", demo_data.NOTE)
-        notes.append(demo_data.NOTE)
+    kinds = _kinds(plan, data, arrangement)
+    summary, notes = _surveyed(data, list(kinds), plan.ends, notes, settings.data)
 
     is_reference = arrangement.direct_use == "reference"
     material = Material(data, kinds, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference)

@@ -1,7 +1,6 @@
 """Systems made from some of a pair's resources: training, tuning and testing them, each as a stage."""
 
 import dataclasses
-import itertools
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -18,13 +17,13 @@ from pivotmt.experiment.findings import COPYING
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.plan import pair_name
 from pivotmt.experiment.resources import Holdings, Resource, bilingual, monolingual
-from pivotmt.lm import LanguageModel
+from pivotmt.experiment.tracing import is_word
 from pivotmt.phrases.links import linked_tokens
-from pivotmt.systems.data import AlignedCorpus, Corpus, DevSet
+from pivotmt.systems.data import AlignedCorpus, Corpus
 from pivotmt.systems.gloss import Gloss, build_gloss
 from pivotmt.systems.phrase_based import PhraseBased
 from pivotmt.systems.settings import TrainingSettings
-from pivotmt.systems.training import train_pair
+from pivotmt.systems.training import KnownLMs, train_pair
 from pivotmt.systems.translator import Translator
 from pivotmt.tensors.segments import best_in_group, take
 from pivotmt.text.patterns import unmarked
@@ -45,10 +44,6 @@ class Trial:
 
 def _training_key(resources: Sequence[Resource], settings: TrainingSettings) -> str:
     return digest([resource.key for resource in resources], dataclasses.asdict(settings))
-
-
-def _words(tokens: Sequence[str]) -> list[str]:
-    return [token for token in tokens if any(map(str.isalpha, token))]
 
 
 def _resource_weights(model: Translator, resources: Sequence[Resource]) -> dict[str, Any]:
@@ -104,7 +99,7 @@ class Workshop:
         return self._pair.processing.source, self._pair.processing.target
 
     def main(self) -> System:
-        return self.stages.tuned(pair_name(self.holdings.pair), self._untuned, _dev_set(self.holdings.dev))
+        return self.stages.tuned(pair_name(self.holdings.pair), self._untuned, self.holdings.dev.dev_set)
 
     def gloss(self, terms: Sequence[Resource]) -> System:
         def make() -> Translator:
@@ -112,9 +107,9 @@ class Workshop:
             return build_gloss(*self.holdings.pair, corpora, self.stages.training, self.stages.device)
 
         key = _training_key(terms or self.holdings.resources, self.stages.training)
-        return self.stages.model("gloss", "gloss", key, make)
+        return self.stages.model("gloss", "gloss", (key, bool(terms)), make)
 
-    def _known_lms(self) -> dict[tuple[str, ...], LanguageModel]:
+    def _known_lms(self) -> KnownLMs:
         """Always the main system's, so that no trial depends on which ran before it."""
         record = self._pair.describe()
         lms = dict(zip(record["language_models"], self._pair.language_models, strict=True))
@@ -127,21 +122,19 @@ class Workshop:
         key = _training_key(resources, settings)
         if not (self._latest and self._latest[0] == key):
             self._latest = None  # one model in memory at a time
-            self._latest = (
-                key,
-                self._train(resources, settings, tokenizers=self._tokenizers, known_lms=self._known_lms()),
-            )
+            model = self._train(resources, settings, tokenizers=self._tokenizers, known_lms=self._known_lms())
+            self._latest = key, model
         return self._latest[1]
 
     @cached_property
     def _test_words(self) -> int:
-        return sum(len(_words(self._tokenizers[0].tokenize(line))) for line in self.holdings.test.source.lines)
+        return sum(sum(map(is_word, self._tokenizers[0].tokenize(line))) for line in self.holdings.test.source.lines)
 
     def _test(self, model: Translator, resources: Sequence[Resource]) -> dict[str, Any]:
         began = time.perf_counter()
         translations = model.translate_in_detail(self.holdings.test.source.lines, self.beam)
         seconds = round(time.perf_counter() - began, 3)
-        unknown = Counter(_words(list(itertools.chain(*(each.unknown for each in translations)))))
+        unknown = Counter(word for each in translations for word in each.unknown if is_word(word))
         record = model.describe()
         facts = {
             "resources": [resource.name for resource in resources],
@@ -175,12 +168,8 @@ class Workshop:
 
         def make() -> Translator:
             model = self._trained(trial.resources, settings)
-            return model.tuned(_dev_set(trial.dev), self.stages.tuning) if trial.dev else model
+            return model.tuned(trial.dev.dev_set, self.stages.tuning) if trial.dev else model
 
         tuning = (trial.dev.contents, self.stages.tuning_inputs) if trial.dev else None
         tested = self._tested((_training_key(trial.resources, settings), tuning), make, trial.resources)
         return self.outcome(trial.facts | {"reused": tested.reused} | tested.value["facts"], tested.value["lines"])
-
-
-def _dev_set(dev: Bitext) -> DevSet:
-    return DevSet(dev.source.lines, dev.contents[1:])

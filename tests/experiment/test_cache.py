@@ -1,6 +1,8 @@
 import pytest
 
+from pivotmt import settings
 from pivotmt.experiment import cache as cache_module
+from pivotmt.experiment.building import Stages
 from pivotmt.experiment.cache import Cache
 
 
@@ -17,6 +19,15 @@ def test_a_stage_is_reused_only_for_the_same_inputs_and_code(tmp_path, monkeypat
     assert cache.value("count", {"lines": ["a", "b"], "order": 4}, lambda: 3).value == 3
     monkeypatch.setattr(cache_module, "versions", lambda: {"code": "other"})
     assert cache.value("count", {"lines": ["a", "b"], "order": 3}, lambda: 4).value == 4
+
+
+def test_tuning_depends_on_what_every_named_beam_means(tmp_path, monkeypatch, device):
+    def key():
+        return cache_module.digest(Stages(settings.load_config(), Cache(tmp_path), device).tuning_inputs)
+
+    before = key()
+    monkeypatch.setitem(settings._read(settings.CONF / "decoder" / "best.yaml"), "edges", 7)
+    assert key() != before
 
 
 def test_a_stopped_stage_starts_again_in_an_empty_folder(tmp_path):

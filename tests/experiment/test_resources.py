@@ -121,6 +121,12 @@ def test_without_a_term_list_the_gloss_comes_from_the_links(home):
     assert pivotmt.load("new/models/gloss").translate(["chat voit cheval"])[0].lower() == "katze sieht cheval"
 
 
+def test_the_gloss_is_made_again_when_a_text_becomes_a_term_list(home):
+    for named in (["data.parallel=[words]"], ["data.terms=[words]"]):
+        results = toy.run("data", home / "new", "data=resources", *named, "ablation=none")
+    assert toy.reused(results) == {"fr-de"}
+
+
 @pytest.mark.parametrize(
     ("override", "message"),
     [
