@@ -9,7 +9,7 @@ from torch import Tensor
 from pivotmt.align.cells import CellIndex
 from pivotmt.align.classes import classes_of
 from pivotmt.align.em import Training
-from pivotmt.align.fertility import DISTORTIONS
+from pivotmt.align.fertility import DISTORTIONS, FertilityCounts
 from pivotmt.align.linking import Alignment, link
 from pivotmt.align.parameters import Counts, estimate
 from pivotmt.align.settings import AlignerSettings
@@ -77,22 +77,10 @@ class Aligner:
 
         def direction(side: int) -> Counts:
             old, new = self.counts[side], newer.counts[side]
-
-            def overlay(ours: Tensor, theirs: Tensor, side: int = side) -> Tensor:
-                filled = torch.cat([ours, ours.new_zeros(len(stems[side]) - len(ours), *ours.shape[1:])])
-                return filled.index_copy_(0, ids[side], theirs)
-
             pairs = torch.zeros_like(keys).index_copy_(0, our_places, old.pairs).index_copy_(0, new_places, new.pairs)
-            fertility = new.fertility
-            if fertility:
-                classes = old.fertility.classes if old.fertility else fertility.classes[UNKNOWN].expand(len(old.given))
-                rows = old.fertility.fertilities if old.fertility else fertility.fertilities[:0]
-                fertility = dataclasses.replace(
-                    fertility,
-                    classes=overlay(classes, fertility.classes),
-                    fertilities=overlay(rows, fertility.fertilities),
-                )
-            given, null = overlay(old.given, new.given), overlay(old.null, new.null, 1 - side)
+            given = _overlay(old.given, new.given, ids[side], len(stems[side]))
+            null = _overlay(old.null, new.null, ids[1 - side], len(stems[1 - side]))
+            fertility = new.fertility and _updated_fertility(old, new.fertility, ids[side], len(stems[side]))
             return dataclasses.replace(new, pairs=pairs, given=given, null=null, fertility=fertility)
 
         return Aligner(newer.settings, stems, keys, (direction(0), direction(1)))
@@ -169,6 +157,21 @@ def _prepare(
     fertile = any(model in DISTORTIONS for model in settings.schedule)
     stems = _joined(earlier.stems, index.vocabularies) if earlier else index.vocabularies
     return Training(index, similar_pairs(index), stems, (classes(0), classes(1)) if fertile else None, counts, settings)
+
+
+def _overlay(old: Tensor, new: Tensor, ids: Tensor, size: int) -> Tensor:
+    """[size, ...] the old rows and then zeros, with the new rows at `ids`."""
+    return torch.cat([old, old.new_zeros(size - len(old), *old.shape[1:])]).index_copy_(0, ids, new)
+
+
+def _updated_fertility(old: Counts, new: FertilityCounts, ids: Tensor, size: int) -> FertilityCounts:
+    classes = old.fertility.classes if old.fertility else new.classes[UNKNOWN].expand(len(old.given))
+    fertilities = old.fertility.fertilities if old.fertility else new.fertilities[:0]
+    return dataclasses.replace(
+        new,
+        classes=_overlay(classes, new.classes, ids, size),
+        fertilities=_overlay(fertilities, new.fertilities, ids, size),
+    )
 
 
 def _joined(old: tuple[Vocabulary, Vocabulary], new: tuple[Vocabulary, Vocabulary]) -> tuple[Vocabulary, Vocabulary]:

@@ -39,7 +39,7 @@ def classes_of(sentences: Ragged, size: int, count: int) -> Tensor:
     device = sentences.device
     counts, order = torch.bincount(sentences.values, minlength=size).sort(descending=True, stable=True)
     used = int(counts.count_nonzero())
-    ranks = order.argsort().int()
+    ranks = order.argsort().int()  # [V] each word's place by falling frequency
     if used <= count or count == 1:
         found = torch.arange(used, device=device).clamp_(max=count - 1)
     else:

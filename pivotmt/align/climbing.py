@@ -20,7 +20,7 @@ Score = Callable[[Tensor, Tensor], Tensor]  # [J, N] origins and [N] pairs to [N
 
 _LEAST_GAIN = 1e-3  # above rounding, so that every climb ends
 _LEAST_SAMPLE_WEIGHT = 0.01
-_CPU_WORDS, _GPU_WORDS = 300_000, 4_000_000  # scored at once
+_WORDS_AT_ONCE = {"cpu": 300_000, "cuda": 4_000_000}
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,7 @@ def _neighbours(current: Tensor, options: Tensor, allowed: Tensor) -> Changes:
 
 
 def _score_each(changes: Changes, current: Tensor, score: Score) -> Tensor:
-    step = (_CPU_WORDS if current.device.type == "cpu" else _GPU_WORDS) // len(current)
+    step = _WORDS_AT_ONCE[current.device.type] // len(current)
     parts = (changes.select(slice(first, first + step)) for first in range(0, max(len(changes.pairs), 1), step))
     return torch.cat([score(part.each(current), part.pairs) for part in parts])
 

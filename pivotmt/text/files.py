@@ -186,9 +186,8 @@ def _write_files(writers: Mapping[Any, Callable[[BinaryIO], None]]) -> None:
                     write(sys.stdout.buffer)
                     sys.stdout.buffer.flush()
                 elif _is_stream(expanded(path)):
-                    with expanded(path).open(
-                        "ab"
-                    ) as file:  # /dev/stdout may stand for a file that the shell appends to
+                    # /dev/stdout may stand for a file that the shell appends to.
+                    with expanded(path).open("ab") as file:
                         write(file)
                 else:
                     place = Path(os.path.realpath(expanded(path)))  # a symbolic link stays one

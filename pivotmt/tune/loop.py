@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 Weights = tuple[float, ...]
 SMALLEST_GAIN = 0.02  # points; less does not count against the tuner's patience
+OVERSHOOT = 0.3  # points; a round that loses more is undone
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def tune_weights(
         idle = 0 if trial.score > max(history) + SMALLEST_GAIN else idle + 1
         if trial.score > max(history):
             best = weights
-        elif trial.score < max(history) - 0.3:  # an overshoot: its lists now show why, so try again from the best
+        elif trial.score < max(history) - OVERSHOOT:  # its lists now show why, so try again from the best
             weights, caution = best, 2 * caution
         history.append(trial.score)
         if idle == settings.patience:

@@ -1,11 +1,11 @@
 """The n-best lists of all rounds so far, merged."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from pivotmt.tensors.columns import Columns
 from pivotmt.tensors.hashing import MIXER
 from pivotmt.tensors.segments import rank_in_group, segment_min, take
 
@@ -13,15 +13,10 @@ SENTENCES_A_BLOCK = 250
 
 
 @dataclass(frozen=True, eq=False)
-class Hypotheses:
+class Hypotheses(Columns):
     sentence: Tensor  # [H]
     features: Tensor  # [H, F] float32
     statistics: Tensor  # [H, C] of BLEU or of chrF
-
-    @staticmethod
-    def concatenate(parts: Sequence["Hypotheses"]) -> "Hypotheses":
-        columns = zip(*((part.sentence, part.features, part.statistics) for part in parts), strict=True)
-        return Hypotheses(*map(torch.cat, columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +46,7 @@ class Pool:
             new, keys = Hypotheses.concatenate([self.hypotheses, new]), torch.cat([self.keys, keys])
         self.keys, group = torch.unique(keys, return_inverse=True)  # sorted by sentence
         first = segment_min(torch.arange(len(keys), device=keys.device), group, len(self.keys), len(keys))
-        self.hypotheses = Hypotheses(take(new.sentence, first), take(new.features, first), take(new.statistics, first))
+        self.hypotheses = new.select(first)
 
     def blocks(self) -> list[Block]:
         """Cut the same way for any number of workers, so that sums over blocks are repeatable."""
