@@ -14,7 +14,7 @@ from pivotmt.tensors.segments import row_runs, take, take_rows, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import START, UNKNOWN, Vocabulary
 
-_BYTES_AN_NGRAM, _BYTES_A_CONTEXT = 40, 16
+_BYTES_AN_NGRAM, _BYTES_A_CONTEXT = 44, 16
 
 
 def bytes_to_build(sizes: list[int]) -> int:

@@ -6,7 +6,6 @@ from torch import Tensor
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, ReorderingLayout
 from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import shard_bounds as shard_bounds
 from pivotmt.tensors.segments import take
 
 INVERSE, INVERSE_LEXICAL, DIRECT, DIRECT_LEXICAL = range(len(STANDARD_SCORES))
