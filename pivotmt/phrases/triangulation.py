@@ -20,7 +20,6 @@ from pivotmt.phrases.rows import (
     LAYOUT,
     orientation_probabilities,
     pair_groups,
-    shard_bounds,
     unpadded,
 )
 from pivotmt.phrases.table import PhraseTable
@@ -36,6 +35,7 @@ from pivotmt.tensors.segments import (
     segment_logsumexp,
     segment_max,
     segment_sum,
+    shard_bounds,
     take,
     where_true,
 )
