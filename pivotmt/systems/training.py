@@ -15,6 +15,7 @@ from pivotmt.decode.model import DISTORTION, PHRASES, REORDERING, TABLE, UNKNOWN
 from pivotmt.lm import LanguageModel, LMSettings, estimate, require_room_to_estimate
 from pivotmt.phrases import STANDARD_SCORES, PhraseTable
 from pivotmt.phrases.table import SHARE
+from pivotmt.spelling.symbols import without_misread_symbols
 from pivotmt.spelling.variants import Variants
 from pivotmt.systems.data import AlignedCorpus, Corpus
 from pivotmt.systems.extra_features import extra_features, with_templates
@@ -75,6 +76,7 @@ def train_pair(
     processing = text.processing
     if text.capitals:
         with watch.stage("spelling"):
+            table = without_misread_symbols(table)
             unknown_words = UnknownWords.learn(text.capitals, corpus.source, table, variants, guessing)
             processing = dataclasses.replace(processing, unknown_words=unknown_words)
     with watch.stage("language model"):
