@@ -27,7 +27,7 @@ from pivotmt.systems.tuning import TuningSettings
 from pivotmt.tensors import ranks
 from pivotmt.text.tokenizer import Tokenizer
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Stages:
     def model(self, stage: str, name: str, inputs: Any, make: Callable[[], Translator]) -> System:
         finished = self._stored(stage, inputs, Translator, make)
         if finished.reused:
-            log.info("%s: reused the stage '%s' from the cache", name, stage)
+            logger.info("%s: reused the stage '%s' from the cache", name, stage)
         facts = {"stages": {stage: round(finished.seconds, 2)}, "reused": finished.reused}
         reopen = functools.partial(self._load, self.cache.place(stage, finished.key), Translator)
         return System(finished.value, finished.key, facts, reopen)
@@ -141,7 +141,7 @@ class Builder(Stages):
     def _tuned(self, pair: Pair, trained: System) -> System:
         dev = self.material.dev[pair]
         if dev is None:
-            log.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
+            logger.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
             return trained
         return self.tuned(pair_name(pair), trained, dev)
 

@@ -23,7 +23,7 @@ from pivotmt.settings import build, require
 from pivotmt.tensors import ranks
 from pivotmt.text.files import byte_blocks, expanded, read_lines
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 Sources = dict[Pair, list[list[str]]]  # each source is one path or two, as --corpus takes them
 
@@ -73,7 +73,7 @@ def _sources(root: Path, opus: Any, languages: Collection[str]) -> Sources:
             if not path.name.endswith(".dropped.tsv"):  # which `pivotmt prepare` leaves beside a corpus
                 sources[pair].append([str(path)])
         else:
-            log.warning("left out %s, whose name gives neither a format nor a language", path)
+            logger.warning("left out %s, whose name gives neither a format nor a language", path)
     for (pair, _), sides in halves.items():
         paths = [path for _, path in sorted(sides)]
         if [side for side, _ in sorted(sides)] != [0, 1]:
@@ -124,5 +124,5 @@ def _prepared(
     contents = [list(map(_contents, paths)) for paths in sources]
     inputs = (pair, contents, held_out, encoding, dataclasses.asdict(settings))
     (kept, dropped), folder = cache.stage("prepare", inputs, make, lambda counts, folder: (counts, folder)).value
-    log.info("%s: kept %d pairs and dropped %d; both are in %s", pair_name(pair), kept, dropped, folder)
+    logger.info("%s: kept %d pairs and dropped %d; both are in %s", pair_name(pair), kept, dropped, folder)
     return folder

@@ -15,7 +15,7 @@ from pivotmt.experiment.testing import Tested, translate_test
 from pivotmt.strategies.fallback import Fallback
 from pivotmt.systems.phrase_based import PhraseBased
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def _choices(tested: Tested, paths: Mapping[str, dict[str, Any]], inputs: Sequence[str]) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def measure(
         outcome = outcomes[name] = Outcome(facts, data.test((source, target)), [])
         if outcome.test is None:
             continue
-        log.info("%s: testing", name)
+        logger.info("%s: testing", name)
         tested = translate_test(system, legs, outcome.test.source.lines, beam, cache)
         outcome.lines = [translation.text for translation in tested.translations]
         outcome.facts |= {

@@ -18,7 +18,7 @@ from pivotmt.experiment.trials import Trial, Workshop
 from pivotmt.settings import build
 from pivotmt.storage import check_destination
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def _trials(holdings: Holdings, stages: Stages, seed: int | None) -> list[Trial]:
@@ -40,7 +40,7 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
             "data.terms names no term list, so the gloss is made from the words that the parallel text links"
         )
     for note in header["notes"]:
-        log.warning("%s", note)
+        logger.warning("%s", note)
     lock = claim(out)
     folders = [check_destination(out / "models" / system) for system in (name, "gloss")]
 
@@ -48,7 +48,7 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
     main = workshop.main()
     with lock:
         main.model.save(folders[0])
-    log.info("the system is ready: pivotmt serve %s", folders[0])
+    logger.info("the system is ready: pivotmt serve %s", folders[0])
     gloss = workshop.gloss(terms)
     copied = {"kind": "baseline", "resources": [], "seconds": 0.0, "stages": {}, "reused": False}
     outcomes = {
@@ -65,9 +65,9 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
     if not trials:
         return run
 
-    log.info("%s has its scores; the ablation will add %d systems", out / "report.html", len(trials))
+    logger.info("%s has its scores; the ablation will add %d systems", out / "report.html", len(trials))
     for number, trial in enumerate(trials, 1):
-        log.info("ablation %d of %d: %s", number, len(trials), trial.name)
+        logger.info("ablation %d of %d: %s", number, len(trials), trial.name)
         outcomes[trial.name] = workshop.run(trial)
     with lock:
         return add_results(out, outcomes, header, stages.cache)

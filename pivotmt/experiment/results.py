@@ -22,7 +22,7 @@ from pivotmt.metrics.scores import Metric, Scorer, Statistics
 from pivotmt.tensors import ranks
 from pivotmt.text.files import read_lines, write_lines
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 RESULTS, REPORT, OWN_FOLDER = "results.json", "report.html", ".pivotmt"
 _UNSCORED = dict.fromkeys(("bleu", "bleu_ci", "chrf", "chrf_ci"))
@@ -148,7 +148,7 @@ def _add(
         kept = {name: outcomes.get(name) or _kept(out, facts, tests) for name, facts in earlier["systems"].items()}
         outcomes = {name: outcome for name, outcome in kept.items() if outcome} | outcomes
     if others := sorted(path.name for path in out.glob("models/*") if path.name not in outcomes):
-        log.warning("%s also holds %s from another run; the results leave them out", out, ", ".join(others))
+        logger.warning("%s also holds %s from another run; the results leave them out", out, ", ".join(others))
     return _write(out, outcomes, header, cache)
 
 

@@ -27,7 +27,7 @@ from pivotmt.factors.settings import FactorSettings
 from pivotmt.settings import Config, build
 from pivotmt.storage import check_destination
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _planned(config: Config, settings: RunSettings, device: torch.device) -> tup
         return plan, data, []
     paths = routing.find_paths(data, plan.ends, settings.auto)
     for sentence in list(map(routing.in_words, paths)) or ["found no path, so only the direct system is trained"]:
-        log.info("pivots=auto %s", sentence)
+        logger.info("pivots=auto %s", sentence)
     return Plan(*plan.ends, tuple(tuple(path["path"]) for path in paths if path["chosen"])), data, paths
 
 
@@ -114,9 +114,9 @@ def _surveyed(
     summary, warnings = survey(data, pairs, ends)
     notes = notes + warnings
     for note in notes:
-        log.warning("%s", note)
+        logger.warning("%s", note)
     if source.name == "demo":
-        log.info("%s", demo_data.NOTE)
+        logger.info("%s", demo_data.NOTE)
         notes.append(demo_data.NOTE)
     return summary, notes
 

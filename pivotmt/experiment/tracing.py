@@ -31,9 +31,7 @@ def is_word(token: str) -> bool:
 def options_of(table: PhraseTable, phrases: Sequence[str]) -> tuple[Tensor, Tensor]:
     """The table's pairs for some source phrases, as [options] the phrase's number and [options] the pair's row."""
     sources = Text.from_tokens([phrase.split() for phrase in phrases], table.device)
-    found = table.sources.find(sources.in_vocabulary(table.source_vocabulary))  # [N]
-    starts = take(table.offsets, found)
-    return expand_ranges(starts, take(table.offsets, found + 1) - starts)
+    return expand_ranges(*table.row_ranges(sources.in_vocabulary(table.source_vocabulary)))
 
 
 def _links(table: PhraseTable, phrases: Sequence[Phrase]) -> dict[Phrase, int]:

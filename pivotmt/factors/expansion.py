@@ -59,17 +59,14 @@ class Expansion:
 
     def table_for(self, seen: PhraseTable, text: Text) -> PhraseTable:
         """`seen` goes from surface forms to bundles, and is `widened`. The result goes from the text's bundles."""
-        sentences, device = text.sentences, text.device
-        starts = torch.arange(len(sentences.values), device=device)
-        lengths = (take(sentences.offsets[1:], sentences.owners()) - starts).clamp_(max=seen.sources.longest)
-        trie = PhraseTrie.of_spans(sentences.values, starts, lengths)[0]
+        trie, device = PhraseTrie.of_sentences(text.sentences, seen.sources.longest), text.device
         tables = [(SURFACE, seen), *((step.source, step.table) for step in self.steps)]
         ids = [table.source_vocabulary.ids(self.side.values(text.vocabulary, name), device) for name, table in tables]
 
         def work(numbers: Tensor) -> Pairs:
             phrases = trie.words(numbers)
             own, *stepped = (phrases.with_values(take(words, phrases.values)) for words in ids)
-            pairs = _pairs(seen, *_rows(seen, own))
+            pairs = _pairs(seen, own)
             if self.steps:
                 pairs = _with_new(pairs, self._generated(self._translated(stepped), len(numbers)))
             return dataclasses.replace(pairs, sources=take(numbers, pairs.sources).int())
@@ -79,11 +76,10 @@ class Expansion:
 
     def _translated(self, phrases: list[Ragged]) -> Pairs:
         """Every choice of one pair from each step whose targets are equally long. The targets are generation keys."""
-        first = self.steps[0].table
-        pairs = _pairs(first, *_rows(first, phrases[0]))
+        pairs = _pairs(self.steps[0].table, phrases[0])
         pairs = dataclasses.replace(pairs, targets=pairs.targets.long())
         for step, own in zip(self.steps[1:], phrases[1:], strict=True):
-            parent, rows = _rows(step.table, own.select(pairs.sources))
+            parent, rows = expand_ranges(*step.table.row_ranges(own.select(pairs.sources)))
             factors = _as_wide(take(step.table.targets, rows), pairs.targets)
             fitting = where_true(((factors != 0) == (take(pairs.targets, parent) != 0)).all(1))
             pairs = pairs.select(take(parent, fitting))
@@ -110,16 +106,9 @@ class Expansion:
         return dataclasses.replace(pairs, targets=pairs.targets.int(), scores=scores, counts=counts)
 
 
-def _rows(table: PhraseTable, phrases: Ragged) -> tuple[Tensor, Tensor]:
-    """The table's pairs for N phrases, as [M] the phrase's number and [M] the pair's row."""
-    found = table.sources.find(phrases)
-    starts = take(table.offsets, found)
-    return expand_ranges(starts, take(table.offsets, found + 1) - starts)
-
-
-def _pairs(table: PhraseTable, sources: Tensor, rows: Tensor) -> Pairs:
-    columns = table.targets, table.scores, table.reordering, table.links, table.counts
-    return Pairs(sources, *(take(column, rows) for column in columns))
+def _pairs(table: PhraseTable, phrases: Ragged) -> Pairs:
+    """The table's pairs for N phrases, whose numbers stand as their sources."""
+    return Pairs.of_rows(table, *expand_ranges(*table.row_ranges(phrases)))
 
 
 def _as_wide(targets: Tensor, other: Tensor) -> Tensor:

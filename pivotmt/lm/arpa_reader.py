@@ -17,7 +17,7 @@ from pivotmt.tensors.hashing import HashTable
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _LOG10_MISSING_UNKNOWN = -100  # KenLM's choice
 
@@ -103,7 +103,7 @@ def _unigrams(section: Section, ids: Tensor, size: int, name: str) -> Ngrams:
         if marker not in ids:
             raise InputError(f"{name} has no unigram {MARKERS[marker]}; use a model trained with sentence boundaries")
     if UNKNOWN not in ids:
-        log.warning("%s has no <unk>, so unknown words get the log10 probability %d", name, _LOG10_MISSING_UNKNOWN)
+        logger.warning("%s has no <unk>, so unknown words get the log10 probability %d", name, _LOG10_MISSING_UNKNOWN)
     probability, backoff = _weights(section, ids.device)
     probability = probability.new_full((size,), _LOG10_MISSING_UNKNOWN * LN_10).scatter_(0, ids, probability)
     backoff = backoff.new_zeros(size).scatter_(0, ids, backoff)

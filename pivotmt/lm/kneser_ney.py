@@ -20,7 +20,7 @@ from pivotmt.tensors.segments import segment_sum, take, where_true
 from pivotmt.tensors.spill import Spill
 from pivotmt.text.vocabulary import MOST_TOKENS, START, UNKNOWN, Text
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _FALLBACK_DISCOUNTS = [0.5, 1.0, 1.5]
 _UNIT = 1 << 32  # discounts are summed in fixed point, which is exact in any order
@@ -163,5 +163,5 @@ def _discounts(n: list[int]) -> list[float]:
         discounts = [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)]
         if min(discounts) > 0:
             return discounts
-    log.debug("too few n-grams of one order to estimate their discounts; using %s", _FALLBACK_DISCOUNTS)
+    logger.debug("too few n-grams of one order to estimate their discounts; using %s", _FALLBACK_DISCOUNTS)
     return _FALLBACK_DISCOUNTS

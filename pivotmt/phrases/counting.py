@@ -100,9 +100,8 @@ def add_up_reports(reports: Report) -> tuple[Correction, Tensor]:
     counts, partners = (segment_sum(column, target, len(keys)) for column in (reports.counts, reports.partners))
     wrong = where_true((take(counts, target) != reports.counts) & (reports.row >= 0))
     target = take(target, wrong)
-    return Correction(take(reports.row, wrong), take(counts, target), take(partners, target)), take(
-        reports.shard, wrong
-    )
+    corrections = Correction(take(reports.row, wrong), take(counts, target), take(partners, target))
+    return corrections, take(reports.shard, wrong)
 
 
 @dataclass(frozen=True)

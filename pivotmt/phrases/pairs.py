@@ -26,6 +26,12 @@ class Pairs(Columns):
     links: Tensor
     counts: Tensor
 
+    @staticmethod
+    def of_rows(table: PhraseTable, sources: Tensor, rows: Tensor) -> "Pairs":
+        """Some of a table's pairs, under other ids for their source phrases."""
+        columns = table.targets, table.scores, table.reordering, table.links, table.counts
+        return Pairs(sources, *(take(column, rows) for column in columns))
+
     def best(self, keep: int | None, own_limits: Tensor | None = None) -> "Pairs":
         """Each source phrase's best pairs by a fixed mix of STANDARD_SCORES, sorted by source, then best first.
 

@@ -46,6 +46,12 @@ class PhraseTrie:
         trie, ids = PhraseTrie.of_spans(phrases.values, phrases.starts, phrases.lengths)
         return trie, ids.amax(dim=1)
 
+    @staticmethod
+    def of_sentences(sentences: Ragged, longest: int) -> "PhraseTrie":
+        """The trie of every run of up to `longest` words."""
+        starts, lengths = _to_sentence_ends(sentences)
+        return PhraseTrie.of_spans(sentences.values, starts, lengths.clamp_(max=longest))[0]
+
     def __len__(self) -> int:
         return len(self.keys)
 
@@ -77,8 +83,7 @@ class PhraseTrie:
 
     def find_spans(self, sentences: Ragged) -> Tensor:
         """[tokens, longest] the id of the phrase of each length that starts at each token, or 0."""
-        starts = torch.arange(len(sentences.values), device=sentences.device)
-        return self._find_prefixes(sentences.values, starts, take(sentences.offsets[1:], sentences.owners()) - starts)
+        return self._find_prefixes(sentences.values, *_to_sentence_ends(sentences))
 
     def find(self, phrases: Ragged) -> Tensor:
         """[N] the id of each whole phrase, or 0."""
@@ -94,6 +99,12 @@ class PhraseTrie:
             phrases = (keys >> 32).clamp_(min=0)
         padded = torch.stack(columns[::-1], dim=1)  # [N, longest] padded on the left
         return Ragged.from_lengths(padded[padded >= 0], (padded >= 0).sum(1))
+
+
+def _to_sentence_ends(sentences: Ragged) -> tuple[Tensor, Tensor]:
+    """[tokens] starts and lengths of the spans from each token to the end of its sentence."""
+    starts = torch.arange(len(sentences.values), device=sentences.device)
+    return starts, take(sentences.offsets[1:], sentences.owners()) - starts
 
 
 @stored("reordering-layout")
@@ -150,6 +161,12 @@ class PhraseTable:
     def owners(self) -> Tensor:
         """[P] the source phrase of each pair."""
         return Ragged(self.targets, self.offsets).owners()
+
+    def row_ranges(self, phrases: Ragged) -> tuple[Tensor, Tensor]:
+        """[N] the first row of each source phrase's pairs, and [N] how many it has."""
+        found = self.sources.find(phrases)
+        first = take(self.offsets, found)
+        return first, take(self.offsets, found + 1) - first
 
     def entries(self, words: list[str]) -> list[dict[str, Any]]:
         """A source phrase's pairs as JSON values, in the table's order. Scores are probabilities, not logs."""

@@ -75,18 +75,15 @@ class Templates:
         A phrase's pairs depend on that phrase alone. At most `scan` of them come from `table`.
         """
         longest = max(table.sources.longest, self.classes.sources.longest)
-        starts = torch.arange(len(sentences.values), device=table.device)
-        lengths = (take(sentences.offsets[1:], sentences.owners()) - starts).clamp_(max=longest)
-        trie = PhraseTrie(PhraseTrie.of_spans(sentences.values, starts, lengths)[0].keys, longest)
+        trie = PhraseTrie(PhraseTrie.of_sentences(sentences, longest).keys, longest)
         phrases = trie.words(torch.arange(len(trie), device=table.device))
-        first, counts = _ranges(table, phrases)
+        first, counts = table.row_ranges(phrases)
         jobs = where_true((counts == 0) | self.alone).split(PHRASES_A_JOB)
         filled = Pairs.concatenate(list(parallel_map(lambda job: self._filled(phrases, job), jobs, table.device)))
         if self.alone:  # a word that fits no template is still better translated than copied
             counts *= (phrases.lengths == 1) & (torch.bincount(filled.sources, minlength=len(trie)) == 0)
         phrase, row = expand_ranges(first, counts.clamp_(max=scan))
-        columns = table.targets, table.scores, table.reordering, table.links, table.counts
-        listed = Pairs(phrase.int(), *(take(column, row) for column in columns))
+        listed = Pairs.of_rows(table, phrase.int(), row)
 
         standard, own = filled.scores.split([len(STANDARD_SCORES), len(TEMPLATE_SCORES)], dim=1)
         standard = pad(standard, (0, len(table.score_names) - len(STANDARD_SCORES)))
@@ -102,9 +99,8 @@ class Templates:
     def _filled(self, phrases: Ragged, wanted: Tensor) -> Pairs:
         """For the wanted phrases, each template with its best words, and with the next best in any one place."""
         words = phrases.select(wanted)
-        owner, template = expand_ranges(
-            *_ranges(self.classes, words.with_values(take(self.source_classes, words.values)))
-        )
+        classes = words.with_values(take(self.source_classes, words.values))
+        owner, template = expand_ranges(*self.classes.row_ranges(classes))
         phrase, template, slots = self._fitting(phrases, take(wanted, owner), template)
         choices = take(self.choices, slots)  # [N, W, WORDS_A_SLOT]
         match, place, rank = (choices[:, :, 1:] != 0).nonzero().unbind(1)
@@ -153,10 +149,3 @@ def _shares(probabilities: Tensor, keys: Tensor) -> Tensor:
     """Each probability's share of those with its key. That of NULL, which is alone in its class, is 1."""
     distinct, group = torch.unique(keys, return_inverse=True)
     return probabilities / take(repeatable_sum(probabilities, group, len(distinct)), group)
-
-
-def _ranges(table: PhraseTable, phrases: Ragged) -> tuple[Tensor, Tensor]:
-    """[N] each phrase's first row, and [N] how many it has."""
-    found = table.sources.find(phrases)
-    first = take(table.offsets, found)
-    return first, take(table.offsets, found + 1) - first

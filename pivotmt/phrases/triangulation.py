@@ -36,6 +36,7 @@ from pivotmt.tensors.segments import (
     segment_max,
     segment_sum,
     shard_bounds,
+    sum_of_counts,
     take,
     where_true,
 )
@@ -69,12 +70,11 @@ class _Product:
         first, second = self.first, self.second
         source, row = expand_ranges(first.offsets[start:stop], first.offsets[start : stop + 1].diff())
         words = unpadded(take(first.targets, row))
-        pivot = second.sources.find(words.with_values(take(self.pivot_ids, words.values)))
-        count = take(second.offsets, pivot + 1) - take(second.offsets, pivot)
+        starts, count = second.row_ranges(words.with_values(take(self.pivot_ids, words.values)))
         met = where_true(count)
         direct = take(first.scores[:, DIRECT], take(row, met))
         met = take(met, best_in_group(direct, take(source, met), stop - start, self.settings.pivots)[0])
-        route, second_row = expand_ranges(take(second.offsets, take(pivot, met)), take(count, met))
+        route, second_row = expand_ranges(take(starts, met), take(count, met))
         source, row = take(take(source, met), route), take(take(row, met), route)
         direct = take(first.scores[:, DIRECT], row) + take(second.scores[:, DIRECT], second_row)
         best = segment_max(direct, source, stop - start, -torch.inf)
@@ -96,7 +96,7 @@ class _Product:
         best = segment_argmax(products[:, DIRECT] + products[:, INVERSE], pair, size)
         links = compose_links(take(first.links, take(first_row, best)), take(second.links, take(second_row, best)))
         pairs = Pairs(
-            take(source, best).int(), take(targets, best), scores, reordering, links, repeatable_sum(counts, pair, size)
+            take(source, best).int(), take(targets, best), scores, reordering, links, sum_of_counts(counts, pair, size)
         )
         return pairs.best(self.settings.keep, self.limits)
 

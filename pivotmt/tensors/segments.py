@@ -115,6 +115,13 @@ def repeatable_sum(values: Tensor, owner: Tensor, size: int) -> Tensor:
     return fixed.new_zeros(size, *values.shape[1:]).scatter_add_(0, index, fixed).float().mul_(2.0**-36)
 
 
+def sum_of_counts(counts: Tensor, owner: Tensor, size: int) -> Tensor:
+    """`repeatable_sum` of [M] counts, whose totals in a large corpus pass the 2^27 that its fixed point holds."""
+    whole = counts.floor()
+    fractions = segment_sum((counts - whole).mul_(2.0**36).long(), owner, size)
+    return fractions.double().mul_(2.0**-36).add_(segment_sum(whole.long(), owner, size)).float()
+
+
 def segment_logsumexp(logs: Tensor, owner: Tensor, size: int) -> Tensor:
     """[M] finite logs to the [size] logs of their groups' sums."""
     highest = segment_max(logs, owner, size, -torch.inf)

@@ -3,7 +3,7 @@ import random
 import torch
 
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import best_in_group, expand_ranges, segment_argmax
+from pivotmt.tensors.segments import best_in_group, expand_ranges, segment_argmax, sum_of_counts
 from pivotmt.tensors.workers import parallel_map
 
 
@@ -36,3 +36,8 @@ def test_workers_keep_the_order_and_see_one_thread():
     results = parallel_map(lambda job: (job, torch.get_num_threads()), range(40), torch.device("cpu"))
     assert list(results) == [(job, 1) for job in range(40)]
     assert torch.get_num_threads() == 3
+
+
+def test_sums_of_counts_keep_fractions_and_pass_the_range_of_fixed_point(device):
+    counts, owner = torch.tensor([[2.0**28, 0.25, 2.0**30, 1.5], [0, 1, 0, 1]], device=device)
+    assert sum_of_counts(counts, owner.long(), 3).tolist() == [2**28 + 2**30, 1.75, 0]
