@@ -15,7 +15,15 @@ from pivotmt.phrases.rows import DIRECT, INVERSE, pair_groups
 from pivotmt.phrases.table import SHARE, PhraseTable
 from pivotmt.phrases.union import TableUnion
 from pivotmt.progress import track
-from pivotmt.tensors.segments import repeatable_sum, segment_argmax, segment_logsumexp, segment_max, take, where_true
+from pivotmt.tensors.segments import (
+    repeatable_sum,
+    segment_argmax,
+    segment_logsumexp,
+    segment_max,
+    sum_of_counts,
+    take,
+    where_true,
+)
 from pivotmt.tensors.workers import parallel_map
 
 
@@ -75,5 +83,5 @@ def _mix(parts: Sequence[Pairs], bounds: tuple[int, int], priors: Tensor) -> Pai
         rows.select(segment_argmax(share, pair, size)),
         scores=torch.cat([scores, shares.view(size, len(parts))[:, 1:]], dim=1),
         reordering=repeatable_sum(rows.reordering * share[:, None], pair, size).log_(),
-        counts=repeatable_sum(rows.counts, pair, size),
+        counts=sum_of_counts(rows.counts, pair, size),
     )

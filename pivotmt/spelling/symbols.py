@@ -2,26 +2,31 @@
 
 import dataclasses
 import unicodedata
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
+from pivotmt.tensors.segments import expand_ranges, row_runs, take, where_true
 from pivotmt.text.patterns import Kind, kind_of
 
 _SURE = 3  # occurrences, after which "," may well be "and", and "15h00" may be "3 p.m."
 _SHORT_NUMBER = 2  # characters; such a number may be written out
 _PUNCTUATION = (Kind.TERMINAL, Kind.COMMA, Kind.OPENING, Kind.CLOSING, Kind.JOINING, Kind.DOUBLE_QUOTE)
+_COLUMNS = ("targets", "scores", "reordering", "links", "counts")
 _JUDGED = (*_PUNCTUATION, Kind.NUMBER, Kind.VERBATIM)
 
 
 def without_misread_symbols(table: PhraseTable) -> PhraseTable:
-    """A token that loses all its pairs is unknown, and so is copied."""
+    """A token that loses all its pairs is unknown, and so is copied. The table that is given is used up."""
     symbols = [word for word in table.source_vocabulary.words if not word.isalpha() and kind_of(word) in _JUDGED]
     ids = table.source_vocabulary.ids(symbols, table.device)
     phrases = table.sources.find(Ragged.from_lengths(ids, torch.ones_like(ids))).long()
-    owners, rows = expand_ranges(take(table.offsets, phrases), take(table.offsets.diff(), phrases))
+    owners, rows = expand_ranges(
+        take(table.offsets, phrases), take(table.offsets, phrases + 1) - take(table.offsets, phrases)
+    )
     rare = where_true(take(table.counts, rows) < _SURE)
     owners, rows, words = take(owners, rare), take(rows, rare), table.target_vocabulary.words
     misread = [
@@ -32,16 +37,19 @@ def without_misread_symbols(table: PhraseTable) -> PhraseTable:
     if not misread:
         return table
     keep = torch.ones(len(table), dtype=torch.bool, device=table.device).index_fill_(0, rows.new_tensor(misread), False)
-    kept = where_true(keep)
-    return dataclasses.replace(
-        table,
-        offsets=take(offsets_of(keep), table.offsets),
-        targets=take(table.targets, kept),
-        scores=take(table.scores, kept),
-        reordering=take(table.reordering, kept),
-        links=take(table.links, kept),
-        counts=take(table.counts, kept),
-    )
+    columns: dict[str, Any] = {name: _compacted(getattr(table, name), keep) for name in _COLUMNS}
+    dropped = torch.searchsorted(rows.new_tensor(sorted(misread)), table.offsets)
+    return dataclasses.replace(table, offsets=dropped.neg_().add_(table.offsets), **columns)
+
+
+def _compacted(column: Tensor, keep: Tensor) -> Tensor:
+    """In place, since a copy of a large table would not fit the memory budget."""
+    end = 0
+    for run in row_runs(len(column), column.device):
+        kept = take(column[run], where_true(keep[run]))
+        column[end : end + len(kept)] = kept
+        end += len(kept)
+    return column[:end]
 
 
 def _is_faithful(symbol: str, translation: list[str]) -> bool:

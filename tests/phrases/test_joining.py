@@ -147,3 +147,9 @@ def test_a_source_phrase_mixes_the_tables_that_know_it(seed, good_enough, device
         assert entry["scores"]["direct_phrase"] == pytest.approx(sum(parts), rel=1e-4)
         assert entry["scores"]["share_2"] == pytest.approx(parts[1] / sum(parts), abs=1e-4)
         assert sum(entry["reordering"].values()) == pytest.approx(2, abs=1e-4)
+
+
+def test_the_counts_of_a_very_large_corpus_do_not_overflow(device):
+    table = random_table(0, "abc", "xy", device)
+    table = dataclasses.replace(table, counts=table.counts * 0 + 2**28)
+    assert mix([Component("1", table, 1), Component("2", table, 1)], 999).counts.unique().tolist() == [2**29]

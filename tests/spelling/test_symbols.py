@@ -1,5 +1,4 @@
 import pivotmt
-from pivotmt.spelling.symbols import without_misread_symbols
 
 
 def test_a_rare_pair_must_keep_its_symbol(device):
@@ -7,6 +6,6 @@ def test_a_rare_pair_must_keep_its_symbol(device):
     kept = {"!": "?", "١٩٩٨": "1998", "9h": "9.00", "2": "two", "{a}": "{a}", "srp": "july", ",": "and"}
     pairs = [*dropped.items(), *kept.items(), *[(",", "and")] * 2]
     model = pivotmt.train("xx", "yy", [list(zip(*pairs, strict=True))], tune=False, device=str(device))
-    table = without_misread_symbols(model.model.table)
+    table = model.model.table
     found = {word: [entry["target"] for entry in table.entries([word])] for word in dropped | kept}
     assert found == {word: [] for word in dropped} | {word: [[own]] for word, own in kept.items()}

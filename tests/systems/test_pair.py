@@ -177,3 +177,9 @@ def test_neural_models_rescore_under_the_preset_best(device, tmp_path):
     shown = model.describe()["reranking_weights"]
     assert list(shown) == list(hypothesis.features)
     assert [weight for group in shown.values() for weight in group] == pytest.approx(model.reranker.weights, abs=1e-4)
+
+
+def test_several_corpora_count_each_occurrence_once(device):
+    corpora = [(["le chat", "le chien"], ["the cat", "the dog"]), (["le chat", "un rat"], ["the cat", "a rat"])]
+    model = pivotmt.train("fr", "en", corpora, tune=False, device=str(device))
+    assert [model.look_up(phrase)[0]["count"] for phrase in ("le chat", "le chien")] == [2, 1]
