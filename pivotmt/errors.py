@@ -2,6 +2,8 @@
 
 import errno
 import re
+import shlex
+import sys
 
 # torch raises a plain RuntimeError when the host's allocator or a mapping fails.
 _NO_MEMORY = re.compile(r"can't allocate memory|cannot allocate memory|not enough memory|bad_alloc|out of memory", re.I)
@@ -14,6 +16,19 @@ class InputError(ValueError):
 def write_error(place: object, error: OSError) -> InputError:
     full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
     return InputError(f"cannot write {place}: {error.strerror or error}{'; make room, or write elsewhere' * full}")
+
+
+def missing_extra(need: str, extra: str) -> InputError:
+    """The line names this Python and the extra's own packages, so it needs no checkout of pivotmt."""
+    from importlib import metadata
+
+    try:
+        listed = [line.partition(";") for line in metadata.requires("pivotmt") or ()]
+    except metadata.PackageNotFoundError:  # run from a checkout
+        listed = []
+    packages = [package.strip() for package, _, marker in listed if extra in re.findall(r"[\w-]+", marker)]
+    line = shlex.join([sys.executable, "-m", "pip", "install", *(packages or [f".[{extra}]"])])
+    return InputError(f"{need}, from pivotmt's extra `{extra}`; run: {line}")
 
 
 def out_of_memory(error: BaseException) -> str | None:

@@ -85,6 +85,7 @@ def _write(aligner: "WordAligner", aligned: "AlignedText", gold: "Gold | None", 
 
 
 def _check_destinations(arguments: argparse.Namespace) -> None:
+    from pivotmt.align import WordAligner
     from pivotmt.storage import check_destination
     from pivotmt.text.files import check_output
 
@@ -93,7 +94,7 @@ def _check_destinations(arguments: argparse.Namespace) -> None:
     if arguments.line and not arguments.picture:
         raise InputError("--line chooses the pair to draw; add --picture FILE")
     if arguments.save:
-        check_destination(arguments.save)
+        check_destination(arguments.save, WordAligner)
     inputs = [arguments.source, arguments.target, arguments.gold, arguments.save]
     taken = {_place(name) for name in inputs if name and name != "-"}
     for flag, name in (("-o", arguments.output), ("--lexicon", arguments.lexicon), ("--picture", arguments.picture)):

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
-    from pivotmt.storage import verify
+    from pivotmt.storage import check_destination, verify
 
     verify(arguments.model)
     model = pivotmt.load(arguments.model, arguments.device)
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     if folder.exists() and folder.samefile(Path(arguments.model).expanduser()):
         raise InputError(f"{folder} is the model itself; name another folder for the copy")
     if arguments.moses is None:
-        pivotmt.lean(model).save(folder)
+        pivotmt.lean(model).save(check_destination(folder, pivotmt.Translator))
     else:
         pivotmt.export_moses(model, folder)
     log.info("exported the model to %s", folder)

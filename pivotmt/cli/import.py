@@ -9,7 +9,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ini", metavar="MOSES_INI", help="a moses.ini that names text tables and ARPA files")
+    parser.add_argument("ini", metavar="MOSES_INI", help="a moses.ini of text tables and ARPA files, or its folder")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save the model in")
     parser.add_argument("--src", metavar="CODE", help="the source language, which `pivot` needs to know")
     parser.add_argument("--tgt", metavar="CODE", help="the target language")
@@ -19,9 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
+    from pivotmt.api import Translator
     from pivotmt.storage import check_destination
 
-    folder = check_destination(arguments.output)
+    folder = check_destination(arguments.output, Translator)
     model = pivotmt.import_moses(
         arguments.ini,
         arguments.src,

@@ -37,6 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.phrase:
         verify(arguments.model)
     model, phrase = pivotmt.load(arguments.model, arguments.device), " ".join(arguments.phrase)
+    facts: dict[str, Any]
     if phrase:
         facts = {"phrase": phrase, "translation": model.translate([phrase])[0], "entries": model.look_up(phrase)}
     else:
@@ -46,6 +47,6 @@ def run(arguments: argparse.Namespace) -> None:
         print(text)
     elif phrase:
         print(f"{phrase} > {facts['translation']}\n")
-        _print_entries(model.look_up(phrase))
+        _print_entries(facts["entries"])
     else:
         print(yaml.safe_dump(json.loads(text), sort_keys=False, allow_unicode=True, default_flow_style=None), end="")

@@ -40,7 +40,7 @@ def _train(arguments: argparse.Namespace) -> None:
     from pivotmt.storage import check_destination
     from pivotmt.text.files import check_output, display_name, read_parallel
 
-    check_destination(arguments.output)
+    check_destination(arguments.output, TextLanguageModel)
     if arguments.arpa:
         check_output(arguments.arpa)
         _check_arpa_is_apart(arguments)

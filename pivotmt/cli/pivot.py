@@ -2,8 +2,14 @@
 
 import argparse
 import functools
+import itertools
+import logging
+from pathlib import Path
 
 from pivotmt.cli import options
+from pivotmt.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
+    from pivotmt.api import Translator
     from pivotmt.storage import check_destination, verify
 
-    folder, dev = check_destination(arguments.output), options.dev_files(arguments)
+    folder, dev = check_destination(arguments.output, Translator), options.dev_files(arguments)
+    for name in filter(None, itertools.chain(*arguments.path, [arguments.direct])):
+        if Path(name).expanduser().resolve() == folder.resolve():
+            raise InputError(f"-o {arguments.output} would overwrite one of the models to join; name another folder")
 
     @functools.cache  # paths may share a leg
-    def load(name: str) -> pivotmt.Translator:
+    def load(name: str) -> Translator:
         verify(name)
         return pivotmt.load(name, arguments.device)
 
@@ -36,3 +46,4 @@ def run(arguments: argparse.Namespace) -> None:
         paths, arguments.strategy, direct=direct, dev=dev, encoding=arguments.encoding, settings=settings
     )
     joined.save(folder)
+    log.info("saved the model in %s", folder)

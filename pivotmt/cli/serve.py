@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
-from pivotmt.errors import InputError
+from pivotmt.errors import InputError, missing_extra
 
 if TYPE_CHECKING:
     from pivotmt.systems.translator import Translator
@@ -75,7 +75,7 @@ def _models(arguments: argparse.Namespace) -> dict[str, "Translator"]:
 
 def run(arguments: argparse.Namespace) -> None:
     if not all(map(importlib.util.find_spec, _EXTRA)):
-        raise InputError("serving needs its web framework; in pivotmt's folder, run: pip install '.[serve]'")
+        raise missing_extra("serving needs its web framework", "serve")
     from pivotmt.decode import Beam
     from pivotmt.serve.models import Catalogue
     from pivotmt.serve.server import Server, listening

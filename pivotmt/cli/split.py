@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("standard input can stand for only one file; name the others")
     check_output(arguments.output)
     if arguments.save:
-        check_destination(arguments.save)
+        check_destination(arguments.save, SentenceSplitter)
     loaded = SentenceSplitter.load(arguments.load) if arguments.load else None
     paragraphs = paragraphs_of(list(iter_input(arguments.file, arguments.encoding)), arguments.layout)
     examples = list(paragraphs)

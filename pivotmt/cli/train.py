@@ -76,7 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
     from pivotmt.storage import check_destination
     from pivotmt.tensors import checkpoints
 
-    folder, dev = check_destination(arguments.output), options.dev_files(arguments)
+    folder, dev = check_destination(arguments.output, pivotmt.Translator), options.dev_files(arguments)
     options.require_files(*itertools.chain(*arguments.corpus), *arguments.mono)
     settings = {"preset": arguments.preset} | _text_settings(arguments) | arguments.settings
     shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": settings}

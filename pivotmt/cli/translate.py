@@ -76,6 +76,7 @@ def _refuse_overwriting(source: str | None, output: str, role: str) -> None:
 
 
 def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
+    from pivotmt.storage.manifest import OWN_FILE
     from pivotmt.text import files
 
     if arguments.glossary == arguments.file == "-":
@@ -86,6 +87,8 @@ def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
         files.check_output(arguments.output)
         _refuse_overwriting(arguments.file, arguments.output, "the text to translate")
         _refuse_overwriting(arguments.glossary, arguments.output, "the glossary")
+    elif any(OWN_FILE.fullmatch(path.name) for path in files.expanded(arguments.file).iterdir()):
+        raise InputError(f"{arguments.file} is a model, not text; to translate through two, join them: pivotmt pivot")
     elif arguments.output == "-":
         raise InputError(f"{arguments.file} is a folder; name a folder for its translations with -o")
     elif arguments.nbest or arguments.explain:

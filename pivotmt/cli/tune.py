@@ -1,8 +1,11 @@
 """pivotmt tune: new weights for a model, from a dev set."""
 
 import argparse
+import logging
 
 from pivotmt.cli import options
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +21,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     verify(arguments.model)
     model = pivotmt.load(arguments.model, arguments.device)
-    folder = check_destination(arguments.output or arguments.model)
+    folder = check_destination(arguments.output or arguments.model, pivotmt.Translator)
     dev = options.dev_files(arguments) or ()
     pivotmt.tune_model(model, dev, encoding=arguments.encoding, settings=arguments.settings).save(folder)
+    log.info("saved the model in %s", folder)

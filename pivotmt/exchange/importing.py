@@ -51,7 +51,8 @@ def import_moses(
     config, place = load_config(settings), choose_device(device)
     tokenizer_settings = build(TokenizerSettings, config["tokenizer"], "tokenizer")
     limit = build(ModelSettings, config["model"], "model").distortion_limit
-    ini = Ini.read(Path(ini_path).expanduser())
+    given = Path(ini_path).expanduser()
+    ini = Ini.read(given / "moses.ini" if given.is_dir() else given)
     blueprint = Blueprint.of(ini, limit if "model.distortion_limit" in (settings or {}) else None)
     target_lines = _target_lines(target_text, encoding)
 

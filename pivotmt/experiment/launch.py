@@ -28,7 +28,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from pivotmt.errors import InputError, out_of_memory
+from pivotmt.errors import InputError, missing_extra, out_of_memory
 from pivotmt.experiment.launchers import Share, check_launcher, launcher_errors, share_machine, take_share
 from pivotmt.experiment.results import Run, claim, compare, read_results
 from pivotmt.settings import CONF, Config
@@ -83,7 +83,7 @@ def _hydra(config_dir: str | None) -> Iterator[Hydra]:
         raise InputError(f"cannot read the override {error.override}; {remedy}") from error
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         if re.search(r"Could not (find|load) 'hydra/launcher/(joblib|submitit_)", str(error)):
-            raise InputError("this launcher is not installed; pip install 'pivotmt[sweeps]'") from error
+            raise missing_extra("this launcher needs its plugin", "sweeps") from error
         raise InputError(_one_line(error)) from error
     except _Abort as abort:
         raise abort.__cause__ or abort from None

@@ -33,12 +33,19 @@ def manifest_text(content: dict[str, Any]) -> str:
     return json.dumps(content | {"checksum": _checksum(content)}, indent=1, allow_nan=False)
 
 
+def _why_no_model(folder: Path) -> str:
+    if not folder.is_dir():
+        return "it is a file; name the model's folder" if folder.exists() else "there is no such folder"
+    # An experiment keeps its models in models/.
+    inside = sorted(str(path.parent) for place in ("*", "models/*") for path in folder.glob(f"{place}/{MANIFEST}"))
+    return f"it has no {MANIFEST}" + (f"; name a model inside it: {', '.join(inside)}" if inside else "")
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         if folder.is_dir() and any(OWN_FILE.fullmatch(path.name) for path in folder.iterdir()):
             raise damaged(folder, f"{MANIFEST} is missing, as after a save or a copy that was stopped")
-        reason = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder} is not a pivotmt model: {reason}")
+        raise InputError(f"{folder} is not a pivotmt model: {_why_no_model(folder)}")
     try:
         content = json.loads((folder / MANIFEST).read_bytes())
     except (ValueError, RecursionError):

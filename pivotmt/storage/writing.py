@@ -14,15 +14,15 @@ from torch import Tensor
 
 from pivotmt.drafts import own_folder, sync
 from pivotmt.errors import InputError, write_error
-from pivotmt.storage.classes import NAMES, PARTS
+from pivotmt.storage.classes import CLASSES, NAMES, PARTS
 from pivotmt.storage.manifest import MANIFEST, OWN_FILE, manifest_text, read_manifest
 from pivotmt.storage.tensor_files import FILES_OF_PARTS, TensorFile
 
 _LONGEST_INLINE_LIST = 256
 
 
-def check_destination(folder: str | os.PathLike[str]) -> Path:
-    """Refuse a place that holds anything but a model. Commands call this before their work, and `save` again."""
+def check_destination(folder: str | os.PathLike[str], kind: type = object) -> Path:
+    """Refuse a place that holds anything but a `kind`. Commands call this before their work, and `save` again."""
     folder = Path(folder).expanduser()
     if not folder.exists():
         parent = next(parent for parent in folder.absolute().parents if parent.exists())
@@ -34,7 +34,16 @@ def check_destination(folder: str | os.PathLike[str]) -> Path:
         raise InputError(f"{folder} is not a folder that you can write to; name another")
     elif not _is_ours(folder):
         raise InputError(f"{folder} holds something other than a pivotmt model; name a new or empty folder")
+    elif (found := _kind_in(folder)) and not issubclass(CLASSES.get(found, object), kind):
+        raise InputError(f"{folder} holds a model of another kind, '{found}', which would be lost; name a new folder")
     return folder
+
+
+def _kind_in(folder: Path) -> str | None:
+    """None for a damaged model, which anything may replace."""
+    with contextlib.suppress(InputError, LookupError, TypeError):
+        return str(read_manifest(folder)["model"]["class"])
+    return None
 
 
 def _is_ours(folder: Path) -> bool:

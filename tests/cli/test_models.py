@@ -88,7 +88,7 @@ def test_train_warns_of_swapped_sides(command):
 
 def test_tune_works_in_place_or_elsewhere(command):
     tune = ["tune", "fr-en", "--dev", "data/dev.fr", "data/dev.en", *QUICK]
-    command(*tune, "-o", "new")
+    assert command(*tune, "-o", "new").err.endswith("saved the model in new\n")
     assert "tuning" not in described(command, "fr-en")
     command(*tune)
     assert described(command, "fr-en")["tuning"] == described(command, "new")["tuning"]
@@ -102,12 +102,43 @@ def test_the_preset_best_reaches_a_joined_model(command):
 
 @pytest.mark.parametrize("strategy", ["cascade", "select"])
 def test_a_joined_model_outlives_its_legs(command, strategy):
-    command("pivot", "--path", "fr-en", "en-de", "--strategy", strategy, "-o", "fr-de")
+    log = command("pivot", "--path", "fr-en", "en-de", "--strategy", strategy, "-o", "fr-de").err
+    assert log.endswith("saved the model in fr-de\n")
     shutil.rmtree("fr-en")
     shutil.rmtree("en-de")
     assert command("translate", "fr-de", stdin=FRENCH).out == GERMAN + "\n"
     assert yaml.safe_load(command("inspect", "fr-de").out)["kind"] == strategy
     assert command("inspect", "fr-de", "chat").out.splitlines()[3].startswith("cat > katze")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        ["lm", "train", "data/dev.en", "-o"],
+        ["align", "data/dev.fr", "data/dev.en", "--model", "ibm1", "--save"],
+        ["split", "data/dev.en", "--save"],
+    ],
+)
+def test_a_model_replaces_only_one_of_its_kind(command, other):
+    assert "holds a model of another kind, 'phrase-based'" in command(*other, "fr-en", status=2).err
+    assert command("translate", "fr-en", stdin=FRENCH).out == ENGLISH + "\n"
+    command(*other, "other")
+    command(*other, "other")
+    for writer in (
+        [*FR_EN, "-o"],
+        ["pivot", "--path", "fr-en", "en-de", "-o"],
+        ["tune", "fr-en", "--dev", "data/dev.fr", "data/dev.en", "-o"],
+        ["import", "moses.ini", "-o"],
+        ["export", "fr-en", "--lean"],
+    ):
+        assert "holds a model of another kind" in command(*writer, "other", status=2).err
+
+
+def test_translators_replace_each_other(command):
+    shutil.copytree("fr-en", "model")
+    command("pivot", "--path", "fr-en", "en-de", "--strategy", "cascade", "-o", "model")
+    command(*FR_EN, "--no-tune", "-o", "model")
+    assert described(command, "model")["kind"] == "phrase-based"
 
 
 @pytest.mark.parametrize(
@@ -120,7 +151,12 @@ def test_a_joined_model_outlives_its_legs(command, strategy):
         ([*FR_EN, "-o", "new", "--set", "lm.ordre=3"], "choose from lm.order"),
         (["pivot", "--path", "en-de", "fr-en", "-o", "new"], "do not meet"),
         (["pivot", "--path", "fr-en", "en-de", "--strategy", "guess", "-o", "new"], "no strategy 'guess'"),
+        (["pivot", "--path", "fr-en", "en-de", "-o", "./en-de/"], "would overwrite one of the models to join"),
+        (["pivot", "--path", "en-de", "--direct", "fr-en", "-o", "fr-en"], "would overwrite one of the models to join"),
         (["translate", "data"], "data is not a pivotmt model"),
+        (["translate", "."], "name a model inside it: en-de, fr-en"),
+        (["translate", "fr-en/manifest.json"], "it is a file; name the model's folder"),
+        (["translate", "fr-en", "en-de", "-o", "new"], "en-de is a model, not text"),
         (["translate", "fr-en", "data/dev.fr", "-o", "data/dev.fr"], "would overwrite"),
         (["translate", "fr-en", "--preset", "slow"], "best, default, fast"),
         (["translate", "fr-en", "--set", "threads=0"], "threads must be"),

@@ -27,7 +27,9 @@ COMMANDS = [
     ["align", "../b.fr", "../b.en", "--resume", "aligner", "--save", "resumed", "-o", "links", "--scores"],
     [*TRAIN, "-o", "model"],
     ["translate", "model", "../b.fr", "--nbest", "3", "-o", "nbest"],
+    ["tune", "model", "--dev", "../b.fr", "../b.en", *QUICK, "--seed", "1", "-o", "tuned"],
     toy.arguments("../data", "out", "pivots=[en]", "strategy=triangulate"),
+    ["pivot", "--path", "out/models/fr-en", "out/models/en-de", *QUICK, "-o", "joined"],
 ]
 
 
@@ -95,9 +97,10 @@ def test_two_ranks_give_what_one_does_and_say_it_once(home, monkeypatch, capsys)
     assert names(two) == names(one)
     for name in ("links", "nbest", "out/translations/triangulate.de"):
         assert (two / name).read_bytes() == (one / name).read_bytes()
-    for name in ("aligner", "resumed", "model", "out/models/triangulate"):
+    for name in ("aligner", "resumed", "model", "tuned", "joined", "out/models/triangulate"):
         assert tensor_files(two / name) == tensor_files(one / name) != []
-    assert weights(two / "model") == weights(one / "model")
+    for name in ("model", "tuned", "joined"):
+        assert weights(two / name) == weights(one / name)
     assert toy.results_of(two / "out")["systems"]["triangulate"]["bleu"] == pytest.approx(100)
 
 

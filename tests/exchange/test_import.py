@@ -59,6 +59,10 @@ def test_the_command_keeps_tokenized_text_as_it_is_but_reads_escapes(system, com
     assert command("translate", tmp_path / "model", stdin="M. Pierre\n").out == "Mr Peter\n"
 
 
+def test_a_folder_stands_for_its_moses_ini(system, device):
+    assert pivotmt.import_moses(system.parent, device=device).translate(["M. Pierre"]) == ["Mr Peter"]
+
+
 def test_a_lowercased_system_learns_case_and_spacing_from_target_text(system, device):
     for name in ("table", "reordering", "lm.arpa"):
         system.with_name(name).write_text(system.with_name(name).read_text().lower())
