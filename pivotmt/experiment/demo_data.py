@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from pivotmt.errors import InputError
+from pivotmt.errors import InputError, missing_extra
 from pivotmt.experiment.data import Data
 from pivotmt.experiment.plan import Plan, pair_name
 from pivotmt.settings import build, require
@@ -36,7 +36,7 @@ def _catalogue_files() -> dict[str, Path]:
     try:
         files = metadata.files("gramps") or []
     except metadata.PackageNotFoundError:
-        raise InputError("the demo needs its data; in pivotmt's folder, run: pip install '.[demo]'") from None
+        raise missing_extra("the demo needs its data", "demo") from None
     return {file.parts[-3]: Path(str(file.locate())) for file in files if file.name == "gramps.mo"}
 
 

@@ -118,5 +118,5 @@ def test_the_demo_without_its_extra_gives_the_install_line(monkeypatch):
         raise metadata.PackageNotFoundError(name)
 
     monkeypatch.setattr(metadata, "files", missing)
-    with pytest.raises(InputError, match=r"pip install .*\[demo\]"):
+    with pytest.raises(InputError, match="extra `demo`; run: "):
         open_demo(group_config("data", "demo"), plan())
