@@ -61,6 +61,18 @@ def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> No
         log.warning("%s", warning)
 
 
+def _warn_of_tokens(corpora: list["Corpus"]) -> None:
+    """Spacing is learned from the target text, and no language has a space before most commas and full stops."""
+    for corpus in corpora:
+        text = "\n".join(corpus.target_lines[:_LINES_TO_JUDGE_BY])
+        if 2 * (text.count(" ,") + text.count(" .")) > text.count(",") + text.count("."):
+            log.warning(
+                "%s: the target side looks tokenised, so translations will have spaces before punctuation too; "
+                "train on raw text, or give --tokenized if that is what you want",
+                corpus.name,
+            )
+
+
 def _text_settings(arguments: argparse.Namespace) -> dict[str, str]:
     flags = {
         "tokenizer": "whitespace" if arguments.tokenized else None,
@@ -84,6 +96,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("a gloss is made from a term list alone; leave out --dev, --mono and factors")
     corpora = read_corpora(arguments.src, arguments.tgt, arguments.corpus, **shared)
     _warn_of_swaps(arguments, corpora)
+    if not any(key.startswith(("tokenizer", "factors.")) for key in settings):
+        _warn_of_tokens(corpora)
     given = arguments.src, arguments.tgt, corpora
     if arguments.gloss:
         pivotmt.gloss(*given, **shared).save(folder)

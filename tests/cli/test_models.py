@@ -86,6 +86,15 @@ def test_train_warns_of_swapped_sides(command):
     assert "warning: data/dev.en and data/dev.fr look swapped" in result.err
 
 
+def test_train_warns_of_a_tokenised_target_side(command, home):
+    raw = (home / "data/train.fr-en.en").read_text(encoding="utf-8")
+    assert "tokenised" not in command(*FR_EN, "--no-tune", "-o", "new").err
+    (home / "data/train.fr-en.en").write_text(raw.replace(".", " ."), encoding="utf-8")
+    assert "the target side looks tokenised" in command(*FR_EN, "--no-tune", "-o", "new").err
+    assert command("translate", "new", stdin=FRENCH).out == ENGLISH.replace(".", " .") + "\n"
+    assert "tokenised" not in command(*FR_EN, "--no-tune", "--tokenized", "-o", "new").err
+
+
 def test_tune_works_in_place_or_elsewhere(command):
     tune = ["tune", "fr-en", "--dev", "data/dev.fr", "data/dev.en", *QUICK]
     assert command(*tune, "-o", "new").err.endswith("saved the model in new\n")
