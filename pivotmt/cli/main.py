@@ -64,7 +64,7 @@ def _print_error(message: str) -> None:
 
 def _damage() -> str | None:
     """Loading checks only the ends of large tensors, so damage elsewhere shows as some other failure."""
-    if storage := sys.modules.get("pivotmt.storage"):
+    if storage := sys.modules.get("pivotmt.storage.reading"):
         try:
             storage.verify_loaded()
         except InputError as error:

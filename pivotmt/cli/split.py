@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with process.long_import():
-        from pivotmt.storage import check_destination
+        from pivotmt import storage
         from pivotmt.text.files import check_output, display_name, iter_input, read_lines, write_lines
         from pivotmt.text.punkt import SentenceSplitter, paragraphs_of
 
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("standard input can stand for only one file; name the others")
     check_output(arguments.output)
     if arguments.save:
-        check_destination(arguments.save, SentenceSplitter)
+        storage.check_destination(arguments.save, SentenceSplitter)
     loaded = SentenceSplitter.load(arguments.load) if arguments.load else None
     paragraphs = paragraphs_of(list(iter_input(arguments.file, arguments.encoding)), arguments.layout)
     examples = list(paragraphs)

@@ -4,11 +4,15 @@ A save adds files under new names and replaces the manifest last, so a folder al
 Loading maps the files into memory and builds only classes marked `@stored`: no code in a folder can run.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from pivotmt.storage.classes import stored
 from pivotmt.storage.manifest import FORMAT_VERSION, MANIFEST
-from pivotmt.storage.reading import load, verify, verify_loaded
-from pivotmt.storage.tensor_files import file_of
-from pivotmt.storage.writing import check_destination, save
+
+if TYPE_CHECKING:
+    from pivotmt.storage.reading import load, verify, verify_loaded
+    from pivotmt.storage.tensor_files import file_of
+    from pivotmt.storage.writing import check_destination, save
 
 __all__ = [
     "FORMAT_VERSION",
@@ -21,3 +25,12 @@ __all__ = [
     "verify",
     "verify_loaded",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Reading and writing import torch, which a class without tensors should not wait for."""
+    if name not in __all__:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    from pivotmt.storage import reading, tensor_files, writing
+
+    return (vars(tensor_files) | vars(reading) | vars(writing))[name]
