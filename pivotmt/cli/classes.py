@@ -6,7 +6,7 @@ import logging
 from pivotmt.cli import options
 from pivotmt.errors import InputError
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,4 +43,4 @@ def run(arguments: argparse.Namespace) -> None:
     rows = sorted(zip(classes.tolist(), counts.neg().tolist(), text.vocabulary.words, strict=True))
     row = "\t".join if arguments.plain else word_row
     write_lines(arguments.output, (row([word, str(number)]) for number, seen, word in rows if seen))
-    log.info("%d classes, class perplexity %.2f", int(classes.max()) + 1, class_perplexity(text, classes))
+    logger.info("%d classes, class perplexity %.2f", int(classes.max()) + 1, class_perplexity(text, classes))

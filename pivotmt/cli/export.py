@@ -7,7 +7,7 @@ from pathlib import Path
 from pivotmt.cli import options
 from pivotmt.errors import InputError
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,4 +31,4 @@ def run(arguments: argparse.Namespace) -> None:
         pivotmt.lean(model).save(check_destination(folder, pivotmt.Translator))
     else:
         pivotmt.export_moses(model, folder)
-    log.info("exported the model to %s", folder)
+    logger.info("exported the model to %s", folder)

@@ -5,7 +5,7 @@ import logging
 
 from pivotmt.cli import options
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,4 +33,4 @@ def run(arguments: argparse.Namespace) -> None:
         settings=arguments.settings,
     )
     model.save(folder)
-    log.info("saved the model in %s: %s phrase pairs", folder, f"{len(model.model.table):,}")
+    logger.info("saved the model in %s: %s phrase pairs", folder, f"{len(model.model.table):,}")

@@ -12,7 +12,7 @@ from pivotmt.errors import InputError
 if TYPE_CHECKING:
     from pivotmt.lm import TextLanguageModel
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _LINES_A_BLOCK = 100_000
 
@@ -54,7 +54,7 @@ def _train(arguments: argparse.Namespace) -> None:
     if arguments.arpa:
         lm.save_arpa(arguments.arpa)
     counts = ", ".join(f"{count:,} {order}-grams" for order, count in enumerate(lm.model.counts, 1))
-    log.info("saved %s: %s", arguments.output, counts)
+    logger.info("saved %s: %s", arguments.output, counts)
 
 
 def _check_arpa_is_apart(arguments: argparse.Namespace) -> None:
@@ -78,7 +78,7 @@ def _scores(lm: "TextLanguageModel", lines: Iterator[str]) -> Iterator[str]:
                 total, tokens = total + score, tokens + length + 1
             yield f"{score:.6f}" if length else ""
     if tokens:
-        log.info("perplexity %.2f over %d tokens, %d of them unknown", perplexity_of(total, tokens), tokens, unknown)
+        logger.info("perplexity %.2f over %d tokens, %d of them unknown", perplexity_of(total, tokens), tokens, unknown)
 
 
 def _score(arguments: argparse.Namespace) -> None:

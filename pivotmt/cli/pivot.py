@@ -9,7 +9,7 @@ from pathlib import Path
 from pivotmt.cli import options
 from pivotmt.errors import InputError
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,4 +46,4 @@ def run(arguments: argparse.Namespace) -> None:
         paths, arguments.strategy, direct=direct, dev=dev, encoding=arguments.encoding, settings=settings
     )
     joined.save(folder)
-    log.info("saved the model in %s", folder)
+    logger.info("saved the model in %s", folder)

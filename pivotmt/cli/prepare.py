@@ -6,7 +6,7 @@ import logging
 from pivotmt.cli import options
 from pivotmt.errors import InputError
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,5 +56,5 @@ def run(arguments: argparse.Namespace) -> None:
         settings=arguments.settings | {key: flag for key, flag in flags.items() if flag is not None},
     )
     prepared.save(arguments.output)
-    log.info("wrote %s, %s and %s", *outputs)
+    logger.info("wrote %s, %s and %s", *outputs)
     write_lines("-", prepared.summary())

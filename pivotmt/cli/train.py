@@ -12,7 +12,7 @@ from pivotmt.errors import InputError
 if TYPE_CHECKING:
     from pivotmt.systems.data import Corpus
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _LINES_TO_JUDGE_BY = 2000
 
@@ -58,7 +58,7 @@ def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> No
     if arguments.dev:
         bitexts.append(Bitext("dev", *map(opening, arguments.dev, languages)))
     for warning in swap_warnings(bitexts, [opening(path, arguments.tgt) for path in arguments.mono]):
-        log.warning("%s", warning)
+        logger.warning("%s", warning)
 
 
 def _warn_of_tokens(corpora: list["Corpus"]) -> None:
@@ -66,7 +66,7 @@ def _warn_of_tokens(corpora: list["Corpus"]) -> None:
     for corpus in corpora:
         text = "\n".join(corpus.target_lines[:_LINES_TO_JUDGE_BY])
         if 2 * (text.count(" ,") + text.count(" .")) > text.count(",") + text.count("."):
-            log.warning(
+            logger.warning(
                 "%s: the target side looks tokenised, so translations will have spaces before punctuation too; "
                 "train on raw text, or give --tokenized if that is what you want",
                 corpus.name,
@@ -104,4 +104,4 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         with checkpoints.beside(folder):
             pivotmt.train(*given, dev, arguments.mono, tune=not arguments.no_tune, **shared).save(folder)
-    log.info("saved the model in %s", folder)
+    logger.info("saved the model in %s", folder)

@@ -5,7 +5,7 @@ import logging
 
 from pivotmt.cli import options
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,4 +24,4 @@ def run(arguments: argparse.Namespace) -> None:
     folder = check_destination(arguments.output or arguments.model, pivotmt.Translator)
     dev = options.dev_files(arguments) or ()
     pivotmt.tune_model(model, dev, encoding=arguments.encoding, settings=arguments.settings).save(folder)
-    log.info("saved the model in %s", folder)
+    logger.info("saved the model in %s", folder)

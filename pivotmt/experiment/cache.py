@@ -25,7 +25,7 @@ from pivotmt.text.files import write_lines
 
 Value = TypeVar("Value")
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 _LIBRARIES = ("torch", "numpy", "regex", "sacrebleu", "sentencepiece")
 
@@ -106,7 +106,7 @@ class Cache:
                     finished = opened(record.read_text(encoding="utf-8"), reused=True)
                 if all(ranks.gather(finished is not None)) and finished:
                     return finished
-                log.warning("%s is damaged, and will be made again", folder)
+                logger.warning("%s is damaged, and will be made again", folder)
                 ranks.on_first(record.unlink)
             ranks.on_first(lambda: shutil.rmtree(folder, ignore_errors=True))
             start = time.perf_counter()

@@ -54,8 +54,6 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a pivotmt model, or is damaged: its {MANIFEST} names no format version")
     if version > FORMAT_VERSION:
         raise InputError(f"{folder} has the newer model format {version}, not {FORMAT_VERSION}; upgrade pivotmt")
-    if "checksum" not in content and "checksums" not in content:  # TRANSITION
-        return content | {"checksums": {key: [] for key in content["files"]}}  # TRANSITION
     if content.pop("checksum", None) != _checksum(content):
         raise damaged(folder, f"{MANIFEST} has changed since it was saved")
     return content

@@ -102,8 +102,6 @@ class TensorFile:
     def tensor(self, file: Any, number: int, *, whole: bool) -> Tensor:
         """Mapped into memory, and checked."""
         tensor = file.get_tensor(str(number))
-        if not self.checksums:  # TRANSITION
-            return tensor  # TRANSITION
         ends, all_bytes = (int(checksum, 16) for checksum in self.checksums[number].split())
         known = tensor.dtype in _DTYPES
         if not known or _checksum_of_ends(tensor) != ends or (whole and zlib.crc32(_bytes(_flat(tensor))) != all_bytes):

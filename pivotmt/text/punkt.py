@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 import regex
-import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
@@ -88,6 +87,8 @@ class SentenceSplitter:
 
     @staticmethod
     def load(folder: str | Path) -> "SentenceSplitter":
+        import torch  # splitting itself does without it
+
         return storage.load(folder, SentenceSplitter, torch.device("cpu"))
 
     @cached_property

@@ -31,6 +31,15 @@ def text(tmp_path):
     return str(tmp_path / "größe")
 
 
+def test_splitting_does_not_wait_for_torch(text):
+    script = (
+        "import sys; from pivotmt.cli.main import run_command\n"
+        "sys.exit(run_command(['split', sys.argv[1]]) or 'torch' in sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", script, text], capture_output=True, text=True, cwd=ROOT)
+    assert (result.returncode, result.stdout) == (0, "eins zwei drei vier\n")
+
+
 def test_output_is_utf8_whatever_the_locale(text):
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     result = subprocess.run([*PIVOTMT, "evaluate", text, text], capture_output=True, env=environment, cwd=ROOT)
