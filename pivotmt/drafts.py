@@ -7,7 +7,6 @@ import contextlib
 import hashlib
 import itertools
 import os
-import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -16,8 +15,6 @@ from typing import BinaryIO
 
 if sys.platform != "win32":
     import fcntl
-
-DRAFT = re.compile(r"\.pivotmt-[0-9a-f]{16}\.tmp")
 
 
 @contextlib.contextmanager

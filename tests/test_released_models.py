@@ -12,7 +12,7 @@ import pytest
 import pivotmt
 from pivotmt import storage
 from pivotmt.storage.classes import CLASSES
-from tests.fixtures.make_models import EXPECTED, MAKERS, make_archive, results
+from tests.fixtures.make_models import EXPECTED, MAKERS, results
 
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("models-*.tar.xz"))
 NEVER_KEPT = {"checkpoint"}  # only the job that wrote one reads it
@@ -20,15 +20,12 @@ NEVER_KEPT = {"checkpoint"}  # only the job that wrote one reads it
 
 @pytest.fixture(scope="module")
 def releases(tmp_path_factory):
-    """A folder for each archive. Before the first release there is none, so one is made."""
-    home, archives = tmp_path_factory.mktemp("releases"), ARCHIVES
-    if not archives:
-        archives = [home / "models-now.tar.xz"]
-        make_archive(archives[0])
-    for path in archives:
+    """A folder for each archive."""
+    home = tmp_path_factory.mktemp("releases")
+    for path in ARCHIVES:
         with tarfile.open(path) as archive:
             archive.extractall(home / path.stem, filter="data")
-    return [home / path.stem for path in archives]
+    return [home / path.stem for path in ARCHIVES]
 
 
 @pytest.mark.parametrize("name", MAKERS)

@@ -13,12 +13,12 @@ import torch
 
 from pivotmt import storage
 from pivotmt.cli.main import run_command
-from pivotmt.drafts import DRAFT
 from pivotmt.storage.manifest import OWN_FILE
 from tests.experiment import toy
 from tests.faults import children
 
 QUICK = [word for setting in toy.QUICK for word in ("--set", setting)]
+DRAFT = re.compile(r"\.pivotmt-[0-9a-f]{16}\.tmp")
 # The command, whose output is under out/, and what is different in the run that made the earlier output.
 COMMANDS = {
     "train": ("train --src fr --tgt en --corpus fr {} --no-tune -o out/model", "en", "de"),
