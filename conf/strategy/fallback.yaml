@@ -2,7 +2,7 @@ name: fallback # the first path translates; the others are tried after an unknow
 share: 0.28 # of dev sentences that the threshold reroutes, those with unknown words first
 
 # A rerouted sentence gets the consensus of all paths' lists; nbest.yaml and consensus.yaml explain these.
-size: 16
-pivot_texts: 1
+size: 64
+pivot_texts: 8
 beam: default
 sharpness: 0.8
