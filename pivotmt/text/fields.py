@@ -67,9 +67,12 @@ def ranges(starts: Places, counts: Places) -> Places:
 
 
 def _mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    keys *= _MIXERS[0]
-    keys ^= keys >> np.uint64(32)
+    """SplitMix64's last step. Results are added up, so every bit of a key must reach every bit of its result."""
+    keys ^= keys >> np.uint64(30)
     keys *= _MIXERS[1]
+    keys ^= keys >> np.uint64(27)
+    keys *= _MIXERS[2]
+    keys ^= keys >> np.uint64(31)
     return keys
 
 
@@ -122,13 +125,13 @@ class Tokens:
     def hashes(self, starts: Places, lengths: Places) -> NDArray[np.uint64]:
         """[K] of ranges of bytes, which are read eight at a time."""
         eights: NDArray[np.uint64] = np.ndarray(len(self.text) - 7, "<u8", self.text, strides=(1,))
-        keys = _mix(eights[starts] & _LOW_BYTES.take(lengths, mode="clip")) + lengths.view(np.uint64) * _MIXERS[2]
+        keys = _mix(eights[starts] & _LOW_BYTES.take(lengths, mode="clip")) + lengths.view(np.uint64) * _MIXERS[0]
         if len(longer := np.flatnonzero(lengths > 8)):
             counts = (lengths[longer] - 1) >> 3
             skips = ranges(np.ones_like(counts), counts) << 3
             rest = eights[np.repeat(starts[longer], counts) + skips]
             rest &= _LOW_BYTES.take(np.repeat(lengths[longer], counts) - skips, mode="clip")
-            keys[longer] += np.add.reduceat(_mix(rest + skips.view(np.uint64) * _MIXERS[2]), counts.cumsum() - counts)
+            keys[longer] += np.add.reduceat(_mix(rest + skips.view(np.uint64) * _MIXERS[0]), counts.cumsum() - counts)
         return keys | np.uint64(1)  # 0 stands for an empty slot
 
 
