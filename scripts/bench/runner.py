@@ -92,6 +92,7 @@ class Bench:
         print(f"   {command}", file=sys.stderr, flush=True)
         packages = os.pathsep.join(filter(None, [str(HERE.parent.parent), os.environ.get("PYTHONPATH")]))
         environment = os.environ | {"LC_ALL": "C", "OMP_NUM_THREADS": str(self.threads), "PYTHONPATH": packages}
+        Path("/proc/self/clear_refs").write_text("5")  # or the child would inherit our own peak as its least
         with (self.work / "last.out").open("wb") as output, (self.work / "last.log").open("wb") as log:
             began = time.perf_counter()
             shell = ["bash", "-eo", "pipefail", "-c", command]

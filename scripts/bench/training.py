@@ -61,6 +61,14 @@ def tune(bench: Bench) -> Iterator[Row]:
     theirs = moses.System(bench, "fr", "en").tuned() if moses.is_installed(bench) else None
     ours = models.tuned(bench).rated(models.bleu_on(bench, models.TUNED, "dev"))
     yield Row("Tune that model (dev BLEU)", ours, "Moses2 and kbmira", theirs)
+    # Moses is timed only up to its best round, so this row stops ours too, once it is as good.
+    command, model = f"tune {models.UNTUNED} --dev {corpora.pair(bench, 'dev')}", "models/briefly-tuned"
+    for rounds in range(1, moses.MOST_ROUNDS) if theirs else ():
+        ours = bench.timed(bench.ours(f"{command} --set tuner.rounds={rounds} -o {model}"), output=model)
+        ours = ours.rated(models.bleu_on(bench, model, "dev"))
+        if theirs and float(ours.quality.split()[1]) >= float(theirs.quality.split()[1]):
+            yield Row(f"Tune it to no lower dev BLEU: tuner.rounds={rounds}", ours, "Moses2 and kbmira", theirs)
+            break
 
 
 def cebuano(bench: Bench) -> Iterator[Row]:
