@@ -26,8 +26,9 @@ sys.stdout.buffer.write("".join(sentence + "\\n" for sentence in found).encode()
 MANY_DOCUMENTS = """
 import sys
 from pivotmt.cli import options, process
+from pivotmt.settings import load_config
 process.prepare()
-device = options.start_torch({"device": sys.argv[1], "threads": None})
+device = options.start_torch(load_config({"device": sys.argv[1]}))
 from pivotmt.corpus.sentalign import align_documents
 from pivotmt.text.files import read_lines, write_lines
 jobs = [line.split() for line in read_lines("jobs")]
