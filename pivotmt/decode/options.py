@@ -12,7 +12,7 @@ from pivotmt.decode.coverage import ORIENTATIONS
 from pivotmt.decode.features import BoundFeature, TargetPhrases
 from pivotmt.decode.model import REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
 from pivotmt.decode.terms import Terms, TextWithTerms
-from pivotmt.phrases.table import LONGEST_PHRASE, PhraseTable
+from pivotmt.phrases.table import LONGEST_PHRASE, PAIR_COLUMNS, PhraseTable
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, expand_ranges, order_by_group, segment_max, shard_bounds, take
 from pivotmt.tensors.workers import parallel_map
@@ -144,9 +144,7 @@ def with_best_pairs_first(model: LogLinearModel) -> LogLinearModel:
         return take(pair, order_by_group(Options.of(model, phrase, pair, pair[:0], []).estimates(model), phrase))
 
     rows = torch.cat(list(parallel_map(order, shard_bounds(table.offsets, 200_000), table.device)))
-    columns: dict[str, Any] = {
-        name: take(getattr(table, name), rows) for name in ("targets", "scores", "reordering", "links", "counts")
-    }
+    columns: dict[str, Any] = {name: take(getattr(table, name), rows) for name in PAIR_COLUMNS}
     return dataclasses.replace(model, table=dataclasses.replace(table, **columns))
 
 

@@ -16,6 +16,7 @@ LONGEST_PHRASE = 7  # a pair's links fit one int64
 MONOTONE, SWAP, DISCONTINUOUS = 0, 1, 2
 # In Moses' order.
 STANDARD_SCORES = ("inverse_phrase", "inverse_lexical", "direct_phrase", "direct_lexical")
+PAIR_COLUMNS = ("targets", "scores", "reordering", "links", "counts")  # the fields with a row for each pair
 SHARE = "share_"  # begins the name of a mixture's score that is a plain fraction, not a log
 
 

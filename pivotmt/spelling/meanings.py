@@ -31,9 +31,8 @@ def linked_translations(source: Text, target: Text, links: Ragged) -> dict[str, 
 def first_rows(table: PhraseTable, vocabulary: Vocabulary) -> Tensor:
     """[V] the row of each word's best pair, or -1."""
     ids = table.source_vocabulary.ids(vocabulary.words, table.device)
-    found = table.sources.find_spans(Ragged.from_lengths(ids, torch.ones_like(ids)))[:, 0]
-    first = take(table.offsets, found)
-    return first.masked_fill_(take(table.offsets, found + 1) == first, -1)
+    first, counts = table.row_ranges(Ragged.from_lengths(ids, torch.ones_like(ids)))
+    return first.masked_fill_(counts == 0, -1)
 
 
 def table_translations(table: PhraseTable, vocabulary: Vocabulary) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
+from pivotmt.phrases.table import PAIR_COLUMNS
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, row_runs, take, where_true
 from pivotmt.text.patterns import Kind, kind_of
@@ -15,7 +16,6 @@ from pivotmt.text.patterns import Kind, kind_of
 _SURE = 3  # occurrences, after which "," may well be "and", and "15h00" may be "3 p.m."
 _SHORT_NUMBER = 2  # characters; such a number may be written out
 _PUNCTUATION = (Kind.TERMINAL, Kind.COMMA, Kind.OPENING, Kind.CLOSING, Kind.JOINING, Kind.DOUBLE_QUOTE)
-_COLUMNS = ("targets", "scores", "reordering", "links", "counts")
 _JUDGED = (*_PUNCTUATION, Kind.NUMBER, Kind.VERBATIM)
 
 
@@ -23,10 +23,7 @@ def without_misread_symbols(table: PhraseTable) -> PhraseTable:
     """A token that loses all its pairs is unknown, and so is copied. The table that is given is used up."""
     symbols = [word for word in table.source_vocabulary.words if not word.isalpha() and kind_of(word) in _JUDGED]
     ids = table.source_vocabulary.ids(symbols, table.device)
-    phrases = table.sources.find(Ragged.from_lengths(ids, torch.ones_like(ids))).long()
-    owners, rows = expand_ranges(
-        take(table.offsets, phrases), take(table.offsets, phrases + 1) - take(table.offsets, phrases)
-    )
+    owners, rows = expand_ranges(*table.row_ranges(Ragged.from_lengths(ids, torch.ones_like(ids))))
     rare = where_true(take(table.counts, rows) < _SURE)
     owners, rows, words = take(owners, rare), take(rows, rare), table.target_vocabulary.words
     misread = [
@@ -37,7 +34,7 @@ def without_misread_symbols(table: PhraseTable) -> PhraseTable:
     if not misread:
         return table
     keep = torch.ones(len(table), dtype=torch.bool, device=table.device).index_fill_(0, rows.new_tensor(misread), False)
-    columns: dict[str, Any] = {name: _compacted(getattr(table, name), keep) for name in _COLUMNS}
+    columns: dict[str, Any] = {name: _compacted(getattr(table, name), keep) for name in PAIR_COLUMNS}
     dropped = torch.searchsorted(rows.new_tensor(sorted(misread)), table.offsets)
     return dataclasses.replace(table, offsets=dropped.neg_().add_(table.offsets), **columns)
 
