@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pivotmt.bulk.folders import translate_folder
     from pivotmt.exchange import export_moses, import_moses, lean
     from pivotmt.experiment.interface import run_experiment
-    from pivotmt.systems.translator import Translator
+    from pivotmt.translator.contract import Translator
 
 __all__ = [
     "InputError",
@@ -30,7 +30,7 @@ __all__ = [
 
 # Importing torch takes a second, which `pivotmt --help` must not pay.
 _HOMES = {
-    "Translator": "systems.translator",
+    "Translator": "translator.contract",
     "export_moses": "exchange",
     "gloss": "api",
     "import_moses": "exchange",

@@ -8,23 +8,24 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pivotmt import storage
+from pivotmt.corpus.holding_out import Corpus, hold_out
 from pivotmt.errors import InputError
 from pivotmt.settings import build, load_config
+from pivotmt.settings.tuning import TuningSettings
 from pivotmt.strategies import join
-from pivotmt.systems import moses_text  # noqa: F401 (its stored classes must be known to `load`)
-from pivotmt.systems.data import Corpus, DevSet, hold_out
-from pivotmt.systems.factored import Factored, with_plain_references
-from pivotmt.systems.factored_training import check_training_text, train_system
-from pivotmt.systems.gloss import Gloss, build_gloss
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.settings import TrainingSettings
-from pivotmt.systems.translator import Translator, as_lines
-from pivotmt.systems.tuning import TuningSettings
+from pivotmt.systems.factored.factored_pair import Factored, with_plain_references
+from pivotmt.systems.factored.factored_training import check_training_text, train_system
+from pivotmt.systems.phrase import moses_text  # noqa: F401 (its stored classes must be known to `load`)
+from pivotmt.systems.phrase.gloss import Gloss, build_gloss
+from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.tensors.checkpoints import checkpoint
 from pivotmt.tensors.memory import memory_budget
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.factors import INPUT, in_files, reference_place
 from pivotmt.text.files import display_name, read_parallel
+from pivotmt.translator.contract import Translator, as_lines
+from pivotmt.translator.dev import DevSet
 
 if TYPE_CHECKING:  # translating must not wait for the readers to be imported
     from pivotmt.corpus.preparing import Prepared

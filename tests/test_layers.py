@@ -7,8 +7,9 @@ import pytest
 import pivotmt
 
 # A layer imports only from itself and those before it. `pivotmt` is the package's own exports.
-LAYERS = """errors drafts progress settings storage tensors text align corpus lm phrases decode spelling factors
-neural metrics tune systems strategies exchange api bulk serve experiment pivotmt cli __main__"""
+LAYERS = """errors drafts progress settings storage parallel tensors text translator documents align corpus lm phrases
+decode spelling factors neural metrics tune systems strategies exchange api bulk serve experiment pivotmt cli
+__main__"""
 ROOT = Path(pivotmt.__file__).parent
 FILES = {
     ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
@@ -80,6 +81,6 @@ def test_imports_run_one_way(graph):
 
 def test_no_modules_import_each_other_in_a_circle(graph):
     """Computed names are left out: a package that loads its modules by name is also imported by them."""
-    late = {"pivotmt.systems.translator": {"pivotmt.systems.glossary"}}  # any model can be wrapped in a glossary
+    late = {"pivotmt.translator.contract": {"pivotmt.systems.glossary"}}  # any model can be wrapped in a glossary
     sorter = graphlib.TopologicalSorter({module: others - late.get(module, set()) for module, others in graph.items()})
     assert set(sorter.static_order()) >= set(FILES)

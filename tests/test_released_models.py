@@ -11,7 +11,7 @@ import pytest
 
 import pivotmt
 from pivotmt import storage
-from pivotmt.storage.classes import CLASSES
+from pivotmt.storage.registry import CLASSES
 from tests.fixtures.make_models import EXPECTED, MAKERS, results
 
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("models-*.tar.xz"))

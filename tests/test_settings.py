@@ -1,9 +1,9 @@
 import pytest
 
-from pivotmt.decode import Beam
 from pivotmt.errors import InputError
 from pivotmt.settings import build, load_config, parse_overrides
-from pivotmt.systems.settings import TrainingSettings
+from pivotmt.settings.beam import Beam
+from pivotmt.systems.phrase.settings import TrainingSettings
 
 
 def test_text_overrides_take_their_fields_types():

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.align.cells import CellIndex
-from pivotmt.align.classes import classes_of
+from pivotmt.align.clustering import classes_of
 from pivotmt.align.em import Training
 from pivotmt.align.fertility import DISTORTIONS, FertilityCounts
 from pivotmt.align.linking import Alignment, link

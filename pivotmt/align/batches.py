@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.align.stems import Stems
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 from pivotmt.tensors.segments import expand_ranges, take
 from pivotmt.tensors.workers import parallel_map
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from pivotmt.align.cepts import NULL, Cepts
+from pivotmt.align.direction import Direction, Posterior, inside
 from pivotmt.align.hmm import hmm
-from pivotmt.align.model import Direction, Posterior, inside
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.tensors.segments import best_in_group, repeatable_sum, segment_argmax, segment_min, take, where_true
 

@@ -16,14 +16,14 @@ from pivotmt.align.batches import PADDING, Batch
 from pivotmt.align.cells import CellIndex
 from pivotmt.align.cepts import Cepts
 from pivotmt.align.climbing import climb, likeliest_origins
+from pivotmt.align.direction import Model, Posterior
 from pivotmt.align.fertility import DISTORTIONS, FertilityCounts
 from pivotmt.align.hmm import hmm
 from pivotmt.align.ibm1 import ibm1
 from pivotmt.align.ibm2 import ibm2
-from pivotmt.align.model import Model, Posterior
 from pivotmt.align.parameters import ONE, Counts, Parameters, cell_counts, directions, estimate, sentences, zero_counts
 from pivotmt.align.settings import AlignerSettings, ModelName
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.text.vocabulary import Vocabulary

@@ -8,7 +8,7 @@ and padding, whose odds are 0, changes nothing.
 import torch
 from torch import Tensor
 
-from pivotmt.align.model import Direction, Posterior, inside
+from pivotmt.align.direction import Direction, Posterior, inside
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.tensors.segments import take
 

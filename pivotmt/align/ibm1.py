@@ -1,6 +1,6 @@
 """IBM model 1 (Brown et al. 1993): every position is as likely as any other."""
 
-from pivotmt.align.model import Direction, Posterior, independent_posterior
+from pivotmt.align.direction import Direction, Posterior, independent_posterior
 from pivotmt.align.settings import AlignerSettings
 
 

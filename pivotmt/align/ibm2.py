@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pivotmt.align.model import Direction, Posterior, independent_posterior, inside
+from pivotmt.align.direction import Direction, Posterior, independent_posterior, inside
 from pivotmt.align.settings import AlignerSettings
 
 

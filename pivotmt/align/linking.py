@@ -12,7 +12,7 @@ from pivotmt.align.em import MODELS
 from pivotmt.align.parameters import ONE, Parameters, cell_counts, directions
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.align.symmetrize import choose_links
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_sum, take
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 from pivotmt.tensors.memory import working_bytes
 from pivotmt.tensors.segments import offsets_of, take
 from pivotmt.tensors.spill import Spill, Ticket

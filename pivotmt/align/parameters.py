@@ -11,8 +11,8 @@ from torch import Tensor
 from pivotmt.align.batches import PADDING, Batch
 from pivotmt.align.cells import CellIndex
 from pivotmt.align.cepts import Sentences
+from pivotmt.align.direction import Direction, FertilityView
 from pivotmt.align.fertility import FertilityCounts, FertilityTables
-from pivotmt.align.model import Direction, FertilityView
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.storage import stored
 from pivotmt.tensors.segments import take

@@ -10,10 +10,10 @@ import torch
 
 from pivotmt import storage
 from pivotmt.align.aligner import Aligner
-from pivotmt.align.lexicon import Entry, lexicon_of
 from pivotmt.align.linking import Alignment
 from pivotmt.align.picture import Picture
 from pivotmt.align.settings import AlignerSettings, Symmetrization
+from pivotmt.align.word_pairs import Entry, lexicon_of
 from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
 from pivotmt.tensors.segments import where_true

@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, get_args
 
-from pivotmt.bulk import documents
+from pivotmt.bulk import walking
 from pivotmt.bulk.fingerprint import fingerprint
 from pivotmt.bulk.layout import Slot, filled
 from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, digest, open_ledger
 from pivotmt.bulk.sharing import Work, lead
-from pivotmt.decode import Beam
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.settings import require
-from pivotmt.systems.translator import Translator
+from pivotmt.settings.beam import Beam
 from pivotmt.text.files import expanded, packed
 from pivotmt.text.paragraphs import Layout
+from pivotmt.translator.contract import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class _Job:
     report: FolderReport = field(default_factory=FolderReport)
 
     def run(self) -> FolderReport:
-        total = sum(not entry.hidden for entry in documents.walk(self.folder, self.ledger.out))
+        total = sum(not entry.hidden for entry in walking.walk(self.folder, self.ledger.out))
         if not total:
             logger.warning("%s holds no documents", self.folder)
         logged = time.monotonic()
@@ -116,7 +116,7 @@ class _Job:
 
     def _blocks(self) -> Iterator[_Block | None]:
         """None follows each document, even one that needs no work."""
-        for name, hidden, problem in documents.walk(self.folder, self.ledger.out):
+        for name, hidden, problem in walking.walk(self.folder, self.ledger.out):
             if hidden:
                 self.report.passed_over += 1
             elif problem:
@@ -132,7 +132,7 @@ class _Job:
 
     def _blocks_of(self, name: str) -> Iterator[_Block]:
         source = self.folder / name
-        output = documents.output_name(source, name)
+        output = walking.output_name(source, name)
         origin = digest(source, self.settings)  # before the text is read: a change in between shows on the next run
         state = self.ledger.state(output, origin)
         if state == State.FOREIGN:
@@ -145,7 +145,7 @@ class _Job:
             return
         draft = self.ledger.new_draft(output, origin)
         try:
-            blocks = documents.read(source, self.encoding, self.layout)
+            blocks = walking.read(source, self.encoding, self.layout)
             slots = next(blocks, [])
             for following in blocks:
                 yield _Block(name, draft, slots, is_last=False)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from pivotmt.errors import InputError
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 
 Result = TypeVar("Result")
 Work = Callable[[list[str], int], list[str]]  # from lines, and the number of lines before them, to lines of output

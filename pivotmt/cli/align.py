@@ -48,7 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from pivotmt.align.formats import read_joined
-    from pivotmt.tensors import checkpoints, ranks
+    from pivotmt.parallel import ranks
+    from pivotmt.tensors import checkpoints
     from pivotmt.text.files import read_parallel
 
     flags = {"aligner": arguments.model, "aligner.symmetrize": arguments.symmetrize}

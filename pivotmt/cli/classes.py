@@ -25,8 +25,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     from pivotmt.align import AlignerSettings, class_perplexity, word_classes
     from pivotmt.settings import build, load_config
-    from pivotmt.text.cells import word_row
     from pivotmt.text.files import check_output, display_name, read_parallel, write_lines
+    from pivotmt.text.tables.spreadsheets import word_row
     from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 
     config = load_config(arguments.settings)

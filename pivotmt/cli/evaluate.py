@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from pivotmt.cli import options
-from pivotmt.cli.tables import print_table, score_cells
+from pivotmt.cli.score_tables import print_table, score_cells
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from pivotmt.cli import options
-from pivotmt.cli.tables import print_table
+from pivotmt.cli.score_tables import print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

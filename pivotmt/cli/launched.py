@@ -58,7 +58,7 @@ def run_together(command: Callable[[Callable[[str], None]], int]) -> int:
     with process.long_import():
         import torch
 
-        from pivotmt.tensors import ranks
+        from pivotmt.parallel import ranks
     if threads_are_open:
         torch.set_num_threads(max(torch.get_num_threads() // neighbours, 1))
     company = _Company(int(os.environ["RANK"]), count)
@@ -99,7 +99,7 @@ class _Company:
         self.store = _connect()
 
     def join(self) -> None:
-        from pivotmt.tensors import ranks
+        from pivotmt.parallel import ranks
 
         signals, sender = socket.socketpair()
         sender.setblocking(False)

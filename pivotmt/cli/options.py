@@ -71,7 +71,7 @@ def dev_files(arguments: argparse.Namespace) -> tuple[str, ...] | None:
 
 def require_files(*names: str | None) -> None:
     """Every rank reads all of the input, and a pipe can be read only once."""
-    from pivotmt.tensors.ranks import rank_count
+    from pivotmt.parallel.ranks import rank_count
     from pivotmt.text.files import display_name, expanded
 
     for name in filter(None, names if rank_count() > 1 else ()):
@@ -101,7 +101,7 @@ def start_torch(config: Mapping[str, Any]) -> "torch.device":
     with process.long_import():
         import torch
 
-        from pivotmt.tensors import ranks
+        from pivotmt.parallel import ranks
         from pivotmt.tensors.memory import set_memory_budget
         from pivotmt.tensors.workers import choose_device
     set_memory_budget(config)

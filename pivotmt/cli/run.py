@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from pivotmt.cli import options, process
-from pivotmt.cli.tables import print_table, score_cells
+from pivotmt.cli.score_tables import print_table, score_cells
 
 EXAMPLE = "example: pivotmt run data.root=DIR source=fr target=de 'pivots=[en,es]' strategy=select out=RUN"
 

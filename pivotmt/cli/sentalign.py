@@ -9,7 +9,7 @@ from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
     from pivotmt.corpus.sentalign import Bead
-    from pivotmt.systems.translator import Translator
+    from pivotmt.translator.contract import Translator
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def _read(path: str, encoding: str) -> list[str]:
 
 
 def _check_languages(arguments: argparse.Namespace, model: "Translator", source: list[str], target: list[str]) -> None:
-    from pivotmt.corpus.formats.languages import closeness
+    from pivotmt.corpus.formats.language_labels import closeness
 
     name = f"{arguments.model} translates {model.source} to {model.target}"
     if arguments.src and not (closeness(arguments.src, model.source) and closeness(arguments.tgt, model.target)):
@@ -103,7 +103,7 @@ def _read_dictionary(arguments: argparse.Namespace) -> list[tuple[str, str]]:
 
 
 def _as_row(bead: "Bead", source: list[str], target: list[str], scores: bool) -> str:
-    from pivotmt.text.cells import tsv_row
+    from pivotmt.text.tables.spreadsheets import tsv_row
 
     cells = [
         " ".join(word for place in places for word in lines[place].split())

@@ -11,7 +11,7 @@ from pivotmt.cli import options
 from pivotmt.errors import InputError, missing_extra
 
 if TYPE_CHECKING:
-    from pivotmt.systems.translator import Translator
+    from pivotmt.translator.contract import Translator
 
 KEY_VARIABLE = "PIVOTMT_API_KEY"
 _EXTRA = ("starlette", "uvicorn", "python_multipart")
@@ -76,12 +76,12 @@ def _models(arguments: argparse.Namespace) -> dict[str, "Translator"]:
 def run(arguments: argparse.Namespace) -> None:
     if not all(map(importlib.util.find_spec, _EXTRA)):
         raise missing_extra("serving needs its web framework", "serve")
-    from pivotmt.decode import Beam
     from pivotmt.serve.models import Catalogue
     from pivotmt.serve.server import Server, listening
     from pivotmt.serve.service import Service
     from pivotmt.serve.settings import ServerSettings
     from pivotmt.settings import build, load_config
+    from pivotmt.settings.beam import Beam
 
     width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
     flags = {"decoder": width} | {

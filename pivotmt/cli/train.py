@@ -10,7 +10,7 @@ from pivotmt.cli import options
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
-    from pivotmt.systems.data import Corpus
+    from pivotmt.corpus.holding_out import Corpus
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
     from pivotmt.bulk.sharing import Work
-    from pivotmt.decode.beam import Beam
-    from pivotmt.systems.translator import Hypothesis, Translation, Translator
+    from pivotmt.settings.beam import Beam
+    from pivotmt.translator.contract import Hypothesis, Translation, Translator
 
 logger = logging.getLogger(__name__)
 
@@ -138,9 +138,9 @@ def _translate_folder(model: "Translator", beam: "Beam", arguments: argparse.Nam
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
-    from pivotmt.decode.beam import Beam
+    from pivotmt.parallel import ranks
     from pivotmt.settings import build, load_config
-    from pivotmt.tensors import ranks
+    from pivotmt.settings.beam import Beam
     from pivotmt.text.files import expanded
 
     is_folder = ranks.on_first(lambda: arguments.file != "-" and expanded(arguments.file).is_dir())

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import torch
 
 from pivotmt.align import AlignerSettings
-from pivotmt.corpus.documents import aligned
 from pivotmt.corpus.filters import REASONS, drop_reasons
-from pivotmt.corpus.formats.languages import Languages
+from pivotmt.corpus.formats.language_labels import Languages
 from pivotmt.corpus.material import Material, Pairs, one_line, whole_pairs
 from pivotmt.corpus.reading import Reader
 from pivotmt.corpus.sentalign import SentenceAlignerSettings
+from pivotmt.corpus.sentence_pairs import aligned
 from pivotmt.corpus.settings import CorpusSettings, FilterSettings
 from pivotmt.errors import InputError
-from pivotmt.text.cells import tsv_row
 from pivotmt.text.files import check_output, display_name, write_together
+from pivotmt.text.tables.spreadsheets import tsv_row
 from pivotmt.text.tokenizer import TokenizerSettings
 
 logger = logging.getLogger(__name__)

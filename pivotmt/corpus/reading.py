@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pivotmt.corpus.formats import catalogues, folders, keyed, pages, pdf, tables, usfm
+from pivotmt.corpus.formats import catalogues, file_pairs, keyed, pages, pdf, tables, usfm
 from pivotmt.corpus.formats.columns import table_pairs
 from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, check_file_size, check_size, suffix_of
-from pivotmt.corpus.formats.languages import Languages, first_named
+from pivotmt.corpus.formats.language_labels import Languages, first_named
 from pivotmt.corpus.formats.tmx import read_tmx
 from pivotmt.corpus.material import DocumentPair, Material, Pairs, listed, one_line, whole_pairs
 from pivotmt.corpus.settings import CorpusSettings
@@ -146,7 +146,7 @@ class Reader:
     def _folder(self, folder: str) -> list[Material]:
         """Files that hold both languages, and documents whose names or subfolders give their language."""
         whole, halves, unknown = [], [], []
-        named = {path: folders.name_and_side(path, folder, self.languages, SUFFIXES) for path in self._files(folder)}
+        named = {path: file_pairs.name_and_side(path, folder, self.languages, SUFFIXES) for path in self._files(folder)}
         joinable = {
             named[path]
             for path in named
@@ -177,7 +177,7 @@ class Reader:
         if expanded(sides[0]).samefile(expanded(sides[1])):
             return self._folder(sides[0])
         files = [
-            (path, folders.name_and_side(path, folder, self.languages, SUFFIXES)[0], side)
+            (path, file_pairs.name_and_side(path, folder, self.languages, SUFFIXES)[0], side)
             for side, folder in enumerate(sides)
             for path in self._files(folder)
         ]
@@ -186,7 +186,7 @@ class Reader:
         return found
 
     def _files(self, folder: str) -> list[Path]:
-        wanted, others = folders.sort_out(folders.files_in(folder), self.languages, SUFFIXES)
+        wanted, others = file_pairs.sort_out(file_pairs.files_in(folder), self.languages, SUFFIXES)
         if others:
             logger.warning("%s: left out %d files that are empty or not text (%s)", folder, len(others), listed(others))
         return wanted
@@ -194,7 +194,7 @@ class Reader:
     def _paired(self, place: str, files: list[tuple[Path, str, int]]) -> list[Material]:
         """Books of scripture name themselves, so their files need not pair up."""
         books = [(str(path), side) for path, _, side in files if suffix_of(path) in usfm.USFM_SUFFIXES]
-        pairs = folders.pair_by_name(place, (file for file in files if suffix_of(file[0]) not in usfm.USFM_SUFFIXES))
+        pairs = file_pairs.pair_by_name(place, (file for file in files if suffix_of(file[0]) not in usfm.USFM_SUFFIXES))
         reader = dataclasses.replace(self, lines_are_aligned=False)
         found = [reader._two_files(paths) for paths in track(pairs, "reading")]
         if books:

@@ -13,16 +13,9 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases.table import DISCONTINUOUS, MONOTONE, SWAP
-from pivotmt.settings import require
 from pivotmt.tensors.segments import take
 
-LARGEST_DISTORTION_LIMIT = 12
 ORIENTATIONS = 3
-
-
-def check_distortion_limit(limit: int) -> None:
-    expected = f"from 0 to {LARGEST_DISTORTION_LIMIT}"
-    require(0 <= limit <= LARGEST_DISTORTION_LIMIT, "the distortion limit", limit, expected)
 
 
 class Control(NamedTuple):

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.decode.beam import Beam
 from pivotmt.decode.derivations import feature_values, output_words, phrase_records
+from pivotmt.decode.distinct_paths import best_distinct
 from pivotmt.decode.graph import best_derivations
-from pivotmt.decode.model import LogLinearModel
-from pivotmt.decode.nbest import best_distinct
+from pivotmt.decode.log_linear import LogLinearModel
 from pivotmt.decode.options import Batch, Input, look_up
 from pivotmt.decode.search import MOST_SENTENCES, Search
+from pivotmt.parallel import ranks
 from pivotmt.progress import track
-from pivotmt.tensors import ranks
+from pivotmt.settings.beam import Beam
 from pivotmt.tensors.memory import budget_bytes
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
@@ -136,7 +136,7 @@ class Decoder:
         lengths, rows = lengths[own], rows[own].contiguous()
         if not len(rows):
             return []
-        limit = self.beam.distortion_limit_for(self.model)
+        limit = self.beam.distortion_limit_or(self.model.distortion_limit)
         token_bytes = 600 + 60 * self.beam.table_scan + 120 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
         budget = batch_bytes(self.device)
         ends = (lengths + limit).cumsum(0)

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from pivotmt.decode.coverage import ORIENTATIONS
 from pivotmt.decode.graph import Derivations, WordGraph
-from pivotmt.decode.model import LogLinearModel
+from pivotmt.decode.log_linear import LogLinearModel
 from pivotmt.decode.options import Options
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true

@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 
 from pivotmt.decode.coverage import ORIENTATIONS
 from pivotmt.decode.features import BoundFeature, TargetPhrases
-from pivotmt.decode.model import REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
+from pivotmt.decode.log_linear import REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
 from pivotmt.decode.terms import Terms, TextWithTerms
 from pivotmt.phrases.table import LONGEST_PHRASE, PAIR_COLUMNS, PhraseTable
 from pivotmt.tensors.ragged import Ragged

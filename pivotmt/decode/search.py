@@ -12,12 +12,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pivotmt.decode.beam import Beam, prune, prune_grid
 from pivotmt.decode.chart import Chart
 from pivotmt.decode.coverage import ORIENTATIONS, moves_for
 from pivotmt.decode.graph import WordGraph
-from pivotmt.decode.model import DISTORTION, LogLinearModel
+from pivotmt.decode.log_linear import DISTORTION, LogLinearModel
 from pivotmt.decode.options import Batch, rank
+from pivotmt.decode.pruning import prune, prune_grid
+from pivotmt.settings.beam import Beam
 from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.segments import segment_max, take, where_true
 
@@ -83,7 +84,7 @@ class Search:
         self.ranked = rank(model, batch, beam.table_limit)
         self.features = list(zip(batch.options.features, map(model.weight, model.feature_names), strict=True))
         self.previews = [feature.preview(self.ranked.grid, weight) for feature, weight in self.features]
-        limit = beam.distortion_limit_for(model)
+        limit = beam.distortion_limit_or(model.distortion_limit)
         self.moves = moves_for(limit, batch.phrase_at.shape[1], self.device)
         self.chart = Chart(batch, self.ranked, self.moves, model.weight(DISTORTION))
         self.nodes = _Nodes(len(self.features), len(batch.phrase_at) * min(beam.candidates, 64), self.device)

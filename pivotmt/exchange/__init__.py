@@ -2,6 +2,6 @@
 
 from pivotmt.exchange.exporting import export_moses
 from pivotmt.exchange.importing import import_moses
-from pivotmt.exchange.sharing import lean
+from pivotmt.exchange.lean_copies import lean
 
 __all__ = ["export_moses", "import_moses", "lean"]

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pivotmt.decode.coverage import LARGEST_DISTORTION_LIMIT
-from pivotmt.decode.model import DISTORTION, PHRASES, REORDERING, TABLE, UNKNOWN_WORDS, WORDS
+from pivotmt.decode.log_linear import DISTORTION, PHRASES, REORDERING, TABLE, UNKNOWN_WORDS, WORDS
 from pivotmt.errors import InputError
 from pivotmt.exchange.ini import FeatureLine, Ini
 from pivotmt.lm.arpa_text import binary_kind
 from pivotmt.phrases import ReorderingLayout
 from pivotmt.phrases.reordering import REORDERING_MODELS
+from pivotmt.settings.beam import LARGEST_DISTORTION_LIMIT
 
 TABLE_KIND, REORDERING_KIND, LM_KIND = "PhraseDictionaryMemory", "LexicalReordering", "KENLM"
 PLAIN_KINDS = {

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
-from pivotmt.systems.languages import TextProcessing
-from pivotmt.systems.moses_text import MosesTokenizer
+from pivotmt.systems.phrase.moses_text import MosesTokenizer
+from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.tensors.segments import segment_sum
 from pivotmt.text.apostrophes import Apostrophes
 from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, capitalize, lower

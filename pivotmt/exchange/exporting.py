@@ -9,19 +9,20 @@ from pathlib import Path
 
 import torch
 
-from pivotmt.decode import Beam, LanguageModelFeature, LogLinearModel
-from pivotmt.decode.model import MARKED_WORDS, REORDERING, TABLE
+from pivotmt.decode import LanguageModelFeature, LogLinearModel
+from pivotmt.decode.log_linear import MARKED_WORDS, REORDERING, TABLE
 from pivotmt.errors import InputError
 from pivotmt.exchange.blueprint import LM_KIND, PLAIN_KINDS, REORDERING_KIND, TABLE_KIND
-from pivotmt.exchange.folders import INI, PHRASE_TABLE, REORDERING_TABLE, replacing
+from pivotmt.exchange.destination import INI, PHRASE_TABLE, REORDERING_TABLE, replacing
 from pivotmt.exchange.ini import SIGNATURE
 from pivotmt.lm import LanguageModel, write_arpa
 from pivotmt.phrases.moses import write_moses_table
-from pivotmt.systems.factored import factored_pairs
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.translator import Translator
+from pivotmt.settings.beam import Beam
+from pivotmt.systems.factored.factored_pair import factored_pairs
+from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.segments import take
 from pivotmt.text.files import write_lines
+from pivotmt.translator.contract import Translator
 
 logger = logging.getLogger(__name__)
 

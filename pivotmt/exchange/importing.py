@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 
-from pivotmt.decode import Beam, LanguageModelFeature, LogLinearModel
+from pivotmt.decode import LanguageModelFeature, LogLinearModel
 from pivotmt.decode.features import Feature
-from pivotmt.decode.model import TABLE
+from pivotmt.decode.log_linear import TABLE
 from pivotmt.decode.options import with_best_pairs_first
 from pivotmt.errors import InputError
 from pivotmt.exchange.blueprint import Blueprint
@@ -21,13 +21,14 @@ from pivotmt.lm import read_arpa
 from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.moses import read_moses_table
 from pivotmt.settings import build, load_config
-from pivotmt.systems.moses_text import MosesVocabulary
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.settings import ModelSettings
-from pivotmt.systems.translator import as_lines
+from pivotmt.settings.beam import Beam
+from pivotmt.systems.phrase.moses_text import MosesVocabulary
+from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.settings import ModelSettings
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.files import read_parallel
 from pivotmt.text.tokenizer import TokenizerSettings
+from pivotmt.translator.contract import as_lines
 
 logger = logging.getLogger(__name__)
 

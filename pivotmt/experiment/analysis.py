@@ -11,8 +11,8 @@ from pivotmt.experiment.data import Bitext
 from pivotmt.experiment.testing import Tested
 from pivotmt.experiment.tracing import Traces, is_word, trace
 from pivotmt.strategies.cascade import Cascade
-from pivotmt.systems.factored import factored_pairs
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.factored.factored_pair import factored_pairs
+from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.text.vocabulary import SPECIAL_WORDS
 
 

@@ -11,21 +11,21 @@ from typing import Any, cast
 import torch
 
 from pivotmt import storage
-from pivotmt.decode import Beam
 from pivotmt.experiment.cache import Cache, Finished, digest
 from pivotmt.experiment.material import Material
 from pivotmt.experiment.plan import Pair, Route, pair_name
+from pivotmt.parallel import ranks
 from pivotmt.settings import Config, build, choices, load_config
+from pivotmt.settings.beam import Beam
+from pivotmt.settings.tuning import TuningSettings
 from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.consensus import Consensus
-from pivotmt.systems.data import DevSet
-from pivotmt.systems.factored_training import train_system
-from pivotmt.systems.settings import TrainingSettings
-from pivotmt.systems.translator import Translator
-from pivotmt.systems.tuning import TuningSettings
-from pivotmt.tensors import ranks
+from pivotmt.systems.factored.factored_training import train_system
+from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.text.tokenizer import Tokenizer
+from pivotmt.translator.contract import Translator
+from pivotmt.translator.dev import DevSet
 
 logger = logging.getLogger(__name__)
 

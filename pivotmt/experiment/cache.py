@@ -20,7 +20,7 @@ from typing import Any, Generic, TypeVar
 from filelock import FileLock
 
 from pivotmt.errors import InputError
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 from pivotmt.text.files import write_lines
 
 Value = TypeVar("Value")

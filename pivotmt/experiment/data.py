@@ -9,9 +9,9 @@ from typing import Any
 from pivotmt.errors import InputError
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.settings import build
-from pivotmt.systems.data import DevSet
 from pivotmt.text.factors import check_factors, plain_reference
 from pivotmt.text.files import ARCHIVES, read_parallel
+from pivotmt.translator.dev import DevSet
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,16 @@ from typing import Any
 
 import torch
 
+from pivotmt.corpus.formats.file_pairs import files_in
 from pivotmt.corpus.formats.files import suffix_of, unpacked_name
-from pivotmt.corpus.formats.folders import files_in
 from pivotmt.corpus.preparing import PreparingSettings, prepare_corpus
 from pivotmt.corpus.reading import SUFFIXES, Reader
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import Cache, make_folder
 from pivotmt.experiment.data import Data, open_folder
 from pivotmt.experiment.plan import Pair, pair_name
+from pivotmt.parallel import ranks
 from pivotmt.settings import build, require
-from pivotmt.tensors import ranks
 from pivotmt.text.files import byte_blocks, expanded, read_lines
 
 logger = logging.getLogger(__name__)

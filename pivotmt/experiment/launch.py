@@ -31,8 +31,8 @@ from yaml import YAMLError
 from pivotmt.errors import InputError, missing_extra, out_of_memory
 from pivotmt.experiment.launchers import Share, check_launcher, launcher_errors, share_machine, take_share
 from pivotmt.experiment.results import Run, claim, compare, read_results
+from pivotmt.parallel import ranks
 from pivotmt.settings import CONF, Config
-from pivotmt.tensors import ranks
 
 Setup = Callable[[Config], AbstractContextManager[Any]]  # readies a job's process, and gives the device
 

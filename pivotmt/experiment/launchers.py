@@ -9,7 +9,7 @@ import torch
 from omegaconf import DictConfig
 
 from pivotmt.errors import InputError
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 
 
 @dataclass(frozen=True)

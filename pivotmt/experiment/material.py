@@ -7,10 +7,11 @@ set from the legs', and weights tuned on text that a model has seen trust that m
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from pivotmt.corpus.holding_out import Corpus, hold_out
 from pivotmt.experiment.checks import plain
 from pivotmt.experiment.data import Bitext, Data
 from pivotmt.experiment.plan import Pair
-from pivotmt.systems.data import Corpus, DevSet, hold_out
+from pivotmt.translator.dev import DevSet
 
 
 def _dev_set(dev: Bitext | None) -> DevSet | None:

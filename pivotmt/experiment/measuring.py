@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pivotmt.decode import Beam
 from pivotmt.experiment.analysis import WordAnalysis
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache, digest
@@ -12,8 +11,9 @@ from pivotmt.experiment.comparison import paths_of
 from pivotmt.experiment.data import Data
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.testing import Tested, translate_test
+from pivotmt.settings.beam import Beam
 from pivotmt.strategies.fallback import Fallback
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,6 @@ import random
 from pathlib import Path
 from typing import Any
 
-from pivotmt.decode import Beam
 from pivotmt.experiment import ablation
 from pivotmt.experiment.arranging import Arrangement
 from pivotmt.experiment.building import Stages
@@ -16,6 +15,7 @@ from pivotmt.experiment.resources import Holdings, open_resources, survey_resour
 from pivotmt.experiment.results import Run, add_results, claim
 from pivotmt.experiment.trials import Trial, Workshop
 from pivotmt.settings import build
+from pivotmt.settings.beam import Beam
 from pivotmt.storage import check_destination
 
 logger = logging.getLogger(__name__)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from pivotmt.corpus.holding_out import Corpus
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import digest
 from pivotmt.experiment.checks import count_seen, overlap, plain_lines, swap_warnings
 from pivotmt.experiment.data import Bitext, Data, Text, open_folder
 from pivotmt.experiment.plan import Pair, as_list, pair_name
 from pivotmt.settings import Config, build, require
-from pivotmt.systems.data import Corpus
 from pivotmt.text.files import read_lines
 
 Kind = Literal["parallel", "terms", "monolingual"]

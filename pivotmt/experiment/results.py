@@ -19,7 +19,7 @@ from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.report import render
 from pivotmt.metrics import bootstrap
 from pivotmt.metrics.scores import Metric, Scorer, Statistics
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 from pivotmt.text.files import read_lines, write_lines
 
 logger = logging.getLogger(__name__)

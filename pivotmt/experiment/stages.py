@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 import torch
 
-from pivotmt.decode import Beam
 from pivotmt.errors import InputError
 from pivotmt.experiment import demo_data, routing
 from pivotmt.experiment.arranging import Arrangement, arrange
@@ -25,6 +24,7 @@ from pivotmt.experiment.resource_run import run_resources
 from pivotmt.experiment.results import Run, add_results, claim
 from pivotmt.factors.settings import FactorSettings
 from pivotmt.settings import Config, build
+from pivotmt.settings.beam import Beam
 from pivotmt.storage import check_destination
 
 logger = logging.getLogger(__name__)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pivotmt.decode import Beam
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache
+from pivotmt.settings.beam import Beam
 from pivotmt.systems.candidates import Hop, Phrase
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.translator import Translation, Translator
+from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.translator.contract import Translation, Translator
 
 
 @dataclass

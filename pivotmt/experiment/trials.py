@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
 
-from pivotmt.decode import Beam
-from pivotmt.decode.model import TABLE
+from pivotmt.corpus.holding_out import Corpus
+from pivotmt.decode.log_linear import TABLE
 from pivotmt.experiment.building import Stages, System
 from pivotmt.experiment.cache import Finished, digest
 from pivotmt.experiment.data import Bitext
@@ -19,15 +19,16 @@ from pivotmt.experiment.plan import pair_name
 from pivotmt.experiment.resources import Holdings, Resource, bilingual, monolingual
 from pivotmt.experiment.tracing import is_word
 from pivotmt.phrases.links import linked_tokens
-from pivotmt.systems.data import AlignedCorpus, Corpus
-from pivotmt.systems.gloss import Gloss, build_gloss
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.settings import TrainingSettings
-from pivotmt.systems.training import KnownLMs, train_pair
-from pivotmt.systems.translator import Translator
+from pivotmt.settings.beam import Beam
+from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
+from pivotmt.systems.phrase.gloss import Gloss, build_gloss
+from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.settings import TrainingSettings
+from pivotmt.systems.phrase.training import KnownLMs, train_pair
 from pivotmt.tensors.segments import best_in_group, take
 from pivotmt.text.patterns import unmarked
 from pivotmt.text.tokenizer import Tokenizer
+from pivotmt.translator.contract import Translator
 
 _UNKNOWN_WORDS_KEPT = 20
 

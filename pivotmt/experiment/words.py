@@ -6,7 +6,7 @@ from typing import Any
 
 from pivotmt.experiment.tracing import Traces, commonest, steps_of
 from pivotmt.systems.candidates import Translation
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.segments import take
 
 COVERED_LENGTHS = 3

@@ -3,7 +3,7 @@
 import dataclasses
 from dataclasses import dataclass
 
-from pivotmt.align.classes import MOST_CLASSES
+from pivotmt.align.clustering import MOST_CLASSES
 from pivotmt.phrases import LONGEST_PHRASE
 from pivotmt.settings import require
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from pivotmt.align.classes import word_classes
+from pivotmt.align.clustering import word_classes
 from pivotmt.decode.symbol_features import WordMap
 from pivotmt.factors.settings import CLASS, SURFACE
 from pivotmt.storage import stored

@@ -11,8 +11,8 @@ from pivotmt.errors import InputError
 from pivotmt.lm.arpa_text import ArpaText, Section
 from pivotmt.lm.arpa_words import MARKERS, words_of
 from pivotmt.lm.automaton import build_automaton
+from pivotmt.lm.listing import LN_10, Ngrams
 from pivotmt.lm.model import LanguageModel
-from pivotmt.lm.ngrams import LN_10, Ngrams
 from pivotmt.tensors.hashing import HashTable
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.vocabulary import END, START, UNKNOWN, Vocabulary

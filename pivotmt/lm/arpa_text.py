@@ -12,10 +12,10 @@ import torch
 from numpy.typing import NDArray
 
 from pivotmt.errors import InputError
-from pivotmt.lm.ngrams import HIGHEST_ORDER, LOG10_NEVER
+from pivotmt.lm.listing import HIGHEST_ORDER, LOG10_NEVER
 from pivotmt.tensors.workers import parallel_map
-from pivotmt.text.fields import LineReader, Memo, Places, Tokens
 from pivotmt.text.files import byte_blocks, display_name
+from pivotmt.text.tables.block_reader import LineReader, Memo, Places, Tokens
 
 _COUNT = re.compile(r"ngram\s+(\d{1,18})\s*=\s*(\d{1,18})")
 _LARGEST_LOG = 1e30  # beyond it, sums of a few logs would overflow

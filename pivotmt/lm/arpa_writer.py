@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from pivotmt.lm.arpa_words import spell
+from pivotmt.lm.listing import LN_10
 from pivotmt.lm.model import STATE_BITS, STATE_MASK, LanguageModel, arc_orders, arc_states, arc_weights
-from pivotmt.lm.ngrams import LN_10
 from pivotmt.progress import track
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.files import packed, write_pieces
-from pivotmt.text.spelling_out import LINES_A_BLOCK, Columns, constant, joined, numbers, spellings_of
+from pivotmt.text.tables.block_writer import LINES_A_BLOCK, Columns, constant, joined, numbers, spellings_of
 
 _DIGITS = 8
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from pivotmt.errors import InputError
+from pivotmt.lm.listing import Ngrams
 from pivotmt.lm.model import NO_STATE, STATE_MASK, LanguageModel, arc_keys, arc_states, pack_arcs
-from pivotmt.lm.ngrams import Ngrams
 from pivotmt.tensors.hashing import HashTable
 from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.segments import row_runs, take, take_rows, where_true

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from pivotmt.errors import InputError
 from pivotmt.lm.automaton import build_automaton, bytes_to_build
-from pivotmt.lm.counting import CountedText, Piece
+from pivotmt.lm.listing import HIGHEST_ORDER, LN_10, LOG10_NEVER, Ngrams
 from pivotmt.lm.model import LanguageModel, with_boundaries
-from pivotmt.lm.ngrams import HIGHEST_ORDER, LN_10, LOG10_NEVER, Ngrams
+from pivotmt.lm.ngram_counts import CountedText, Piece
+from pivotmt.parallel import ranks
 from pivotmt.settings import require
-from pivotmt.tensors import ranks
 from pivotmt.tensors.memory import has_room, release_freed_memory, require_room
 from pivotmt.tensors.segments import segment_sum, take, where_true
 from pivotmt.tensors.spill import Spill

@@ -17,8 +17,8 @@ from pivotmt.lm.arpa_reader import read_arpa
 from pivotmt.lm.arpa_words import unescape_marker
 from pivotmt.lm.arpa_writer import write_arpa
 from pivotmt.lm.kneser_ney import LMSettings, estimate
+from pivotmt.lm.listing import LN_10
 from pivotmt.lm.model import LanguageModel
-from pivotmt.lm.ngrams import LN_10
 from pivotmt.settings import build, load_config
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take

@@ -49,7 +49,7 @@ class Metric:
         if size < (_WORTH_TENSORS if "torch" in sys.modules else _WORTH_IMPORTING):
             metric._ref_cache = metric._cache_references(references)
             return [np.array(metric._extract_corpus_statistics(lines, None), dtype=np.int64) for lines in systems]
-        from pivotmt.metrics.counting import bleu_statistics, chrf_statistics
+        from pivotmt.metrics.line_statistics import bleu_statistics, chrf_statistics
 
         return list((bleu_statistics if hasattr(metric, "tokenizer") else chrf_statistics)(metric, references, systems))
 

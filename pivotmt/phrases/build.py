@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 
 from pivotmt.errors import InputError
-from pivotmt.phrases.counting import Correction, Report, Smoothing, add_up_reports
 from pivotmt.phrases.merging import FinishedShard, merge_shards
 from pivotmt.phrases.occurrences import Extractor, Occurrences
+from pivotmt.phrases.pair_counts import Correction, Report, Smoothing, add_up_reports
 from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.settings import PhraseSettings
 from pivotmt.phrases.shards import CountedPairs, count_shard, fallback_pairs, score_pairs

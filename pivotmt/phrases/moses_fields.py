@@ -19,8 +19,8 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.escaping import unescape
-from pivotmt.text.fields import LineReader, Memo, Places, Tokens, ranges
 from pivotmt.text.files import display_name
+from pivotmt.text.tables.block_reader import LineReader, Memo, Places, Tokens, ranges
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Vocabulary
 
 Parsed = TypeVar("Parsed")

@@ -14,10 +14,10 @@ from pivotmt.progress import track
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import segment_sum, take
 from pivotmt.tensors.workers import parallel_map
-from pivotmt.text import spelling_out
 from pivotmt.text.escaping import escape
 from pivotmt.text.files import check_output, packed, write_pieces
-from pivotmt.text.spelling_out import Columns, constant, joined, numbers, spellings_of, spelt
+from pivotmt.text.tables import block_writer
+from pivotmt.text.tables.block_writer import Columns, constant, joined, numbers, spellings_of, spelt
 from pivotmt.text.vocabulary import Vocabulary
 
 _DIGITS = 9  # enough to give a float32 back
@@ -44,7 +44,7 @@ def write_moses_table(table: PhraseTable, phrase_table_path: str | Path, reorder
             pair = source.columns(take(owners, rows)), constant(f"{SEPARATOR} ", rows), target.columns(rows)
             return packed(joined([*pair, constant(SEPARATOR, rows), *fields(rows)]), path)
 
-        blocks = order.split(spelling_out.LINES_A_BLOCK)
+        blocks = order.split(block_writer.LINES_A_BLOCK)
         write_pieces(path, track(parallel_map(piece, blocks, table.device), label, len(blocks)))
 
     def phrase_fields(rows: Tensor) -> list[Columns]:

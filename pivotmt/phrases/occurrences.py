@@ -8,9 +8,9 @@ from torch.nn.functional import pad
 
 from pivotmt.phrases.extract import Blocks, extract_blocks
 from pivotmt.phrases.lexicon import NULL, Lexicon
-from pivotmt.tensors.columns import Columns
 from pivotmt.tensors.hashing import hash_prefixes
 from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import offsets_of, take
 
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie, ReorderingLayout
-from pivotmt.tensors.columns import Columns
 from pivotmt.tensors.memory import require_room
+from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import best_in_group, offsets_of, take
 from pivotmt.text.vocabulary import Vocabulary
 

@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pivotmt.phrases.counting import Smoothing, TargetTally, count_pairs, typical_occurrences
 from pivotmt.phrases.lexicon import NULL, Lexicon
 from pivotmt.phrases.occurrences import Occurrences
+from pivotmt.phrases.pair_counts import Smoothing, TargetTally, count_pairs, typical_occurrences
 from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.reordering import count_orientations, orientation_scores
 from pivotmt.phrases.settings import PhraseSettings
 from pivotmt.phrases.table import PhraseTrie
-from pivotmt.tensors.columns import Columns
+from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import segment_max, segment_sum, take, where_true
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pivotmt.align.classes import classes_of
+from pivotmt.align.clustering import classes_of
 from pivotmt.phrases.build import build_table
 from pivotmt.phrases.lexicon import NULL, UNSEEN, Lexicon
 from pivotmt.phrases.links import EACH_BYTE, unpack_links

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from babel import Locale, UnknownLocaleError
 
-from pivotmt.corpus.formats.languages import closeness
+from pivotmt.corpus.formats.language_labels import closeness
 from pivotmt.serve.refusals import Refusal
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Vocabulary

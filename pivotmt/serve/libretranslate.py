@@ -8,14 +8,14 @@ from typing import Any
 from starlette.routing import Route
 
 from pivotmt.bulk.layout import filled
-from pivotmt.serve.files import SUFFIXES
 from pivotmt.serve.languages import Language, detect
 from pivotmt.serve.markup import Markup, without_markup
 from pivotmt.serve.models import Choices
 from pivotmt.serve.outline import Outline, Pieces, all_pieces, by_outline
-from pivotmt.serve.parameters import Parameters, constant, post
 from pivotmt.serve.refusals import Refusal
+from pivotmt.serve.request_parameters import Parameters, constant, post
 from pivotmt.serve.service import Service
+from pivotmt.serve.uploads import SUFFIXES
 
 Pair = tuple[Language, Language]
 

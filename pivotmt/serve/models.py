@@ -4,13 +4,13 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pivotmt.decode import Beam
 from pivotmt.errors import InputError
 from pivotmt.serve.languages import Language, detect, named, public_code
 from pivotmt.serve.refusals import Refusal
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.translator import Search, Translation, Translator, parts_of
+from pivotmt.settings.beam import Beam
+from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.text.punkt import SentenceSplitter
+from pivotmt.translator.contract import Search, Translation, Translator, parts_of
 
 
 @dataclass(frozen=True, eq=False)

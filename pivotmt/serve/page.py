@@ -10,10 +10,10 @@ from starlette.routing import Route
 from pivotmt.serve.languages import public_code
 from pivotmt.serve.models import Choices
 from pivotmt.serve.outline import Outline
-from pivotmt.serve.parameters import Parameters, constant, post
 from pivotmt.serve.refusals import invalid
+from pivotmt.serve.request_parameters import Parameters, constant, post
 from pivotmt.serve.service import Service
-from pivotmt.systems.translator import Translation
+from pivotmt.translator.contract import Translation
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from pivotmt.bulk import documents
+from pivotmt.bulk import walking
 from pivotmt.bulk.layout import Slot
 from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, declared_lines
 from pivotmt.errors import InputError
@@ -13,7 +13,7 @@ _PARSER_BYTES = 1 << 30
 
 
 def slots_of(path: Path) -> list[Slot]:
-    return [slot for block in documents.read(path, "utf-8", "auto") for slot in block]
+    return [slot for block in walking.read(path, "utf-8", "auto") for slot in block]
 
 
 def markup_of(path: Path) -> list[Slot]:

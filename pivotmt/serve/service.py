@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from pivotmt.serve.batching import Batcher
-from pivotmt.serve.files import Files
 from pivotmt.serve.models import Catalogue
 from pivotmt.serve.settings import ServerSettings
+from pivotmt.serve.uploads import Files
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import torch
 
-from pivotmt.decode import Beam, Decoder, LanguageModelFeature, LogLinearModel
-from pivotmt.decode.model import DISTORTION, PHRASES, TABLE, UNKNOWN_WORDS, WORDS
+from pivotmt.decode import Decoder, LanguageModelFeature, LogLinearModel
+from pivotmt.decode.log_linear import DISTORTION, PHRASES, TABLE, UNKNOWN_WORDS, WORDS
 from pivotmt.lm import LMSettings, estimate
 from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, build_table
 from pivotmt.settings import group_settings
+from pivotmt.settings.beam import Beam
 from pivotmt.spelling.mining import mine
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged

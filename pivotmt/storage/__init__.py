@@ -6,8 +6,8 @@ Loading maps the files into memory and builds only classes marked `@stored`: no 
 
 from typing import TYPE_CHECKING, Any
 
-from pivotmt.storage.classes import stored
 from pivotmt.storage.manifest import FORMAT_VERSION, MANIFEST
+from pivotmt.storage.registry import stored
 
 if TYPE_CHECKING:
     from pivotmt.storage.reading import load, verify, verify_loaded

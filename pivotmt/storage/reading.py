@@ -13,8 +13,8 @@ import torch
 
 from pivotmt.drafts import locked
 from pivotmt.errors import InputError
-from pivotmt.storage.classes import CLASSES, Stored
 from pivotmt.storage.manifest import MANIFEST, damaged, read_manifest
+from pivotmt.storage.registry import CLASSES, Stored
 from pivotmt.storage.tensor_files import FILES_OF_PARTS, TensorFile
 
 

@@ -14,8 +14,8 @@ from torch import Tensor
 
 from pivotmt.drafts import own_folder, sync
 from pivotmt.errors import InputError, write_error
-from pivotmt.storage.classes import CLASSES, NAMES, PARTS
 from pivotmt.storage.manifest import MANIFEST, OWN_FILE, manifest_text, read_manifest
+from pivotmt.storage.registry import CLASSES, NAMES, PARTS
 from pivotmt.storage.tensor_files import FILES_OF_PARTS, TensorFile
 
 _LONGEST_INLINE_LIST = 256

@@ -7,8 +7,8 @@ from types import ModuleType
 from pivotmt.errors import InputError
 from pivotmt.settings import Config, choices
 from pivotmt.strategies.request import Request
-from pivotmt.systems.data import DevSet
-from pivotmt.systems.translator import Translator
+from pivotmt.translator.contract import Translator
+from pivotmt.translator.dev import DevSet
 
 
 def _module(name: str) -> ModuleType:

@@ -10,17 +10,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pivotmt.decode import Beam
 from pivotmt.errors import InputError
+from pivotmt.settings.beam import Beam
+from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.strategies.request import Request, check_path
 from pivotmt.systems.candidates import Candidates, Translation
-from pivotmt.systems.data import DevSet
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.translator import Search, Translator, as_lines, parts_of
-from pivotmt.systems.tuning import TuningSettings
-from pivotmt.systems.unknown_words import AfterLeg
+from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.unknown_words import AfterLeg
 from pivotmt.tensors.segments import take
+from pivotmt.translator.contract import Search, Translator, as_lines, parts_of
+from pivotmt.translator.dev import DevSet
 
 PIVOT_PHRASES_SHOWN = 5
 

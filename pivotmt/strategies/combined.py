@@ -2,10 +2,10 @@
 
 import logging
 
-from pivotmt.strategies.recutting import with_common_tokens
+from pivotmt.strategies.joining.recutting import with_common_tokens
+from pivotmt.strategies.joining.table_builder import TableBuilder
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.tables import TableBuilder
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased
 
 logger = logging.getLogger(__name__)
 

@@ -11,11 +11,11 @@ from pivotmt.metrics.ngrams import ORDER
 from pivotmt.settings import choices, group_config, require
 from pivotmt.storage import stored
 from pivotmt.strategies import join
-from pivotmt.strategies.agreement import expected_matches, posteriors
 from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.ranking.agreement import expected_matches, posteriors
+from pivotmt.strategies.ranking.rescoring import SCORE, WORDS, Features, ListSettings, Rescorer, Rivals
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.rescoring import SCORE, WORDS, Features, ListSettings, Rescorer, Rivals
-from pivotmt.systems.translator import Translator
+from pivotmt.translator.contract import Translator
 
 MATCHES = "Matches"
 

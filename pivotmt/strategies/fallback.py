@@ -10,20 +10,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pivotmt.decode import Beam
 from pivotmt.settings import require
+from pivotmt.settings.beam import Beam
+from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.consensus import Consensus, untuned_consensus
+from pivotmt.strategies.joining.reversal import corpus_of
+from pivotmt.strategies.ranking.rescoring import ListSettings, Rivals, length_of
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.rescoring import ListSettings, Rivals, length_of
-from pivotmt.strategies.reversal import corpus_of
 from pivotmt.strategies.select import ONE_PIVOT, best_on_dev
 from pivotmt.systems.candidates import Candidates, Translation
-from pivotmt.systems.data import DevSet
-from pivotmt.systems.translator import Search
-from pivotmt.systems.tuning import TuningSettings
 from pivotmt.tensors.segments import take, where_true
+from pivotmt.translator.contract import Search
+from pivotmt.translator.dev import DevSet
 
 LOST = 1000.0  # more doubt than any score gives: a sentence above it met an unknown word
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from pivotmt.decode.model import MARKED_WORDS, UNKNOWN_WORDS
+from pivotmt.decode.log_linear import MARKED_WORDS, UNKNOWN_WORDS
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.ranking.rescoring import SCORE, SCORE_IN_LIST, Features, ListSettings, Rescorer, Rivals
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.rescoring import SCORE, SCORE_IN_LIST, Features, ListSettings, Rescorer, Rivals
 
 UNTUNED = {SCORE: [0.6], SCORE_IN_LIST: [1.4]}  # scores compare better within a path than across paths
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from pivotmt.settings import require
+from pivotmt.strategies.joining.table_builder import TableBuilder
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.tables import TableBuilder
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,17 @@ from typing import TypeVar
 from pivotmt.errors import InputError
 from pivotmt.phrases import STANDARD_SCORES
 from pivotmt.settings import Config, build
-from pivotmt.strategies.made_dev import make_dev
-from pivotmt.strategies.reversal import ReversedLegs
-from pivotmt.systems.data import DevSet
-from pivotmt.systems.factored import Factored, input_factors
-from pivotmt.systems.gloss import Gloss
+from pivotmt.settings.tuning import TuningSettings
+from pivotmt.strategies.joining.made_dev import make_dev
+from pivotmt.strategies.joining.reversal import ReversedLegs
+from pivotmt.systems.factored.factored_pair import Factored, input_factors
 from pivotmt.systems.glossary import WithGlossary
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.settings import TrainingSettings
-from pivotmt.systems.translator import Translator
-from pivotmt.systems.tuning import TuningSettings
+from pivotmt.systems.phrase.gloss import Gloss
+from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.text.tokenizer import Tokenizer
+from pivotmt.translator.contract import Translator
+from pivotmt.translator.dev import DevSet
 
 logger = logging.getLogger(__name__)
 

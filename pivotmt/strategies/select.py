@@ -6,18 +6,18 @@ from typing import Any, Literal, TypeVar
 
 import torch
 
-from pivotmt.decode import Beam
 from pivotmt.metrics.scores import Scorer
+from pivotmt.settings.beam import Beam
+from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
-from pivotmt.strategies.branching import Branching
 from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.ranking.branching import Branching
+from pivotmt.strategies.ranking.rescoring import SCORE, SCORE_IN_LIST, Features, Rescorer, Rivals
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.rescoring import SCORE, SCORE_IN_LIST, Features, Rescorer, Rivals
 from pivotmt.systems.candidates import Candidates, Translation
-from pivotmt.systems.data import DevSet
-from pivotmt.systems.translator import Search, Translator, as_lines
-from pivotmt.systems.tuning import TuningSettings
 from pivotmt.tensors.segments import take
+from pivotmt.translator.contract import Search, Translator, as_lines
+from pivotmt.translator.dev import DevSet
 
 Model = TypeVar("Model", bound=Translator)
 

@@ -1,10 +1,10 @@
 """Synthetic text: the pivot sides of the legs' corpora are translated, and a new table is trained on the result."""
 
 from pivotmt.errors import InputError
-from pivotmt.strategies.recutting import with_common_tokens
+from pivotmt.strategies.joining.recutting import with_common_tokens
+from pivotmt.strategies.joining.table_builder import TableBuilder
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.tables import TableBuilder
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased
 
 
 def build(request: Request) -> PhraseBased:

@@ -1,8 +1,8 @@
 """Triangulation: each path's tables joined over their pivot phrases, mixed with any direct pairs."""
 
+from pivotmt.strategies.joining.table_builder import TableBuilder
 from pivotmt.strategies.request import Request
-from pivotmt.strategies.tables import TableBuilder
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased
 
 
 def build(request: Request) -> PhraseBased:

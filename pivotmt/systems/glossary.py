@@ -14,19 +14,19 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from pivotmt.decode import Beam
 from pivotmt.errors import InputError
+from pivotmt.settings.beam import Beam
+from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Translation
-from pivotmt.systems.data import DevSet
-from pivotmt.systems.factored import input_factors
-from pivotmt.systems.phrase_based import PhraseBased
-from pivotmt.systems.terms import SPACED_CHARACTER, MarkedLine, Term
-from pivotmt.systems.translator import Search, Translator, as_lines, parts_of
-from pivotmt.systems.tuning import TuningSettings
+from pivotmt.systems.factored.factored_pair import input_factors
+from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.spans import SPACED_CHARACTER, MarkedLine, Term
 from pivotmt.text.factors import SEPARATOR
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled, lower, normalize, unmarked
 from pivotmt.text.tokenizer import Tokenizer
+from pivotmt.translator.contract import Search, Translator, as_lines, parts_of
+from pivotmt.translator.dev import DevSet
 
 if TYPE_CHECKING:  # translating must not wait for the readers to be imported
     from pivotmt.corpus.formats.tables import Rows

@@ -14,8 +14,8 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.tensors import ranks
-from pivotmt.tensors.packing import fingerprint
+from pivotmt.parallel import ranks
+from pivotmt.parallel.packing import fingerprint
 
 Value = TypeVar("Value")
 

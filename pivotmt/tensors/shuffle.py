@@ -8,10 +8,10 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor
 
+from pivotmt.parallel import ranks
 from pivotmt.progress import track
-from pivotmt.tensors import ranks
-from pivotmt.tensors.columns import Columns
 from pivotmt.tensors.memory import room_in_hand
+from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import expand_ranges, offsets_of, shard_bounds
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.tensors.workers import shared_map

@@ -14,7 +14,7 @@ from typing import TypeVar
 import torch
 
 from pivotmt.errors import InputError
-from pivotmt.tensors import ranks
+from pivotmt.parallel import ranks
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from pivotmt.storage import stored
-from pivotmt.text.orthography import Orthography
+from pivotmt.text.restoring.orthography import Orthography
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
 

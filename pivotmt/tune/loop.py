@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import torch
 
 from pivotmt.progress import track
+from pivotmt.settings.tuning import TunerSettings
 from pivotmt.tune.expected_bleu import maximise_expected_bleu
 from pivotmt.tune.mert import minimise_error
 from pivotmt.tune.pool import Hypotheses, Pool
-from pivotmt.tune.settings import TunerSettings
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.tensors.columns import Columns
 from pivotmt.tensors.hashing import MIXER
+from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import rank_in_group, segment_min, take
 
 SENTENCES_A_BLOCK = 250

@@ -17,10 +17,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import pivotmt
 from pivotmt.cli import process
-from pivotmt.decode import Beam
 from pivotmt.lm import TextLanguageModel
 from pivotmt.settings import build, group_settings, load_config
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.settings.beam import Beam
+from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.files import read_lines, write_lines
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from pivotmt.align import class_perplexity, word_classes
-from pivotmt.align.classes import _bigrams
+from pivotmt.align.clustering import _bigrams
 from pivotmt.align.exchange import Partition, WordBatch
 from pivotmt.cli.main import run_command
 from pivotmt.errors import InputError
@@ -43,7 +43,7 @@ def test_planted_classes_are_found_on_any_number_of_threads(device, monkeypatch)
     assert len(found) == len(dict(found)) == len({number for _, number in found}) == 6
     assert int(classes[UNKNOWN]) == dict(found)["f"]
     torch.set_num_threads(3)
-    monkeypatch.setattr("pivotmt.align.classes._TOKENS_COUNTED_AT_ONCE", 300)
+    monkeypatch.setattr("pivotmt.align.clustering._TOKENS_COUNTED_AT_ONCE", 300)
     assert torch.equal(word_classes(text, 6), classes)
 
 

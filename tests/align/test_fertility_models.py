@@ -10,9 +10,9 @@ import torch
 
 from pivotmt.align import AlignerSettings, climbing
 from pivotmt.align.cepts import Cepts, Sentences
+from pivotmt.align.direction import Direction, FertilityView, inside
 from pivotmt.align.fertility import DISTORTIONS, FERTILITIES, REACH, FertilityCounts, FertilityTables
 from pivotmt.align.hmm import hmm
-from pivotmt.align.model import Direction, FertilityView, inside
 from pivotmt.settings import group_settings
 
 CLASSES, MIDDLE, STEMS = 3, 12, 6

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from pivotmt.align import AlignerSettings
+from pivotmt.align.direction import Direction, inside
 from pivotmt.align.em import MODELS
-from pivotmt.align.model import Direction, inside
 from pivotmt.settings import group_settings
 
 SETTINGS = group_settings(AlignerSettings, "aligner")

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pivotmt.align import AlignedText, Picture, write_lexicon
-from pivotmt.align.lexicon import Entry
+from pivotmt.align.word_pairs import Entry
 from pivotmt.errors import InputError
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.text.vocabulary import Text

@@ -15,7 +15,7 @@ from pivotmt.bulk import folders, layout, ledger
 from pivotmt.bulk.fingerprint import fingerprint
 from pivotmt.bulk.folders import FolderReport, translate_folder
 from pivotmt.errors import InputError
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.text.factors import FactorError
 from tests.experiment import toy
 

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from pivotmt.align import batches, cells, classes, numbering
+from pivotmt.align import batches, cells, clustering, numbering
 from pivotmt.cli import launched, process
 from pivotmt.cli.main import main, run_command
 from pivotmt.decode import Decoder
@@ -15,7 +15,7 @@ from pivotmt.tensors import shuffle, spill
 SMALL_SIZES = [
     (batches, "_CPU_SIZES", (500, 10)),
     (cells, "_LARGEST_BLOCK_SIDE", 10),
-    (classes, "_TOKENS_COUNTED_AT_ONCE", 300),
+    (clustering, "_TOKENS_COUNTED_AT_ONCE", 300),
     (numbering, "_SAMPLING", 4),
     (numbering, "_MOST_KEYS_IN_A_RANGE", 500),
     (shuffle, "PIECE_BYTES", {"cpu": 100_000}),

@@ -8,10 +8,10 @@ import torch
 
 from pivotmt.corpus.sentalign import Bead, SentenceAlignerSettings, align_documents, align_sentences, band
 from pivotmt.corpus.sentalign.band import Guide
-from pivotmt.corpus.sentalign.documents import Document, Documents
 from pivotmt.corpus.sentalign.evidence import word_evidence
 from pivotmt.corpus.sentalign.lattice import GAPS, Lattice
-from pivotmt.corpus.sentalign.lexicon import Lexicon
+from pivotmt.corpus.sentalign.sides import Document, Documents
+from pivotmt.corpus.sentalign.stem_pairs import Lexicon
 from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
 

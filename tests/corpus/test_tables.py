@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from pivotmt.errors import InputError
-from pivotmt.text.cells import tsv_row
+from pivotmt.text.tables.spreadsheets import tsv_row
 from tests.corpus.samples import pairs, read, write
 
 TERMS = [("été", "summer"), ("oui, merci", "yes, thanks"), ('un "mot"', 'a "word"')]

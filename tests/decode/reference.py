@@ -5,10 +5,11 @@ import random
 
 import torch
 
-from pivotmt.decode import Beam, LanguageModelFeature, LogLinearModel
+from pivotmt.decode import LanguageModelFeature, LogLinearModel
 from pivotmt.lm import LMSettings, estimate
 from pivotmt.phrases import PhraseTable, PhraseTrie, ReorderingLayout
 from pivotmt.settings import group_settings
+from pivotmt.settings.beam import Beam
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 SOURCE, TARGET = "abc", "wxyz"

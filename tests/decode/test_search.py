@@ -5,11 +5,12 @@ import random
 import pytest
 import torch
 
-from pivotmt.decode import Beam, Decoder
+from pivotmt.decode import Decoder
 from pivotmt.decode.coverage import moves_for
 from pivotmt.decode.future import future_scores
 from pivotmt.decode.search import Search
 from pivotmt.errors import InputError
+from pivotmt.settings.beam import Beam
 from pivotmt.text.vocabulary import Text
 from tests.decode.reference import WIDE, exhaustive, random_model
 

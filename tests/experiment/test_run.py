@@ -8,7 +8,7 @@ import yaml
 import pivotmt
 from pivotmt.cli.main import run_command
 from pivotmt.experiment import building
-from pivotmt.systems.phrase_based import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased
 from tests.experiment import toy
 from tests.experiment.toy import arguments, results_of, reused, run
 

@@ -18,8 +18,8 @@ from pivotmt.align.formats import read_joined
 from pivotmt.lm import read_arpa
 from pivotmt.phrases import ReorderingLayout
 from pivotmt.phrases.moses import read_moses_table
-from pivotmt.text import fields
 from pivotmt.text.escaping import unescape
+from pivotmt.text.tables import block_reader
 from tests.exchange.conftest import system as system
 from tests.experiment import toy
 from tests.faults import children
@@ -62,7 +62,7 @@ def fuzz(path, check, rounds, mutate=mutated):
         for seed in range(rounds):
             chance = random.Random(seed)
             path.write_bytes(mutate(whole, chance))
-            fields.BLOCK_BYTES = chance.choice([30, 1 << 20])
+            block_reader.BLOCK_BYTES = chance.choice([30, 1 << 20])
             try:
                 check()
             except InputError as error:

@@ -5,8 +5,8 @@ import pytest
 
 from pivotmt.errors import InputError
 from pivotmt.lm import LMSettings, estimate, read_arpa, write_arpa
-from pivotmt.text import fields
 from pivotmt.text.escaping import escape, unescape
+from pivotmt.text.tables import block_reader
 from pivotmt.text.vocabulary import Text
 from tests.lm import reference_lm
 from tests.lm.reference_lm import kneser_ney, parse_arpa, random_sentences, sentence_scores, stepped_scores, word_scores
@@ -49,7 +49,7 @@ def pruned(order, seed, keep_contexts):
 
 @pytest.mark.parametrize("order", range(1, 7))
 def test_written_files_hold_the_reference_estimates_and_read_back(order, device, tmp_path, monkeypatch):
-    monkeypatch.setattr(fields, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(block_reader, "BLOCK_BYTES", 1000)
     lm = estimate(Text.from_tokens(TRAINING, device), LMSettings(order))
     write_arpa(lm, tmp_path / "lm.arpa.gz")
     written = parse_arpa(gzip.decompress((tmp_path / "lm.arpa.gz").read_bytes()).decode())

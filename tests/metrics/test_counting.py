@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF
 
-from pivotmt.metrics import counting
+from pivotmt.metrics import line_statistics
 
 # What sacreBLEU's tokenisers treat specially, and enough repetition for n-grams to match and to be clipped.
 PIECES = [*"aab  .,-15'Σİ猫。\n\t\xa0\x1c\0\ud800😀", "e\u0301", "&amp;", "&quot;", "&lt;", "<skipped>", " a b a "]
@@ -20,7 +20,7 @@ def sides(draw):
 
 
 def check(metric, count, references, systems, block=30):
-    with mock.patch.object(counting, "_CHARACTERS_A_BLOCK", block):
+    with mock.patch.object(line_statistics, "_CHARACTERS_A_BLOCK", block):
         found = count(metric, references, systems).tolist()
     assert found == [metric._extract_corpus_statistics(lines, references) for lines in systems]
 
@@ -28,22 +28,22 @@ def check(metric, count, references, systems, block=30):
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(sides(), st.booleans(), st.sampled_from(["13a", "13a", "zh", "char", "intl", "none"]))
 def test_bleus_statistics_equal_sacrebleus(texts, lowercase, tokenizer):
-    check(BLEU(lowercase, force=True, tokenize=tokenizer), counting.bleu_statistics, *texts)
+    check(BLEU(lowercase, force=True, tokenize=tokenizer), line_statistics.bleu_statistics, *texts)
 
 
 @settings(max_examples=30, deadline=None, derandomize=True, database=None)
 @given(sides(), st.booleans())
 def test_chrfs_statistics_equal_sacrebleus(texts, lowercase):
-    check(CHRF(lowercase=lowercase), counting.chrf_statistics, *texts)
+    check(CHRF(lowercase=lowercase), line_statistics.chrf_statistics, *texts)
 
 
 def test_13a_word_by_word_equals_13a_by_line():
     chance, tokenizer = random.Random(0), BLEU().tokenizer
-    tokens = counting._word_by_word(tokenizer)
+    tokens = line_statistics._word_by_word(tokenizer)
     for _ in range(5000):
         line = "".join(chance.choices(PIECES, k=8))
         assert tokens(line) == tokenizer(line).split()
 
 
 def test_clipping_is_exact_on_a_very_long_line():
-    check(CHRF(), counting.chrf_statistics, [["a" * 70_001]], [["a" * 100_000]])
+    check(CHRF(), line_statistics.chrf_statistics, [["a" * 70_001]], [["a" * 100_000]])

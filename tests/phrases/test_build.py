@@ -10,8 +10,8 @@ from pivotmt import storage
 from pivotmt.errors import InputError
 from pivotmt.phrases import STANDARD_SCORES, Lexicon, PhraseSettings, PhraseTable, build_table
 from pivotmt.phrases import lexicon as lexicon_module
-from pivotmt.phrases.counting import kneser_ney_discounts
 from pivotmt.phrases.links import unpack_links
+from pivotmt.phrases.pair_counts import kneser_ney_discounts
 from pivotmt.phrases.reordering import REORDERING_MODELS
 from pivotmt.phrases.rows import unpadded
 from pivotmt.settings import group_settings

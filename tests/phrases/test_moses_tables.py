@@ -11,8 +11,8 @@ from pivotmt.phrases import STANDARD_SCORES, PhraseSettings, ReorderingLayout, b
 from pivotmt.phrases.moses import read_moses_table, write_moses_table
 from pivotmt.settings import group_settings
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.text import fields, spelling_out
 from pivotmt.text.files import read_lines
+from pivotmt.text.tables import block_reader, block_writer
 from pivotmt.text.vocabulary import Text
 
 LAYOUT = ReorderingLayout("monotonicity", "forward")
@@ -27,7 +27,7 @@ le chat ||| cat ||| 0.5 0.5 0.5 1e-60 ||| 1-0 ||| 4 2
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(fields, "BLOCK_BYTES", 40)
+    monkeypatch.setattr(block_reader, "BLOCK_BYTES", 40)
 
 
 @pytest.fixture
@@ -163,8 +163,8 @@ def test_an_empty_table_gives_empty_files(tmp_path, device):
 
 
 def test_a_trained_table_is_written_in_byte_order_and_survives(tmp_path, device, monkeypatch):
-    monkeypatch.setattr(fields, "BLOCK_BYTES", 5000)
-    monkeypatch.setattr(spelling_out, "LINES_A_BLOCK", 100)
+    monkeypatch.setattr(block_reader, "BLOCK_BYTES", 5000)
+    monkeypatch.setattr(block_writer, "LINES_A_BLOCK", 100)
     rng = random.Random(0)
     words = ["a", "a!", "ab", "a\x01", "é", "~", "|||", "[x]", "&amp;", "<s>", "😀", "ｚ"]
     source, target = ([rng.choices(words, k=7) for _ in range(20)] for _ in range(2))

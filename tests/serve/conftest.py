@@ -11,14 +11,14 @@ import time
 import pytest
 
 import pivotmt
-from pivotmt.decode import Beam
 from pivotmt.serve.models import Catalogue
 from pivotmt.serve.server import Server, listening
 from pivotmt.serve.service import Service
 from pivotmt.serve.settings import ServerSettings
 from pivotmt.settings import group_settings
+from pivotmt.settings.beam import Beam
 from pivotmt.strategies.cascade import Cascade
-from pivotmt.systems.translator import Translator
+from pivotmt.translator.contract import Translator
 from tests.experiment import toy
 
 HEBREW = "חתול כלב ציפור סוס רואה אוהב עוקב מחפש קטן גדול זקן צעיר כאן תמיד מחר שוב"

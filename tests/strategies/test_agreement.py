@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 import torch
 
-from pivotmt.strategies.agreement import expected_matches, posteriors
+from pivotmt.strategies.ranking.agreement import expected_matches, posteriors
 from pivotmt.tensors.ragged import Ragged
 
 

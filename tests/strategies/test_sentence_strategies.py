@@ -7,8 +7,8 @@ import pytest
 import pivotmt
 from pivotmt.cli.main import run_command
 from pivotmt.errors import InputError
-from pivotmt.exchange.sharing import lean
-from pivotmt.strategies import rescoring
+from pivotmt.exchange.lean_copies import lean
+from pivotmt.strategies.ranking import rescoring
 from pivotmt.systems.candidates import Phrase
 from tests.experiment import toy
 

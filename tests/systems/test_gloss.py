@@ -2,10 +2,10 @@ import pytest
 
 import pivotmt
 from pivotmt import InputError
+from pivotmt.corpus.holding_out import Corpus
 from pivotmt.settings import build, load_config
-from pivotmt.systems.data import Corpus
-from pivotmt.systems.gloss import build_gloss
-from pivotmt.systems.settings import TrainingSettings
+from pivotmt.systems.phrase.gloss import build_gloss
+from pivotmt.systems.phrase.settings import TrainingSettings
 
 TERMS = [
     ("pomme", "fruit of the apple tree"),

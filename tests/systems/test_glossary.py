@@ -3,8 +3,8 @@ import pytest
 
 import pivotmt
 from pivotmt import InputError
-from pivotmt.decode import Beam
 from pivotmt.settings import group_settings, parse_overrides
+from pivotmt.settings.beam import Beam
 from pivotmt.systems.candidates import Phrase
 from pivotmt.systems.glossary import read_glossary
 from tests.exchange.conftest import system as system

@@ -4,10 +4,10 @@ import pytest
 
 import pivotmt
 from pivotmt import InputError
-from pivotmt.decode import Beam
+from pivotmt.corpus.holding_out import Corpus, hold_out
 from pivotmt.metrics.scores import Scorer
 from pivotmt.settings import group_settings, parse_overrides
-from pivotmt.systems.data import Corpus, hold_out
+from pivotmt.settings.beam import Beam
 from tests.experiment.toy import QUICK, WORDS, sentences
 
 SETTINGS = parse_overrides(QUICK)

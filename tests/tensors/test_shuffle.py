@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from pivotmt.tensors import segments, shuffle, spill
-from pivotmt.tensors.columns import Columns
 from pivotmt.tensors.prefixes import first_word_shards
 from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.records import Columns
 
 
 @dataclass(frozen=True, eq=False)

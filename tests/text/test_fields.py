@@ -1,6 +1,6 @@
 import itertools
 
-from pivotmt.text.fields import Tokens
+from pivotmt.text.tables.block_reader import Tokens
 
 
 def test_spellings_that_differ_in_a_few_digits_have_different_hashes():

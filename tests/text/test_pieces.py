@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pivotmt.text.pieces import split_long
+from pivotmt.text.long_sentences import split_long
 from pivotmt.text.vocabulary import Text
 
 

@@ -3,10 +3,10 @@ import torch
 
 from pivotmt import storage
 from pivotmt.settings import group_settings
-from pivotmt.text import orthography
 from pivotmt.text.patterns import curled
 from pivotmt.text.restorer import Restorer
-from pivotmt.text.rules import Rules
+from pivotmt.text.restoring import orthography
+from pivotmt.text.restoring.rules import Rules
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 from pivotmt.text.vocabulary import Text
 

@@ -8,7 +8,7 @@ import pivotmt
 from pivotmt.metrics.characters import chrf
 from pivotmt.metrics.scores import Scorer
 from pivotmt.settings import group_settings
-from pivotmt.systems.tuning import DevReferences
+from pivotmt.systems.phrase.tuning import DevReferences
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.tune import Hypotheses, Trial, TunerSettings, tune_weights
 from tests.experiment.toy import sentences

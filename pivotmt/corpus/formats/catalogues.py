@@ -12,7 +12,7 @@ from pivotmt.corpus.formats.files import (
     suffix_of,
     tidy_lines,
 )
-from pivotmt.corpus.formats.languages import Languages, closeness, side_of
+from pivotmt.corpus.formats.language_labels import Languages, closeness, side_of
 from pivotmt.corpus.material import Pairs
 from pivotmt.errors import InputError
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pivotmt.corpus.formats.languages import Languages, choose_codes, code_in, first_named, side_of
+from pivotmt.corpus.formats.language_labels import Languages, choose_codes, code_in, first_named, side_of
 from pivotmt.corpus.formats.tables import HEADINGS_WITHIN, Rows
 from pivotmt.corpus.material import Pairs, listed, one_line
 from pivotmt.errors import InputError

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pivotmt.corpus.formats.files import LARGEST_CORPUS, MEGABYTE, check_size, refusing_damage
-from pivotmt.corpus.formats.languages import Languages, choose_codes, closeness
+from pivotmt.corpus.formats.language_labels import Languages, choose_codes, closeness
 from pivotmt.corpus.material import Pairs, listed
 from pivotmt.corpus.settings import CorpusSettings
 from pivotmt.drafts import draft_for

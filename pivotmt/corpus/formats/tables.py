@@ -18,8 +18,8 @@ from pivotmt.corpus.formats.files import (
     tidy_lines,
 )
 from pivotmt.errors import InputError
-from pivotmt.text.cells import unguarded
 from pivotmt.text.files import display_name
+from pivotmt.text.tables.spreadsheets import unguarded
 
 Rows = list[tuple[int, list[str]]]  # those with any text, each with the line that it starts on
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pivotmt.corpus.formats.files import LARGEST_CORPUS, declared_lines
-from pivotmt.corpus.formats.languages import Languages, choose_codes
+from pivotmt.corpus.formats.language_labels import Languages, choose_codes
 from pivotmt.corpus.material import Pairs, Row, listed
 from pivotmt.errors import InputError
 

@@ -7,7 +7,7 @@ each emitted word has a row of its odds under each given sentence, so that no pa
 import torch
 from torch import Tensor
 
-from pivotmt.corpus.sentalign.lexicon import Lexicon
+from pivotmt.corpus.sentalign.stem_pairs import Lexicon
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_max, segment_min, take, where_true
 

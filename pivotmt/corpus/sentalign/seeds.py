@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor
 
-from pivotmt.corpus.sentalign.documents import PARAGRAPH, Documents, Side
+from pivotmt.corpus.sentalign.sides import PARAGRAPH, Documents, Side
 from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
 
 _MOST_OCCURRENCES = 3

@@ -1,0 +1,62 @@
+"""The text that a system is trained and tuned on."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pivotmt.errors import InputError
+from pivotmt.translator.dev import DevSet
+
+FEWEST_TO_TUNE_ON, MOST_HELD_OUT, HELD_OUT_SHARE = 100, 1000, 0.05
+SHORTEST_SENTENCE = 20  # characters
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    name: str
+    source_lines: Sequence[str]
+    target_lines: Sequence[str]
+
+    def __post_init__(self) -> None:
+        if len(self.source_lines) != len(self.target_lines):
+            counts = f"{len(self.source_lines)} source lines and {len(self.target_lines)} target lines"
+            raise InputError(f"{self.name} has {counts}; each line must have its translation")
+
+
+def hold_out(corpora: Sequence[Corpus], seed: int) -> tuple[list[Corpus], DevSet | None]:
+    """Set random pairs aside to tune on, if there are enough. No copy of their sentences stays in training."""
+    pairs = [
+        pair
+        for corpus in corpora
+        for pair in zip(corpus.source_lines, corpus.target_lines, strict=True)
+        if pair[0].strip() and pair[1].strip()
+    ]
+    translations = dict(pairs)
+    size = min(max(int(len(translations) * HELD_OUT_SHARE), FEWEST_TO_TUNE_ON), MOST_HELD_OUT)
+    if len(translations) < 10 * FEWEST_TO_TUNE_ON:
+        return list(corpora), None
+    # Terms say nothing about the weights for sentences, and lines that recur are too useful to lose.
+    source_copies, target_copies = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+
+    def drawbacks(source: str) -> tuple[bool, bool, bool]:
+        return source_copies[source] > 1, len(source) < SHORTEST_SENTENCE, target_copies[translations[source]] > 1
+
+    sources = list(translations)
+    random.Random(seed).shuffle(sources)
+    held = sorted(sources, key=drawbacks)[:size]
+    references = [translations[source] for source in held]
+    held_sources, held_targets = set(held), set(references)
+
+    def without_held(corpus: Corpus) -> Corpus:
+        # Held lines become blank on both sides, so that line numbers in messages stay true.
+        sides = (corpus.source_lines, corpus.target_lines)
+        keep = [
+            source not in held_sources and target not in held_targets for source, target in zip(*sides, strict=True)
+        ]
+        return Corpus(corpus.name, *([line * kept for line, kept in zip(side, keep, strict=True)] for side in sides))
+
+    # Where a few targets serve most of the corpus, as labels do, too little would be left to train on.
+    if 2 * sum(map(target_copies.__getitem__, held_targets)) > len(pairs):
+        return list(corpora), None
+    return [without_held(corpus) for corpus in corpora], DevSet(held, [references])

@@ -1,0 +1,37 @@
+"""The tuner's settings; conf/tuner explains them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pivotmt.settings import require
+
+
+@dataclass(frozen=True)
+class TunerSettings:
+    method: Literal["expected-bleu", "mert"]
+    metric: Literal["bleu", "chrf"]
+    rounds: int
+    patience: int
+    nbest: int
+    beam: str
+    marked_words: int
+    sharpness: float
+    restraint: float
+    random_directions: int
+    largest_step: float
+
+    def __post_init__(self) -> None:
+        for name in ("rounds", "patience", "nbest", "sharpness", "restraint", "largest_step"):
+            require(getattr(self, name) > 0, f"tuner.{name}", getattr(self, name), "above 0")
+        for name in ("marked_words", "random_directions"):
+            require(getattr(self, name) >= 0, f"tuner.{name}", getattr(self, name), "at least 0")
+
+    @property
+    def metric_name(self) -> str:
+        return {"bleu": "BLEU", "chrf": "chrF"}[self.metric]
+
+
+@dataclass(frozen=True)
+class TuningSettings:
+    tuner: TunerSettings
+    seed: int

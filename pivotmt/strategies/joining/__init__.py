@@ -1,0 +1,1 @@
+"""What the strategies that end in one table share."""

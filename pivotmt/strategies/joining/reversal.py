@@ -1,0 +1,71 @@
+"""Legs turned round, to translate from a pivot back towards the source."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from pivotmt.lm import LanguageModel, estimate
+from pivotmt.settings.tuning import TuningSettings
+from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
+from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.processing import TextProcessing
+from pivotmt.systems.phrase.settings import TrainingSettings
+from pivotmt.systems.phrase.training import initial_model
+from pivotmt.text.patterns import rejoin_split_words
+from pivotmt.text.restorer import Restorer
+from pivotmt.text.vocabulary import Text
+from pivotmt.translator.contract import Translator
+from pivotmt.translator.dev import DevSet
+
+
+def corpus_of(leg: Translator) -> AlignedCorpus | None:
+    """None for a leg that is lean, imported, or itself joined from others."""
+    return leg.corpus if isinstance(leg, PhraseBased) else None
+
+
+class ReversedLegs:
+    """Built when first asked for, from a leg's own corpus and links."""
+
+    def __init__(self, legs: Sequence[Translator], settings: TrainingSettings) -> None:
+        self.legs, self.settings = list({id(leg): leg for leg in legs}.values()), settings
+        self.models: dict[int, PhraseBased] = {}
+        self.lms: dict[str, LanguageModel] = {}
+
+    def of(self, leg: Translator) -> PhraseBased:
+        if id(leg) not in self.models:
+            assert isinstance(leg, PhraseBased) and leg.corpus
+            table = leg.corpus.reversed().table(self.settings.phrases)
+            model = initial_model(table, [self._lm(leg.source)], self.settings.model)
+            processing = TextProcessing(leg.processing.target, leg.processing.source, Restorer(None))
+            self.models[id(leg)] = dataclasses.replace(
+                leg,
+                source=leg.target,
+                target=leg.source,
+                processing=processing,
+                model=model,
+                corpus=None,
+                record={},
+                reranker=None,
+            )
+        return self.models[id(leg)]
+
+    def translate(self, leg: Translator, lines: Sequence[str], tuning: TuningSettings) -> list[str]:
+        """Into text that the leg cuts as it would real input, though it has no capitals and a space at each word."""
+        backwards, corpus = self.of(leg), corpus_of(leg)
+        if corpus and corpus.dev:  # untuned output is too short, and would teach a strategy to write too much
+            tokens = backwards.processing.target.encode(corpus.dev.source_lines, leg.device).tokens()
+            turned = DevSet(corpus.dev.references[0], [[rejoin_split_words(" ".join(own)) for own in tokens]])
+            tuner = dataclasses.replace(tuning.tuner, metric="bleu", rounds=min(tuning.tuner.rounds, 3), marked_words=0)
+            backwards = backwards.tuned(turned, dataclasses.replace(tuning, tuner=tuner))
+        found = backwards.translate(lines)
+        return found if backwards.processing.target.pretokenized else list(map(rejoin_split_words, found))
+
+    def forget(self) -> None:
+        self.models.clear()
+        self.lms.clear()
+
+    def _lm(self, language: str) -> LanguageModel:
+        if language not in self.lms:
+            corpora = [corpus_of(leg) for leg in self.legs if leg.source == language]
+            text = Text.concatenate([corpus.source for corpus in corpora if corpus])
+            self.lms[language] = estimate(text, self.settings.lm)
+        return self.lms[language]

@@ -1,0 +1,220 @@
+"""Models that pool the candidates of several systems and rank them with a linear model of their own."""
+
+import dataclasses
+import itertools
+import logging
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
+
+import torch
+from torch import Tensor
+
+from pivotmt.decode.log_linear import UNKNOWN_WORD_SCORE, UNKNOWN_WORDS
+from pivotmt.errors import InputError
+from pivotmt.metrics.scores import Scorer
+from pivotmt.settings import require
+from pivotmt.settings.beam import Beam
+from pivotmt.settings.tuning import TuningSettings
+from pivotmt.strategies.ranking.branching import Branching
+from pivotmt.strategies.request import Request
+from pivotmt.systems.candidates import Candidates, Translation
+from pivotmt.systems.phrase.tuning import DevReferences
+from pivotmt.tensors.segments import segment_argmax, take
+from pivotmt.translator.contract import LARGEST_NBEST, Search, Translator
+from pivotmt.translator.dev import DevSet
+from pivotmt.tune import Hypotheses, Trial, tune_weights
+from pivotmt.tune.loop import Weights
+
+logger = logging.getLogger(__name__)
+
+Model = TypeVar("Model", bound="Rescorer")
+Features = dict[str, Tensor]  # [H, values] by name
+
+SCORE, SCORE_IN_LIST, WORDS = "Score", "ScoreInList", "Words"
+CHARACTERS_AT_ONCE = 20_000_000  # of all the candidates that are held together
+ROUNDS = 2  # the lists never change, so further rounds would only undo the tuner's restraint
+
+
+@dataclass(frozen=True)
+class ListSettings:
+    size: int
+    pivot_texts: int
+    beam: str
+
+    def __post_init__(self) -> None:
+        require(1 <= self.size <= LARGEST_NBEST, "strategy.size", self.size, f"from 1 to {LARGEST_NBEST}")
+        require(1 <= self.pivot_texts <= self.size, "strategy.pivot_texts", self.pivot_texts, "from 1 to strategy.size")
+        Beam.of(self.beam)
+
+    @property
+    def branching(self) -> Branching:
+        return Branching(self.pivot_texts, self.beam)
+
+
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    """The candidates of S systems for N lines."""
+
+    lists: list[Candidates]
+    lines: list[str]
+
+    @cached_property
+    def pooled(self) -> Candidates:
+        return Candidates.concatenate(self.lists)
+
+    @cached_property
+    def system(self) -> Tensor:
+        """[H] whose each candidate is."""
+        return torch.cat([torch.full_like(own.sentence, number) for number, own in enumerate(self.lists)])
+
+    @property
+    def list_numbers(self) -> tuple[Tensor, int]:
+        """[H] each candidate's list, and the number of lists."""
+        return self.pooled.sentence * len(self.lists) + self.system, len(self.lines) * len(self.lists)
+
+    @cached_property
+    def leaders(self) -> Tensor:
+        """[H] the best row of each candidate's list."""
+        group, groups = self.list_numbers
+        return take(segment_argmax(self.pooled.scores, group, groups), group)
+
+    def basic_features(self) -> Features:
+        """What it takes to compare scores: each system has a bias, and another for each word of the input."""
+        pooled, scores = self.pooled, self.pooled.scores
+        own = torch.nn.functional.one_hot(self.system, len(self.lists)).float()
+        lengths = take(scores.new_tensor(list(map(length_of, self.lines))), pooled.sentence)
+        unknown = [values for name, values in pooled.features.items() if name.endswith(UNKNOWN_WORDS)]
+        return {
+            SCORE: scores[:, None],
+            SCORE_IN_LIST: (scores - take(scores, self.leaders))[:, None],
+            WORDS: pooled.words.sentences.lengths.float()[:, None],
+            "UnknownWords": sum(unknown, torch.zeros_like(own[:, :1])) / UNKNOWN_WORD_SCORE,
+            "System": own,
+            "SystemByLength": own * lengths[:, None],
+        }
+
+
+def length_of(line: str) -> float:
+    """About the number of words, in a way that also suits scripts without spaces."""
+    return max(len(line.strip()) / 6, 1.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rescorer(Translator):
+    systems: Sequence[Translator]
+    branching: Branching
+    size: int  # of each system's list
+    weights: dict[str, list[float]]  # a feature that is not here has the weight 0
+
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "source", self.systems[0].source)
+        object.__setattr__(self, "target", self.systems[0].target)
+
+    @property
+    def device(self) -> torch.device:
+        return self.systems[0].device
+
+    @abstractmethod
+    def features(self, rivals: Rivals) -> Features: ...
+
+    def rivals(self, lines: list[str], n: int, search: Search) -> Rivals:
+        """`n` is how many translations are wanted in the end."""
+        return Rivals([self.list_of(system, lines, self.size, search) for system in self.systems], lines)
+
+    def list_of(self, system: Translator, lines: list[str], size: int, search: Search) -> Candidates:
+        return self.branching.lists(system, lines, size, dataclasses.replace(search, features=True))
+
+    def ranked(self, rivals: Rivals) -> Candidates:
+        """The pooled candidates with this model's features and scores."""
+        features, finish_plain = self.features(rivals), rivals.pooled.finish
+        scores = _weighted(torch.cat(list(features.values()), dim=1), self._flat_weights(features))
+
+        def finish(rows: Tensor) -> list[Translation]:
+            pairs = zip(finish_plain(rows), take(scores, rows).tolist(), strict=True)
+            return [dataclasses.replace(translation, calibrated_score=score) for translation, score in pairs]
+
+        return dataclasses.replace(rivals.pooled, scores=scores, features=features, finish=finish)
+
+    def _flat_weights(self, features: Features) -> Weights:
+        return tuple(
+            weight for name, values in features.items() for weight in self.weights.get(name, [0.0] * values.shape[1])
+        )
+
+    def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
+        parts = []
+        for start, stop in self._chunks(lines, max(n, self.size)):
+            ranked = self.ranked(self.rivals(lines[start:stop], n, search))
+            best = (ranked.distinct() if n > 1 else ranked).best(n).finished()
+            parts.append(dataclasses.replace(best, sentence=best.sentence + start))
+        return Candidates.concatenate(parts)
+
+    def _chunks(self, lines: Sequence[str], size: int) -> Iterator[tuple[int, int]]:
+        start, characters = 0, 0
+        for number, line in enumerate(lines):
+            if characters > CHARACTERS_AT_ONCE:
+                yield start, number
+                start, characters = number, 0
+            characters += (len(line) + 50) * size * len(self.systems)  # even a short candidate has its features
+        yield start, len(lines)
+
+    def fitted(self: Model, request: Request) -> Model:
+        return self.tuned(request.dev, request.tuning) if request.dev else self
+
+    def tuned(self: Model, dev: DevSet, settings: TuningSettings) -> Model:
+        """Only the weights that rank the candidates change, so the dev set is decoded once."""
+        beam, sources = Beam.of(settings.tuner.beam), list(dev.source_lines)
+        if not any(line.strip() and other.strip() for line, other in zip(sources, dev.references[0], strict=True)):
+            raise InputError("the dev set has no pair with text on both sides")
+        parts = []
+        for start, stop in self._chunks(sources, self.size):
+            ranked = self.ranked(self.rivals(sources[start:stop], 1, Search(beam)))
+            parts.append(dataclasses.replace(ranked, sentence=ranked.sentence + start))
+        found = Candidates.concatenate(parts)
+        weights = self._flat_weights(found.features)
+        tuner = dataclasses.replace(settings.tuner, rounds=min(settings.tuner.rounds, ROUNDS))
+        judge = _judge(found, dev, tuner.metric)
+        result = tune_weights(judge, weights, [True] * len(weights), tuple, tuner, settings.seed)
+        gain = tuner.metric_name, max(result.history), result.history[0]
+        logger.info("tuned %s: dev %s %.2f, from %.2f", self.kind, *gain)
+        flat = iter(result.weights)
+        named = {name: list(itertools.islice(flat, values.shape[1])) for name, values in found.features.items()}
+        return dataclasses.replace(self, weights=named)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "source": self.source,
+            "target": self.target,
+            "list_size": self.size,
+            "pivot_texts": self.branching.pivots,
+            "weights": {name: [round(weight, 4) for weight in own] for name, own in self.weights.items()},
+            "systems": [system.describe() for system in self.systems],
+        }
+
+    def look_up(self, phrase: str) -> list[dict[str, Any]]:
+        return [entry for system in self.systems for entry in system.look_up(phrase)]
+
+
+def _weighted(features: Tensor, weights: Weights) -> Tensor:
+    """[H] in doubles, since the order in which a device adds depends on the batch, and must not show."""
+    return (features.double() @ features.new_tensor(weights, dtype=torch.float64)).float()
+
+
+def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, int], Trial]:
+    """Stands in for the decoder in the tuner's loop."""
+    references = [found.tokenizer.encode(lines, found.sentence.device) for lines in dev.references]
+    ngrams = DevReferences(references, found.words.vocabulary.words, found.tokenizer.spaced, metric)
+    features = torch.cat(list(found.features.values()), dim=1)
+    lists = Hypotheses(found.sentence, features, ngrams.statistics(found.words.sentences, found.sentence))
+    score = Scorer(dev.references, lowercase=True).metrics[metric]
+
+    def judge(weights: Weights, _: int) -> Trial:
+        best = dataclasses.replace(found, scores=_weighted(features, weights)).best(1)
+        return Trial(score([translation.text for translation in best.translations()]), lists)
+
+    return judge

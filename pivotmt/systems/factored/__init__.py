@@ -1,0 +1,1 @@
+"""The pair whose words carry factors."""

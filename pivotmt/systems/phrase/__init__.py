@@ -1,0 +1,1 @@
+"""The phrase-based pair, and its training and tuning."""

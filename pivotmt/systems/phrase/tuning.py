@@ -1,0 +1,132 @@
+"""Tuning a log-linear model on raw dev text."""
+
+import dataclasses
+from collections.abc import Callable
+
+import torch
+
+from pivotmt.decode import Decoded, Decoder, LogLinearModel
+from pivotmt.decode.log_linear import UNKNOWN_WORDS
+from pivotmt.errors import InputError
+from pivotmt.metrics.characters import ReferenceCharacters
+from pivotmt.metrics.ngrams import ReferenceNgrams
+from pivotmt.metrics.scores import Scorer
+from pivotmt.settings.beam import Beam
+from pivotmt.settings.tuning import TuningSettings
+from pivotmt.systems.phrase.marked_words import words_to_mark
+from pivotmt.systems.phrase.processing import TextProcessing
+from pivotmt.systems.phrase.reranking import Reranker, best_by
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import offsets_of, take, where_true
+from pivotmt.tensors.workers import parallel_map
+from pivotmt.text.patterns import unmarked
+from pivotmt.text.vocabulary import Text
+from pivotmt.translator.dev import DevSet
+from pivotmt.tune import Hypotheses, Trial, tune_weights
+from pivotmt.tune.loop import Weights
+
+STANDARD_SCALE = 0.65  # that of Moses' default weights
+HYPOTHESES_A_JOB = 4000
+RERANKING_ROUNDS = 3  # its lists never change, so more rounds would only undo the tuner's restraint
+
+
+class DevReferences:
+    """A metric's statistics of token ids. BLEU scores scripts without spaces by character, as sacreBLEU does."""
+
+    def __init__(self, references: list[Text], output_words: list[str], spaced: bool, metric: str = "bleu") -> None:
+        device = references[0].device
+        text = Text.concatenate(references)
+        words = text.vocabulary.words
+        self.units: Ragged | None = None
+        if spaced and metric == "bleu":
+            known = text.vocabulary.index  # a name that passes through may have kept its capital
+            sentences = text.sentences
+            self.ids = text.vocabulary.ids((word if word in known else word.lower() for word in output_words), device)
+        else:
+            letters = Text.from_tokens([unmarked(word).lower() for word in output_words + words], device).sentences
+            self.units = letters
+            sentences = _spell(text.sentences.with_values(text.sentences.values + len(output_words)), letters)
+        size = len(references[0])
+        sets = [sentences.slice(start, start + size) for start in range(0, len(text), size)]
+        self.ngrams = ReferenceNgrams(sets) if metric == "bleu" else ReferenceCharacters(sets)
+
+    def statistics(self, words: Ragged, sentence: torch.Tensor) -> torch.Tensor:
+        def work(start: int) -> torch.Tensor:
+            some = words.slice(start, start + HYPOTHESES_A_JOB)
+            some = some.with_values(take(self.ids, some.values)) if self.units is None else _spell(some, self.units)
+            return self.ngrams.statistics(some, sentence[start : start + HYPOTHESES_A_JOB])
+
+        return torch.cat(list(parallel_map(work, range(0, len(words), HYPOTHESES_A_JOB), words.device)))
+
+
+def _spell(sentences: Ragged, letters: Ragged) -> Ragged:
+    return letters.select(sentences.values).join(sentences.offsets)
+
+
+class Tuning:
+    """One dev set, ready for one model. Rounds are judged by sacreBLEU on the finished text, as users will judge."""
+
+    def __init__(
+        self, model: LogLinearModel, processing: TextProcessing, dev: DevSet, settings: TuningSettings
+    ) -> None:
+        self.processing, self.settings = processing, settings
+        device, self.beam = model.table.device, Beam.of(settings.tuner.beam)
+        source = processing.encode_source(dev.source_lines, model.table)
+        references = [processing.target.encode(lines, device) for lines in dev.references]
+        lengths, longest = source.sentences.lengths, self.beam.longest_piece
+        usable = where_true((lengths > 0) & (lengths <= longest) & (references[0].sentences.lengths > 0))
+        if not len(usable):
+            raise InputError(f"the dev set has no pair with text on both sides and at most {longest} tokens")
+        rows = usable.tolist()
+        self.lines, self.source = [dev.source_lines[row] for row in rows], source.select(usable)
+        self.references = [text.select(usable) for text in references]
+        scorer = Scorer([[lines[row] for row in rows] for lines in dev.references], lowercase=True)
+        self.metric = scorer.metrics[settings.tuner.metric]
+
+    def _judge(self, decoder: Decoder) -> Callable[[Decoded], Trial]:
+        spaced, metric = self.processing.target.spaced, self.settings.tuner.metric
+        references = DevReferences(self.references, decoder.output_words, spaced, metric)
+
+        def judge(found: Decoded) -> Trial:
+            best = found.words.select(offsets_of(torch.bincount(found.sentence))[:-1])
+            score = self.metric(self.processing.restorer.restore(decoder.as_text(best), self.lines))
+            if found.features is None:
+                return Trial(score, None)
+            statistics = references.statistics(found.words, found.sentence)
+            return Trial(score, Hypotheses(found.sentence, found.features, statistics))
+
+        return judge
+
+    def tune_decoder(self, model: LogLinearModel) -> tuple[LogLinearModel, list[float]]:
+        """The tuned model, and the dev score of each round."""
+        if (room := self.settings.tuner.marked_words - len(model.marked_words)) > 0:
+            model = model.marking(words_to_mark(Decoder(model, self.source, self.beam), self.references[0], room))
+        decoder = Decoder(model, self.source, self.beam, keep_options=True)
+        judge, free = self._judge(decoder), _free(model, len(model.weights))
+
+        def decode(weights: Weights, nbest: int) -> Trial:
+            return judge(decoder.decode(weights, nbest=nbest, features=nbest > 1))
+
+        def normalise(weights: Weights) -> Weights:
+            factor = STANDARD_SCALE / model.with_weights(weights).scale
+            return tuple(weight * factor if tuned else weight for weight, tuned in zip(weights, free, strict=True))
+
+        result = tune_weights(decode, model.weights, free, normalise, self.settings.tuner, self.settings.seed)
+        return model.with_weights(result.weights), result.history
+
+    def tune_reranker(self, model: LogLinearModel, reranker: Reranker) -> tuple[Reranker, list[float]]:
+        """It starts from the decoder's own order, on the lists of the beam that will use it."""
+        decoder, start = Decoder(model, self.source, Beam.of("best")), model.weights + (0.0,) * len(reranker.models)
+        found, judge = reranker.decode(decoder, self.source, start, decoder.beam.rerank), self._judge(decoder)
+        lists = judge(found).hypotheses
+
+        def rerank(weights: Weights, _: int) -> Trial:
+            return Trial(judge(best_by(found, weights, 1)).score, lists)
+
+        tuner = dataclasses.replace(self.settings.tuner, rounds=RERANKING_ROUNDS)
+        result = tune_weights(rerank, start, _free(model, len(start)), tuple, tuner, self.settings.seed)
+        return dataclasses.replace(reranker, weights=result.weights), result.history
+
+
+def _free(model: LogLinearModel, weights: int) -> list[bool]:
+    return [column != model.columns[UNKNOWN_WORDS].start for column in range(weights)]

@@ -1,0 +1,1 @@
+"""The models of case and spacing behind text/restorer.py."""

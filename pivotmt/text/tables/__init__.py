@@ -1,0 +1,1 @@
+"""Text tables: large ones in blocks, and rows for spreadsheets."""
