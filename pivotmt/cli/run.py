@@ -66,7 +66,7 @@ def run_and_print(
     overrides: Sequence[str], quiet: bool, config_name: str = "run", config_dir: str | None = None, sweep: bool = False
 ) -> None:
     with process.long_import():
-        from pivotmt.experiment.launch import launch
+        from pivotmt.experiment.hydra.launch import launch
 
     setup = functools.partial(_setup, quiet=quiet, launcher=os.getpid())
     out, results = launch(overrides, config_name, config_dir, sweep, setup)
@@ -85,7 +85,7 @@ def run_and_print(
 def run(arguments: argparse.Namespace) -> None:
     overrides, name, folder = all_overrides(arguments), arguments.config_name, arguments.config_dir
     if arguments.cfg:
-        from pivotmt.experiment.launch import show_config
+        from pivotmt.experiment.hydra.launch import show_config
 
         show_config(overrides, name, folder, arguments.cfg, arguments.package, arguments.resolve)
     else:

@@ -42,8 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> None:
-    from pivotmt.experiment.checks import swap_warnings
-    from pivotmt.experiment.data import Bitext, Text
+    from pivotmt.experiment.data.checks import swap_warnings
+    from pivotmt.experiment.data.texts import Bitext, Text
     from pivotmt.text.files import iter_lines
 
     def opening(path: str, language: str) -> Text:

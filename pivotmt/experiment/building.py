@@ -12,7 +12,7 @@ import torch
 
 from pivotmt import storage
 from pivotmt.experiment.cache import Cache, Finished, digest
-from pivotmt.experiment.material import Material
+from pivotmt.experiment.data.allotment import Material
 from pivotmt.experiment.plan import Pair, Route, pair_name
 from pivotmt.parallel import ranks
 from pivotmt.settings import Config, build, choices, load_config

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from pivotmt.errors import InputError
-from pivotmt.experiment.demo_data import open_demo
-from pivotmt.experiment.launch import launch
+from pivotmt.experiment.data.demo_data import open_demo
+from pivotmt.experiment.hydra.launch import launch
 from pivotmt.experiment.plan import Plan
 from pivotmt.settings import Config, group_config, require
 from pivotmt.tensors.memory import memory_budget

@@ -6,8 +6,10 @@ import random
 import pytest
 
 import pivotmt
-from pivotmt.experiment import comparison, plots, terms
-from pivotmt.experiment.tracing import Trace
+from pivotmt.experiment.analysis import generality as terms
+from pivotmt.experiment.analysis.tracing import Trace
+from pivotmt.experiment.report import plots
+from pivotmt.experiment.scoring import comparison
 from pivotmt.metrics.scores import Scorer
 from pivotmt.text.vocabulary import Text
 from tests.experiment import toy

@@ -5,9 +5,9 @@ from importlib import metadata
 import pytest
 
 from pivotmt.errors import InputError
-from pivotmt.experiment.checks import count_seen, plain_lines, swap_warnings
-from pivotmt.experiment.data import Bitext, Text, open_folder
-from pivotmt.experiment.demo_data import open_demo
+from pivotmt.experiment.data.checks import count_seen, plain_lines, swap_warnings
+from pivotmt.experiment.data.demo_data import open_demo
+from pivotmt.experiment.data.texts import Bitext, Text, open_folder
 from pivotmt.experiment.plan import Plan, cascade_name
 from pivotmt.settings import group_config
 

@@ -11,7 +11,7 @@ import yaml
 from omegaconf import OmegaConf
 
 from pivotmt.cli.main import run_command
-from pivotmt.experiment.launchers import Share, share_machine
+from pivotmt.experiment.hydra.launchers import Share, share_machine
 from tests.experiment import toy
 
 pytest.importorskip("hydra_plugins.hydra_joblib_launcher")

@@ -7,11 +7,11 @@ import yaml
 
 import pivotmt
 from pivotmt.errors import InputError
-from pivotmt.experiment.arranging import Arrangement, arrange
-from pivotmt.experiment.data import Data
-from pivotmt.experiment.material import Material
+from pivotmt.experiment.data.allotment import Material
+from pivotmt.experiment.data.arranging import Arrangement, arrange
+from pivotmt.experiment.data.routing import RoutingSettings, find_paths
+from pivotmt.experiment.data.texts import Data
 from pivotmt.experiment.plan import Plan
-from pivotmt.experiment.routing import RoutingSettings, find_paths
 from pivotmt.settings import CONF, build
 from tests.experiment import toy
 

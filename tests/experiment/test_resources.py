@@ -6,9 +6,11 @@ import pytest
 
 import pivotmt
 from pivotmt.cli.main import run_command
-from pivotmt.experiment import ablation, findings, trials
-from pivotmt.experiment.data import Bitext, Text
-from pivotmt.experiment.resources import Holdings, Resource
+from pivotmt.experiment.ablation import findings
+from pivotmt.experiment.ablation import recipes as ablation
+from pivotmt.experiment.ablation import workshop as trials
+from pivotmt.experiment.ablation.holdings import Holdings, Resource
+from pivotmt.experiment.data.texts import Bitext, Text
 from tests.experiment import toy
 
 pytest.importorskip("hydra")

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from pivotmt.corpus.holding_out import Corpus, hold_out
-from pivotmt.experiment.checks import plain
-from pivotmt.experiment.data import Bitext, Data
+from pivotmt.experiment.data.checks import plain
+from pivotmt.experiment.data.texts import Bitext, Data
 from pivotmt.experiment.plan import Pair
 from pivotmt.translator.dev import DevSet
 

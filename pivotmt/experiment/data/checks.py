@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from pivotmt.experiment.data import Bitext, Data, Text
+from pivotmt.experiment.data.texts import Bitext, Data, Text
 from pivotmt.experiment.plan import Pair, pair_name
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000

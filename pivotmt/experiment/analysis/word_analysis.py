@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, cast
 
-from pivotmt.experiment import terms, words
+from pivotmt.experiment.analysis import generality as terms
+from pivotmt.experiment.analysis import losses as words
+from pivotmt.experiment.analysis.tracing import Traces, is_word, trace
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache
-from pivotmt.experiment.data import Bitext
-from pivotmt.experiment.testing import Tested
-from pivotmt.experiment.tracing import Traces, is_word, trace
+from pivotmt.experiment.data.texts import Bitext
+from pivotmt.experiment.scoring.testing import Tested
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.systems.factored.factored_pair import factored_pairs
 from pivotmt.systems.phrase.pair import PhraseBased

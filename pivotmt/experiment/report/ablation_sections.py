@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pivotmt.experiment import plots
-from pivotmt.experiment.findings import COPYING, USES
+from pivotmt.experiment.ablation.findings import COPYING, USES
+from pivotmt.experiment.report import plots
 
 
 def combinations(results: Mapping[str, Any]) -> dict[str, Any] | None:

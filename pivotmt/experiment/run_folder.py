@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from pivotmt.errors import InputError
-from pivotmt.experiment import comparison, findings
+from pivotmt.experiment.ablation import findings
 from pivotmt.experiment.cache import Cache, digest, lock_on_first, make_folder
-from pivotmt.experiment.data import Bitext
-from pivotmt.experiment.outcome import Outcome
-from pivotmt.experiment.report import render
+from pivotmt.experiment.data.texts import Bitext
+from pivotmt.experiment.report.sections import render
+from pivotmt.experiment.scoring import comparison
+from pivotmt.experiment.scoring.outcome import Outcome
 from pivotmt.metrics import bootstrap
 from pivotmt.metrics.scores import Metric, Scorer, Statistics
 from pivotmt.parallel import ranks

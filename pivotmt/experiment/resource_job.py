@@ -5,15 +5,15 @@ import random
 from pathlib import Path
 from typing import Any
 
-from pivotmt.experiment import ablation
-from pivotmt.experiment.arranging import Arrangement
+from pivotmt.experiment.ablation import recipes as ablation
+from pivotmt.experiment.ablation.findings import COPYING
+from pivotmt.experiment.ablation.holdings import Holdings, open_resources, survey_resources
+from pivotmt.experiment.ablation.workshop import Trial, Workshop
 from pivotmt.experiment.building import Stages
 from pivotmt.experiment.cache import digest
-from pivotmt.experiment.findings import COPYING
+from pivotmt.experiment.data.arranging import Arrangement
 from pivotmt.experiment.plan import Pair, pair_name
-from pivotmt.experiment.resources import Holdings, open_resources, survey_resources
-from pivotmt.experiment.results import Run, add_results, claim
-from pivotmt.experiment.trials import Trial, Workshop
+from pivotmt.experiment.run_folder import Run, add_results, claim
 from pivotmt.settings import build
 from pivotmt.settings.beam import Beam
 from pivotmt.storage import check_destination

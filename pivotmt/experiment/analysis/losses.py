@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from pivotmt.experiment.tracing import Traces, commonest, steps_of
+from pivotmt.experiment.analysis.tracing import Traces, commonest, steps_of
 from pivotmt.systems.candidates import Translation
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.segments import take

@@ -17,7 +17,7 @@ from pivotmt.corpus.preparing import PreparingSettings, prepare_corpus
 from pivotmt.corpus.reading import SUFFIXES, Reader
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import Cache, make_folder
-from pivotmt.experiment.data import Data, open_folder
+from pivotmt.experiment.data.texts import Data, open_folder
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.parallel import ranks
 from pivotmt.settings import build, require

@@ -4,7 +4,7 @@ import itertools
 import string
 from collections.abc import Callable, Sequence
 
-from pivotmt.experiment.comparison import Facts, Systems, gain_over
+from pivotmt.experiment.scoring.comparison import Facts, Systems, gain_over
 from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
 
 COPYING = "no-spelling-rules"  # the system with every resource that only copies unknown words

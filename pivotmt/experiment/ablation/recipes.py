@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pivotmt.errors import InputError
-from pivotmt.experiment.arranging import part_of, rows_with_text
-from pivotmt.experiment.checks import plain, plain_lines
-from pivotmt.experiment.data import Bitext, Text
-from pivotmt.experiment.resources import Holdings, Resource, bilingual, monolingual
-from pivotmt.experiment.trials import Trial
+from pivotmt.experiment.ablation.holdings import Holdings, Resource, bilingual, monolingual
+from pivotmt.experiment.ablation.workshop import Trial
+from pivotmt.experiment.data.arranging import part_of, rows_with_text
+from pivotmt.experiment.data.checks import plain, plain_lines
+from pivotmt.experiment.data.texts import Bitext, Text
 from pivotmt.settings import require
 
 MOST_COMBINED = 6  # 63 combinations

@@ -29,8 +29,8 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from pivotmt.errors import InputError, missing_extra, out_of_memory
-from pivotmt.experiment.launchers import Share, check_launcher, launcher_errors, share_machine, take_share
-from pivotmt.experiment.results import Run, claim, compare, read_results
+from pivotmt.experiment.hydra.launchers import Share, check_launcher, launcher_errors, share_machine, take_share
+from pivotmt.experiment.run_folder import Run, claim, compare, read_results
 from pivotmt.parallel import ranks
 from pivotmt.settings import CONF, Config
 
@@ -115,7 +115,7 @@ def _job(config: DictConfig, swept: Sequence[str], setup: Setup, share: Share) -
         label = ",".join(f"{key}={quote(value, safe='[],')}" for key, value in own.items())
         take_share(share)
         with setup(plain | {"threads": share.threads} if plain["threads"] is None else plain) as device:
-            from pivotmt.experiment.stages import run_experiment
+            from pivotmt.experiment.job import run_experiment
 
             return dataclasses.replace(run_experiment(plain, label, device), swept=own)
     except Exception as error:

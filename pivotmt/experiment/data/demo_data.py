@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pivotmt.errors import InputError, missing_extra
-from pivotmt.experiment.data import Data
+from pivotmt.experiment.data.texts import Data
 from pivotmt.experiment.plan import Plan, pair_name
 from pivotmt.settings import build, require
 

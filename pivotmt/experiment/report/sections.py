@@ -5,10 +5,11 @@ from typing import Any
 
 import jinja2
 
-from pivotmt.experiment import ablation_report, plots
-from pivotmt.experiment.outcome import Outcome
+from pivotmt.experiment.analysis.generality import GENERALITY
 from pivotmt.experiment.plan import hops, pair_name
-from pivotmt.experiment.terms import GENERALITY
+from pivotmt.experiment.report import ablation_sections as ablation_report
+from pivotmt.experiment.report import plots
+from pivotmt.experiment.scoring.outcome import Outcome
 from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
 
 Outcomes = Mapping[str, Outcome]
@@ -81,7 +82,7 @@ def _sentences(outcomes: Outcomes) -> dict[str, Any] | None:
 
 def render(results: Mapping[str, Any], outcomes: Outcomes) -> str:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("pivotmt.experiment"),
+        loader=jinja2.PackageLoader("pivotmt.experiment.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from pivotmt.experiment.tracing import Traces, commonest, is_word, options_of, steps_of
+from pivotmt.experiment.analysis.tracing import Traces, commonest, is_word, options_of, steps_of
 from pivotmt.phrases import STANDARD_SCORES, PhraseTable
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.vocabulary import Text

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pivotmt.errors import InputError
-from pivotmt.experiment.data import Data
+from pivotmt.experiment.data.texts import Data
 from pivotmt.experiment.plan import Pair, Route, hops, pair_name
 from pivotmt.settings import require
 

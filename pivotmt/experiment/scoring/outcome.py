@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pivotmt.experiment.data import Bitext
+from pivotmt.experiment.data.texts import Bitext
 
 
 @dataclass

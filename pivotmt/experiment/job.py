@@ -10,18 +10,18 @@ from typing import Any, Literal
 import torch
 
 from pivotmt.errors import InputError
-from pivotmt.experiment import demo_data, routing
-from pivotmt.experiment.arranging import Arrangement, arrange
 from pivotmt.experiment.building import Builder, Stages, System, cascade, inputs_of
 from pivotmt.experiment.cache import Cache, digest, versions
-from pivotmt.experiment.checks import survey
-from pivotmt.experiment.data import Data, open_folder
-from pivotmt.experiment.documents import open_documents
-from pivotmt.experiment.material import Material
-from pivotmt.experiment.measuring import measure
+from pivotmt.experiment.data import demo_data, routing
+from pivotmt.experiment.data.allotment import Material
+from pivotmt.experiment.data.arranging import Arrangement, arrange
+from pivotmt.experiment.data.checks import survey
+from pivotmt.experiment.data.prepared import open_documents
+from pivotmt.experiment.data.texts import Data, open_folder
 from pivotmt.experiment.plan import Pair, Plan, cascade_name, hops, pair_name
-from pivotmt.experiment.resource_run import run_resources
-from pivotmt.experiment.results import Run, add_results, claim
+from pivotmt.experiment.resource_job import run_resources
+from pivotmt.experiment.run_folder import Run, add_results, claim
+from pivotmt.experiment.scoring.measuring import measure
 from pivotmt.factors.settings import FactorSettings
 from pivotmt.settings import Config, build
 from pivotmt.settings.beam import Beam

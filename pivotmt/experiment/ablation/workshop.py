@@ -10,14 +10,14 @@ from typing import Any, cast
 
 from pivotmt.corpus.holding_out import Corpus
 from pivotmt.decode.log_linear import TABLE
+from pivotmt.experiment.ablation.findings import COPYING
+from pivotmt.experiment.ablation.holdings import Holdings, Resource, bilingual, monolingual
+from pivotmt.experiment.analysis.tracing import is_word
 from pivotmt.experiment.building import Stages, System
 from pivotmt.experiment.cache import Finished, digest
-from pivotmt.experiment.data import Bitext
-from pivotmt.experiment.findings import COPYING
-from pivotmt.experiment.outcome import Outcome
+from pivotmt.experiment.data.texts import Bitext
 from pivotmt.experiment.plan import pair_name
-from pivotmt.experiment.resources import Holdings, Resource, bilingual, monolingual
-from pivotmt.experiment.tracing import is_word
+from pivotmt.experiment.scoring.outcome import Outcome
 from pivotmt.phrases.links import linked_tokens
 from pivotmt.settings.beam import Beam
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus

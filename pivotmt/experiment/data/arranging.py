@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pivotmt.errors import InputError
-from pivotmt.experiment.data import Bitext, Data, Text, open_folder
+from pivotmt.experiment.data.texts import Bitext, Data, Text, open_folder
 from pivotmt.experiment.plan import Pair, Plan, hops, pair_name
 from pivotmt.settings import require
 

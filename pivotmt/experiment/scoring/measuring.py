@@ -4,13 +4,13 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pivotmt.experiment.analysis import WordAnalysis
+from pivotmt.experiment.analysis.word_analysis import WordAnalysis
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache, digest
-from pivotmt.experiment.comparison import paths_of
-from pivotmt.experiment.data import Data
-from pivotmt.experiment.outcome import Outcome
-from pivotmt.experiment.testing import Tested, translate_test
+from pivotmt.experiment.data.texts import Data
+from pivotmt.experiment.scoring.comparison import paths_of
+from pivotmt.experiment.scoring.outcome import Outcome
+from pivotmt.experiment.scoring.testing import Tested, translate_test
 from pivotmt.settings.beam import Beam
 from pivotmt.strategies.fallback import Fallback
 from pivotmt.systems.phrase.pair import PhraseBased

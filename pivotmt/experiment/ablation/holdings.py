@@ -9,8 +9,8 @@ from typing import Any, Literal
 from pivotmt.corpus.holding_out import Corpus
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import digest
-from pivotmt.experiment.checks import count_seen, overlap, plain_lines, swap_warnings
-from pivotmt.experiment.data import Bitext, Data, Text, open_folder
+from pivotmt.experiment.data.checks import count_seen, overlap, plain_lines, swap_warnings
+from pivotmt.experiment.data.texts import Bitext, Data, Text, open_folder
 from pivotmt.experiment.plan import Pair, as_list, pair_name
 from pivotmt.settings import Config, build, require
 from pivotmt.text.files import read_lines

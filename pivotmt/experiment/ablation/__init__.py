@@ -1,0 +1,1 @@
+"""One pair from several resources, and which of them mattered."""

@@ -1,0 +1,1 @@
+"""An experiment's texts: found, arranged, checked, and allotted to its pairs."""

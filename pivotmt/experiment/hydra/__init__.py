@@ -1,0 +1,1 @@
+"""Hydra's part: composing a config, and starting one job or a sweep."""

@@ -1,0 +1,1 @@
+"""Systems on the test set: their translations, scores and comparisons."""
