@@ -9,6 +9,9 @@ python=.venv/bin/python
 "$python" -c 'import kenlm' 2>/dev/null || "$python" -m pip install --quiet kenlm >/dev/null 2>&1 ||
     echo "kenlm could not be installed; the tests that need it will be skipped" >&2
 
+# The tests on real text skip without these corpora.
+[ ! -d ../shared/data ] || export PIVOTMT_DATA="${PIVOTMT_DATA:-$PWD/../shared/data}"
+
 "$python" -m ruff format --check .
 "$python" -m ruff check .
 "$python" -m mypy

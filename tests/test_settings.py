@@ -1,7 +1,9 @@
 import pytest
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
 
 from pivotmt.errors import InputError
-from pivotmt.settings import build, load_config, parse_overrides
+from pivotmt.settings import CONF, build, choices, load_config, parse_overrides
 from pivotmt.settings.beam import Beam
 from pivotmt.systems.phrase.settings import TrainingSettings
 
@@ -34,3 +36,31 @@ def test_a_preset_gives_way_to_named_settings():
     config = load_config({"tuner.rounds": 3, "preset": "best"})
     assert (config["tuner"]["rounds"], config["neural"]["models"]) == (3, ["forward", "inverse"])
     assert load_config()["neural"]["models"] == []
+
+
+GROUPS = [group for group, own in load_config().items() if isinstance(own, dict)]
+
+
+def by_hydra(overrides):
+    """An experiment's config, less what only experiments have. They test with another beam than the default."""
+    assignments = [f"{key}={value}" for key, value in ({"decoder": "default"} | overrides).items()]
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        shared, config = compose("config"), compose("run", assignments)
+    return OmegaConf.to_container(OmegaConf.masked_copy(config, list(shared)), resolve=True)
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        {},
+        *({group: choice} for group in [*GROUPS, "preset"] for choice in choices(group) if len(choices(group)) > 1),
+        {"lm.order": 3, "seed": 7, "decoder.threshold": 0.5, "model.class_lms": [10, 20], "aligner.agreement": False},
+        {"aligner.agreement": False, "aligner": "ibm4"},
+        {"strategy": "consensus", "strategy.systems": ["cascade", "synthetic"]},
+        {"tuner.rounds": 3, "preset": "best"},
+        {"preset": "best", "tuner": "mert", "decoder": "fast"},
+    ],
+    ids=str,
+)
+def test_our_composition_equals_hydras(overrides):
+    assert load_config(overrides) == by_hydra(overrides)
