@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pivotmt import storage
-from pivotmt.corpus.holding_out import Corpus, hold_out
+from pivotmt.corpus.holding_out import Corpus, folded_lines, hold_out, lines_without
 from pivotmt.errors import InputError
 from pivotmt.settings import build, load_config
 from pivotmt.settings.tuning import TuningSettings
@@ -79,8 +79,8 @@ def train(
         if dev_set is None:
             logger.warning("there are too few pairs to hold any out, so the weights are not tuned; give a dev set")
         else:
-            held = set(dev_set.references[0])
-            texts = [[line for line in lines if line not in held] or lines for lines in texts]
+            held = folded_lines(dev_set.references[0])
+            texts = [lines_without(lines, held) or lines for lines in texts]
     with memory_budget(config):
         make = functools.partial(train_system, source, target, whole, training, place, mono=texts)
         model = checkpoint("untuned model", (source, target, whole, texts, training), make, place)

@@ -43,18 +43,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> None:
     from pivotmt.experiment.data.checks import swap_warnings
-    from pivotmt.experiment.data.texts import Bitext, Text
+    from pivotmt.experiment.data.texts import Bitext, NamedText
     from pivotmt.text.files import iter_lines
 
-    def opening(path: str, language: str) -> Text:
+    def opening(path: str, language: str) -> NamedText:
         lines = iter_lines(path, arguments.encoding) if Path(path).is_file() else []  # a pipe can be read only once
-        return Text(path, language, list(itertools.islice(lines, _LINES_TO_JUDGE_BY)))
+        return NamedText(path, language, list(itertools.islice(lines, _LINES_TO_JUDGE_BY)))
 
     languages, bitexts = (arguments.src, arguments.tgt), []
     for paths, corpus in zip(arguments.corpus, corpora, strict=True):
         places = paths if len(paths) == 2 else [f"the {code} side of {paths[0]}" for code in languages]
         sides = (list(lines[:_LINES_TO_JUDGE_BY]) for lines in (corpus.source_lines, corpus.target_lines))
-        bitexts.append(Bitext(corpus.name, *map(Text, places, languages, sides)))
+        bitexts.append(Bitext(corpus.name, *map(NamedText, places, languages, sides)))
     if arguments.dev:
         bitexts.append(Bitext("dev", *map(opening, arguments.dev, languages)))
     for warning in swap_warnings(bitexts, [opening(path, arguments.tgt) for path in arguments.mono]):

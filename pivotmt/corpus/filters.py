@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from pivotmt.align import Aligner, AlignerSettings
+from pivotmt.corpus.holding_out import folded, folded_lines
 from pivotmt.corpus.material import Pairs
 from pivotmt.corpus.settings import FilterSettings
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.text.patterns import UNSPACED_LETTER, compiled, normalize
+from pivotmt.text.patterns import UNSPACED_LETTER, compiled
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 from pivotmt.text.vocabulary import Text
 
@@ -22,11 +23,6 @@ REASONS = ("empty side", "bead type", "confidence", "length", "ratio", "copy", "
 
 _FEWEST_TO_JUDGE_ALIGNMENT = 500
 _MOST_DECOYS = 2000
-
-
-def fingerprint(line: str) -> str:
-    """Equal for lines that differ only in case, spacing, and the coding of accents and apostrophes."""
-    return "".join(normalize(line).casefold().split())
 
 
 def drop_reasons(
@@ -40,10 +36,10 @@ def drop_reasons(
     """One of REASONS, or None, for each pair of the parts in turn."""
     source, target = [line for part in parts for line in part.source], [line for part in parts for line in part.target]
     beads = [part.beads[row] if part.beads else None for part in parts for row in range(len(part))]
-    pairs = list(zip(map(fingerprint, source), map(fingerprint, target), strict=True))
+    pairs = list(zip(map(folded, source), map(folded, target), strict=True))
     texts = [Tokenizer.learn(lines, tokenizer).encode(lines, device) for lines in (source, target)]
     lengths = torch.stack([text.sentences.lengths for text in texts], 1)  # [N, 2]
-    held = set(map(fingerprint, held_out))
+    held = folded_lines(held_out)
     reasons: list[str | None] = [None] * len(pairs)
 
     def drop(reason: str, fails: Callable[[int], object]) -> None:

@@ -1,11 +1,12 @@
-"""The text that a system is trained and tuned on."""
+"""A corpus, the pairs that are set aside to tune on, and keeping those from training."""
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from pivotmt.errors import InputError
+from pivotmt.text.patterns import normalize
 from pivotmt.translator.dev import DevSet
 
 FEWEST_TO_TUNE_ON, MOST_HELD_OUT, HELD_OUT_SHARE = 100, 1000, 0.05
@@ -22,6 +23,31 @@ class Corpus:
         if len(self.source_lines) != len(self.target_lines):
             counts = f"{len(self.source_lines)} source lines and {len(self.target_lines)} target lines"
             raise InputError(f"{self.name} has {counts}; each line must have its translation")
+
+
+def folded(line: str) -> str:
+    """A form that lines share if they differ only in case, spacing, and the coding of accents and apostrophes."""
+    return "".join(normalize(line).casefold().split())
+
+
+def folded_lines(lines: Iterable[str]) -> set[str]:
+    return set(map(folded, lines)) - {""}
+
+
+def lines_without(lines: Iterable[str], held: Set[str]) -> list[str]:
+    """The lines that are not among the `folded_lines` held."""
+    return [line for line in lines if not held or folded(line) not in held]
+
+
+def corpus_without(corpus: Corpus, sources: Set[str], targets: Set[str]) -> Corpus:
+    """A copy with each pair blanked that has a side among these `folded_lines`, so that line numbers stay true."""
+    if not (sources or targets):
+        return corpus
+    sides = corpus.source_lines, corpus.target_lines
+    keep = [
+        folded(source) not in sources and folded(target) not in targets for source, target in zip(*sides, strict=True)
+    ]
+    return Corpus(corpus.name, *([line * kept for line, kept in zip(side, keep, strict=True)] for side in sides))
 
 
 def hold_out(corpora: Sequence[Corpus], seed: int) -> tuple[list[Corpus], DevSet | None]:
@@ -46,17 +72,8 @@ def hold_out(corpora: Sequence[Corpus], seed: int) -> tuple[list[Corpus], DevSet
     random.Random(seed).shuffle(sources)
     held = sorted(sources, key=drawbacks)[:size]
     references = [translations[source] for source in held]
-    held_sources, held_targets = set(held), set(references)
-
-    def without_held(corpus: Corpus) -> Corpus:
-        # Held lines become blank on both sides, so that line numbers in messages stay true.
-        sides = (corpus.source_lines, corpus.target_lines)
-        keep = [
-            source not in held_sources and target not in held_targets for source, target in zip(*sides, strict=True)
-        ]
-        return Corpus(corpus.name, *([line * kept for line, kept in zip(side, keep, strict=True)] for side in sides))
-
+    held_sources, held_targets = folded_lines(held), folded_lines(references)
     # Where a few targets serve most of the corpus, as labels do, too little would be left to train on.
-    if 2 * sum(map(target_copies.__getitem__, held_targets)) > len(pairs):
+    if 2 * sum(map(target_copies.__getitem__, lines_without(target_copies, held_targets))) < len(pairs):
         return list(corpora), None
-    return [without_held(corpus) for corpus in corpora], DevSet(held, [references])
+    return [corpus_without(corpus, held_sources, held_targets) for corpus in corpora], DevSet(held, [references])

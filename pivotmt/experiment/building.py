@@ -12,7 +12,7 @@ import torch
 
 from pivotmt import storage
 from pivotmt.experiment.cache import Cache, Finished, digest
-from pivotmt.experiment.data.allotment import Material
+from pivotmt.experiment.data.allotment import Allotment
 from pivotmt.experiment.plan import Pair, Route, pair_name
 from pivotmt.parallel import ranks
 from pivotmt.settings import Config, build, choices, load_config
@@ -107,23 +107,23 @@ class Stages:
 
 
 class Builder(Stages):
-    def __init__(self, config: Config, material: Material, cache: Cache, device: torch.device) -> None:
+    def __init__(self, config: Config, allotment: Allotment, cache: Cache, device: torch.device) -> None:
         super().__init__(config, cache, device)
-        self.material = material
+        self.allotment = allotment
         self._tokenizers: dict[str, Tokenizer] = {}
 
     def _tokenizer(self, language: str) -> Tokenizer:
         """One for all legs: tables can be joined only through text that is cut alike."""
         if language not in self._tokenizers:
-            lines, settings = self.material.text(language), self.training.tokenizer
+            lines, settings = self.allotment.text(language), self.training.tokenizer
             inputs = (lines, dataclasses.asdict(settings))
             learned = self._stored("tokenizer", inputs, Tokenizer, lambda: Tokenizer.learn(lines, settings))
             self._tokenizers[language] = learned.value
         return self._tokenizers[language]
 
     def _trained(self, pair: Pair) -> System:
-        corpora, tokenizers = self.material.corpora(pair), (self._tokenizer(pair[0]), self._tokenizer(pair[1]))
-        more_text = self.material.text(pair[1], besides=corpora)
+        corpora, tokenizers = self.allotment.corpora(pair), (self._tokenizer(pair[0]), self._tokenizer(pair[1]))
+        more_text = self.allotment.text(pair[1], besides=corpora)
         texts = [(corpus.source_lines, corpus.target_lines) for corpus in corpora]
         # What a tokeniser learned counts, not what from: more text seldom changes it.
         rules = [(dataclasses.asdict(dataclasses.replace(own, subwords=None)), own.segmentation) for own in tokenizers]
@@ -139,7 +139,7 @@ class Builder(Stages):
         )
 
     def _tuned(self, pair: Pair, trained: System) -> System:
-        dev = self.material.dev[pair]
+        dev = self.allotment.dev[pair]
         if dev is None:
             logger.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
             return trained
@@ -152,7 +152,7 @@ class Builder(Stages):
         return dataclasses.replace(system, facts=facts | role | system.facts | {"stages": record["seconds"]})
 
     def strategy(self, paths: Sequence[Sequence[System]], direct: System | None) -> System:
-        dev, settings = self.material.joint_dev, self.config["strategy"]
+        dev, settings = self.allotment.joint_dev, self.config["strategy"]
         parts = [[leg.key for leg in legs] for legs in paths], direct.key if direct else None
         # A strategy gets the config that `pivotmt pivot` would give it: where and how the test is run stays out.
         config = load_config()

@@ -27,12 +27,14 @@ def demo_texts(source: str, target: str) -> dict[str, tuple[list[str], list[str]
     plan = Plan.from_config({"source": source, "target": target, "pivots": []})
     data = open_demo(group_config("data", "demo"), plan)
     stems = {"train": f"train.{source}-{target}", "dev": "dev", "test": "test"}
-    return {role: (data.read(f"{stem}.{source}")[1], data.read(f"{stem}.{target}")[1]) for role, stem in stems.items()}
+    return {
+        role: (data.read(f"{stem}.{source}").lines, data.read(f"{stem}.{target}").lines) for role, stem in stems.items()
+    }
 
 
 @contextmanager
 def _setup(config: Config) -> Iterator[torch.device]:
-    """Unlike the command, a call leaves the process as it found it."""
+    """Set a job's threads and memory and choose its device, and afterwards leave the process as it was."""
     before = torch.get_num_threads()
     threads = before if config["threads"] is None else config["threads"]
     require(isinstance(threads, int) and threads > 0, "threads", threads, "a whole number of at least 1")

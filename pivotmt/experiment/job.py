@@ -13,7 +13,7 @@ from pivotmt.errors import InputError
 from pivotmt.experiment.building import Builder, Stages, System, cascade, inputs_of
 from pivotmt.experiment.cache import Cache, digest, versions
 from pivotmt.experiment.data import demo_data, routing
-from pivotmt.experiment.data.allotment import Material
+from pivotmt.experiment.data.allotment import Allotment
 from pivotmt.experiment.data.arranging import Arrangement, arrange
 from pivotmt.experiment.data.checks import survey
 from pivotmt.experiment.data.prepared import open_documents
@@ -121,7 +121,7 @@ def _surveyed(
     return summary, notes
 
 
-def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
+def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
     out, cache = Path(settings.out).expanduser() / subfolder, _cache(settings)
     if settings.data.name == "resources":
@@ -136,8 +136,10 @@ def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
     summary, notes = _surveyed(data, list(kinds), plan.ends, notes, settings.data)
 
     is_reference = arrangement.direct_use == "reference"
-    material = Material(data, kinds, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference)
-    builder = Builder(config, material, cache, device)  # checks the settings, before anything is written
+    allotment = Allotment(
+        data, kinds, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference
+    )
+    builder = Builder(config, allotment, cache, device)  # checks the settings, before anything is written
     lock = claim(out)
     for name in [*map(pair_name, kinds), *map(cascade_name, plan.routes), config["strategy"]["name"]]:
         check_destination(out / "models" / name)
@@ -154,7 +156,7 @@ def run_experiment(config: Config, subfolder: str, device: torch.device) -> Run:
     # Whatever is not a strategy's own: jobs that agree on it can share their results.
     tests = [data.test(plan.ends), data.dev(plan.ends), *map(data.test, pairs)]
     shared = [leg.key for leg in legs], plan.routes, [each.contents if each else None for each in tests]
-    choices = arrangement.joint_dev, arrangement.direct_use, None if material.joint_dev else settings.seed
+    choices = arrangement.joint_dev, arrangement.direct_use, None if allotment.joint_dev else settings.seed
     fingerprint = digest(shared, vars(settings.decoder), settings.lowercase, builder.tuning_inputs, choices)
     header = {"data": summary, "notes": notes, "auto": weighed, **_header(config, plan, device)}
     with lock:

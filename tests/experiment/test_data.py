@@ -5,9 +5,9 @@ from importlib import metadata
 import pytest
 
 from pivotmt.errors import InputError
-from pivotmt.experiment.data.checks import count_seen, plain_lines, swap_warnings
+from pivotmt.experiment.data.checks import count_seen, forms_of, swap_warnings
 from pivotmt.experiment.data.demo_data import open_demo
-from pivotmt.experiment.data.texts import Bitext, Text, open_folder
+from pivotmt.experiment.data.texts import Bitext, NamedText, open_folder
 from pivotmt.experiment.plan import Plan, cascade_name
 from pivotmt.settings import group_config
 
@@ -91,16 +91,16 @@ ENGLISH = [
 
 
 def test_swapped_sides_are_found_by_other_text():
-    other = [Text("mono.en", "en", ENGLISH[3:])]
-    straight = Bitext("train", Text("train.fr", "fr", FRENCH[:3]), Text("train.en", "en", ENGLISH[:3]))
-    swapped = Bitext("train", Text("train.fr", "fr", ENGLISH[:3]), Text("train.en", "en", FRENCH[:3]))
+    other = [NamedText("mono.en", "en", ENGLISH[3:])]
+    straight = Bitext("train", NamedText("train.fr", "fr", FRENCH[:3]), NamedText("train.en", "en", ENGLISH[:3]))
+    swapped = Bitext("train", NamedText("train.fr", "fr", ENGLISH[:3]), NamedText("train.en", "en", FRENCH[:3]))
     assert swap_warnings([straight], other) == swap_warnings([swapped], []) == []
     (warning,) = swap_warnings([swapped], other)
     assert warning.startswith("train.fr and train.en look swapped")
 
 
 def test_seen_lines_are_counted_whatever_their_case_and_spacing():
-    training = plain_lines([Text("train", "fr", ["Merci !", "", "Oui."])])
+    training = forms_of([NamedText("train", "fr", ["Merci !", "", "Oui."])])
     assert count_seen(["merci!", "Non.", "", "Oui."], training) == 2
 
 

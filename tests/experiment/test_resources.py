@@ -10,7 +10,7 @@ from pivotmt.experiment.ablation import findings
 from pivotmt.experiment.ablation import recipes as ablation
 from pivotmt.experiment.ablation import workshop as trials
 from pivotmt.experiment.ablation.holdings import Holdings, Resource
-from pivotmt.experiment.data.texts import Bitext, Text
+from pivotmt.experiment.data.texts import Bitext, NamedText
 from tests.experiment import toy
 
 pytest.importorskip("hydra")
@@ -147,12 +147,12 @@ def test_mistakes_are_refused_before_any_work(home, capsys, override, message):
 
 
 def bitext(name, *words):
-    return Bitext(name, Text(name, "fr", list(words)), Text(name, "de", [f"{word}!" for word in words]))
+    return Bitext(name, NamedText(name, "fr", list(words)), NamedText(name, "de", [f"{word}!" for word in words]))
 
 
 def holdings(count):
     resources = [Resource(f"r{n}", "parallel", *bitext("r", "seen").sides) for n in range(count)]
-    resources.append(Resource("text", "monolingual", None, Text("text", "de", ["x"])))
+    resources.append(Resource("text", "monolingual", None, NamedText("text", "de", ["x"])))
     dev = bitext("dev", *"abcdefgh", "A", "t", "")
     return Holdings(("fr", "de"), resources, dev, bitext("test", "t"), bitext("other", "seen", "a", "t", "o"))
 

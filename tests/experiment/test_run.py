@@ -152,6 +152,13 @@ def test_language_codes_stay_strings(home, capsys):
     assert (model.source, model.target) == ("no", "nan")
 
 
+def test_a_primary_config_of_ones_own_is_found_only_in_its_folder(tmp_path, capsys):
+    (tmp_path / "mine.yaml").write_text("defaults: [run, _self_]\nsource: ceb")
+    assert run_command(["run", "--config-dir", str(tmp_path), "--config-name", "mine", "--cfg", "job"]) == 0
+    assert yaml.safe_load(capsys.readouterr().out)["source"] == "ceb"
+    assert run_command(["run", "--config-name", "mine", "--cfg", "job"]) == 2
+
+
 def test_the_test_set_gets_the_widest_beam_and_named_settings_beat_the_preset(capsys):
     assert run_command(["run", "--cfg", "job", "preset=best", "tuner.rounds=3"]) == 0
     config = yaml.safe_load(capsys.readouterr().out)

@@ -9,13 +9,14 @@ from typing import Any, Literal
 from pivotmt.corpus.holding_out import Corpus
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import digest
-from pivotmt.experiment.data.checks import count_seen, overlap, plain_lines, swap_warnings
-from pivotmt.experiment.data.texts import Bitext, Data, Text, open_folder
+from pivotmt.experiment.data.arranging import rows_with_text
+from pivotmt.experiment.data.checks import count_seen, forms_of, overlap, swap_warnings
+from pivotmt.experiment.data.texts import Bitext, Data, NamedText, open_folder
 from pivotmt.experiment.plan import Pair, as_list, pair_name
 from pivotmt.settings import Config, build, require
 from pivotmt.text.files import read_lines
 
-Kind = Literal["parallel", "terms", "monolingual"]
+ResourceKind = Literal["parallel", "terms", "monolingual"]
 
 _FOR_PIVOTS = ("leg_pairs", "direct_pairs", "disjoint", "other", "direct")
 
@@ -45,12 +46,12 @@ class ResourceSettings:
 @dataclass(frozen=True, eq=False)
 class Resource:
     name: str
-    kind: Kind
-    source: Text | None
-    target: Text
+    kind: ResourceKind
+    source: NamedText | None
+    target: NamedText
 
     @property
-    def sides(self) -> list[Text]:
+    def sides(self) -> list[NamedText]:
         return [self.source, self.target] if self.source else [self.target]
 
     @property
@@ -79,7 +80,7 @@ class Holdings:
     test: Bitext
     other_dev: Bitext | None
 
-    def texts(self, language: str) -> list[Text]:
+    def texts(self, language: str) -> list[NamedText]:
         return [side for resource in self.resources for side in resource.sides if side.language == language]
 
 
@@ -91,13 +92,13 @@ def _outside(config: Config, language: str, encoding: str) -> list[Resource]:
     paths = list(map(str, as_list(config["mono"])))
     names = ["outside"] if len(paths) == 1 else [f"outside{number}" for number in range(1, len(paths) + 1)]
     return [
-        Resource(name, "monolingual", None, Text(path, language, read_lines(path, encoding)))
+        Resource(name, "monolingual", None, NamedText(path, language, read_lines(path, encoding)))
         for name, path in zip(names, paths, strict=True)
     ]
 
 
 def _in_folder(data: Data, settings: ResourceSettings, pair: Pair) -> list[Resource]:
-    kinds: dict[Kind, Sequence[str]] = {"parallel": settings.parallel, "terms": settings.terms}
+    kinds: dict[ResourceKind, Sequence[str]] = {"parallel": settings.parallel, "terms": settings.terms}
     found = [
         Resource(_short_name(stem), kind, *data.named(stem, pair, f"data.{kind}"))
         for kind, stems in kinds.items()
@@ -110,8 +111,8 @@ def _in_folder(data: Data, settings: ResourceSettings, pair: Pair) -> list[Resou
     ]
 
 
-def _has_text(sides: Sequence[Text]) -> None:
-    if not any(all(map(str.strip, lines)) for lines in zip(*(side.lines for side in sides), strict=True)):
+def _require_text(sides: Sequence[NamedText]) -> None:
+    if not rows_with_text(sides):
         fault = "have no line with text on both sides" if sides[1:] else "holds only blank lines"
         raise InputError(f"{' and '.join(side.place for side in sides)} {fault}; name another text")
 
@@ -131,11 +132,11 @@ def open_resources(config: Config, pair: Pair) -> Holdings:
     if repeated := [name for name, count in Counter(each.name for each in resources).items() if count > 1]:
         raise InputError(f"two resources would be called {repeated[0]}; rename the files of one")
     for resource in resources:
-        _has_text(resource.sides)
+        _require_text(resource.sides)
 
     def named_set(key: str) -> Bitext:
         stem = getattr(settings, key)
-        _has_text(sides := data.named(stem, pair, f"data.{key}"))
+        _require_text(sides := data.named(stem, pair, f"data.{key}"))
         return Bitext(stem, *sides)
 
     other_dev = named_set("other_dev") if settings.other_dev else None
@@ -143,7 +144,7 @@ def open_resources(config: Config, pair: Pair) -> Holdings:
 
 
 def _described(resource: Resource, holdings: Holdings) -> dict[str, Any]:
-    seen = {side.language: plain_lines([side]) for side in resource.sides}
+    seen = {side.language: forms_of([side]) for side in resource.sides}
     sets = {"dev": holdings.dev, "test": holdings.test}
     return {
         "kind": resource.kind,
@@ -160,14 +161,14 @@ def _described(resource: Resource, holdings: Holdings) -> dict[str, Any]:
 def survey_resources(holdings: Holdings) -> dict[str, Any]:
     """The `resources`, `data` and `notes` of results.json."""
     resources = {resource.name: _described(resource, holdings) for resource in holdings.resources}
-    seen = {language: plain_lines(holdings.texts(language)) for language in holdings.pair}
+    seen = {language: forms_of(holdings.texts(language)) for language in holdings.pair}
     dev, test, parallel = holdings.dev, holdings.test, bilingual(holdings.resources)
     sizes = {"training_pairs": sum(len(resource.target.lines) for resource in parallel)}
     sets = [each for each in (dev, test, holdings.other_dev) if each]
     bitexts = [*(Bitext(resource.name, *resource.sides) for resource in parallel), *sets]
     notes = swap_warnings(bitexts, [resource.target for resource in monolingual(holdings.resources)])
     leaks = {(name, role): facts[f"{role}_lines_seen"] for name, facts in resources.items() for role in ("dev", "test")}
-    leaks[dev.name, "test"] = count_seen(test.source.lines, plain_lines([dev.source]))
+    leaks[dev.name, "test"] = count_seen(test.source.lines, forms_of([dev.source]))
     effects = {"dev": "tuning trusts it too much", "test": "the scores flatter"}
     notes += [
         f"{name} holds {count:,} of the {role} lines, so {effects[role]}"

@@ -2,15 +2,14 @@
 
 import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pivotmt.errors import InputError
 from pivotmt.experiment.ablation.holdings import Holdings, Resource, bilingual, monolingual
 from pivotmt.experiment.ablation.workshop import Trial
-from pivotmt.experiment.data.arranging import part_of, rows_with_text
-from pivotmt.experiment.data.checks import plain, plain_lines
-from pivotmt.experiment.data.texts import Bitext, Text
+from pivotmt.experiment.data.arranging import fresh_rows, part_of
+from pivotmt.experiment.data.texts import Bitext
 from pivotmt.settings import require
 
 MOST_COMBINED = 6  # 63 combinations
@@ -51,35 +50,22 @@ def combinations(holdings: Holdings, settings: AblationSettings) -> list[Trial]:
     return trials
 
 
-def _fresh_rows(bitext: Bitext, used: Sequence[Text], chance: random.Random | None) -> list[int]:
-    """The rows that repeat neither each other nor a line in use elsewhere, on either side."""
-    seen = {side.language: plain_lines(t for t in used if t.language == side.language) for side in bitext.sides}
-    rows = []
-    for row in rows_with_text(bitext.sides, chance):
-        forms = {side.language: plain(side.lines[row]) for side in bitext.sides}
-        if not any(form in seen[language] for language, form in forms.items()):
-            rows.append(row)
-            for language, form in forms.items():
-                seen[language].add(form)
-    return rows
-
-
 def _other_dev(holdings: Holdings, chance: random.Random | None) -> Bitext | None:
-    """No larger than the real dev set, so that only the domain differs."""
+    """The dev set of another domain, cut to the size of the real one so that only the domain differs."""
     if (other := holdings.other_dev) is None:
         return None
     training = [side for resource in holdings.resources for side in resource.sides]
-    if not (rows := _fresh_rows(other, [*training, *holdings.dev.sides, *holdings.test.sides], chance)):
+    if not (rows := fresh_rows(other.sides, chance, [*training, *holdings.dev.sides, *holdings.test.sides])):
         raise InputError(f"every line of {other.name} is in a resource or another set; change data.other_dev")
     return part_of(other.name, other.sides, rows[: len(holdings.dev.source.lines)])
 
 
 def in_domain(holdings: Holdings, settings: AblationSettings, chance: random.Random | None) -> list[Trial]:
-    """A smaller sample of the dev set lies within a larger one. No trial is tuned on a line that it is trained on."""
+    """The ways to spend nested samples of the dev set. None is tuned on a line that it is trained on."""
     if not settings.sizes:
         return []
     dev, whole = holdings.dev, holdings.resources
-    rows = _fresh_rows(dev, holdings.test.sides, chance)
+    rows = fresh_rows(dev.sides, chance, holdings.test.sides)
     other = _other_dev(holdings, chance)
 
     def trial(name: str, resources: list[Resource], tuned_on: Bitext | None, use: str, lines: int) -> Trial:

@@ -7,8 +7,7 @@ set from the legs', and weights tuned on text that a model has seen trust that m
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from pivotmt.corpus.holding_out import Corpus, hold_out
-from pivotmt.experiment.data.checks import plain
+from pivotmt.corpus.holding_out import Corpus, corpus_without, folded_lines, hold_out, lines_without
 from pivotmt.experiment.data.texts import Bitext, Data
 from pivotmt.experiment.plan import Pair
 from pivotmt.translator.dev import DevSet
@@ -18,7 +17,7 @@ def _dev_set(dev: Bitext | None) -> DevSet | None:
     return dev.dev_set if dev else None
 
 
-class Material:
+class Allotment:
     def __init__(
         self, data: Data, pairs: Collection[Pair], ends: Pair, seed: int, *, joint_dev: bool, reference: bool
     ) -> None:
@@ -33,22 +32,13 @@ class Material:
             dev = self.dev[pair] = given or hold_out(self._whole(pair), seed)[1]
             if dev and not given:
                 for language, lines in zip(pair, (dev.source_lines, dev.references[0]), strict=True):
-                    self._held[language].update(map(plain, lines))
+                    self._held[language] |= folded_lines(lines)
 
     def _whole(self, pair: Pair) -> list[Corpus]:
         return [Corpus(corpus.name, *corpus.contents) for corpus in self._data.required_corpora(pair)]
 
-    def _is_held(self, line: str, language: str) -> bool:
-        return language in self._held and plain(line) in self._held[language]
-
-    def _without_held(self, corpus: Corpus, pair: Pair) -> Corpus:
-        """Held pairs become blank, so that line numbers in messages stay true."""
-        sides = corpus.source_lines, corpus.target_lines
-        held = [any(map(self._is_held, lines, pair)) for lines in zip(*sides, strict=True)]
-        return Corpus(corpus.name, *(["" if h else line for line, h in zip(side, held, strict=True)] for side in sides))
-
     def corpora(self, pair: Pair) -> list[Corpus]:
-        return [self._without_held(corpus, pair) for corpus in self._whole(pair)]
+        return [corpus_without(corpus, self._held[pair[0]], self._held[pair[1]]) for corpus in self._whole(pair)]
 
     def text(self, language: str, besides: Sequence[Corpus] = ()) -> list[str]:
         """A language's training text. Corpora cut from one source repeat each other; those lines count once."""
@@ -56,6 +46,6 @@ class Material:
         lines: list[str] = []
         # A run without legs has no text but the reference's.
         for text in self._shared.training_text(language) or self._data.training_text(language):
-            lines += [line for line in text.lines if line not in seen and not self._is_held(line, language)]
+            lines += [line for line in text.lines if line not in seen]
             seen.update(text.lines)
-        return lines
+        return lines_without(lines, self._held[language])

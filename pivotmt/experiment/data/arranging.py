@@ -2,12 +2,13 @@
 
 import dataclasses
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pivotmt.corpus.holding_out import folded
 from pivotmt.errors import InputError
-from pivotmt.experiment.data.texts import Bitext, Data, Text, open_folder
+from pivotmt.experiment.data.texts import Bitext, Data, NamedText, open_folder
 from pivotmt.experiment.plan import Pair, Plan, hops, pair_name
 from pivotmt.settings import require
 
@@ -37,7 +38,7 @@ class Arrangement:
             )
 
 
-def rows_with_text(texts: Sequence[Text], chance: random.Random | None) -> list[int]:
+def rows_with_text(texts: Sequence[NamedText], chance: random.Random | None = None) -> list[int]:
     """The rows that have text on every side, shuffled if there is a `chance`."""
     sides = zip(*(text.lines for text in texts), strict=True)
     rows = [row for row, lines in enumerate(sides) if all(line.strip() for line in lines)]
@@ -46,19 +47,29 @@ def rows_with_text(texts: Sequence[Text], chance: random.Random | None) -> list[
     return rows
 
 
-def part_of(name: str, sides: Sequence[Text], rows: Sequence[int]) -> Bitext:
+def fresh_rows(
+    texts: Sequence[NamedText],
+    chance: random.Random | None,
+    used: Sequence[NamedText] = (),
+    form: Callable[[str], str] = folded,
+) -> list[int]:
+    """The `rows_with_text` that repeat neither each other nor a `used` line, in their `form` on any side."""
+    rows, seen = [], {(text.language, form(line)) for text in used for line in text.lines}
+    for row in rows_with_text(texts, chance):
+        if seen.isdisjoint(forms := {(text.language, form(text.lines[row])) for text in texts}):
+            rows.append(row)
+            seen |= forms
+    return rows
+
+
+def part_of(name: str, sides: Sequence[NamedText], rows: Sequence[int]) -> Bitext:
     return Bitext(name, *(dataclasses.replace(side, lines=[side.lines[row] for row in sorted(rows)]) for side in sides))
 
 
 def _shares(data: Data, pairs: Sequence[Pair], chance: random.Random | None) -> Corpora:
     """Equal shares of train.fr, train.en and the like. A row that repeats a sentence is dropped, so none is shared."""
     texts = data.parallel_training_text(list(dict.fromkeys(language for pair in pairs for language in pair)))
-    rows, seen = [], set[tuple[str, str]]()
-    for row in rows_with_text(list(texts.values()), chance):
-        forms = {(language, text.lines[row].casefold()) for language, text in texts.items()}
-        if seen.isdisjoint(forms):
-            rows.append(row)
-            seen |= forms
+    rows = fresh_rows(list(texts.values()), chance, form=str.casefold)
     return {
         pair: [part_of(f"train.{pair_name(pair)}", [texts[language] for language in pair], rows[number :: len(pairs)])]
         for number, pair in enumerate(pairs)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from pivotmt.experiment.data.texts import Bitext, Data, Text
+from pivotmt.corpus.holding_out import folded_lines, lines_without
+from pivotmt.experiment.data.texts import Bitext, Data, NamedText
 from pivotmt.experiment.plan import Pair, pair_name
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000
@@ -14,7 +15,7 @@ _LEAST_EVIDENCE = 200  # characters
 _MARGIN = 1.1
 
 
-def _profile(text: Text) -> dict[str, float]:
+def _profile(text: NamedText) -> dict[str, float]:
     """The letter triples of a sample, as a vector of length one; empty where there is too little to judge by."""
     sample = " ".join(text.lines[:: 1 + len(text.lines) // _SAMPLE_LINES])[:_SAMPLE_CHARACTERS].lower()
     if len(sample) < _LEAST_EVIDENCE:
@@ -28,7 +29,7 @@ def _likeness(one: dict[str, float], other: dict[str, float]) -> float:
     return sum(weight * other.get(triple, 0.0) for triple, weight in one.items())
 
 
-def swap_warnings(bitexts: Iterable[Bitext], more_text: Iterable[Text]) -> list[str]:
+def swap_warnings(bitexts: Iterable[Bitext], more_text: Iterable[NamedText]) -> list[str]:
     """A warning for each bitext whose sides look swapped to most of the other texts in its two languages."""
     pairs = {frozenset(side.place for side in bitext.sides): bitext.sides for bitext in bitexts if bitext.target}
     texts = {text.place: text for text in [*(side for sides in pairs.values() for side in sides), *more_text]}
@@ -53,21 +54,17 @@ def swap_warnings(bitexts: Iterable[Bitext], more_text: Iterable[Text]) -> list[
     return warnings
 
 
-def plain(line: str) -> str:
-    return "".join(line.casefold().split())
+def forms_of(texts: Iterable[NamedText]) -> set[str]:
+    return folded_lines(line for text in texts for line in text.lines)
 
 
-def plain_lines(texts: Iterable[Text]) -> set[str]:
-    return {plain(line) for text in texts for line in text.lines} - {""}
-
-
-def count_seen(lines: Sequence[str], training: set[str]) -> int:
-    """How many lines are among the `plain_lines` of training, whatever their case and spacing."""
-    return sum(plain(line) in training for line in lines)
+def count_seen(lines: Sequence[str], forms: set[str]) -> int:
+    """How many lines are among `forms_of` some texts."""
+    return len(lines) - len(lines_without(lines, forms))
 
 
 def overlap(bitext: Bitext, seen: Mapping[str, set[str]]) -> dict[str, Any]:
-    """`seen` has each language's `plain_lines` of training."""
+    """A set's size, and its lines that occur in training. `seen` has the `forms_of` that, by language."""
     counts = [count_seen(side.lines, seen[side.language]) for side in bitext.sides]
     target = counts[1] if bitext.target else None
     return {"lines": len(bitext.source.lines), "source_in_training": counts[0], "target_in_training": target}
@@ -78,7 +75,7 @@ def survey(data: Data, trained: Sequence[Pair], ends: Pair) -> tuple[dict[str, A
     corpora = {pair: data.required_corpora(pair) for pair in trained}
     sets = {pair: {"dev": data.dev(pair), "test": data.test(pair)} for pair in [*trained, ends]}
     training = {language: data.training_text(language) for pair in trained for language in pair}
-    seen = {language: plain_lines(texts) for language, texts in training.items()}
+    seen = {language: forms_of(texts) for language, texts in training.items()}
 
     summary = {
         pair_name(pair): {"training_pairs": sum(len(corpus.source.lines) for corpus in corpora.get(pair, []))}

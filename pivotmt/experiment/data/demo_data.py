@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pivotmt.errors import InputError, missing_extra
-from pivotmt.experiment.data.texts import Data
+from pivotmt.experiment.data.texts import Data, NamedText, language_of
 from pivotmt.experiment.plan import Plan, pair_name
 from pivotmt.settings import build, require
 
@@ -81,4 +81,4 @@ def open_demo(config: Mapping[str, Any], plan: Plan) -> Data:
     for number, pair in enumerate(legs):
         part = rest[number :: len(legs)]
         texts |= {f"train.{pair_name(pair)}.{code}": [message[code] for message in part] for code in pair}
-    return Data("the demo's data", texts, lambda name: (name, texts[name]))
+    return Data("the demo's data", texts, lambda name: NamedText(name, language_of(name), texts[name]))

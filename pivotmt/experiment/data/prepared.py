@@ -17,7 +17,7 @@ from pivotmt.corpus.preparing import PreparingSettings, prepare_corpus
 from pivotmt.corpus.reading import SUFFIXES, Reader
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import Cache, make_folder
-from pivotmt.experiment.data.texts import Data, open_folder
+from pivotmt.experiment.data.texts import Data, NamedText, language_of, open_folder
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.parallel import ranks
 from pivotmt.settings import build, require
@@ -29,7 +29,7 @@ Sources = dict[Pair, list[list[str]]]  # each source is one path or two, as --co
 
 
 def open_documents(config: Mapping[str, Any], languages: Collection[str], cache: Cache, device: torch.device) -> Data:
-    """A corpus is prepared when it is first asked for. `languages` are those that the run names."""
+    """The folder's texts, with each corpus prepared when it is first asked for. The run names `languages`."""
     folder, encoding = open_folder(config["data"]), config["data"]["encoding"]
     root, settings = expanded(folder.place), build(PreparingSettings, config)
     if settings.corpus.opus_cache is None:
@@ -40,21 +40,21 @@ def open_documents(config: Mapping[str, Any], languages: Collection[str], cache:
     plain = [name for name in folder.names if not name.startswith("train.")]
     folders: dict[Pair, Path] = {}
 
-    def read(name: str) -> tuple[str, list[str]]:
+    def read(name: str) -> NamedText:
         if name not in corpora:
             return folder.read(name)
         pair = corpora[name]
         if pair not in folders:
-            sets = [own for own in plain if own.startswith(("dev.", "test.")) and own.rpartition(".")[2] in pair]
-            held_out = [line for own in sets for line in folder.read(own)[1]]
+            sets = [own for own in plain if own.startswith(("dev.", "test.")) and language_of(own) in pair]
+            held_out = [line for own in sets for line in folder.read(own).lines]
             folders[pair] = _prepared(pair, sources[pair], held_out, encoding, settings, cache, device)
-        return f"{root / name} (as prepared)", read_lines(folders[pair] / name)
+        return NamedText(f"{root / name} (as prepared)", language_of(name), read_lines(folders[pair] / name))
 
     return Data(folder.place, [*plain, *corpora], read)
 
 
 def _pair(name: str, languages: Collection[str]) -> Pair | None:
-    """Codes may hold hyphens, as in zh-Hans-en: a known language tells where to cut, or else a lower-case start."""
+    """The languages of a name such as zh-Hans-en, cut beside a known one or else before a lower-case letter."""
     cuts = [(name[: hyphen.start()], name[hyphen.end() :]) for hyphen in re.finditer(r"(?<=\w)-(?=\w)", name)]
     return max(cuts, key=lambda cut: (sum(code in languages for code in cut), cut[1][0].islower()), default=None)
 

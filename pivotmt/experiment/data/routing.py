@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pivotmt.errors import InputError
+from pivotmt.experiment.data.arranging import rows_with_text
 from pivotmt.experiment.data.texts import Data
 from pivotmt.experiment.plan import Pair, Route, hops, pair_name
 from pivotmt.settings import require
@@ -36,7 +37,7 @@ def _routes(start: Route, target: str, pairs: Sequence[Pair], most_hops: int) ->
 
 
 def _strength(sizes: Sequence[int], hop_penalty: float) -> float:
-    """The harmonic mean, since a path is little better than its smallest leg."""
+    """The harmonic mean of a path's legs, since it is little better than the smallest, less for a third hop."""
     return len(sizes) / sum(1 / size for size in sizes) / hop_penalty ** (len(sizes) - 2) if all(sizes) else 0.0
 
 
@@ -56,8 +57,7 @@ def find_paths(data: Data, ends: Pair, settings: RoutingSettings) -> list[dict[s
 
     @functools.cache
     def size(pair: Pair) -> int:
-        rows = (lines for corpus in data.corpora(pair) for lines in zip(*corpus.contents, strict=True))
-        return sum(bool(source.strip() and target.strip()) for source, target in rows)
+        return sum(len(rows_with_text(corpus.sides)) for corpus in data.corpora(pair))
 
     sizes = {route: list(map(size, hops(route))) for route in _routes(ends[:1], ends[1], data.pairs, settings.hops)}
     strengths = {route: _strength(own, settings.hop_penalty) for route, own in sizes.items()}

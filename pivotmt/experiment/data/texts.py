@@ -1,6 +1,7 @@
 """An experiment's texts, found by their names: train.fr-en.fr, dev.fr, test.fr-en.en, mono.de."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from pivotmt.translator.dev import DevSet
 
 
 @dataclass(frozen=True)
-class Text:
+class NamedText:
     place: str  # where it came from, for messages
     language: str
     lines: list[str]
@@ -26,11 +27,11 @@ class Bitext:
     """Two texts that match line for line. A test set may lack its target."""
 
     name: str
-    source: Text
-    target: Text | None
+    source: NamedText
+    target: NamedText | None
 
     @property
-    def sides(self) -> list[Text]:
+    def sides(self) -> list[NamedText]:
         return [self.source, self.target] if self.target else [self.source]
 
     @property
@@ -50,13 +51,18 @@ class Bitext:
         return Bitext(bitexts[0].name, *sides)
 
 
-def _check_lengths(first: Text, *others: Text) -> None:
+def _matching(first: NamedText, *others: NamedText) -> list[NamedText]:
     for other in others:
         if len(first.lines) != len(other.lines):
             raise InputError(
                 f"{first.place} has {len(first.lines)} lines but {other.place} has {len(other.lines)}; "
                 "they must match line for line"
             )
+    return [first, *others]
+
+
+def language_of(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def _pair_of(name: str) -> Pair | None:
@@ -73,47 +79,29 @@ def _pair_of(name: str) -> Pair | None:
 class Data:
     """Named texts, each read once, when it is first asked for."""
 
-    def __init__(self, place: str, names: Collection[str], read: Callable[[str], tuple[str, list[str]]]) -> None:
-        self.place, self._names, self._read = place, sorted(names), read
-        self._texts: dict[str, Text] = {}
+    def __init__(self, place: str, names: Collection[str], read: Callable[[str], NamedText]) -> None:
+        self.place, self.names, self.read = place, sorted(names), functools.cache(read)
 
-    def _text(self, stem: str, language: str) -> Text:
-        name = f"{stem}.{language}"
-        if name not in self._names:
+    def _text(self, stem: str, language: str) -> NamedText:
+        if (name := f"{stem}.{language}") not in self.names:
             raise InputError(f"{self.place} has only one side of {stem}; add {name}")
-        if name not in self._texts:
-            place, lines = self._read(name)
-            self._texts[name] = Text(place, language, lines)
-        return self._texts[name]
-
-    @property
-    def names(self) -> list[str]:
-        return self._names
-
-    def read(self, name: str) -> tuple[str, list[str]]:
-        """The text's place and lines."""
-        text = self._text(*name.rsplit(".", 1))
-        return text.place, text.lines
+        return self.read(name)
 
     def _bitext(self, stem: str, pair: Pair) -> Bitext:
-        source, target = (self._text(stem, language) for language in pair)
-        _check_lengths(source, target)
-        return Bitext(stem, source, target)
+        return Bitext(stem, *_matching(*(self._text(stem, language) for language in pair)))
 
-    def named(self, stem: str, languages: Sequence[str], key: str) -> list[Text]:
+    def named(self, stem: str, languages: Sequence[str], key: str) -> list[NamedText]:
         """The texts that the config's `key` names by their stem. They match line for line."""
-        if missing := [name for code in languages if (name := f"{stem}.{code}") not in self._names]:
-            stems = [name.removesuffix(f".{languages[0]}") for name in self._names if name.endswith(f".{languages[0]}")]
+        if missing := [name for code in languages if (name := f"{stem}.{code}") not in self.names]:
+            stems = [name.removesuffix(f".{languages[0]}") for name in self.names if name.endswith(f".{languages[0]}")]
             raise InputError(
                 f"{self.place} has no {' or '.join(missing)}; add what is missing, or change {key} "
                 f"(in {languages[0]} it has {', '.join(stems) or 'nothing'})"
             )
-        texts = [self._text(stem, language) for language in languages]
-        _check_lengths(*texts)
-        return texts
+        return _matching(*(self._text(stem, language) for language in languages))
 
     def _has(self, stem: str, pair: Pair) -> list[bool]:
-        return [f"{stem}.{language}" in self._names for language in pair]
+        return [f"{stem}.{language}" in self.names for language in pair]
 
     def _of_pair(self, role: str, pair: Pair) -> list[Bitext]:
         stems = [f"{role}.{pair_name(order)}" for order in (pair, pair[::-1])]
@@ -121,50 +109,44 @@ class Data:
 
     @property
     def pairs(self) -> list[Pair]:
-        """Those that have a corpus, in one order each."""
-        return list({frozenset(pair): pair for pair in map(_pair_of, self._names) if pair}.values())
+        """The pairs that have a corpus, in one order each."""
+        return list({frozenset(pair): pair for pair in map(_pair_of, self.names) if pair}.values())
 
     def with_corpora(self, corpora: Mapping[Pair, Sequence[Bitext]]) -> "Data":
         """A copy in which these pairs have these corpora, or none, in place of their own."""
         replaced = set(map(frozenset, corpora))
-        kept = [name for name in self._names if frozenset(_pair_of(name) or ()) not in replaced]
+        kept = [name for name in self.names if frozenset(_pair_of(name) or ()) not in replaced]
         added = {
             f"train.{pair_name(pair)}.{side.language}": side
             for pair, bitexts in corpora.items()
             for side in (Bitext.joined(bitexts).sides if bitexts else [])
         }
-
-        def read(name: str) -> tuple[str, list[str]]:
-            return (added[name].place, added[name].lines) if name in added else self.read(name)
-
-        return Data(self.place, [*kept, *added], read)
+        return Data(self.place, [*kept, *added], lambda name: added.get(name) or self.read(name))
 
     def with_factors(self, ends: Pair, source: Sequence[str], target: Sequence[str]) -> "Data":
         """A copy that checks the factors of the two languages, and leaves them out of references."""
 
-        def read(name: str) -> tuple[str, list[str]]:
-            text = self._text(*name.rsplit(".", 1))
+        def read(name: str) -> NamedText:
+            text = self.read(name)
             names = dict(zip(ends, (source, target), strict=True)).get(text.language, ())
             if text.language == ends[1] and name.startswith(("dev.", "test.")):
-                return text.place, list(plain_reference(text.lines, names, text.place))
+                return dataclasses.replace(text, lines=list(plain_reference(text.lines, names, text.place)))
             check_factors(text.lines, names, text.place)
-            return text.place, text.lines
+            return text
 
-        return Data(self.place, self._names, read)
+        return Data(self.place, self.names, read)
 
     def has_parallel_training_text(self, pair: Pair) -> bool:
         return all(self._has("train", pair))
 
-    def parallel_training_text(self, languages: Sequence[str]) -> dict[str, Text]:
+    def parallel_training_text(self, languages: Sequence[str]) -> dict[str, NamedText]:
         """train.fr, train.en and the like, which match line for line."""
-        if missing := [f"train.{code}" for code in languages if f"train.{code}" not in self._names]:
+        if missing := [f"train.{code}" for code in languages if f"train.{code}" not in self.names]:
             raise InputError(
                 f"{self.place} has no {' or '.join(missing)} to cut legs from; "
                 "add it, or change source, target or pivots"
             )
-        texts = {language: self._text("train", language) for language in languages}
-        _check_lengths(*texts.values())
-        return texts
+        return {text.language: text for text in _matching(*(self._text("train", code) for code in languages))}
 
     def corpora(self, pair: Pair) -> list[Bitext]:
         """The pair's corpus under either order of its languages; both, if they differ."""
@@ -180,7 +162,7 @@ class Data:
                 f"{context}{self.place} has no corpus for {pair_name(pair)}; add data=disjoint to cut it from "
                 f"train.{pair[0]} and train.{pair[1]}, or name them {stem}.{pair[0]} and {stem}.{pair[1]}"
             )
-        present = sorted({name.rpartition(".")[0] for name in self._names if name.startswith("train.")})
+        present = sorted({name.rpartition(".")[0] for name in self.names if name.startswith("train.")})
         raise InputError(
             f"{context}{self.place} has no corpus for {pair_name(pair)}; add {stem}.{pair[0]} and {stem}.{pair[1]}, "
             f"or change source, target or pivots (it has {', '.join(present) or 'no train.* files'})"
@@ -201,9 +183,9 @@ class Data:
             return own[0]
         return self._bitext(role, pair) if all(self._has(role, pair)) else None
 
-    def training_text(self, language: str) -> list[Text]:
+    def training_text(self, language: str) -> list[NamedText]:
         """Every corpus side and the monolingual text in a language, whichever pairs the experiment uses."""
-        stems = [stem for stem, _, code in (name.rpartition(".") for name in self._names) if code == language]
+        stems = [stem for stem, _, code in (name.rpartition(".") for name in self.names) if code == language]
         return [self._text(stem, language) for stem in stems if stem == "mono" or stem.startswith("train.")]
 
 
@@ -223,10 +205,10 @@ def open_folder(config: Mapping[str, Any], key: str = "root") -> Data:
     for path in sorted(root.iterdir()):
         files.setdefault(path.stem if path.suffix.lower() in ARCHIVES else path.name, []).append(path)
 
-    def read(name: str) -> tuple[str, list[str]]:
+    def read(name: str) -> NamedText:
         first, *copies = (read_parallel(path, encoding=settings.encoding)[0] for path in files[name])
         if any(lines != first for lines in copies):
             raise InputError(f"{' and '.join(map(str, files[name]))} differ; keep only one of them")
-        return str(files[name][0]), first
+        return NamedText(str(files[name][0]), language_of(name), first)
 
     return Data(str(root), files, read)

@@ -1,10 +1,11 @@
-"""Hydra's part: composing configs, and launching one job or a sweep.
+"""Composing an experiment's config, and launching one job or a sweep.
 
-`@hydra.main` would parse the arguments, print tracebacks and exit by itself, so this drives the class behind it.
+`@hydra.main` would parse the arguments, print tracebacks and exit by itself, so this drives the global Hydra.
 """
 
 import dataclasses
 import functools
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,16 +14,15 @@ from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
 
-from hydra import version
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra._internal.hydra import Hydra
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
+from hydra import initialize_config_dir
+from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, OverrideParseException
+from hydra.plugins.search_path_plugin import SearchPathPlugin
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -37,11 +37,7 @@ from pivotmt.settings import CONF, Config
 Setup = Callable[[Config], AbstractContextManager[Any]]  # readies a job's process, and gives the device
 
 _PATH_KEYS, _LANGUAGE_KEYS = ("out", "cache", "data.root", "data.other", "data.direct"), ("source", "target", "pivots")
-_EXAMPLES = dict.fromkeys(("data.root", "data.other", "data.direct"), "DIR") | {
-    "source": "fr",
-    "target": "de",
-    "out": "RUN",
-}
+_EXAMPLES = dict.fromkeys(_PATH_KEYS, "DIR") | {"source": "fr", "target": "de", "out": "RUN"}
 
 
 class _Abort(BaseException):
@@ -64,17 +60,26 @@ def _quoted(override: str, sweep: bool) -> str:
     return override
 
 
+class _UsersConfigs(SearchPathPlugin):
+    """Adds the folder of --config-dir. The key `hydra.searchpath` would not find a primary config there."""
+
+    folder: str | None = None
+
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        if self.folder is not None:
+            search_path.append("command-line", f"file://{Path(self.folder).expanduser().absolute()}")
+
+
 @contextmanager
-def _hydra(config_dir: str | None) -> Iterator[Hydra]:
-    version.setbase("1.3")
-    search_path = create_config_search_path(f"file://{CONF}")
-    if config_dir is not None:
-        folder = Path(config_dir).expanduser().absolute()
-        if not folder.is_dir():
-            raise InputError(f"--config-dir must be a folder, and {config_dir} is not")
-        search_path.prepend("command-line", f"file://{folder}", anchor=SearchPathQuery(provider="schema"))
+def _hydra(config_dir: str | None) -> Iterator[Any]:
+    """The global Hydra, with its errors put into our words."""
+    if config_dir is not None and not Path(config_dir).expanduser().is_dir():
+        raise InputError(f"--config-dir must be a folder, and {config_dir} is not")
+    Plugins.instance().register(_UsersConfigs)
+    _UsersConfigs.folder = config_dir
     try:
-        yield Hydra.create_main_hydra2("pivotmt", search_path)
+        with initialize_config_dir(str(CONF), "pivotmt", version_base="1.3"):
+            yield GlobalHydra.instance().hydra
     except OverrideParseException as error:
         key, equals, value = error.override.partition("=")
         remedy = (
@@ -88,7 +93,7 @@ def _hydra(config_dir: str | None) -> Iterator[Hydra]:
     except _Abort as abort:
         raise abort.__cause__ or abort from None
     finally:
-        GlobalHydra.instance().clear()
+        _UsersConfigs.folder = None
 
 
 def _one_line(error: Exception) -> str:
@@ -115,9 +120,9 @@ def _job(config: DictConfig, swept: Sequence[str], setup: Setup, share: Share) -
         label = ",".join(f"{key}={quote(value, safe='[],')}" for key, value in own.items())
         take_share(share)
         with setup(plain | {"threads": share.threads} if plain["threads"] is None else plain) as device:
-            from pivotmt.experiment.job import run_experiment
+            from pivotmt.experiment.job import run_job
 
-            return dataclasses.replace(run_experiment(plain, label, device), swept=own)
+            return dataclasses.replace(run_job(plain, label, device), swept=own)
     except Exception as error:
         if ranks.rank_count() > 1:
             raise _Abort from error
@@ -128,10 +133,10 @@ def _job(config: DictConfig, swept: Sequence[str], setup: Setup, share: Share) -
         raise
 
 
-def _parsed(hydra: Hydra, config: DictConfig, overrides: Sequence[str]) -> list[Override]:
+def _parsed(config: DictConfig, overrides: Sequence[str]) -> list[Override]:
     """The last override of each key, among those of the config's own sweep and those of the command."""
     in_config = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
-    parsed = OverridesParser.create(hydra.config_loader).parse_overrides([*in_config, *overrides])
+    parsed = OverridesParser.create(GlobalHydra.instance().config_loader()).parse_overrides([*in_config, *overrides])
     return list({override.get_key_element(): override for override in parsed}.values())
 
 
@@ -145,10 +150,11 @@ def _swept_keys(overrides: Sequence[Override]) -> list[str]:
 
 
 def _count_jobs(overrides: Sequence[Override]) -> int:
-    """A sweeper that draws from ranges counts for itself, so then there is no bound."""
-    if any(override.is_sweep_override() and not override.is_discrete_sweep() for override in overrides):
+    """The number of jobs, which has no bound for a sweeper that draws from ranges."""
+    swept = [override for override in overrides if override.is_sweep_override()]
+    if not all(override.is_discrete_sweep() for override in swept):
         return sys.maxsize
-    return sum(map(len, BasicSweeper.split_arguments(list(overrides), None)))
+    return math.prod(len(list(override.sweep_iterator())) for override in swept)
 
 
 def show_config(
@@ -165,7 +171,7 @@ def launch(
     with _hydra(config_dir) as hydra:
         quoted = [_quoted(override, sweep) for override in overrides]
         config = hydra.compose_config(config_name, quoted, RunMode.MULTIRUN, validate_sweep_overrides=False)
-        parsed = _parsed(hydra, config, quoted)
+        parsed = _parsed(config, quoted)
         swept, sweep = _swept_keys(parsed), sweep or config.hydra.mode == RunMode.MULTIRUN
         check_launcher(config, sweep)
         if OmegaConf.is_missing(config, "out") or not config.out:

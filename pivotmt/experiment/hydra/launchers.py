@@ -50,14 +50,14 @@ def share_machine(config: DictConfig, jobs: int) -> tuple[Share, list[str]]:
 
 
 def take_share(share: Share) -> None:
-    """In a job's own process. The memory budget is divided by this variable, which torchrun sets for its ranks."""
+    """Divide the memory budget of a job's own process, by the variable that torchrun sets for its ranks."""
     if share.jobs > 1:
         os.environ["LOCAL_WORLD_SIZE"] = str(share.jobs)
 
 
 @contextlib.contextmanager
 def launcher_errors(config: DictConfig) -> Iterator[None]:
-    """The launchers are optional, so their exceptions are known by name."""
+    """Put a launcher's exceptions into our words. Launchers are optional, so those are known by name."""
     try:
         yield
     except Exception as error:

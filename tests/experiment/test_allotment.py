@@ -6,11 +6,12 @@ import pytest
 import yaml
 
 import pivotmt
+from pivotmt.corpus.holding_out import Corpus, hold_out
 from pivotmt.errors import InputError
-from pivotmt.experiment.data.allotment import Material
+from pivotmt.experiment.data.allotment import Allotment
 from pivotmt.experiment.data.arranging import Arrangement, arrange
 from pivotmt.experiment.data.routing import RoutingSettings, find_paths
-from pivotmt.experiment.data.texts import Data
+from pivotmt.experiment.data.texts import Data, NamedText, language_of
 from pivotmt.experiment.plan import Plan
 from pivotmt.settings import CONF, build
 from tests.experiment import toy
@@ -30,7 +31,7 @@ def corpora(**rows):
 
 
 def data_of(texts):
-    return Data("here", texts, lambda name: (name, texts[name]))
+    return Data("here", texts, lambda name: NamedText(name, language_of(name), texts[name]))
 
 
 def rows_of(data, pair):
@@ -56,29 +57,29 @@ FOUR_LEGS = corpora(fr_en=range(10), de_en=range(10, 20), fr_es=range(20, 30), e
 def test_held_out_pairs_reach_no_corpus_and_no_lm():
     texts = corpora(fr_en=range(1200), en_de=range(1100), fr_es=range(50), es_de=range(100, 1300), it_de=range(1300))
     texts["mono.de"] = [line.upper() for line in numbered("de", range(1300))]
-    material = Material(data_of(texts), PLAN.legs, PLAN.ends, 0, joint_dev=True, reference=False)
-    assert [dev and len(dev.source_lines) for dev in material.dev.values()] == [100, 100, None, 100]
-    held = {line for dev in material.dev.values() if dev for line in (*dev.source_lines, *dev.references[0])}
+    allotment = Allotment(data_of(texts), PLAN.legs, PLAN.ends, 0, joint_dev=True, reference=False)
+    assert [dev and len(dev.source_lines) for dev in allotment.dev.values()] == [100, 100, None, 100]
+    held = {line for dev in allotment.dev.values() if dev for line in (*dev.source_lines, *dev.references[0])}
     for pair in PLAN.legs:
-        (corpus,) = material.corpora(pair)
+        (corpus,) = allotment.corpora(pair)
         kept = [lines for lines in zip(corpus.source_lines, corpus.target_lines, strict=True) if any(lines)]
         whole = zip(*data_of(texts).corpora(pair)[0].contents, strict=True)
         assert kept == [lines for lines in whole if held.isdisjoint(lines)]
-    assert {line.lower() for line in material.text("de")} == set(numbered("de", range(1300))) - held
+    assert {line.lower() for line in allotment.text("de")} == set(numbered("de", range(1300))) - held
 
 
 @pytest.mark.parametrize("reference", [False, True])
 def test_without_the_joint_dev_set_only_legs_and_a_reference_have_theirs(reference):
     texts = corpora(fr_en=[1], en_de=[2], fr_de=[3]) | {f"dev.{code}": [code] for code in ("fr", "en", "de")}
     pairs = [("fr", "en"), ("en", "de"), ("fr", "de")]
-    material = Material(data_of(texts), pairs, ("fr", "de"), 0, joint_dev=False, reference=reference)
-    assert material.joint_dev is None
-    assert [dev and dev.source_lines for dev in material.dev.values()] == [
+    allotment = Allotment(data_of(texts), pairs, ("fr", "de"), 0, joint_dev=False, reference=reference)
+    assert allotment.joint_dev is None
+    assert [dev and dev.source_lines for dev in allotment.dev.values()] == [
         ["fr"],
         ["en"],
         ["fr"] if reference else None,
     ]
-    assert material.text("de") == numbered("de", [2] if reference else [2, 3])
+    assert allotment.text("de") == numbered("de", [2] if reference else [2, 3])
 
 
 def test_legs_share_a_tokeniser_so_tables_join_through_a_script_without_spaces(tmp_path):
@@ -145,3 +146,16 @@ def test_auto_ranks_paths_and_says_why():
     ]
     assert paths[3]["reason"] == "21% as strong as the best, but auto.paths allows only 3"
     assert paths[5]["reason"] == "only 2% as strong as the best, below auto.least_share"
+
+
+def test_a_run_and_train_keep_the_same_lines_from_training():
+    texts = corpora(fr_en=range(1200))
+    for lines in texts.values():
+        lines += [line.upper().replace(" ", "  ") for line in lines]
+    (rest,), dev = hold_out([Corpus("all", *texts.values())], 0)
+    (own,) = Allotment(data_of(texts), [("fr", "en")], PLAN.ends, 0, joint_dev=True, reference=False).corpora(
+        ("fr", "en")
+    )
+    assert (own.source_lines, own.target_lines) == (rest.source_lines, rest.target_lines)
+    held, kept = ({line.split()[-1] for line in lines if line} for lines in (dev.source_lines, rest.source_lines))
+    assert held.isdisjoint(kept) and len(held | kept) == 1200
