@@ -74,7 +74,9 @@ def test_imports_run_one_way(graph):
         for module, others in graph.items()
         for other in others
         # The package's exports are looked up in a table, which its imports for type checkers repeat.
-        if layer_of(other.rstrip("?")) > layer_of(module) and not (module == "pivotmt" and other.endswith("?"))
+        # Storage imports whichever module declares a stored name.
+        if layer_of(other.rstrip("?")) > layer_of(module)
+        and not (module in ("pivotmt", "pivotmt.storage.registry") and other.endswith("?"))
     ]
     assert backwards == []
 

@@ -1,9 +1,10 @@
 """Models that releases have saved still open, and give what they gave then."""
 
-import importlib
+import dataclasses
 import json
-import pkgutil
 import re
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -11,8 +12,13 @@ import pytest
 
 import pivotmt
 from pivotmt import storage
-from pivotmt.storage.registry import CLASSES
-from tests.fixtures.make_models import EXPECTED, MAKERS, results
+from pivotmt.bulk.folders import FolderReport
+from pivotmt.lm import TextLanguageModel
+from pivotmt.settings.beam import Beam
+from pivotmt.storage.registry import class_named, homes
+from pivotmt.systems.glossary import read_glossary
+from pivotmt.text import patterns
+from tests.fixtures.make_models import EXPECTED, FRENCH, MAKERS, results
 
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("models-*.tar.xz"))
 NEVER_KEPT = {"checkpoint"}  # only the job that wrote one reads it
@@ -48,11 +54,73 @@ def test_an_old_model_can_be_joined_and_saved_again(releases, tmp_path, device):
 
 
 def test_every_stored_class_is_in_some_model(releases):
-    for module in pkgutil.walk_packages(pivotmt.__path__, "pivotmt."):
-        path = Path(module.module_finder.find_spec(module.name).origin)
-        if re.search(r"^@(storage\.)?stored\(", path.read_text(encoding="utf-8"), re.MULTILINE):
-            importlib.import_module(module.name)
-    ours = {name for name, kind in CLASSES.items() if kind.__module__.startswith("pivotmt.")}
+    assert {name: [class_named(name).__module__.removeprefix("pivotmt.")] for name in homes()} == homes()
     manifests = (path.read_text() for release in releases for path in release.glob(f"*/{storage.MANIFEST}"))
     saved = {name for text in manifests for name in re.findall(r'"class": "([^"]+)",\s+"fields"', text)}
-    assert ours - saved == NEVER_KEPT
+    assert homes().keys() - saved == NEVER_KEPT
+
+
+def test_loading_imports_only_what_the_model_needs(releases):
+    code = """import sys, torch
+from pivotmt import storage
+storage.load(sys.argv[1], object, torch.device("cpu"))
+print(*sys.modules)"""
+    run = subprocess.run([sys.executable, "-c", code, releases[0] / "lm"], capture_output=True, text=True, check=True)
+    packages = {module.split(".")[1] for module in run.stdout.split() if module.startswith("pivotmt.")}
+    assert packages & {"lm", "decode", "systems", "strategies"} == {"lm"}
+
+
+def test_an_upgraded_model_can_be_saved_again(releases, tmp_path, device):
+    model = pivotmt.load(releases[0] / "templates", str(device))
+    model.save(tmp_path)
+    assert '"class_table"' in (tmp_path / storage.MANIFEST).read_text()
+    assert pivotmt.load(tmp_path, str(device)).translate(FRENCH) == model.translate(FRENCH)
+
+
+def test_the_token_pattern_has_a_version(releases):
+    tokenizer = TextLanguageModel.load(releases[0] / "lm", device="cpu").tokenizer
+    assert tokenizer.pattern_version == 1
+    with pytest.raises(pivotmt.InputError, match=r"newer pattern.*upgrade pivotmt"):
+        dataclasses.replace(tokenizer, pattern_version=patterns.VERSION + 1)
+
+
+@pytest.fixture
+def translated(tmp_path):
+    """What 0.1.0's `pivotmt translate MODEL in -o out/MODEL` made, with `--glossary terms.tsv` for out/MODEL+terms."""
+    with tarfile.open(Path(__file__).with_name("fixtures") / "translations-0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def test_the_first_releases_folders_resume(releases, translated):
+    reports = {}
+    for out in (translated / "out").iterdir():
+        name, _, terms = out.name.partition("+")
+        model = pivotmt.load(releases[0] / name, "cpu")
+        if terms:
+            model = model.with_glossary(read_glossary(translated / "terms.tsv"))
+        (out / "edited.txt").write_text("my own work")
+        reports[out.name] = pivotmt.translate_folder(
+            model, translated / ("tagged" if name == "factored" else "in"), out
+        )
+    assert len(reports) == 24
+    assert reports == dict.fromkeys(reports, FolderReport(already_done=2))
+
+
+def test_the_first_releases_folders_go_on_and_can_become_stale(releases, translated):
+    @dataclasses.dataclass(frozen=True)
+    class LaterBeam(Beam):
+        added: int = 0
+
+    def translate(model, name, preset="default"):
+        report = pivotmt.translate_folder(model, translated / "in", translated / "out" / name, preset)
+        return report.translated, report.already_done
+
+    pair, cascade = (pivotmt.load(releases[0] / name, "cpu") for name in ("pair", "cascade"))
+    later = LaterBeam(**vars(Beam.of("default")))
+    (translated / "in/new.txt").write_text(FRENCH[0])
+    assert translate(pair, "pair", later) == (1, 2)
+    assert translate(pair, "pair") == (0, 3)
+    assert translate(pair, "pair", dataclasses.replace(later, added=1)) == (3, 0)
+    assert translate(pair, "lean") == translate(cascade, "cascade", "fast") == (3, 0)
+    assert translate(pair.with_glossary({"chat": "puss"}), "pair+terms") == (3, 0)

@@ -1,8 +1,9 @@
 import json
 import math
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import dataclass, field, make_dataclass, replace
 from functools import partial
 from unittest.mock import Mock
 
@@ -11,6 +12,9 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
+from pivotmt.storage import registry
+from pivotmt.storage.fingerprints import fingerprint
+from pivotmt.storage.manifest import manifest_text, read_manifest
 from pivotmt.storage.tensor_files import FILES_OF_PARTS
 
 
@@ -137,10 +141,14 @@ def test_a_change_deep_in_a_large_tensor_is_found_and_never_gets_new_checksums(t
     del FILES_OF_PARTS[loaded]
 
 
-def test_a_later_release_may_add_a_field(device, tmp_path):
-    def release(*fields):
-        return storage.stored("test-growing", part=True)(make_dataclass("Growing", fields, frozen=True, eq=False))
+def release(*fields, called="Growing", upgrades=()):
+    """One release's form of a stored class."""
+    registry.CLASSES.pop("test-growing", None)
+    kind = make_dataclass(called, fields, frozen=True, eq=False)
+    return storage.stored("test-growing", part=True, upgrades=upgrades)(kind)
 
+
+def test_a_later_release_may_add_a_field(device, tmp_path):
     first = release("values")
     storage.save(first(torch.ones(2, device=device)), tmp_path / "first")
     second = release(("added", torch.Tensor, field(default=torch.zeros(2, device=device), kw_only=True)), "values")
@@ -149,6 +157,66 @@ def test_a_later_release_may_add_a_field(device, tmp_path):
     assert (again.added.tolist(), again.values.tolist()) == ([0, 0], [1, 1])
     with pytest.raises(InputError, match=r"newer release.*'added'"):
         storage.load(tmp_path / "second", release("values"), device)
+
+
+def test_fields_are_dropped_renamed_and_encoded_anew(device, tmp_path):
+    def renamed(fields):
+        return {"counts": fields["values"]}
+
+    def doubled(fields):
+        return {"counts": 2 * fields["counts"]}
+
+    values = torch.zeros(1 << 18, device=device)
+    values[1 << 17] = 1  # where the checksum of the ends does not see it
+    first = release("unused", "values")(torch.ones(3, device=device), values)
+    storage.save(first, tmp_path / "0")
+    storage.save(release("counts", upgrades=[renamed])(values), tmp_path / "1")
+    latest = release("counts", called="Renamed", upgrades=[renamed, doubled])
+    assert fingerprint(storage.load(tmp_path / "0", latest, device)) == fingerprint(first)
+    for version in "01":
+        storage.save(storage.load(tmp_path / version, latest, device), tmp_path / "2")
+        assert storage.load(tmp_path / "2", latest, device).counts.sum() == 2
+    with pytest.raises(InputError, match=r"newer release.*version 2 of 'test-growing'"):
+        storage.load(tmp_path / "2", release("counts", upgrades=[renamed]), device)
+
+
+def test_two_classes_cannot_have_one_name():
+    with pytest.raises(TypeError, match=r"Leaf.*Other.*'test-leaf'"):
+        storage.stored("test-leaf")(make_dataclass("Other", []))
+
+
+@pytest.mark.parametrize("name", ["this", "pivotmt.__main__", "__main__", "../this", ".*", ""])
+def test_a_name_in_a_folder_is_never_imported(name, device, tmp_path):
+    storage.save(Tree((), {}), tmp_path)
+    content = read_manifest(tmp_path) | {"model": {"class": name, "fields": {}}}
+    (tmp_path / "manifest.json").write_text(manifest_text(content))
+    before = set(sys.modules)
+    with pytest.raises(InputError, match="newer release"):
+        storage.load(tmp_path, Tree, device)
+    assert set(sys.modules) == before
+
+
+def test_a_fingerprint_outlasts_changes_to_the_class():
+    first = fingerprint(release("one", "two")(1, "b"))
+    later = release("two", "one", ("added", int, 0), ("more", list, field(default_factory=list)), called="Renamed")
+    assert fingerprint(later("b", 1)) == first
+    assert len({first, *map(fingerprint, [later(1, "b"), later("b", 1, added=1), later("b", 1, more=[0])])}) == 4
+
+
+def test_a_fingerprint_follows_the_content(device):
+    ones, lines = torch.ones(4, device=device), ["a"] * 5000
+    values = [ones, 2 * ones, ones.view(2, 2), ones.int(), "1", 1, 1.5, None, True, "\ud800", [], [[]], ["a", "b"]]
+    values += [["ab"], [["a"], "b"], {"a": 1}, {"a": 2}, lines, [*lines[1:], "b"], Leaf(ones, []), Leaf(-ones, [])]
+    assert len(set(map(fingerprint, values))) == len(values)
+    assert fingerprint({"a": (1, "x"), "b": ones}) == fingerprint({"b": ones.clone(), "a": [1, "x"]})
+
+
+def test_a_saved_model_has_one_fingerprint_wherever_it_is(tree, device, tmp_path):
+    storage.save(tree, tmp_path / "first")
+    moved = storage.load(shutil.copytree(tmp_path / "first", tmp_path / "moved"), Tree, device)
+    assert fingerprint(moved) == fingerprint(tree) != fingerprint(replace(moved, notes={}))
+    storage.save(replace(tree, leaves=(replace(tree.leaves[0], values=-tree.leaves[0].values),)), tmp_path / "first")
+    assert fingerprint(storage.load(tmp_path / "first", Tree, device)) != fingerprint(moved)
 
 
 def test_the_manifest_is_plain_json_whose_layout_may_change(device, tmp_path):

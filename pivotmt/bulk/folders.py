@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from pivotmt.bulk import walking
-from pivotmt.bulk.fingerprint import fingerprint
 from pivotmt.bulk.layout import Slot, filled
-from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, digest, open_ledger
+from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, open_ledger
 from pivotmt.bulk.sharing import Work, lead
 from pivotmt.errors import InputError
 from pivotmt.progress import track
@@ -56,9 +55,8 @@ def translate_folder(
 
     def job(work: Work) -> FolderReport:
         check_folders(folder, out)
-        settings = fingerprint(model, beam, tokenized, encoding, layout)
-        with open_ledger(out) as ledger:
-            return _Job(folder, ledger, settings, work, encoding, layout).run()
+        with open_ledger(out, (model, beam, tokenized, encoding, layout)) as ledger:
+            return _Job(folder, ledger, work, encoding, layout).run()
 
     return lead(job, lambda lines, _: model.translate(lines, beam, tokenized=tokenized))
 
@@ -78,7 +76,6 @@ class _Block(NamedTuple):
 class _Job:
     folder: Path
     ledger: Ledger
-    settings: bytes
     work: Work
     encoding: str
     layout: Layout
@@ -133,8 +130,7 @@ class _Job:
     def _blocks_of(self, name: str) -> Iterator[_Block]:
         source = self.folder / name
         output = walking.output_name(source, name)
-        origin = digest(source, self.settings)  # before the text is read: a change in between shows on the next run
-        state = self.ledger.state(output, origin)
+        origin, state = self.ledger.check(output, source)  # before it is read: a change in between shows next time
         if state == State.FOREIGN:
             place = self.ledger.out / output
             raise InputError(f"{place} was written or edited by someone else; move it away to translate {source}")

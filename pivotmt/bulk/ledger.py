@@ -13,11 +13,14 @@ import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pivotmt.drafts import locked
 from pivotmt.errors import InputError, write_error
+from pivotmt.storage.fingerprints import fingerprint
+from pivotmt.storage.first_fingerprints import first_fingerprint
 
 LEDGER_FOLDER = ".pivotmt"
 
@@ -60,11 +63,23 @@ def check_folders(folder: Path, out: Path) -> None:
 
 
 class Ledger:
-    def __init__(self, out: Path, database: sqlite3.Connection, drafts: Path) -> None:
-        self.out, self.database, self.drafts = out, database, drafts
-        self.numbers = itertools.count()
+    def __init__(self, out: Path, database: sqlite3.Connection, drafts: Path, settings: Sequence[Any]) -> None:
+        self.out, self.database, self.drafts, self.settings = out, database, drafts, settings
+        self.numbers, self.seed = itertools.count(), fingerprint(*settings).encode()
 
-    def state(self, name: str, origin: bytes) -> State:
+    @cached_property
+    def _first_seed(self) -> bytes | None:
+        return first_fingerprint(*self.settings)
+
+    def check(self, name: str, source: Path) -> tuple[bytes, State]:
+        """The origin that a translation of `source` would have now, and the state of the one called `name`."""
+        origin = digest(source, self.seed)
+        state = self._state(name, origin)
+        if state in (State.STALE, State.FOREIGN) and self._first_seed:
+            state = self._state(name, digest(source, self._first_seed))
+        return origin, state
+
+    def _state(self, name: str, origin: bytes) -> State:
         place = self.out / name
         if not os.path.lexists(place):
             return State.MISSING
@@ -89,7 +104,7 @@ class Ledger:
             self.database.executemany("INSERT OR IGNORE INTO written VALUES (?, ?, ?)", rows)
 
     def publish(self, draft: Draft) -> None:
-        """Raises InputError for what concerns this document alone, such as a name that is too long."""
+        """Move a draft to its place. InputError is for what concerns this document alone, such as too long a name."""
         place = self.out / draft.name
         try:
             try:
@@ -104,7 +119,8 @@ class Ledger:
 
 
 @contextlib.contextmanager
-def open_ledger(out: Path) -> Iterator[Ledger]:
+def open_ledger(out: Path, settings: Sequence[Any]) -> Iterator[Ledger]:
+    """The ledger of a folder, for translations that depend on `settings`: the model, and how it is used."""
     home = out / LEDGER_FOLDER
     drafts, record = home / "drafts", home / "written.sqlite"
     try:
@@ -116,7 +132,7 @@ def open_ledger(out: Path) -> Iterator[Ledger]:
             try:
                 drafts.mkdir()
                 database.execute(f"CREATE TABLE IF NOT EXISTS {_TABLE}")
-                yield Ledger(out, database, drafts)
+                yield Ledger(out, database, drafts, settings)
             finally:
                 shutil.rmtree(drafts, ignore_errors=True)
     except OSError as error:

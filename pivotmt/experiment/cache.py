@@ -21,6 +21,7 @@ from filelock import FileLock
 
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
+from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.text.files import write_lines
 
 Value = TypeVar("Value")
@@ -29,10 +30,7 @@ logger = logging.getLogger(__name__)
 
 _LIBRARIES = ("torch", "numpy", "regex", "sacrebleu", "sentencepiece")
 
-
-def digest(*values: Any) -> str:
-    """A hash of JSON values."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]
+digest = fingerprint
 
 
 @functools.cache

@@ -1,10 +1,9 @@
 """A value on its way to another rank: an outline in JSON, and its tensors, which stay on their kind of device."""
 
 import dataclasses
-import hashlib
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,30 +30,6 @@ def pack(value: Any) -> tuple[Tensor, list[Tensor]]:
         return {"path": str(item)} if isinstance(item, Path) else item
 
     return torch.frombuffer(bytearray(json.dumps(outline(value)), "ascii"), dtype=torch.uint8), tensors
-
-
-def fingerprint(value: Any) -> str:
-    """A hash of what `pack` takes, made without a copy of the whole."""
-    digest = hashlib.sha256()
-    for piece in _pieces(value):
-        digest.update(piece)
-    return digest.hexdigest()[:24]
-
-
-def _pieces(item: Any) -> Iterator[Any]:
-    if isinstance(item, str):
-        yield b"%d:%b" % (len(item), item.encode(errors="surrogatepass"))
-    elif isinstance(item, Tensor):
-        yield f"{item.dtype}{item.shape}".encode()
-        yield item.contiguous().view(-1).cpu().numpy().data
-    elif dataclasses.is_dataclass(item):
-        yield from _pieces([getattr(item, field.name) for field in dataclasses.fields(item)])
-    elif isinstance(item, Sequence | dict):
-        yield b"[%d]" % len(item)
-        for part in item.items() if isinstance(item, dict) else item:
-            yield from _pieces(part)
-    else:
-        yield b"%a," % item
 
 
 def _strided(tensor: Tensor) -> bool:

@@ -15,7 +15,8 @@ import torch
 from torch import Tensor, distributed
 
 from pivotmt.errors import InputError
-from pivotmt.parallel.packing import fingerprint, pack, unpack
+from pivotmt.parallel.packing import pack, unpack
+from pivotmt.storage.fingerprints import fingerprint
 
 Item = TypeVar("Item")
 

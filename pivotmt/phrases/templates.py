@@ -1,6 +1,7 @@
 """Alignment templates (Och, Tillmann and Ney 1999): phrase pairs over word classes, filled from the lexicon."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -27,13 +28,17 @@ FILLINGS_A_PHRASE = 8
 PHRASES_A_JOB = 10_000
 
 
-@stored("alignment-templates", part=True)
+def _with_class_table(fields: dict[str, Any]) -> dict[str, Any]:
+    return {"class_table" if name == "classes" else name: value for name, value in fields.items()}
+
+
+@stored("alignment-templates", part=True, upgrades=[_with_class_table])
 @dataclass(frozen=True, eq=False)
 class Templates:
     """Words have the ids of the phrase table that the templates were trained for."""
 
-    classes: PhraseTable  # the templates: its words are classes
-    source_classes: Tensor  # [V] int32 ids in `classes`
+    class_table: PhraseTable  # the templates: its words are classes
+    source_classes: Tensor  # [V] int32 ids in `class_table`
     keys: Tensor  # [K] those of a Lexicon
     probabilities: Tensor  # [K, 2] likewise
     within_class: Tensor  # [K, 2] the same, given the class of the word that is predicted
@@ -74,7 +79,7 @@ class Templates:
 
         A phrase's pairs depend on that phrase alone. At most `scan` of them come from `table`.
         """
-        longest = max(table.sources.longest, self.classes.sources.longest)
+        longest = max(table.sources.longest, self.class_table.sources.longest)
         trie = PhraseTrie(PhraseTrie.of_sentences(sentences, longest).keys, longest)
         phrases = trie.words(torch.arange(len(trie), device=table.device))
         first, counts = table.row_ranges(phrases)
@@ -88,7 +93,7 @@ class Templates:
         standard, own = filled.scores.split([len(STANDARD_SCORES), len(TEMPLATE_SCORES)], dim=1)
         standard = pad(standard, (0, len(table.score_names) - len(STANDARD_SCORES)))
         scored = [(listed, pad(listed.scores, (0, len(TEMPLATE_SCORES)))), (filled, torch.cat([standard, own], dim=1))]
-        width = max(table.targets.shape[1], self.classes.targets.shape[1])
+        width = max(table.targets.shape[1], self.class_table.targets.shape[1])
         pieces = [
             replace(pairs, targets=pad(pairs.targets, (0, width - pairs.targets.shape[1])), scores=scores)
             for pairs, scores in scored
@@ -100,7 +105,7 @@ class Templates:
         """For the wanted phrases, each template with its best words, and with the next best in any one place."""
         words = phrases.select(wanted)
         classes = words.with_values(take(self.source_classes, words.values))
-        owner, template = expand_ranges(*self.classes.row_ranges(classes))
+        owner, template = expand_ranges(*self.class_table.row_ranges(classes))
         phrase, template, slots = self._fitting(phrases, take(wanted, owner), template)
         choices = take(self.choices, slots)  # [N, W, WORDS_A_SLOT]
         match, place, rank = (choices[:, :, 1:] != 0).nonzero().unbind(1)
@@ -111,12 +116,12 @@ class Templates:
     def _fitting(self, phrases: Ragged, phrase: Tensor, template: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The matches that have a word for every target class, and [N, W] their rows of `choices`."""
         slots = phrase.new_zeros(len(phrase), 0)
-        for place in range(self.classes.targets.shape[1]):
-            linked = take(self.classes.links, template) >> place & EACH_BYTE  # a byte for each source word
+        for place in range(self.class_table.targets.shape[1]):
+            linked = take(self.class_table.links, template) >> place & EACH_BYTE  # a byte for each source word
             # The first linked word proposes the translations; `_scored` hears the others.
             before = ((linked & -linked) - 1 & EACH_BYTE) % 255  # the sum of the bytes below its own
             word = take(phrases.values, take(phrases.offsets, phrase) + before * (linked != 0)).long()
-            wanted = take(self.classes.targets[:, place], template)
+            wanted = take(self.class_table.targets[:, place], template)
             slot = self.slots.find(word.masked_fill_(linked == 0, NULL) << 32 | wanted) * (wanted != 0)
             fits = where_true((slot != 0) | (wanted == 0))
             slots = take(torch.cat([slots, slot[:, None]], dim=1), fits)
@@ -125,14 +130,14 @@ class Templates:
 
     def _scored(self, phrases: Ragged, phrase: Tensor, template: Tensor, targets: Tensor) -> Pairs:
         """The fillings that the lexicon bears out, with STANDARD_SCORES and TEMPLATE_SCORES."""
-        links, scores = take(self.classes.links, template), take(self.classes.scores, template)
+        links, scores = take(self.class_table.links, template), take(self.class_table.scores, template)
         linked = phrases.select(phrase), unpadded(targets), unpack_links(links)
         lexical = Lexicon(self.keys, self.probabilities).weights(*linked)  # [N, 2]
         within = Lexicon(self.keys, self.within_class).weights(*linked)
         inverse, direct = scores[:, INVERSE], scores[:, DIRECT]
         standard = [inverse + within[:, 0], lexical[:, 0], direct + within[:, 1], lexical[:, 1]]
         scores = torch.stack([*standard, direct, within[:, 1], torch.ones_like(direct)], dim=1)
-        reordering = take(self.classes.reordering, template)
+        reordering = take(self.class_table.reordering, template)
         pairs = Pairs(phrase.int(), targets, scores, reordering, links, torch.zeros_like(direct))
         # One word that the lexicon cannot account for brings the weight below this, so no word is silently lost.
         return pairs.select(where_true(within.amin(1).exp() > 2 * UNSEEN))

@@ -11,26 +11,15 @@ from pivotmt.storage.registry import stored
 
 if TYPE_CHECKING:
     from pivotmt.storage.reading import load, verify, verify_loaded
-    from pivotmt.storage.tensor_files import file_of
     from pivotmt.storage.writing import check_destination, save
 
-__all__ = [
-    "FORMAT_VERSION",
-    "MANIFEST",
-    "check_destination",
-    "file_of",
-    "load",
-    "save",
-    "stored",
-    "verify",
-    "verify_loaded",
-]
+__all__ = ["FORMAT_VERSION", "MANIFEST", "check_destination", "load", "save", "stored", "verify", "verify_loaded"]
 
 
 def __getattr__(name: str) -> Any:
-    """Reading and writing import torch, which a class without tensors should not wait for."""
+    """Import reading and writing on first use: they need torch, which a class without tensors should not wait for."""
     if name not in __all__:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    from pivotmt.storage import reading, tensor_files, writing
+    from pivotmt.storage import reading, writing
 
-    return (vars(tensor_files) | vars(reading) | vars(writing))[name]
+    return (vars(reading) | vars(writing))[name]

@@ -1,7 +1,8 @@
 """manifest.json: the format's version, each file's size and checksums, the model's tree, and a checksum of all that.
 
 In the tree, a JSON value or list stands for itself, and an object is one of
-    {"class": NAME, "fields": {...}}, with "file": NAME if the tensors below it are in a file of their own
+    {"class": NAME, "fields": {...}}, with "file": NAME if the tensors below it are in a file of their own,
+        and "version": NUMBER if the class had so many upgrades when it was saved
     {"tensor": NUMBER}, or {"strings": NUMBER} for a tensor that holds a JSON list
     {"tuple": [...]}, {"dict": {...}}, or {"float": "inf"} for a number that JSON lacks
 """
@@ -14,7 +15,7 @@ from typing import Any
 
 from pivotmt.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the first had no "version" for a class
 MANIFEST = "manifest.json"
 OWN_FILE = re.compile(r"[a-z0-9-]+\.[0-9a-f]{16}\.(safetensors|tmp)")
 

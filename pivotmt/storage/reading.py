@@ -14,8 +14,8 @@ import torch
 from pivotmt.drafts import locked
 from pivotmt.errors import InputError
 from pivotmt.storage.manifest import MANIFEST, damaged, read_manifest
-from pivotmt.storage.registry import CLASSES, Stored
-from pivotmt.storage.tensor_files import FILES_OF_PARTS, TensorFile
+from pivotmt.storage.registry import UPGRADES, Stored, class_named
+from pivotmt.storage.tensor_files import AS_SAVED, FILES_OF_PARTS, Saved, TensorFile
 
 
 class _Reader:
@@ -27,25 +27,34 @@ class _Reader:
         name = node["file"]
         if name not in self.parts:
             with self.files[name].opened() as mapping:
-                self.parts[name] = self.instance(node, (self.files[name], mapping))
-            FILES_OF_PARTS[self.parts[name]] = self.files[name]
+                part = self.parts[name] = self.instance(node, (self.files[name], mapping))
+            FILES_OF_PARTS[part], AS_SAVED[part] = self.files[name], Saved(self.folder.absolute(), node)
         return self.parts[name]
 
     def instance(self, node: dict[str, Any], source: Any) -> Any:
-        name = node["class"]
-        if name not in CLASSES:
+        name, version = node["class"], node.get("version", 0)
+        if (kind := class_named(name)) is None:
             raise self.newer(f"a part of the kind '{name}'")
-        known = {field.name for field in dataclasses.fields(CLASSES[name])}
-        for field in sorted(node["fields"].keys() - known):
+        if version > len(UPGRADES[kind]):
+            raise self.newer(f"version {version} of '{name}'")
+        fields = self.fields(node, source)
+        for upgrade in UPGRADES[kind][version:]:
+            fields = upgrade(fields)
+            if source:
+                self.files[source[0].path.name] = dataclasses.replace(source[0], upgraded=True)
+        for field in sorted(fields.keys() - {field.name for field in dataclasses.fields(kind)}):
             raise self.newer(f"the field '{field}' of '{name}'")
-        return CLASSES[name](**{field: self.node(value, source) for field, value in node["fields"].items()})
+        return kind(**fields)
+
+    def fields(self, node: dict[str, Any], source: Any) -> dict[str, Any]:
+        return {field: self.node(value, source) for field, value in node["fields"].items()}
 
     def newer(self, what: str) -> InputError:
-        """The manifest is as it was saved, so what we do not know is no damage."""
+        """The error for what we do not know, which is no damage, since the manifest is as it was saved."""
         return InputError(f"{self.folder} was saved by a newer release: its {MANIFEST} has {what}; upgrade pivotmt")
 
     def node(self, node: Any, source: Any) -> Any:
-        """`source` is the enclosing part's TensorFile and its mapping."""
+        """The value that a node stands for. `source` is the enclosing part's TensorFile and its mapping."""
         if isinstance(node, list):
             return [self.node(item, source) for item in node]
         if not isinstance(node, dict):
@@ -61,6 +70,25 @@ class _Reader:
         if "float" in node:
             return float(node["float"])
         return {key: self.node(item, source) for key, item in node["dict"].items()}
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Outline:
+    """An instance as it was saved, whatever has become of its class."""
+
+    name: str
+    file: str
+    fields: dict[str, Any]
+
+
+class _Outliner(_Reader):
+    def instance(self, node: dict[str, Any], source: Any) -> Outline:
+        return Outline(node["class"], node.get("file", ""), self.fields(node, source))
+
+
+def outline_of(saved: Saved) -> Outline:
+    with _opened(saved.folder) as manifest:
+        return _Outliner(saved.folder, manifest, torch.device("cpu")).node(saved.node, None)
 
 
 def _files(folder: Path, manifest: dict[str, Any]) -> dict[str, TensorFile]:
@@ -87,8 +115,10 @@ def load(folder: str | os.PathLike[str], kind: type[Stored], device: torch.devic
     folder = Path(folder).expanduser()
     with _opened(folder) as manifest:
         found = manifest["model"]["class"]
-        if issubclass(CLASSES.get(found, object), kind):
-            return _Reader(folder, manifest, device).node(manifest["model"], None)
+        if issubclass(class_named(found) or kind, kind):  # the reader explains a kind that we do not know
+            model = _Reader(folder, manifest, device).node(manifest["model"], None)
+            AS_SAVED[model] = Saved(folder.absolute(), manifest["model"])
+            return model
     wanted = re.sub(r"(?<=.)(?=[A-Z])", " ", kind.__name__).lower()
     raise InputError(f"{folder} holds a model of the kind '{found}', but this needs the kind '{wanted}'")
 

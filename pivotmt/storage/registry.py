@@ -1,27 +1,60 @@
-"""The classes that a model folder may hold."""
+"""The classes that a model folder may hold, by their stored names."""
 
-from collections.abc import Callable
-from typing import TypeVar
+import functools
+import importlib
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
 
 Stored = TypeVar("Stored")
+Upgrade = Callable[[dict[str, Any]], dict[str, Any]]  # from one version's fields to the next one's
 
-CLASSES: dict[str, type] = {}
+CLASSES: dict[str, type] = {}  # those imported so far; `class_named` finds the others
 NAMES: dict[type, str] = {}
 PARTS: set[type] = set()
+UPGRADES: dict[type, Sequence[Upgrade]] = {}  # their number is the class's version
+
+_PACKAGE = Path(__file__).parents[1]
+_DECORATOR = re.compile(rb'\n@(?:storage\.)?stored\(\s*"([^"]+)"')
 
 
-def stored(name: str, *, part: bool = False) -> Callable[[type[Stored]], type[Stored]]:
+def stored(
+    name: str, *, part: bool = False, upgrades: Sequence[Upgrade] = ()
+) -> Callable[[type[Stored]], type[Stored]]:
     """Mark a frozen dataclass as saveable. Its name, its field names and their meanings are part of the format.
 
     Fields may hold tensors, JSON values, other stored classes, and lists, tuples and dicts of those.
     A field that is added after a release needs a default, under which earlier models behave as they did.
+    To drop, rename or re-encode one, append to `upgrades`: a saved instance goes through those that came after it.
     A `part` gets a tensor file of its own, which models that share the part share as a hard link.
     """
 
     def register(kind: type[Stored]) -> type[Stored]:
-        CLASSES[name], NAMES[kind] = kind, name
+        if repr(CLASSES.get(name, kind)) != repr(kind):  # a notebook may define the same class again
+            raise TypeError(f"{CLASSES[name]} and {kind} are both stored as '{name}'")
+        CLASSES[name], NAMES[kind], UPGRADES[kind] = kind, name, upgrades
         if part:
             PARTS.add(kind)
         return kind
 
     return register
+
+
+def class_named(name: str) -> type | None:
+    """The class that is stored under a name. The name only picks among pivotmt's own modules, and is never imported."""
+    if name not in CLASSES:
+        for module in homes().get(name, ()):
+            importlib.import_module(f"pivotmt.{module}")
+    return CLASSES.get(name)
+
+
+@functools.cache
+def homes() -> dict[str, list[str]]:
+    """The modules that declare each stored name, found in the package's sources without importing them."""
+    found: dict[str, list[str]] = {}
+    for path in _PACKAGE.rglob("*.py"):
+        for name in _DECORATOR.findall(path.read_bytes()):
+            module = ".".join(path.relative_to(_PACKAGE).with_suffix("").parts).removesuffix(".__init__")
+            found.setdefault(name.decode(), []).append(module)
+    return found

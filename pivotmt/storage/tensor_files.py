@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import safetensors
 import torch
@@ -30,11 +30,12 @@ _DTYPES = {
 }
 
 FILES_OF_PARTS = WeakIdKeyDictionary()  # the TensorFile that each part was loaded from or saved to
+AS_SAVED = WeakIdKeyDictionary()  # a `Saved` for each of those parts, and for each whole model
 
 
-def file_of(part: object) -> Path | None:
-    """The file that holds a part's tensors, if it has been saved or loaded. Its name stands for its content."""
-    return FILES_OF_PARTS[part].path if part in FILES_OF_PARTS else None
+class Saved(NamedTuple):
+    folder: Path
+    node: dict[str, Any]  # of the manifest's tree
 
 
 def _flat(tensor: Tensor) -> Tensor:
@@ -56,6 +57,7 @@ class TensorFile:
     path: Path
     size: int
     checksums: list[str]  # for each tensor, that of its ends and that of the whole, in hexadecimal with a space between
+    upgraded: bool = False  # its part was changed on loading, perhaps only where `fits` does not look
 
     @staticmethod
     def write(path: Path, tensors: Sequence[Tensor]) -> "TensorFile":
@@ -79,7 +81,8 @@ class TensorFile:
 
     def fits(self, tensors: Sequence[Tensor]) -> bool:
         """Whether these are the file's tensors in its order, which they are not if their class has changed since."""
-        return [checksum[:8] for checksum in self.checksums] == [f"{_checksum_of_ends(t):08x}" for t in tensors]
+        ends = [f"{_checksum_of_ends(tensor):08x}" for tensor in tensors]
+        return not self.upgraded and ends == [checksum[:8] for checksum in self.checksums]
 
     def error(self, problem: str) -> InputError:
         return damaged(self.path.parent, f"{self.path.name} {problem}")

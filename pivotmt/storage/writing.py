@@ -15,8 +15,8 @@ from torch import Tensor
 from pivotmt.drafts import own_folder, sync
 from pivotmt.errors import InputError, write_error
 from pivotmt.storage.manifest import MANIFEST, OWN_FILE, manifest_text, read_manifest
-from pivotmt.storage.registry import CLASSES, NAMES, PARTS
-from pivotmt.storage.tensor_files import FILES_OF_PARTS, TensorFile
+from pivotmt.storage.registry import NAMES, PARTS, UPGRADES, class_named
+from pivotmt.storage.tensor_files import AS_SAVED, FILES_OF_PARTS, Saved, TensorFile
 
 _LONGEST_INLINE_LIST = 256
 
@@ -34,7 +34,7 @@ def check_destination(folder: str | os.PathLike[str], kind: type = object) -> Pa
         raise InputError(f"{folder} is not a folder that you can write to; name another")
     elif not _is_ours(folder):
         raise InputError(f"{folder} holds something other than a pivotmt model; name a new or empty folder")
-    elif (found := _kind_in(folder)) and not issubclass(CLASSES.get(found, object), kind):
+    elif (found := _kind_in(folder)) and not issubclass(class_named(found) or object, kind):
         raise InputError(f"{folder} holds a model of another kind, '{found}', which would be lost; name a new folder")
     return folder
 
@@ -74,6 +74,7 @@ class _Writer:
             if tensors:
                 file = FILES_OF_PARTS[value] = self.file(value, tensors)
                 node["file"], self.files[file.path.name] = file.path.name, file
+                AS_SAVED[value] = Saved(self.folder, node)
             self.parts[id(value)] = node
         return self.parts[id(value)]
 
@@ -102,7 +103,8 @@ class _Writer:
 
     def instance(self, value: Any, tensors: list[Tensor]) -> dict[str, Any]:
         fields = {field.name: self.node(getattr(value, field.name), tensors) for field in dataclasses.fields(value)}
-        return {"class": NAMES[type(value)], "fields": fields}
+        version = len(UPGRADES[type(value)])
+        return {"class": NAMES[type(value)], "fields": fields} | ({"version": version} if version else {})
 
     def node(self, value: Any, tensors: list[Tensor]) -> Any:
         if type(value) in NAMES:
@@ -124,6 +126,7 @@ class _Writer:
 
     def draft_manifest(self, model: Any) -> Path:
         tree, draft = self.part(model), self.new_path("manifest", "tmp")
+        AS_SAVED[model] = Saved(self.folder, tree)
         sizes = {name: file.size for name, file in self.files.items()}
         checksums = {name: file.checksums for name, file in self.files.items()}
         draft.write_text(manifest_text({"files": sizes, "model": tree, "checksums": checksums}), encoding="utf-8")

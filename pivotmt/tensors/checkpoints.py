@@ -15,7 +15,7 @@ import torch
 from pivotmt import storage
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
-from pivotmt.parallel.packing import fingerprint
+from pivotmt.storage.fingerprints import fingerprint
 
 Value = TypeVar("Value")
 
@@ -53,7 +53,7 @@ def checkpoint(name: str, inputs: Any, make: Callable[[], Value], device: torch.
     """What `make` gives, which `storage` must be able to save, or what it gave an earlier job with the same inputs."""
     if _folder is None or ranks.rank_count() == 1:
         return make()
-    key = ranks.on_first(lambda: fingerprint([inputs, device.type, metadata.version("pivotmt")]))
+    key = ranks.on_first(lambda: fingerprint(inputs, device.type, metadata.version("pivotmt")))
     place, kept = _folder / f"{name.replace(' ', '-')}-{key}", None
     with contextlib.suppress(InputError):  # there is none, or not a whole one, or this machine cannot see it
         storage.verify(place)

@@ -6,6 +6,8 @@ from enum import IntEnum
 
 import regex
 
+VERSION = 1  # raised when any text gets other tokens; a saved Tokenizer keeps to the version that it names
+
 # @ and ￭ are tokens of their own here, so no text can produce either mark.
 INNER_HYPHEN = "@-@"  # a hyphen that was inside a word, as Moses writes it
 CONTINUATION = "￭"  # starts a SentencePiece piece that continues a word

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pivotmt.errors import InputError
 from pivotmt.settings import require
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
@@ -71,6 +72,13 @@ class Tokenizer:
     spaced: bool  # False for a script without spaces
     subwords: Subwords | None
     cuts_every_script: bool  # whether `subwords` also cuts the words of scripts with spaces
+    pattern_version: int = dataclasses.field(default=1, kw_only=True)  # what its model's words were cut by
+
+    def __post_init__(self) -> None:
+        if self.pattern_version > patterns.VERSION:
+            raise InputError(
+                f"this model's words were cut by the newer pattern {self.pattern_version}; upgrade pivotmt"
+            )
 
     @staticmethod
     def whitespace() -> "Tokenizer":
@@ -92,6 +100,7 @@ class Tokenizer:
             spaced=5 * len(compiled(patterns.UNSPACED_LETTER).findall(glimpse)) <= letters,
             subwords=None,
             cuts_every_script=settings.method == "sentencepiece",
+            pattern_version=patterns.VERSION,
         )
         if tokenizer.cuts_every_script or (settings.method == "auto" and not tokenizer.spaced):
             tokens = tokenizer.tokenize(_sample(lines, _SUBWORD_SAMPLE))

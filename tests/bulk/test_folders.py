@@ -12,7 +12,6 @@ import pytest
 
 import pivotmt
 from pivotmt.bulk import folders, layout, ledger
-from pivotmt.bulk.fingerprint import fingerprint
 from pivotmt.bulk.folders import FolderReport, translate_folder
 from pivotmt.errors import InputError
 from pivotmt.systems.phrase.pair import PhraseBased
@@ -153,7 +152,7 @@ def test_refusals_touch_nothing(command, model_folder, flags, message):
 
 
 def test_one_run_at_a_time(model):
-    with ledger.open_ledger(OUT), pytest.raises(InputError, match="another translation"):
+    with ledger.open_ledger(OUT, ()), pytest.raises(InputError, match="another translation"):
         translate_folder(model, IN, OUT)
 
 
@@ -178,12 +177,6 @@ def test_other_settings_or_weights_translate_everything_again(model):
         assert translate_folder(translator, IN, OUT, **options) == FolderReport(translated=12)
     assert translate_folder(model, IN, OUT) == FolderReport(translated=12)
     assert written() == many("en")
-
-
-def test_unsaved_tensors_count_by_their_contents(model):
-    table = model.model.table
-    same, other = (dataclasses.replace(table, scores=table.scores * factor) for factor in (1, 2))
-    assert fingerprint(same) == fingerprint(dataclasses.replace(table)) != fingerprint(other)
 
 
 def test_edited_and_foreign_files_are_never_overwritten(model):

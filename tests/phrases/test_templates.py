@@ -39,7 +39,7 @@ def test_fillings_have_their_templates_links_and_the_lexicons_probabilities(seed
     links, settings = Ragged.from_lists(corpus[2], device), group_settings(PhraseSettings, "phrases", longest=3)
     table = build_table(source, target, links, settings)
     templates = Templates.train(table, source, target, links, 3, True, settings)
-    counts, names = link_counts(*corpus), templates.classes.source_vocabulary.words
+    counts, names = link_counts(*corpus), templates.class_table.source_vocabulary.words
     source_class = dict(zip(source.vocabulary.words, map(names.__getitem__, templates.source_classes), strict=True))
     target_class = {
         target.vocabulary.words[word]: names[key & 0xFFFFFFFF]
@@ -56,7 +56,7 @@ def test_fillings_have_their_templates_links_and_the_lexicons_probabilities(seed
     assert 49 < len(filled) <= (49 + 7) * FILLINGS_A_PHRASE
     for phrase in phrases:
         patterns = {
-            tuple(each["target"]): each for each in templates.classes.entries([source_class[w] for w in phrase])
+            tuple(each["target"]): each for each in templates.class_table.entries([source_class[w] for w in phrase])
         }
         for entry in filled.entries(phrase):
             pattern = patterns[tuple(map(target_class.get, entry["target"]))]
