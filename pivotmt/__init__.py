@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
-    from pivotmt.api import gloss, load, pivot, prepare, train, tune_model
+    from pivotmt.api import gloss, lean, load, pivot, prepare, train, tune_model
     from pivotmt.bulk.folders import translate_folder
-    from pivotmt.exchange import export_moses, import_moses, lean
+    from pivotmt.exchange import export_moses, import_moses
     from pivotmt.experiment.interface import run_experiment
     from pivotmt.translator.contract import Translator
 
@@ -34,7 +34,7 @@ _HOMES = {
     "export_moses": "exchange",
     "gloss": "api",
     "import_moses": "exchange",
-    "lean": "exchange",
+    "lean": "api",
     "load": "api",
     "pivot": "api",
     "prepare": "api",

@@ -173,6 +173,11 @@ def tune_model(
         return model.tuned(with_plain_references(dev_set, [model]), tuning)
 
 
+def lean(model: Translator) -> Translator:
+    """A copy that translates alike, without its legs' corpora and links, or the paths of the files they came from."""
+    return model.lean()
+
+
 def pivot(
     paths: Sequence[Sequence[Translator]],
     strategy: str | None = None,

@@ -1,5 +1,8 @@
 import ast
 import graphlib
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -83,6 +86,20 @@ def test_imports_run_one_way(graph):
 
 def test_no_modules_import_each_other_in_a_circle(graph):
     """Computed names are left out: a package that loads its modules by name is also imported by them."""
-    late = {"pivotmt.translator.contract": {"pivotmt.systems.glossary"}}  # any model can be wrapped in a glossary
-    sorter = graphlib.TopologicalSorter({module: others - late.get(module, set()) for module, others in graph.items()})
+    sorter = graphlib.TopologicalSorter(graph)
     assert set(sorter.static_order()) >= set(FILES)
+
+
+def test_the_contract_imports_no_kernel():
+    listing = "import sys, pivotmt.translator.contract; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", listing], capture_output=True, text=True, check=True).stdout.split()
+    assert "torch" not in loaded
+    assert {name.split(".")[1] for name in loaded if name.startswith("pivotmt.")} <= {
+        *("errors", "settings", "storage", "text", "translator")
+    }
+
+
+def test_only_its_own_package_tests_for_the_phrase_based_class():
+    asking = re.compile(r"isinstance\([^)]*\b(PhraseBased|Gloss|Factored)\b")
+    found = [module for module, path in FILES.items() if asking.search(path.read_text(encoding="utf-8"))]
+    assert found == ["pivotmt.systems.phrase.pair"]

@@ -12,7 +12,8 @@ from pivotmt.errors import InputError
 if TYPE_CHECKING:
     from pivotmt.bulk.sharing import Work
     from pivotmt.settings.beam import Beam
-    from pivotmt.translator.contract import Hypothesis, Translation, Translator
+    from pivotmt.translator.contract import Translator
+    from pivotmt.translator.results import Hypothesis, Translation
 
 logger = logging.getLogger(__name__)
 

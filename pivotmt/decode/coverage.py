@@ -3,6 +3,19 @@
 Everything before a hypothesis' first gap is covered, and Moses' rule (it must stay possible to jump back to the
 gap) keeps all other covered words within the limit of it. So legality, distortion and orientation depend only on
 a *control* state, which is relative to the gap, and on a *move*: a span, given by its offset from the gap.
+
+A worked example. In "une très belle maison rouge", a hypothesis has translated "une" and then "rouge":
+
+    une  très  belle  maison  rouge
+     x   gap                    x        the gap is position 1
+          0     1      2        3        places from the gap
+
+- Its *control* is Control(covered=0b1000, end=4, swap_end=3), which `moves_for` has numbered, say 9.
+- The *move* (offset 1, length 2), say number 7, translates "belle maison". It jumps |1 - 4| = 3 words, and ends where
+  the last phrase starts, so its orientation is a swap. The gap stays, and the next control has covered=0b1110.
+- The *cell*, 9 * moves + 7, is where the tables of `Moves` hold those facts.
+- What "rouge" scores for a swap after it is known only now. So the hypothesis' node keeps three scores, one for each
+  orientation of the next phrase, and the move leaves by the *port* node * 3 + SWAP.
 """
 
 import functools
@@ -18,10 +31,31 @@ from pivotmt.tensors.segments import take
 ORIENTATIONS = 3
 
 
+def oriented(item: Tensor, orientation: Tensor | int = 0) -> Tensor:
+    """One number for an item and an orientation: a port of a node, a step of an arc, or a row of a phrase."""
+    return (
+        item * ORIENTATIONS + orientation if isinstance(orientation, int) else orientation.add(item, alpha=ORIENTATIONS)
+    )
+
+
+def item_of(number: Tensor) -> Tensor:
+    """The node of a port, or the arc of a step."""
+    return number // ORIENTATIONS
+
+
+def orientation_of(number: Tensor) -> Tensor:
+    return number % ORIENTATIONS
+
+
 class Control(NamedTuple):
     covered: int  # bit k: the word k places after the gap is covered
     end: int  # just past the last phrase
     swap_end: int  # where the last phrase starts, if the word before it is still free; otherwise 0
+
+
+def first_free(covered: int) -> int:
+    """The place of the lowest clear bit: 2 for 0b1011."""
+    return (~covered & (covered + 1)).bit_length() - 1
 
 
 def _apply(control: Control, offset: int, length: int, limit: int) -> tuple[Control, int] | None:
@@ -30,7 +64,7 @@ def _apply(control: Control, offset: int, length: int, limit: int) -> tuple[Cont
     if control.covered & span or abs(offset - control.end) > limit:
         return None
     covered = control.covered | span
-    advance = (~covered & (covered + 1)).bit_length() - 1
+    advance = first_free(covered)
     swappable = offset > 0 and not covered >> (offset - 1) & 1
     return Control(covered >> advance, offset + length - advance, offset if swappable else 0), advance
 
@@ -53,6 +87,13 @@ class Moves:
     @property
     def count(self) -> int:
         return len(self.offset)
+
+    def cell(self, control: Tensor, move: Tensor) -> Tensor:
+        """The place of a control and a move in the flattened tables."""
+        return move.add(control, alpha=self.count)
+
+    def move_of(self, cell: Tensor) -> Tensor:
+        return cell % self.count
 
     @functools.cached_property
     def debt(self) -> Tensor:

@@ -77,9 +77,11 @@ class _Request:
 class Decoder:
     """Decodes one text. With `keep_options`, decoding it again under other weights skips the table lookup."""
 
-    def __init__(self, model: LogLinearModel, text: Text, beam: Beam, *, keep_options: bool = False) -> None:
+    def __init__(
+        self, model: LogLinearModel, text: Text, beam: Beam, *, zones: Ragged | None = None, keep_options: bool = False
+    ) -> None:
         self.model, self.beam, self.device = model.for_text(text, beam.table_scan), beam, model.table.device
-        self.input = Input.of(text, model.table)
+        self.input = Input.of(text, model.table, zones)
         self.kept_options: dict[tuple[int, ...], Batch] | None = {} if keep_options else None  # by their rows
 
     @property
@@ -104,7 +106,7 @@ class Decoder:
         features: bool = False,
         refine: Callable[[Decoded], Decoded] = lambda found: found,
     ) -> Decoded:
-        """`refine` is applied to each batch's results, on its worker, so that long lists need not all be held."""
+        """Each sentence's best translations. `refine` takes a batch's on its worker, so that not all are held."""
         request = _Request(
             self.model if weights is None else self.model.with_weights(weights), nbest, phrases, features
         )

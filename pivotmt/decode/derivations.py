@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor
 
-from pivotmt.decode.coverage import ORIENTATIONS
+from pivotmt.decode.coverage import ORIENTATIONS, item_of, orientation_of
 from pivotmt.decode.graph import Derivations, WordGraph
 from pivotmt.decode.log_linear import LogLinearModel
 from pivotmt.decode.options import Options
+from pivotmt.phrases.links import unpack_links
+from pivotmt.phrases.table import PhraseTable
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
 
@@ -15,7 +17,7 @@ SOURCE_START, SOURCE_LENGTH, TARGET_LENGTH, PAIR = range(4)
 
 
 def output_words(derivations: Derivations, graph: WordGraph, options: Options) -> Ragged:
-    option = take(graph.option, derivations.steps.values // ORIENTATIONS)
+    option = take(graph.option, item_of(derivations.steps.values))
     lengths = take(options.targets.lengths, option)
     width = len(options.targets.words)
     words = take(options.targets.words.T.reshape(-1), expand_ranges(option * width, lengths)[1])
@@ -24,8 +26,8 @@ def output_words(derivations: Derivations, graph: WordGraph, options: Options) -
 
 def phrase_records(derivations: Derivations, graph: WordGraph, options: Options) -> Ragged:
     """[phrases, 4] in the order of the output. PAIR is the table's row, or -1 for a word that passed through."""
-    arc = derivations.steps.values // ORIENTATIONS
-    move, option = take(graph.cell, arc) % graph.moves.count, take(graph.option, arc)
+    arc = item_of(derivations.steps.values)
+    move, option = graph.moves.move_of(take(graph.cell, arc)), take(graph.option, arc)
     origin = take(take(graph.sentence_starts, derivations.sentence), derivations.steps.owners())
     start = take(graph.gap, take(graph.source, arc)) + take(graph.moves.offset, move) - origin
     columns = [
@@ -35,6 +37,18 @@ def phrase_records(derivations: Derivations, graph: WordGraph, options: Options)
         take(options.targets.pair, option),
     ]
     return derivations.steps.with_values(torch.stack(columns, dim=1))
+
+
+def word_links(phrases: Ragged, table: PhraseTable) -> Ragged:
+    """Each derivation's [source position, target position] links. A word that passed through is linked to itself."""
+    pair, lengths = phrases.values[:, PAIR], phrases.values[:, TARGET_LENGTH]
+    ends = offsets_of(lengths)
+    target_start = ends[:-1] - take(take(ends, phrases.starts), phrases.owners())
+    distinct, which = torch.unique(pair, return_inverse=True)
+    bits = torch.cat([distinct[distinct < 0].neg(), take(table.links, distinct[distinct >= 0])])
+    inner = unpack_links(bits).select(which)
+    corners = torch.stack([phrases.values[:, SOURCE_START], target_start], dim=1)
+    return inner.with_values(take(corners, inner.owners()).add_(inner.values)).join(phrases.offsets)
 
 
 def feature_values(derivations: Derivations, graph: WordGraph, options: Options, model: LogLinearModel) -> Tensor:
@@ -47,7 +61,7 @@ def feature_values(derivations: Derivations, graph: WordGraph, options: Options,
 
 
 def _step_values(steps: Tensor, graph: WordGraph, options: Options, model: LogLinearModel) -> Tensor:
-    arc = steps // ORIENTATIONS
+    arc = item_of(steps)
     option, cell = take(graph.option, arc), take(graph.cell, arc)
     is_final = torch.zeros_like(graph.gap, dtype=torch.bool).index_fill_(0, graph.final_node, True)
     last = take(is_final, take(graph.target, arc))
@@ -55,7 +69,7 @@ def _step_values(steps: Tensor, graph: WordGraph, options: Options, model: LogLi
     if layout := model.table.layout:
         counted = torch.zeros(len(steps), len(layout.names), dtype=torch.bool, device=steps.device)
         backward = take(graph.moves.orientation.view(-1), cell)
-        for side, found in ("backward", backward), ("forward", (steps % ORIENTATIONS).masked_fill_(last, -1)):
+        for side, found in ("backward", backward), ("forward", orientation_of(steps).masked_fill_(last, -1)):
             for orientation in range(ORIENTATIONS):
                 if (column := layout.column(side, orientation)) is not None:
                     counted[:, column] |= found == orientation

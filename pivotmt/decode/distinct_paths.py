@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pivotmt.decode.coverage import ORIENTATIONS
+from pivotmt.decode.coverage import ORIENTATIONS, item_of, orientation_of, oriented
 from pivotmt.decode.features import TargetPhrases
 from pivotmt.decode.graph import Derivations, WordGraph, unpad
 from pivotmt.tensors.hashing import BASE, MIXER
@@ -65,7 +65,7 @@ class _Enumeration:
         graph = self.graph
         sentence = torch.arange(graph.sentences, device=self.device)
         zero = torch.zeros_like(sentence)
-        paths = _Paths(sentence, graph.final_node * ORIENTATIONS, zero.float(), zero, zero + 1, zero - 1)
+        paths = _Paths(sentence, oriented(graph.final_node), zero.float(), zero, zero + 1, zero - 1)
         for first in reversed(graph.first_of_stack[1:-1]):
             due = paths.port >= first * ORIENTATIONS
             grown = self._extend(self._merge(paths, where_true(due)))
@@ -80,12 +80,11 @@ class _Enumeration:
         return paths.select(take(due, _best_of_equals(key, take(paths.loss, due))[0]))
 
     def _extend(self, paths: _Paths) -> _Paths:
-        node = paths.port // ORIENTATIONS
-        orientation = paths.port - node * ORIENTATIONS
+        node, orientation = item_of(paths.port), orientation_of(paths.port)
         first = take(self.first_arc, node)
         path, place = expand_ranges(first, take(self.first_arc, node + 1) - first)
         arc = take(self.arcs_by_target, place)
-        step = take(orientation, path).add_(arc, alpha=ORIENTATIONS)
+        step = oriented(arc, take(orientation, path))
         loss = take(self.graph.loss.view(-1), step).add_(take(paths.loss, path))
         good = where_true(loss >= take(take(self.floor, paths.sentence), path))
         path, arc, step, loss = (take(values, good) for values in (path, arc, step, loss))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pivotmt.decode.coverage import Moves
+from pivotmt.decode.coverage import Moves, first_free
 from pivotmt.tensors.segments import take
 
 
@@ -21,9 +21,8 @@ def future_scores(span_scores: Tensor, starts: Tensor, lengths: list[int], moves
     by_coverage = {0: to_end[: positions + window]}
     padding = to_end.new_zeros(window)
     for covered in range(2, 1 << window, 2):
-        free = (covered & -covered).bit_length() - 1
-        rest = covered >> free
-        skipped = free + (~rest & (rest + 1)).bit_length() - 1
+        free = first_free(~covered)  # words before the first covered one
+        skipped = free + first_free(covered >> free)
         later = by_coverage[covered >> skipped][skipped : positions + skipped]
         by_coverage[covered] = torch.cat([between[free] + later, padding])
     return torch.stack(list(by_coverage.values()), dim=1)[:positions]

@@ -11,14 +11,14 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from pivotmt.decode.coverage import ORIENTATIONS, Moves
+from pivotmt.decode.coverage import ORIENTATIONS, Moves, orientation_of, oriented
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import segment_min, take, where_true
 
 
 @dataclass(frozen=True, eq=False)
 class WordGraph:
-    """Nodes are numbered stack by stack; the first B are the sentences' empty hypotheses, and the last B final."""
+    """The nodes of B sentences, stack by stack, and their arcs. The first B nodes are empty, and the last B final."""
 
     moves: Moves
     first_of_stack: list[int]  # node numbers, with the total last
@@ -38,14 +38,13 @@ class WordGraph:
         return len(self.final_node)
 
     def source_port(self, arcs: Tensor) -> Tensor:
-        orientation = take(self.moves.orientation.view(-1), take(self.cell, arcs))
-        return orientation.add_(take(self.source, arcs), alpha=ORIENTATIONS)
+        return oriented(take(self.source, arcs), take(self.moves.orientation.view(-1), take(self.cell, arcs)))
 
     @cached_property
     def best_arc(self) -> Tensor:
         """[ports] the first arc that loses nothing; what the empty hypotheses get has no effect."""
         arc, orientation = (self.loss == 0).nonzero().unbind(1)
-        port = orientation.add(take(self.target, arc), alpha=ORIENTATIONS)
+        port = oriented(take(self.target, arc), orientation)
         return segment_min(arc, port, len(self.gap) * ORIENTATIONS, len(self.source) - 1)
 
 
@@ -59,11 +58,11 @@ class Derivations:
 
 
 def best_derivations(graph: WordGraph) -> Derivations:
-    port = graph.final_node * ORIENTATIONS
+    port = oriented(graph.final_node)
     columns = []
     while len(where_true(going := port >= graph.sentences * ORIENTATIONS)):
         arc = take(graph.best_arc, port)
-        columns.append(torch.where(going, arc * ORIENTATIONS + port % ORIENTATIONS, -1))
+        columns.append(torch.where(going, oriented(arc, orientation_of(port)), -1))
         port = graph.source_port(arc) * going
     sentence = torch.arange(graph.sentences, device=port.device)
     return Derivations(sentence, graph.final_score, unpad(torch.stack(columns[::-1], dim=1)))

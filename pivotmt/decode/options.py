@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pivotmt.decode.coverage import ORIENTATIONS
+from pivotmt.decode.coverage import ORIENTATIONS, oriented
 from pivotmt.decode.features import BoundFeature, TargetPhrases
 from pivotmt.decode.log_linear import REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
 from pivotmt.decode.terms import Terms, TextWithTerms
@@ -28,9 +28,10 @@ class Input:
     copy_ids: Tensor  # [distinct words] the output id of a word that passes through
     copied: list[str]  # the words of the output ids past the table's target vocabulary
     terms: Terms | None
+    zones: Ragged | None  # each sentence's, as [start, end] among its tokens
 
     @staticmethod
-    def of(text: Text, table: PhraseTable) -> "Input":
+    def of(text: Text, table: PhraseTable, zones: Ragged | None = None) -> "Input":
         words = text.vocabulary.words
         known = table.target_vocabulary.ids(words, table.device)
         new = torch.arange(len(words), dtype=torch.int32, device=table.device) + len(table.target_vocabulary)
@@ -39,7 +40,7 @@ class Input:
         if isinstance(text, TextWithTerms):
             wanted = text.translations.with_values(take(copy_ids, text.translations.values)).padded(0, LONGEST_PHRASE)
             terms = Terms(text.starts, text.lengths, wanted, len(text.sentences.values))
-        return Input(text.sentences, table.source_vocabulary.ids(words, table.device), copy_ids, words, terms)
+        return Input(text.sentences, table.source_vocabulary.ids(words, table.device), copy_ids, words, terms, zones)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +107,11 @@ class Batch:
     phrase_at: Tensor  # [tokens, longest] the phrase of each length that starts at each token
     phrases: int  # G
     options: Options
+    zones: Ragged | None
 
 
 def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Batch:
-    """Only the first `scan` pairs of a source phrase are read: tables hold the more promising ones first."""
+    """The options of some sentences: each source phrase's first `scan` pairs, which are its most promising."""
     table = model.table
     sentences = source.sentences.select(rows)
     spans = table.sources.find_spans(sentences.with_values(take(source.source_ids, sentences.values)))
@@ -131,11 +133,11 @@ def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Ba
     phrase = torch.cat([phrase, torch.arange(len(listed), len(ids), device=table.device)])
     copies = take(source.copy_ids, ids[len(listed) :] - len(table.sources))
     options = Options.of(model, phrase, pair, copies, source.copied, held.fixed if held else None)
-    return Batch(sentences.lengths, phrase_at, phrases, options)
+    return Batch(sentences.lengths, phrase_at, phrases, options, source.zones and source.zones.select(rows))
 
 
 def with_best_pairs_first(model: LogLinearModel) -> LogLinearModel:
-    """For a table from elsewhere: each source phrase's pairs in the order of the model's own estimates."""
+    """The model with each source phrase's pairs in the order of its own estimates, for a table from elsewhere."""
     table = model.table
 
     def order(bounds: tuple[int, int]) -> Tensor:
@@ -161,6 +163,10 @@ class RankedOptions:
     forward: Tensor  # [O, 3] at most 0
     at_end: Tensor  # [O] takes the forward score back, since nothing follows the last phrase
 
+    def option_at(self, place: Tensor, row: Tensor, phrase: Tensor) -> Tensor:
+        """[N] the options at flat places of an [E, T] matrix, whose rows there are those phrases' rows of `grid`."""
+        return take(self.grid.view(-1), place.add_(phrase.sub_(row), alpha=self.grid.shape[1]))
+
 
 def rank(model: LogLinearModel, batch: Batch, limit: int) -> RankedOptions:
     options, device = batch.options, batch.lengths.device
@@ -172,11 +178,11 @@ def rank(model: LogLinearModel, batch: Batch, limit: int) -> RankedOptions:
 
     phrase = take(options.phrase, kept)
     grid = kept.new_zeros(batch.phrases * width).scatter_(0, phrase * width + place, kept).view(-1, width)
-    oriented = (backward + (scores + best_forward)).index_select(1, kept).view(-1)  # [3 * kept]
-    row = (phrase * ORIENTATIONS + torch.arange(ORIENTATIONS, device=device)[:, None]).view(ORIENTATIONS, -1)
-    best = segment_max(oriented, row.view(-1), batch.phrases * ORIENTATIONS, -torch.inf)
-    behind = oriented.new_full((len(best) * width,), -torch.inf)
-    behind.scatter_(0, (row * width + place).view(-1), oriented - take(best, row.view(-1)))
+    by_orientation = (backward + (scores + best_forward)).index_select(1, kept).view(-1)  # [3 * kept]
+    row = oriented(phrase, torch.arange(ORIENTATIONS, device=device)[:, None])  # [3, kept]
+    best = segment_max(by_orientation, row.view(-1), batch.phrases * ORIENTATIONS, -torch.inf)
+    behind = by_orientation.new_full((len(best) * width,), -torch.inf)
+    behind.scatter_(0, (row * width + place).view(-1), by_orientation - take(best, row.view(-1)))
     return RankedOptions(grid, best, behind.view(-1, width), (forward - best_forward).T.contiguous(), -best_forward)
 
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.decode.chart import Chart
-from pivotmt.decode.coverage import ORIENTATIONS, moves_for
+from pivotmt.decode.coverage import ORIENTATIONS, moves_for, oriented
 from pivotmt.decode.graph import WordGraph
 from pivotmt.decode.log_linear import DISTORTION, LogLinearModel
 from pivotmt.decode.options import Batch, rank
@@ -76,7 +76,14 @@ class _Nodes:
         return first
 
 
+def _recombination_key(sentence: Tensor, control: Tensor, states: list[Tensor]) -> Tensor:
+    """[N] equal for hypotheses that have the same future, and sorted by sentence."""
+    return hash_columns(control, states).bitwise_right_shift_(64 - KEY_BITS).add_(sentence, alpha=1 << KEY_BITS)
+
+
 class Search:
+    """The search of one batch. coverage.py works through a move, and names what it is made of."""
+
     def __init__(self, model: LogLinearModel, batch: Batch, beam: Beam) -> None:
         self.beam, self.threshold = beam, beam.threshold * model.scale
         self.device = batch.lengths.device
@@ -93,7 +100,7 @@ class Search:
         self.arcs: list[tuple[Tensor, ...]] = []
 
     def run(self) -> WordGraph:
-        """Edges that complete a sentence are set aside, and all fill one last stack together."""
+        """Fill the stacks in turn. Edges that complete a sentence are set aside, and fill one last stack together."""
         active = len(self.lengths)
         self._send_edges(self._empty_hypotheses(), 0, active)
         for covered in range(1, self.lengths[0] + 1):
@@ -124,7 +131,7 @@ class Search:
         cut = segment_max(scores.amax(1), stack.sentence, active, -torch.inf).sub_(self.threshold)
         good = scores >= take(cut, stack.sentence).unsqueeze(1)
         move, node = good.T.nonzero().T.contiguous().unbind()  # sorted by move, and so by length
-        score = take(scores.view(-1), move.add(node, alpha=self.moves.count))
+        score = take(scores.view(-1), self.moves.cell(node, move))  # `scores` is laid out as the tables are
         bounds = torch.searchsorted(move, self.moves.first_of_length).tolist()
         sizes = [stop - start for start, stop in itertools.pairwise(bounds)]
         parts = (values.split_with_sizes(sizes) for values in (score, node.add_(stack.first), move))
@@ -135,9 +142,9 @@ class Search:
     def _extend(self, edges: _Edges, sentence: Tensor, kept: Tensor, active: int) -> _Candidates:
         """The best options of the E edges that were kept, chosen by the features' previews and scored in full."""
         score, node, move, sentence = (take(values, kept) for values in (*edges, sentence))
-        cell = move.add(take(self.nodes.control, node), alpha=self.moves.count)
+        cell = self.moves.cell(take(self.nodes.control, node), move)
         phrase = self.chart.phrase(take(self.nodes.gap, node), move)
-        row = take(self.chart.orientation, cell).add_(phrase, alpha=ORIENTATIONS)
+        row = oriented(phrase, take(self.chart.orientation, cell))
         states = [take(values, node) for values in self.nodes.states]
         guesses = scores = take(self.ranked.behind, row).add_(score.unsqueeze(1))  # [E, T]
         for preview, state in zip(self.previews, states, strict=True):
@@ -146,17 +153,16 @@ class Search:
         edge, place = prune_grid(guesses, sentence, active, self.beam.candidates, self.threshold * INFORMED)
 
         score = take(scores.view(-1), place)
-        option = take(self.ranked.grid.view(-1), place.add_(take(phrase, edge).sub_(edge), alpha=scores.shape[1]))
+        option = self.ranked.option_at(place, edge, take(phrase, edge))
         for number, (feature, weight) in enumerate(self.features):
             added, states[number] = feature.advance(take(states[number], edge), option)
             score += added.mul_(weight)
         return _Candidates(score, take(sentence, edge), take(node, edge), take(cell, edge), option, states)
 
     def _fill_stack(self, candidates: _Candidates) -> _Stack:
-        """Candidates with the same key become one hypothesis."""
+        """Make the next stack, in which candidates with the same key become one hypothesis."""
         control = take(self.chart.next_control, candidates.cell)
-        key = hash_columns(control, candidates.states)
-        key = key.bitwise_right_shift_(64 - KEY_BITS).add_(candidates.sentence, alpha=1 << KEY_BITS)
+        key = _recombination_key(candidates.sentence, control, candidates.states)
         keys, group = torch.unique(key, return_inverse=True)  # sorted by sentence
         numbers = torch.arange(len(group), device=self.device)
         member = keys.scatter_(0, group, numbers)  # any one will do: they agree in all that is read from it

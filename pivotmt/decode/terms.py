@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pivotmt.phrases.links import EACH_BYTE
+from pivotmt.phrases.links import source_bits, target_bits
 from pivotmt.phrases.table import LONGEST_PHRASE, PhraseTable
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_sum, take, where_true
@@ -74,13 +74,13 @@ class Terms:
         """[N] where each pair, used at `start`, has a term's translation linked to that term alone; or -1."""
         targets = pad(take(table.targets, pair), (0, 2 * LONGEST_PHRASE - table.targets.shape[1]))
         wanted, links = take(self.wanted, term), take(table.links, pair)
-        own_links = ((1 << 8 * take(self.lengths, term)) - 1) << 8 * (take(self.starts, term) - start)
-        words = (1 << take(self.wanted_lengths, term)) - 1
-        found = torch.full_like(pair, -1)
+        own_links = source_bits(take(self.starts, term) - start, take(self.lengths, term))
+        found, length = torch.full_like(pair, -1), take(self.wanted_lengths, term)
         for place in range(table.targets.shape[1]):
             same = ((targets[:, place : place + LONGEST_PHRASE] == wanted) | (wanted == 0)).all(1)
-            into_words = (words << place & 0x7F) * EACH_BYTE
-            found.masked_fill_(same & (links & own_links != 0) & (links & (own_links ^ into_words) == 0), place)
+            # The term has links, and each link that has one end in the term or in those words has both there.
+            alone = (links & own_links != 0) & (links & (own_links ^ target_bits(place, length)) == 0)
+            found.masked_fill_(same & alone, place)
         return found
 
     def constrain(self, table: PhraseTable, spans: Tensor) -> tuple[Tensor, TermOptions]:

@@ -2,6 +2,5 @@
 
 from pivotmt.exchange.exporting import export_moses
 from pivotmt.exchange.importing import import_moses
-from pivotmt.exchange.lean_copies import lean
 
-__all__ = ["export_moses", "import_moses", "lean"]
+__all__ = ["export_moses", "import_moses"]

@@ -18,11 +18,10 @@ from pivotmt.exchange.ini import SIGNATURE
 from pivotmt.lm import LanguageModel, write_arpa
 from pivotmt.phrases.moses import write_moses_table
 from pivotmt.settings.beam import Beam
-from pivotmt.systems.factored.factored_pair import factored_pairs
-from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased, pair_of
 from pivotmt.tensors.segments import take
 from pivotmt.text.files import write_lines
-from pivotmt.translator.contract import Translator
+from pivotmt.translator.contract import Capability, Translator
 
 logger = logging.getLogger(__name__)
 
@@ -30,14 +29,16 @@ logger = logging.getLogger(__name__)
 def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]:
     """Write moses.ini, its tables and its ARPA files. Returns, and logs, what Moses cannot run."""
     folder = Path(folder).expanduser()
-    if factored := factored_pairs(model):
-        pair = f"{factored[0].source}-{factored[0].target}"
-        raise InputError(f"{pair} is a factored model, which cannot be exported to Moses; train it without factors")
+    for leg in model.leaves:
+        if not leg.can(Capability.TABLE):
+            raise InputError(
+                f"{leg.source}-{leg.target} is a {leg.kind} model, which cannot be exported to Moses; "
+                "train a plain phrase-based pair in its place"
+            )
     legs = _subfolders(model)
     losses = [loss for leg in legs.values() for loss in _losses(leg)]
-    if not isinstance(model, PhraseBased):
-        kind = model.describe()["kind"]
-        losses.append(f"Moses cannot run the strategy {kind}, so each leg is a system of its own: {', '.join(legs)}")
+    if model.parts:
+        losses.append(f"Moses cannot run the strategy {model.kind}, so each leg stands alone: {', '.join(legs)}")
     with replacing(folder) as draft:
         for loss in losses:
             logger.warning("%s", loss)
@@ -46,21 +47,11 @@ def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]
     return losses
 
 
-def _legs(part: object) -> Iterator[PhraseBased]:
-    if isinstance(part, PhraseBased):
-        yield part
-    elif isinstance(part, list | tuple):
-        for item in part:
-            yield from _legs(item)
-    elif isinstance(part, Translator) and dataclasses.is_dataclass(part):
-        yield from _legs([getattr(part, field.name) for field in dataclasses.fields(part)])
-
-
 def _subfolders(model: Translator) -> dict[str, PhraseBased]:
-    if isinstance(model, PhraseBased):
-        return {"": model}
+    if not model.parts:
+        return {"": pair_of(model)}
     legs: dict[str, PhraseBased] = {}
-    for leg in _legs(model):
+    for leg in map(pair_of, model.leaves):
         if not any(_same(leg.model, other.model) for other in legs.values()):
             name = re.sub(r"[^\w-]", "_", f"{leg.source}-{leg.target}")
             legs[f"{name}.{len(legs) + 1}" if name in legs else name] = leg

@@ -23,7 +23,7 @@ from pivotmt.phrases.moses import read_moses_table
 from pivotmt.settings import build, load_config
 from pivotmt.settings.beam import Beam
 from pivotmt.systems.phrase.moses_text import MosesVocabulary
-from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.pair import ORIGIN, PhraseBased
 from pivotmt.systems.phrase.settings import ModelSettings
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.files import read_parallel
@@ -31,8 +31,6 @@ from pivotmt.text.tokenizer import TokenizerSettings
 from pivotmt.translator.contract import as_lines
 
 logger = logging.getLogger(__name__)
-
-ORIGIN = "imported_from"  # the record's key for the path of moses.ini
 
 
 def import_moses(

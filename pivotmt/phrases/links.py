@@ -17,6 +17,16 @@ def linked_tokens(source: Ragged, target: Ragged, links: Ragged) -> tuple[Tensor
     return take(source.offsets, row).add_(points[:, 0]), take(target.offsets, row).add_(points[:, 1])
 
 
+def source_bits(start: Tensor, length: Tensor) -> Tensor:
+    """Every link that a run of source words could have. Source word 1 alone gives 0xFF00."""
+    return ((1 << 8 * length) - 1) << 8 * start
+
+
+def target_bits(start: int, length: Tensor) -> Tensor:
+    """Every link that a run of target words could have. Target words 1 and 2 give 0x06060606060606."""
+    return (((1 << length) - 1) << start & 0x7F) * EACH_BYTE
+
+
 def unpack_links(bits: Tensor) -> Ragged:
     """[P] link bits to P sorted rows of [source position, target position], as a corpus has them."""
     shifts = torch.arange(LONGEST_PHRASE, device=bits.device)

@@ -8,9 +8,8 @@ from pivotmt.errors import InputError
 from pivotmt.serve.languages import Language, detect, named, public_code
 from pivotmt.serve.refusals import Refusal
 from pivotmt.settings.beam import Beam
-from pivotmt.systems.phrase.pair import PhraseBased
-from pivotmt.text.punkt import SentenceSplitter
-from pivotmt.translator.contract import Search, Translation, Translator, parts_of
+from pivotmt.translator.contract import Query, Translator, as_segments
+from pivotmt.translator.results import Translation
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +19,12 @@ class Model:
     target: Language
     translator: Translator
     beam: Beam
-    splitter: SentenceSplitter | None
 
     def translate(self, lines: list[str]) -> list[str]:
         return self.translator.translate(lines, self.beam)
 
     def sentences(self, line: str) -> list[str]:
-        return self.splitter.split(line) if self.splitter else [line]
+        return self.translator.reads.sentences(line)
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,8 @@ class Choices:
     explain: bool
 
     def __call__(self, lines: list[str]) -> list[list[Translation]]:
-        search = Search(self.model.beam, explain=self.explain, features=False)
-        found = self.model.translator.candidates(lines, self.alternatives + 1, search)
-        lists: list[dict[str, Translation]] = [{} for _ in lines]
-        for line, translation in zip(found.sentence.tolist(), found.translations(), strict=True):
-            lists[line].setdefault(translation.text, translation)
-        return [list(distinct.values()) for distinct in lists]
+        query = Query(self.model.beam, explain=self.explain)
+        return self.model.translator.search(as_segments(lines), self.alternatives + 1, query)
 
 
 class Catalogue:
@@ -53,16 +47,11 @@ class Catalogue:
         self.models: list[Model] = []
         self.known: dict[str, Language] = {}  # by the models' own codes, with the pivots
         for name, translator in translators.items():
-            pairs = parts_of(translator, PhraseBased)
-            for pair in pairs:
-                table, text = pair.model.table, pair.processing
-                for code, tokenizer, vocabulary in (
-                    (pair.source, text.source, table.source_vocabulary),
-                    (pair.target, text.target, table.target_vocabulary),
-                ):
-                    self.known.setdefault(code, Language(public_code(code), tokenizer, vocabulary))
+            for leg in translator.leaves:
+                for code, side in (leg.source, leg.reads), (leg.target, leg.writes):
+                    self.known.setdefault(code, Language(public_code(code), side.tokenizer, side.vocabulary))
             source, target = self.known[translator.source], self.known[translator.target]
-            self.models.append(Model(name, source, target, translator, beam, pairs[0].processing.splitter))
+            self.models.append(Model(name, source, target, translator, beam))
         self.languages = list(dict.fromkeys([m.source for m in self.models] + [m.target for m in self.models]))
 
     def warm_up(self) -> None:

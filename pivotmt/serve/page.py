@@ -13,7 +13,7 @@ from pivotmt.serve.outline import Outline
 from pivotmt.serve.refusals import invalid
 from pivotmt.serve.request_parameters import Parameters, constant, post
 from pivotmt.serve.service import Service
-from pivotmt.translator.contract import Translation
+from pivotmt.translator.results import Translation
 
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}

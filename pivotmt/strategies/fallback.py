@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -20,10 +20,12 @@ from pivotmt.strategies.joining.reversal import corpus_of
 from pivotmt.strategies.ranking.rescoring import ListSettings, Rivals, length_of
 from pivotmt.strategies.request import Request
 from pivotmt.strategies.select import ONE_PIVOT, best_on_dev
-from pivotmt.systems.candidates import Candidates, Translation
+from pivotmt.systems.candidates import Candidates
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.translator.contract import Search
+from pivotmt.translator.contract import Query
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.results import Translation
+from pivotmt.translator.segments import Segment
 
 LOST = 1000.0  # more doubt than any score gives: a sentence above it met an unknown word
 
@@ -39,44 +41,48 @@ class FallbackSettings(ListSettings):
         require(0 < self.share < 1, "strategy.share", self.share, "between 0 and 1")
 
 
-def doubts(found: Candidates, lines: Sequence[str]) -> list[float]:
+def doubts(found: Candidates, segments: Sequence[Segment]) -> list[float]:
     """For each line, the score lost for each word; or, above all those, the density of unknown words."""
     best = found.best(1)
 
-    def doubt(line: str, score: float, translation: Translation) -> float:
-        if not line.strip():
+    def doubt(line: Segment, score: float, translation: Translation) -> float:
+        if not line.text.strip():
             return -math.inf
         unknown = sum(any(map(str.isalpha, word)) for word in translation.unknown)  # no path does more with a number
         return LOST + unknown / length_of(line) if unknown else -score / length_of(line)
 
-    return list(map(doubt, lines, best.scores.tolist(), best.translations()))
+    return list(map(doubt, segments, best.scores.tolist(), best.translations()))
 
 
 @stored("fallback")
 @dataclass(frozen=True, eq=False, repr=False)
 class Fallback(Consensus):
-    """Scores alone choose among paths too badly to gain on so few sentences, so the rerouted ones get a consensus."""
+    """The first system's translation, or a consensus of all where its doubt is above the threshold.
+
+    Scores alone choose among paths too badly to gain on so few sentences.
+    """
 
     share: float  # of sentences that the threshold is meant to reroute
     threshold: float  # of doubt
 
     kind = "fallback"
 
-    def _first_try(self, lines: list[str], n: int, search: Search) -> Candidates:
-        return ONE_PIVOT.lists(self.systems[0], lines, n, dataclasses.replace(search, features=True))
+    def _first_try(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
+        return ONE_PIVOT.lists(self.systems[0], segments, n, dataclasses.replace(query, features=True))
 
-    def rivals(self, lines: list[str], n: int, search: Search) -> Rivals:
-        first = self._first_try(lines, n, search)
-        doubtful = [doubt > self.threshold and len(self.systems) > 1 for doubt in doubts(first, lines)]
+    def rivals(self, segments: Sequence[Segment], n: int, query: Query) -> Rivals:
+        first = self._first_try(segments, n, query)
+        doubtful = [doubt > self.threshold and len(self.systems) > 1 for doubt in doubts(first, segments)]
         rerouted = torch.tensor(doubtful, dtype=torch.bool, device=self.device)
-        rows, again = where_true(rerouted), list(itertools.compress(lines, doubtful))
-        lists = [self.list_of(system, again, self.size, search) for system in self.systems]
+        rows, again = where_true(rerouted), list(itertools.compress(segments, doubtful))
+        lists = [self.list_of(system, again, self.size, query) for system in self.systems]
         lists = [dataclasses.replace(found, sentence=take(rows, found.sentence)) for found in lists]
         lists[0] = Candidates.concatenate([first.select(where_true(~take(rerouted, first.sentence))), lists[0]])
-        return Rivals(lists, lines)
+        return Rivals(lists, segments)
 
     def ranked(self, rivals: Rivals) -> Candidates:
         found = super().ranked(rivals)
+        # Only a rerouted line has candidates of other systems than the first.
         rerouted = torch.isin(found.sentence, found.sentence[rivals.system > 0])
         # The other lines keep the default path's order.
         scores = torch.where(rerouted, found.scores, rivals.pooled.scores)
@@ -92,22 +98,21 @@ class Fallback(Consensus):
 
         return dataclasses.replace(found, scores=scores, finish=finish)
 
-    def with_threshold_for(self, lines: Sequence[str], settings: TuningSettings) -> "Fallback":
+    def with_threshold_for(self, lines: Sequence[str], settings: TuningSettings) -> Self:
         """A copy that reroutes at most its share of these lines."""
-        lines = [line for line in lines if line.strip()]
-        falling = sorted(doubts(self._first_try(lines, 1, Search(Beam.of(settings.tuner.beam))), lines), reverse=True)
-        return dataclasses.replace(self, threshold=falling[int(self.share * len(lines))]) if lines else self
+        segments = [Segment(line) for line in lines if line.strip()]
+        first = self._first_try(segments, 1, Query(Beam.of(settings.tuner.beam)))
+        falling = sorted(doubts(first, segments), reverse=True)
+        return dataclasses.replace(self, threshold=falling[int(self.share * len(falling))]) if falling else self
 
-    def tuned(self, dev: DevSet, settings: TuningSettings) -> "Fallback":
-        """Every sentence says something about the weights, so they are tuned as if all were rerouted."""
+    def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
+        """A copy tuned as if all sentences were rerouted, since each says something about the weights."""
         whole = Consensus(self.systems, self.branching, self.size, self.weights, self.sharpness).tuned(dev, settings)
         changed = dataclasses.replace(self, weights=whole.weights).with_threshold_for(dev.source_lines, settings)
         return best_on_dev([self, changed], dev, settings)
 
-    def describe(self) -> dict[str, Any]:
-        facts = super().describe()
-        systems = facts.pop("systems")
-        return facts | {"share": self.share, "threshold": round(self.threshold, 4), "systems": systems}
+    def settings_shown(self) -> dict[str, Any]:
+        return super().settings_shown() | {"share": self.share, "threshold": round(self.threshold, 4)}
 
 
 def build(request: Request) -> Fallback:

@@ -12,13 +12,10 @@ from pivotmt.settings import Config, build
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.strategies.joining.made_dev import make_dev
 from pivotmt.strategies.joining.reversal import ReversedLegs
-from pivotmt.systems.factored.factored_pair import Factored, input_factors
-from pivotmt.systems.glossary import WithGlossary
-from pivotmt.systems.phrase.gloss import Gloss
-from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased, pair_of
 from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.text.tokenizer import Tokenizer
-from pivotmt.translator.contract import Translator
+from pivotmt.translator.contract import Capability, Translator, WithGlossary
 from pivotmt.translator.dev import DevSet
 
 logger = logging.getLogger(__name__)
@@ -35,7 +32,7 @@ def check_path(legs: list[Translator]) -> None:
                 f"the path's languages do not meet: {first.source}-{first.target} is followed by "
                 f"{second.source}-{second.target}; list the models in order, each starting where the last one ends"
             )
-        if names := input_factors(second):
+        if names := second.reads.factors:
             raise InputError(
                 f"{second.source}-{second.target} reads tokens such as {'|'.join(names)}, but the leg before it "
                 "writes plain text; train it with --target-factors only"
@@ -64,7 +61,7 @@ class Request:
         if len(ends := {f"{legs[0].source}-{legs[-1].target}" for legs in self.routes}) > 1:
             listed = " and ".join(sorted(ends))
             raise InputError(f"all paths must join the same two languages, but these join {listed}")
-        if len({input_factors(legs[0]) for legs in self.routes}) > 1:
+        if len({legs[0].reads.factors for legs in self.routes}) > 1:
             raise InputError("all paths read the same input, so train their first legs with the same source factors")
         if len(devices := {str(leg.device) for legs in self.routes for leg in legs}) > 1:
             raise InputError(f"the models are on {' and '.join(sorted(devices))}; load them all with the same device")
@@ -126,21 +123,12 @@ class Request:
         return routes
 
     def _phrase_based(self, leg: Translator) -> PhraseBased:
-        if isinstance(leg, Factored):
+        if not leg.can(Capability.JOIN):
             raise InputError(
-                f"{self.name} cannot join the table of {leg.source}-{leg.target}, which is a factored model; "
-                "choose a strategy such as cascade, select or nbest, or train that leg without factors"
+                f"{self.name} joins tables of probabilities, but {leg.source}-{leg.target} is a {leg.kind} model; "
+                f"{'give its legs instead, or ' * bool(leg.parts)}choose a strategy such as cascade or select"
             )
-        if isinstance(leg, Gloss):
-            raise InputError(
-                f"{self.name} joins tables of probabilities, but {leg.source}-{leg.target} is a gloss, which has none; "
-                "choose the strategy cascade, or train that leg without --gloss"
-            )
-        if not isinstance(leg, PhraseBased):
-            raise InputError(
-                f"{self.name} needs each leg's phrase table, but {leg.source}-{leg.target} is a "
-                f"{leg.describe()['kind']} model; give its legs instead, or choose a strategy such as select"
-            )
+        leg = pair_of(leg)
         if len(leg.model.table.score_names) < len(STANDARD_SCORES):
             raise InputError(
                 f"{self.name} needs Moses' four standard scores, but the table of {leg.source}-{leg.target} has "

@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
-
-import torch
+from typing import Literal, Self, TypeVar
 
 from pivotmt.metrics.scores import Scorer
-from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.ranking.branching import Branching
 from pivotmt.strategies.ranking.rescoring import SCORE, SCORE_IN_LIST, Features, Rescorer, Rivals
 from pivotmt.strategies.request import Request
-from pivotmt.systems.candidates import Candidates, Translation
+from pivotmt.systems.candidates import Candidates, Lister, candidates_of
 from pivotmt.tensors.segments import take
-from pivotmt.translator.contract import Search, Translator, as_lines
+from pivotmt.translator.contract import Composite, Query, Translator
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.segments import Segment
 
 Model = TypeVar("Model", bound=Translator)
 
@@ -38,37 +36,18 @@ def best_on_dev(models: Sequence[Model], dev: DevSet, settings: TuningSettings) 
 
 @stored("select")
 @dataclass(frozen=True, eq=False, repr=False)
-class Select(Translator):
+class Select(Composite, Lister):
     paths: Sequence[Translator]
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "source", self.paths[0].source)
-        object.__setattr__(self, "target", self.paths[0].target)
+    kind, parts_field = "select", "paths"
 
-    @property
-    def device(self) -> torch.device:
-        return self.paths[0].device
+    def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
+        pooled = Candidates.concatenate([candidates_of(path, segments, n, query) for path in self.paths])
+        return (pooled.distinct() if n > 1 else pooled).best(n)
 
-    def translate_in_detail(
-        self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
-    ) -> list[Translation]:
-        lines = as_lines(lines)
-        results = [path.translate_in_detail(lines, preset, tokenized=tokenized) for path in self.paths]
-        return [max(rivals, key=lambda result: result.score) for rivals in zip(*results, strict=True)]
-
-    def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
-        return Candidates.concatenate([path.candidates(lines, n, search) for path in self.paths]).distinct().best(n)
-
-    def tuned(self, dev: DevSet, settings: TuningSettings) -> "Select":
-        """Better paths need not make a better selection, so the result is checked as a whole."""
-        return best_on_dev([self, Select([path.tuned(dev, settings) for path in self.paths])], dev, settings)
-
-    def describe(self) -> dict[str, Any]:
-        paths = [path.describe() for path in self.paths]
-        return {"kind": "select", "source": self.source, "target": self.target, "paths": paths}
-
-    def look_up(self, phrase: str) -> list[dict[str, Any]]:
-        return [entry for path in self.paths for entry in path.look_up(phrase)]
+    def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
+        """A copy with tuned paths, if the selection as a whole gains from them."""
+        return best_on_dev([self, self.with_parts([path.tuned(dev, settings) for path in self.paths])], dev, settings)
 
 
 @stored("calibrated-select")
@@ -76,8 +55,8 @@ class Select(Translator):
 class CalibratedSelect(Rescorer):
     kind = "calibrated select"
 
-    def rivals(self, lines: list[str], n: int, search: Search) -> Rivals:
-        return Rivals([self.list_of(system, lines, n, search) for system in self.systems], lines)
+    def rivals(self, segments: Sequence[Segment], n: int, query: Query) -> Rivals:
+        return Rivals([self.list_of(system, segments, n, query) for system in self.systems], segments)
 
     def features(self, rivals: Rivals) -> Features:
         features = rivals.basic_features()

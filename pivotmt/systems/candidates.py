@@ -1,9 +1,9 @@
-"""What a model makes of its input: finished translations, and lists of candidates that are still token ids."""
+"""Lists of candidates that are still token ids, which strategies pool and rank before any is finished."""
 
 import dataclasses
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,46 +13,9 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, offsets_of, take, where_true
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
-
-
-class Phrase(NamedTuple):
-    source: str  # tokens, joined by spaces
-    target: str
-    unknown: bool  # a word that passed through untranslated
-
-
-@dataclass(frozen=True)
-class Hop:
-    """One pass of the decoder."""
-
-    source: str  # the languages
-    target: str
-    text: str  # its output
-    score: float
-    phrases: tuple[Phrase, ...]  # in the order of the output
-
-
-@dataclass(frozen=True)
-class Translation:
-    text: str
-    score: float  # the last decoder's model score
-    unknown: tuple[str, ...]  # the words that some hop copied, in their new spelling if it gave them one
-    path: tuple[str, ...]  # the languages from source to target
-    pivot_texts: tuple[str, ...] = ()  # the text in each language between them
-    calibrated_score: float | None = None  # what a rescorer ranked it by; unlike `score`, it compares across paths
-    rerouted: bool = False  # whether a fallback model tried its other paths
-    hops: tuple[Hop, ...] = ()  # filled by `Translator.explain`
-
-    def followed_by(self, second: "Translation") -> "Translation":
-        return Translation(
-            second.text,
-            second.score,
-            tuple(dict.fromkeys(self.unknown + second.unknown)),
-            self.path + second.path[1:],
-            (*self.pivot_texts, self.text, *second.pivot_texts),
-            rerouted=self.rerouted or second.rerouted,
-            hops=self.hops + second.hops,
-        )
+from pivotmt.translator.contract import Query, Translator
+from pivotmt.translator.results import Translation
+from pivotmt.translator.segments import Segment
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +69,7 @@ class Candidates:
 
     @staticmethod
     def concatenate(parts: Sequence["Candidates"]) -> "Candidates":
-        """Cut as the first part is. A feature that a part lacks is zero there."""
+        """The parts end to end, cut as the first is. A feature that a part lacks is zero there."""
         finishers, sizes = [part.finish for part in parts], [len(part) for part in parts]
 
         def finish(rows: Tensor) -> list[Translation]:
@@ -126,6 +89,55 @@ class Candidates:
             {name: _stacked(parts, name) for name in names},
             finish,
         )
+
+
+class Lister(Translator):
+    """A model whose translations start as `Candidates`."""
+
+    @abstractmethod
+    def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
+        """From 1 to `n` candidates for each segment, by segment and then best first."""
+
+    def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
+        found = self.candidates(segments, n, query)
+        translations = found.translations()
+        if query.features:
+            rows = zip(
+                translations, *(values.tolist() for values in (found.scores, *found.features.values())), strict=True
+            )
+            translations = [
+                dataclasses.replace(each, total=total, features=dict(zip(found.features, values, strict=True)))
+                for each, total, *values in rows
+            ]
+        if n == 1:
+            return [[each] for each in translations]
+        lists: list[dict[str, Translation]] = [{} for _ in segments]
+        for number, each in zip(found.sentence.tolist(), translations, strict=True):
+            lists[number].setdefault(each.text, each)
+        return [list(distinct.values()) for distinct in lists]
+
+
+def candidates_of(model: Translator, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
+    """Any model's candidates. Finished translations are cut into tokens again."""
+    if isinstance(model, Lister):
+        return model.candidates(segments, n, query)
+    lists, device = model.search(segments, n, query), model.device
+    found, tokenizer = (
+        [each for own in lists for each in own],
+        Tokenizer.whitespace() if query.tokenized else model.writes.tokenizer,
+    )
+    scores = torch.tensor([each.total if query.features else each.score for each in found], device=device)
+    return Candidates(
+        torch.tensor([number for number, own in enumerate(lists) for _ in own], dtype=torch.int64, device=device),
+        tokenizer.encode([each.text for each in found], device),
+        tokenizer,
+        scores,
+        {
+            name: scores.new_tensor([each.features[name] for each in found])
+            for name in (found[0].features if found else ())
+        },
+        lambda rows: [found[row] for row in rows.tolist()],
+    )
 
 
 def _stacked(parts: Sequence[Candidates], name: str) -> Tensor:

@@ -66,7 +66,3 @@ def factor_values(vocabulary: Vocabulary, names: Sequence[str], name: str) -> li
         return vocabulary.words
     place, missing = names.index(name), SPECIAL_WORDS[:1] * len(names)
     return SPECIAL_WORDS + [(word.split(SEPARATOR) + missing)[place] for word in vocabulary.words[len(SPECIAL_WORDS) :]]
-
-
-def with_tokens_replaced(lines: Sequence[str], replacements: Mapping[str, str]) -> list[str]:
-    return [" ".join(map(replacements.get, tokens, tokens)) for tokens in map(str.split, lines)]

@@ -8,7 +8,7 @@ import torch
 
 from pivotmt.storage import stored
 from pivotmt.text.restoring.orthography import Orthography
-from pivotmt.text.tokenizer import Tokenizer
+from pivotmt.text.tokenizer import CasedText, Tokenizer
 from pivotmt.text.vocabulary import Text
 
 
@@ -29,10 +29,16 @@ class Restorer:
 
     def restore(self, text: Text, sources: Sequence[str] | None = None) -> list[str]:
         """One line for each sentence. `sources` are the raw lines that the sentences translate."""
+        return self.written(text, sources)[0]
+
+    def written(self, text: Text, sources: Sequence[str] | None) -> tuple[list[str], CasedText]:
+        """`restore`'s lines, and their tokens as they are spelt there."""
         if sources is not None and len(sources) != len(text):
             raise ValueError(f"{len(text)} sentences need as many source lines, not {len(sources)}")
         if self.orthography is None:
-            return [" ".join(tokens) for tokens in text.tokens()]
+            glued = torch.zeros_like(text.sentences.values, dtype=torch.bool)
+            cased = CasedText(text.vocabulary.words, text.sentences, glued, marked=False)
+            return cased.lines(), cased
         return self.orthography.write(text, sources)
 
 

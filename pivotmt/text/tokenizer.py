@@ -8,6 +8,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -52,9 +53,13 @@ class CasedText:
     def tokens(self) -> list[list[str]]:
         return [[self.forms[form] for form in sentence] for sentence in self.sentences.tolist()]
 
+    @cached_property
+    def written_forms(self) -> list[str]:
+        return list(map(patterns.unmarked, self.forms)) if self.marked else self.forms
+
     def lines(self) -> list[str]:
         """The inverse of `Tokenizer.split`."""
-        forms = list(map(patterns.unmarked, self.forms)) if self.marked else self.forms
+        forms = self.written_forms
         written = [" " + form for form in forms] + forms
         parts = list(map(written.__getitem__, (self.sentences.values + self.glued * len(forms)).tolist()))
         spans = itertools.pairwise(self.sentences.offsets.tolist())
@@ -116,6 +121,10 @@ class Tokenizer:
     def segmentation(self) -> str:
         """Equal for two tokenizers whose tokens can be joined through their strings."""
         return f"sentencepiece {self.subwords.fingerprint}" if self.subwords else "words"
+
+    def normalized(self, text: str) -> str:
+        """The text as its tokens spell it, case and spacing aside."""
+        return text if self.pretokenized else patterns.normalize(text)
 
     def tokenize(self, line: str) -> list[str]:
         """One line's tokens, as `encode` gives them."""

@@ -1,7 +1,7 @@
 """Words as ids. Two vocabularies are joined through their strings."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,6 +71,15 @@ class Text:
 
     def select(self, rows: Tensor) -> "Text":
         return Text(self.vocabulary, self.sentences.select(rows))
+
+    def replaced(self, changes: Mapping[int, Sequence[str]]) -> tuple["Text", Tensor]:
+        """The text with the tokens at some places replaced by any number of words, and each new token's old place."""
+        tokens, new = self.sentences.values, Text.from_tokens(list(changes.values()), self.device)
+        alone = Text(self.vocabulary, Ragged.from_lengths(tokens, torch.ones_like(tokens)))
+        spellings, rows = Text.concatenate([alone, new]), torch.arange(len(tokens) + len(new), device=self.device)
+        rows = rows[: len(tokens)].index_copy(0, rows.new_tensor(list(changes)), rows[len(tokens) :])
+        spelt = spellings.sentences.select(rows)  # a row for each old token
+        return Text(spellings.vocabulary, spelt.join(self.sentences.offsets)), spelt.owners()
 
     def in_vocabulary(self, other: Vocabulary) -> Ragged:
         """The sentences in another vocabulary's ids, with UNKNOWN for the words that it lacks."""

@@ -1,130 +1,244 @@
-"""What every model can do, whether it is one pair or several joined."""
+"""What every model promises, whether it is one pair or several joined."""
 
 import dataclasses
+import enum
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
-
-import torch
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.parallel import ranks
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
-from pivotmt.systems.candidates import Candidates, Translation
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.results import Hypothesis, Translation
+from pivotmt.translator.segments import Segment
+from pivotmt.translator.term_lists import TermTable, checked_terms, with_terms_fixed
 
 if TYPE_CHECKING:
-    from pivotmt.systems.glossary import Glossary
+    import torch
 
-__all__ = ["Hypothesis", "Search", "Translation", "Translator", "as_lines", "parts_of"]
+    from pivotmt.text.text_side import TextSide
 
-Part = TypeVar("Part", bound="Translator")
+logger = logging.getLogger(__name__)
 
 LARGEST_NBEST = 10_000
 
 
-@dataclass(frozen=True)
-class Hypothesis:
-    text: str
-    score: float
-    features: dict[str, list[float]]
+class Capability(enum.Enum):
+    """What a model may offer beyond translating."""
+
+    TUNE = "weights that a dev set can improve"
+    TABLE = "one phrase table, which `pair_of` gives"
+    JOIN = "probabilities in that table"
+    CORPUS = "the text that it was trained on"
 
 
 @dataclass(frozen=True)
-class Search:
-    """How to look for candidates."""
+class Query:
+    """How to translate, and what is wanted beside the text and its spans."""
 
     beam: Beam
-    tokenized: bool = False
-    explain: bool = False  # keep each hop's phrases
-    features: bool = True  # without it, a model may save the time that feature values take
+    tokenized: bool = False  # the text is only split at white space
+    links: bool = False
+    explain: bool = False  # each hop's phrases
+    features: bool = False
+    written_before: tuple[Container[str], ...] = ()  # the words that the leg before knows; others it only copied
 
 
 class Translator(ABC):
-    """A model. `preset` is fast, default, best or a `Beam`; `tokenized` text is only split at white space."""
+    """A model. A leg gives `search`, `reads`, `writes` and `device`; a model made of others gives its `parts`.
 
-    source: str
-    target: str
+    `preset` is fast, default, best or a `Beam`.
+    """
+
+    kind: ClassVar[str]
+    capabilities: ClassVar[frozenset[Capability]] = frozenset()
+
+    if TYPE_CHECKING:  # a leg has fields with these names, and `Composite` has properties
+
+        @property
+        def source(self) -> str: ...
+        @property
+        def target(self) -> str: ...
+
+    @abstractmethod
+    def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
+        """From 1 to `n` distinct translations of each segment, best first, that honour its spans."""
 
     @property
     @abstractmethod
-    def device(self) -> torch.device: ...
+    def reads(self) -> "TextSide": ...
 
+    @property
     @abstractmethod
-    def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
-        """From 1 to `n` translations of each line, by line and then best first."""
+    def writes(self) -> "TextSide": ...
 
+    @property
     @abstractmethod
-    def tuned(self, dev: DevSet, settings: TuningSettings) -> "Translator":
+    def device(self) -> "torch.device": ...
+
+    @property
+    def parts(self) -> Sequence["Translator"]:
+        """The models that this one is made of."""
+        return ()
+
+    def with_parts(self, parts: Sequence["Translator"]) -> Self:
+        """A copy with other models in the places of its `parts`."""
+        return self
+
+    @property
+    def leaves(self) -> list["Translator"]:
+        """The models in it that have no parts, in the order of its paths and legs."""
+        return [leaf for part in self.parts for leaf in part.leaves] or [self]
+
+    def can(self, capability: Capability) -> bool:
+        return capability in self.capabilities
+
+    def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy whose weights do no worse on `dev`."""
+        logger.warning("%s-%s is a %s model, which has no weights to tune", self.source, self.target, self.kind)
+        return self
 
-    @abstractmethod
+    def lean(self) -> Self:
+        """A copy that translates alike, without its legs' corpora, or the paths of the files that those came from."""
+        return self.with_parts([part.lean() for part in self.parts])
+
     def describe(self) -> dict[str, Any]:
-        """What the model holds and how it was made, as JSON values."""
+        """What the model holds and how it was made, as JSON values for a reader."""
+        return {"kind": self.kind, "source": self.source, "target": self.target}
 
-    @abstractmethod
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         """The ways in which the model can translate a phrase, best first."""
+        return [entry for part in self.parts for entry in part.look_up(phrase)]
 
     def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
         """Raw text in, cased and detokenised text out, line for line."""
-        return [translation.text for translation in self.translate_in_detail(lines, preset, tokenized=tokenized)]
+        return [each.text for each in self.translate_segments(as_segments(lines), preset, tokenized=tokenized)]
+
+    def translate_segments(
+        self, segments: Sequence[Segment], preset: str | Beam = "default", *, tokenized: bool = False
+    ) -> list[Translation]:
+        """The best translation of each, with its spans in their new places."""
+        return self.best(segments, Query(Beam.of(preset), tokenized))
 
     def translate_in_detail(
         self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
     ) -> list[Translation]:
-        return self.candidates(as_lines(lines), 1, Search(Beam.of(preset), tokenized, features=False)).translations()
+        """The best translation of each line, with its links."""
+        return self.best(as_segments(lines), Query(Beam.of(preset), tokenized, links=True))
 
     def explain(
         self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
     ) -> list[Translation]:
         """`translate_in_detail`, with the phrases of every hop."""
-        search = Search(Beam.of(preset), tokenized, explain=True, features=False)
-        return self.candidates(as_lines(lines), 1, search).translations()
+        return self.best(as_segments(lines), Query(Beam.of(preset), tokenized, links=True, explain=True))
+
+    def best(self, segments: Sequence[Segment], query: Query) -> list[Translation]:
+        return [found[0] for found in self.search(segments, 1, query)]
 
     def nbest(
         self, lines: Sequence[str], n: int, preset: str | Beam = "default", *, tokenized: bool = False
     ) -> list[list[Hypothesis]]:
         """Up to `n` distinct translations of each line, best first."""
         require(1 <= n <= LARGEST_NBEST, "the size of an n-best list", n, f"from 1 to {LARGEST_NBEST}")
-        lines = as_lines(lines)
-        found = self.candidates(lines, n, Search(Beam.of(preset), tokenized))
-        columns = [values.tolist() for values in (found.sentence, found.scores, *found.features.values())]
-        lists: list[dict[str, Hypothesis]] = [{} for _ in lines]
-        for translation, number, score, *values in zip(found.translations(), *columns, strict=True):
-            features = dict(zip(found.features, values, strict=True))
-            lists[number].setdefault(translation.text, Hypothesis(translation.text, score, features))
-        return [list(hypotheses.values()) for hypotheses in lists]
+        lists = self.search(as_segments(lines), n, Query(Beam.of(preset), tokenized, features=True))
+        return [[Hypothesis(each.text, each.total, dict(each.features)) for each in found] for found in lists]
 
-    def with_glossary(self, glossary: "Glossary | Mapping[str, str]") -> "Translator":
+    def with_glossary(self, glossary: TermTable | Mapping[str, str]) -> "Translator":
         """A model that always writes these terms' translations. They add to any that it has, and override those."""
-        from pivotmt.systems.glossary import with_glossary
+        return self._with_terms(checked_terms(glossary, (self.source, self.target), self.reads, self.writes))
 
-        return with_glossary(self, glossary)
+    def _with_terms(self, terms: dict[str, str]) -> "Translator":
+        return WithGlossary(self, sorted(terms), [terms[key] for key in sorted(terms)])
 
     def save(self, folder: str | Path) -> None:
+        from pivotmt.parallel import ranks  # it imports torch
+
         ranks.on_first(lambda: storage.save(self, folder))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.source} to {self.target}>"
 
 
-def parts_of(whole: object, kind: type[Part]) -> list[Part]:
-    """The models of one kind in a model or a list of models, in the order of its paths and legs."""
-    if isinstance(whole, kind):
-        return [whole]
-    if isinstance(whole, Translator) and dataclasses.is_dataclass(whole):
-        whole = [getattr(whole, field.name) for field in dataclasses.fields(whole)]
-    return [part for item in whole for part in parts_of(item, kind)] if isinstance(whole, list | tuple) else []
+class Composite(Translator):
+    """A model made of others: it reads what its first part reads, and writes what its last part writes."""
+
+    capabilities = frozenset({Capability.TUNE})
+    parts_field: ClassVar[str]  # the dataclass's field that lists them
+
+    @property
+    def parts(self) -> Sequence[Translator]:
+        return getattr(self, self.parts_field)
+
+    def with_parts(self, parts: Sequence[Translator]) -> Self:
+        return dataclasses.replace(self, **{self.parts_field: list(parts)})  # type: ignore[type-var]
+
+    @property
+    def source(self) -> str:
+        return self.parts[0].source
+
+    @property
+    def target(self) -> str:
+        return self.parts[-1].target
+
+    @property
+    def reads(self) -> "TextSide":
+        return self.parts[0].reads
+
+    @property
+    def writes(self) -> "TextSide":
+        return self.parts[-1].writes
+
+    @property
+    def device(self) -> "torch.device":
+        return self.parts[0].device
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {self.parts_field: [part.describe() for part in self.parts]}
+
+
+@storage.stored("with-glossary")
+@dataclass(frozen=True, eq=False, repr=False)
+class WithGlossary(Composite):
+    """A model whose input gets a fixed span for each term. It stands here because any model can make one."""
+
+    model: Translator
+    terms: list[str]  # their keys, sorted
+    translations: list[str]
+
+    kind = "glossary"
+
+    @property
+    def parts(self) -> Sequence[Translator]:
+        return [self.model]
+
+    def with_parts(self, parts: Sequence[Translator]) -> Self:
+        return dataclasses.replace(self, model=parts[0])
+
+    def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
+        marked = with_terms_fixed(segments, self.terms, self.translations, self.target, self.reads, query.tokenized)
+        return [
+            [dataclasses.replace(each, fixed=each.fixed[: len(segment.fixed)]) for each in found]
+            for segment, found in zip(segments, self.model.search(marked, n, query), strict=True)
+        ]
+
+    def _with_terms(self, terms: dict[str, str]) -> Translator:
+        return self.model._with_terms(dict(zip(self.terms, self.translations, strict=True)) | terms)
+
+    def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
+        return self.with_parts([self.model.tuned(dev, settings)])
+
+    def describe(self) -> dict[str, Any]:
+        return self.model.describe() | {"glossary_terms": len(self.terms)}
 
 
 def as_lines(lines: Iterable[str]) -> list[str]:
-    """Guards against the slip of passing one string, which would be translated letter by letter."""
+    """The lines as a list. It guards against passing one string, which would be translated letter by letter."""
     if isinstance(lines, str):
         raise InputError("expected a list of lines, not one string; write [text]")
     lines = list(lines)
@@ -132,3 +246,7 @@ def as_lines(lines: Iterable[str]) -> list[str]:
         number, line = next((number, line) for number, line in enumerate(lines, 1) if not isinstance(line, str))
         raise InputError(f"line {number} is {line!r}, not a string")
     return lines
+
+
+def as_segments(lines: Iterable[str]) -> list[Segment]:
+    return list(map(Segment, as_lines(lines)))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled
-from pivotmt.translator.segments import Link, Paired, Segment
+from pivotmt.translator.segments import Fixed, Link, Paired, Segment
 
 Range = tuple[int, int]
 
@@ -24,9 +24,9 @@ def composed(first: Sequence[Link], second: Sequence[Link]) -> tuple[Link, ...]:
     return tuple(sorted(found))
 
 
-def placed(segment: Segment, text: str, links: Sequence[Link]) -> tuple[Paired, ...]:
+def placed(segment: Segment, text: str, links: Sequence[Link], fixed: Sequence[Fixed]) -> tuple[Paired, ...]:
     """The segment's paired spans in its translation, each inside its parent and apart from its siblings."""
-    placer, children = _Placer(segment.text, text, links), defaultdict(list)
+    placer, children = _Placer(segment.text, text, links, fixed), defaultdict(list)
     for number, span in enumerate(segment.paired):
         children[span.parent].append(number)
     sources = {-1: (0, len(segment.text))} | {number: span[:2] for number, span in enumerate(segment.paired)}
@@ -42,8 +42,9 @@ def placed(segment: Segment, text: str, links: Sequence[Link]) -> tuple[Paired, 
 class _Placer:
     """Finds the characters of a translation that stand for some of its source's."""
 
-    def __init__(self, source: str, text: str, links: Sequence[Link]) -> None:
+    def __init__(self, source: str, text: str, links: Sequence[Link], fixed: Sequence[Fixed]) -> None:
         self.source, self.text = source, text
+        self.within_fixed = {place for span in fixed for place in range(span.start + 1, span.end)}
         self.links = sorted(links, key=lambda link: link.source_start)
         self.starts = [link.source_start for link in self.links]
         self.reach = list(itertools.accumulate((link.source_end for link in self.links), max))
@@ -82,23 +83,22 @@ class _Placer:
         number = min(range(len(free)), key=lambda n: (max(free[n][0] - point, point - free[n][1], 0), -n))
         low, high = free[number]
         point = min(max(point, low), high)
+        start = end = point
         if self.source[slice(*span)].strip():
-            word = compiled(r"\w++").search(self.text, point, high) or compiled(r"(?r)\w+").search(
-                self.text, low, point
-            )
-            if word:
-                return number, word.span()
-        return number, (point, point)
+            word = compiled(r"\w").search(self.text, point, high) or compiled(r"(?r)\w").search(self.text, low, point)
+            start, end = word.span() if word else (point, point)
+        whole = self._whole_words(start, end, free[number])
+        return number, whole if end > start else (whole[1], whole[1])
 
     def _links_of(self, span: Sequence[int]) -> list[Link]:
         near = self.links[bisect.bisect_right(self.reach, span[0]) : bisect.bisect_left(self.starts, span[1])]
         return [link for link in near if link.source_end > span[0]]
 
     def _whole_words(self, start: int, end: int, room: Range) -> Range:
-        """A model that writes words in pieces links those."""
-        inside = compiled(SPACED_CHARACTER + "{2}").match
-        while start > room[0] and inside(self.text, start - 1):
+        """The range, widened so that it cuts no word and no fixed span."""
+        in_word = compiled(SPACED_CHARACTER + "{2}").match
+        while start > room[0] and (start in self.within_fixed or in_word(self.text, start - 1)):
             start -= 1
-        while end < room[1] and inside(self.text, end - 1):
+        while room[0] < end < room[1] and (end in self.within_fixed or in_word(self.text, end - 1)):
             end += 1
         return start, end

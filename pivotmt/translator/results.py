@@ -40,6 +40,7 @@ class Translation:
     fixed: tuple[Fixed, ...] = ()  # the segment's spans, in its order, with their places in `text`
     paired: tuple[Paired, ...] = ()
     features: Mapping[str, list[float]] = field(default_factory=dict)  # if they were asked for
+    total: float = 0.0  # of those features, weighted: what its list is sorted by
 
     @property
     def segment(self) -> Segment:
@@ -59,7 +60,6 @@ class Translation:
             links=composed(self.links, second.links),
             fixed=second.fixed,
             paired=second.paired,
-            features=second.features,
         )
 
 

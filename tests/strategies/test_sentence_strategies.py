@@ -3,13 +3,13 @@
 import dataclasses
 
 import pytest
+from pivotmt.exchange.lean_copies import lean
 
 import pivotmt
 from pivotmt.cli.main import run_command
 from pivotmt.errors import InputError
-from pivotmt.exchange.lean_copies import lean
 from pivotmt.strategies.ranking import rescoring
-from pivotmt.systems.candidates import Phrase
+from pivotmt.translator.results import Phrase
 from tests.experiment import toy
 
 QUICK = dict(setting.split("=") for setting in toy.QUICK)

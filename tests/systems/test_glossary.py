@@ -5,8 +5,8 @@ import pivotmt
 from pivotmt import InputError
 from pivotmt.settings import group_settings, parse_overrides
 from pivotmt.settings.beam import Beam
-from pivotmt.systems.candidates import Phrase
 from pivotmt.systems.glossary import read_glossary
+from pivotmt.translator.results import Phrase
 from tests.exchange.conftest import system as system
 from tests.experiment.toy import QUICK, WORDS, sentences
 from tests.factors import test_factors as factors

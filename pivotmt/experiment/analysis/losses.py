@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from pivotmt.experiment.analysis.tracing import Traces, commonest, steps_of
-from pivotmt.systems.candidates import Translation
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.segments import take
+from pivotmt.translator.results import Translation
 
 COVERED_LENGTHS = 3
 

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.table import link_points
-from pivotmt.systems.candidates import Hop, Phrase, Translation
 from pivotmt.tensors.segments import expand_ranges, take, where_true
 from pivotmt.text.vocabulary import Text
+from pivotmt.translator.results import Hop, Phrase, Translation
 
 PHRASES_AT_ONCE = 2000
 EXAMPLES = 8

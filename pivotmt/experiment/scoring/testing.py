@@ -10,9 +10,9 @@ from typing import Any
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache
 from pivotmt.settings.beam import Beam
-from pivotmt.systems.candidates import Hop, Phrase
 from pivotmt.systems.phrase.pair import PhraseBased
-from pivotmt.translator.contract import Translation, Translator
+from pivotmt.translator.contract import Translator
+from pivotmt.translator.results import Hop, Phrase, Translation
 
 
 @dataclass

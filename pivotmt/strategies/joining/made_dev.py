@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.strategies.joining.reversal import ReversedLegs, corpus_of
-from pivotmt.systems.phrase.pair import PhraseBased
-from pivotmt.translator.contract import Translator
+from pivotmt.systems.phrase.pair import pair_of
+from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.dev import DevSet
 
 MOST_SENTENCES = 1500
@@ -20,7 +20,7 @@ MOST_SENTENCES = 1500
 def make_dev(
     routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs, tuning: TuningSettings
 ) -> DevSet | None:
-    """Each sentence comes back through one of the routes that have it, so that no route is favoured."""
+    """Make the dev set. Each sentence comes back through one of the routes that have it, so that none is favoured."""
     ways: dict[str, list[tuple[int, str]]] = {}  # reference -> (route, the last leg's source line)
     for number, legs in enumerate(routes):
         corpus = corpus_of(legs[-1])
@@ -50,10 +50,8 @@ def make_dev(
 
 
 def _unseen(references: list[str], leg: Translator) -> list[str]:
-    """One leg's dev set may be another's training text."""
-    if not isinstance(leg, PhraseBased):
-        return references
-    for lm in leg.language_models:
-        text = leg.processing.target.encode(references, leg.device)
+    """The references that a leg's LMs have not seen: one leg's dev set may be another's training text."""
+    for lm in pair_of(leg).language_models if leg.can(Capability.TABLE) else ():
+        text = leg.writes.tokenizer.encode(references, leg.device)
         references = list(itertools.compress(references, (~lm.has_seen(text.in_vocabulary(lm.vocabulary))).tolist()))
     return references

@@ -5,22 +5,22 @@ import logging
 
 from pivotmt.corpus.holding_out import Corpus
 from pivotmt.strategies.request import Request, cutting
-from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.pair import pair_of
 from pivotmt.systems.phrase.training import initial_model, train_pair
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled, rejoin_split_words
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
-from pivotmt.translator.contract import Translator
+from pivotmt.translator.contract import Capability, Translator
 
 logger = logging.getLogger(__name__)
 
 
 def with_common_tokens(request: Request) -> Request:
-    """Each language is cut as the first leg that has it cuts it, unless that leg only splits at white space."""
+    """The request with each language cut as its first leg cuts it, unless that one only splits at white space."""
     common: dict[str, Tokenizer] = {}
-    for leg in (leg for legs in request.routes for leg in legs if isinstance(leg, PhraseBased)):
-        for language, own in (leg.source, leg.processing.source), (leg.target, leg.processing.target):
+    for leg in (leg for legs in request.routes for leg in legs if leg.can(Capability.TABLE)):
+        for language, own in (leg.source, leg.reads.tokenizer), (leg.target, leg.writes.tokenizer):
             if language not in common or (common[language].pretokenized and not own.pretokenized):
                 common[language] = own
     paths = [[_recut(leg, common, request) for leg in legs] for legs in request.paths]
@@ -28,8 +28,10 @@ def with_common_tokens(request: Request) -> Request:
 
 
 def _recut(leg: Translator, common: dict[str, Tokenizer], request: Request) -> Translator:
-    if not isinstance(leg, PhraseBased) or leg.corpus is None:
+    if not leg.can(Capability.CORPUS):
         return leg
+    leg = pair_of(leg)
+    assert leg.corpus
     source, target = common[leg.source], common[leg.target]
     same_target = cutting(target) == cutting(leg.processing.target)
     if same_target and cutting(source) == cutting(leg.processing.source):

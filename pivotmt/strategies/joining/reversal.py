@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from pivotmt.lm import LanguageModel, estimate
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
-from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.pair import PhraseBased, pair_of
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.systems.phrase.training import initial_model
 from pivotmt.text.patterns import rejoin_split_words
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import Text
-from pivotmt.translator.contract import Translator
+from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.dev import DevSet
 
 
 def corpus_of(leg: Translator) -> AlignedCorpus | None:
-    """None for a leg that is lean, imported, or itself joined from others."""
-    return leg.corpus if isinstance(leg, PhraseBased) else None
+    """A leg's corpus, or None if it is lean, imported, or itself joined from others."""
+    return pair_of(leg).corpus if leg.can(Capability.CORPUS) else None
 
 
 class ReversedLegs:
-    """Built when first asked for, from a leg's own corpus and links."""
+    """The legs turned round, each built from its own corpus and links when it is first asked for."""
 
     def __init__(self, legs: Sequence[Translator], settings: TrainingSettings) -> None:
         self.legs, self.settings = list({id(leg): leg for leg in legs}.values()), settings
@@ -32,7 +32,8 @@ class ReversedLegs:
 
     def of(self, leg: Translator) -> PhraseBased:
         if id(leg) not in self.models:
-            assert isinstance(leg, PhraseBased) and leg.corpus
+            leg = pair_of(leg)
+            assert leg.corpus
             table = leg.corpus.reversed().table(self.settings.phrases)
             model = initial_model(table, [self._lm(leg.source)], self.settings.model)
             processing = TextProcessing(leg.processing.target, leg.processing.source, Restorer(None))
@@ -49,7 +50,7 @@ class ReversedLegs:
         return self.models[id(leg)]
 
     def translate(self, leg: Translator, lines: Sequence[str], tuning: TuningSettings) -> list[str]:
-        """Into text that the leg cuts as it would real input, though it has no capitals and a space at each word."""
+        """Translate back, into text that the leg cuts as it would real input, with no capitals and spaced tokens."""
         backwards, corpus = self.of(leg), corpus_of(leg)
         if corpus and corpus.dev:  # untuned output is too short, and would teach a strategy to write too much
             tokens = backwards.processing.target.encode(corpus.dev.source_lines, leg.device).tokens()

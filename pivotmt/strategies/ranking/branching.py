@@ -1,7 +1,9 @@
 """A cascade that carries an n-best list, rather than one text, from each hop to the next."""
 
 import dataclasses
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +13,10 @@ from pivotmt.decode.log_linear import UNKNOWN_WORD_SCORE, UNKNOWN_WORDS
 from pivotmt.settings.beam import Beam
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade, follow
-from pivotmt.systems.candidates import Candidates
+from pivotmt.systems.candidates import Candidates, candidates_of
 from pivotmt.tensors.segments import take
-from pivotmt.translator.contract import Search, Translator
+from pivotmt.translator.contract import Query, Translator
+from pivotmt.translator.segments import Segment
 
 PIVOT = "Pivot."  # before the name of an earlier hop's feature, once for each hop that follows it
 UNKNOWN_WORD_COST = 3.0
@@ -32,26 +35,26 @@ class Branching:
     pivots: int  # texts carried from each hop to the next
     beam: str  # the widest search for each of them
 
-    def lists(self, route: Translator, lines: list[str], n: int, search: Search) -> Candidates:
+    def lists(self, route: Translator, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
         """About `n` candidates a line, with every hop's features and the mean of their softened scores.
 
         A text that several pivots lead to is listed once for each.
         """
-        legs = route.hops if isinstance(route, Cascade) else [route]
-        found = legs[0].candidates(lines, n if len(legs) == 1 else self.pivots, search)
+        legs = route.legs if isinstance(route, Cascade) else [route]
+        found = candidates_of(legs[0], segments, n if len(legs) == 1 else self.pivots, query)
         found = dataclasses.replace(found, scores=softened(found))
-        for leg in legs[1:]:
+        for previous, leg in itertools.pairwise(legs):
             pivots = found.distinct().best(self.pivots)
-            found, parent = follow(pivots, leg, math.ceil(n / self.pivots), self._narrowed(search))
+            found, parent = follow(pivots, previous, leg, math.ceil(n / self.pivots), self._narrowed(query))
             earlier = {PIVOT + name: take(values, parent) for name, values in pivots.features.items()}
             scores = softened(found) + take(pivots.scores, parent)
             found = dataclasses.replace(found, scores=scores, features=earlier | found.features)
         return dataclasses.replace(found, scores=found.scores / len(legs))
 
-    def _narrowed(self, search: Search) -> Search:
+    def _narrowed(self, query: Query) -> Query:
         if self.pivots == 1:
-            return search
+            return query
         widest = Beam.of(self.beam)
         limits = ("edges", "candidates")
-        narrow: dict[str, Any] = {name: min(getattr(search.beam, name), getattr(widest, name)) for name in limits}
-        return dataclasses.replace(search, beam=dataclasses.replace(search.beam, **narrow))
+        narrow: dict[str, Any] = {name: min(getattr(query.beam, name), getattr(widest, name)) for name in limits}
+        return dataclasses.replace(query, beam=dataclasses.replace(query.beam, **narrow))

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -20,17 +20,18 @@ from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.strategies.ranking.branching import Branching
 from pivotmt.strategies.request import Request
-from pivotmt.systems.candidates import Candidates, Translation
+from pivotmt.systems.candidates import Candidates, Lister
 from pivotmt.systems.phrase.tuning import DevReferences
 from pivotmt.tensors.segments import segment_argmax, take
-from pivotmt.translator.contract import LARGEST_NBEST, Search, Translator
+from pivotmt.translator.contract import LARGEST_NBEST, Composite, Query, Translator, as_segments
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.results import Translation
+from pivotmt.translator.segments import Segment
 from pivotmt.tune import Hypotheses, Trial, tune_weights
 from pivotmt.tune.loop import Weights
 
 logger = logging.getLogger(__name__)
 
-Model = TypeVar("Model", bound="Rescorer")
 Features = dict[str, Tensor]  # [H, values] by name
 
 SCORE, SCORE_IN_LIST, WORDS = "Score", "ScoreInList", "Words"
@@ -59,7 +60,7 @@ class Rivals:
     """The candidates of S systems for N lines."""
 
     lists: list[Candidates]
-    lines: list[str]
+    segments: Sequence[Segment]
 
     @cached_property
     def pooled(self) -> Candidates:
@@ -73,7 +74,7 @@ class Rivals:
     @property
     def list_numbers(self) -> tuple[Tensor, int]:
         """[H] each candidate's list, and the number of lists."""
-        return self.pooled.sentence * len(self.lists) + self.system, len(self.lines) * len(self.lists)
+        return self.pooled.sentence * len(self.lists) + self.system, len(self.segments) * len(self.lists)
 
     @cached_property
     def leaders(self) -> Tensor:
@@ -85,7 +86,7 @@ class Rivals:
         """What it takes to compare scores: each system has a bias, and another for each word of the input."""
         pooled, scores = self.pooled, self.pooled.scores
         own = torch.nn.functional.one_hot(self.system, len(self.lists)).float()
-        lengths = take(scores.new_tensor(list(map(length_of, self.lines))), pooled.sentence)
+        lengths = take(scores.new_tensor(list(map(length_of, self.segments))), pooled.sentence)
         unknown = [values for name, values in pooled.features.items() if name.endswith(UNKNOWN_WORDS)]
         return {
             SCORE: scores[:, None],
@@ -97,37 +98,31 @@ class Rivals:
         }
 
 
-def length_of(line: str) -> float:
+def length_of(segment: Segment) -> float:
     """About the number of words, in a way that also suits scripts without spaces."""
-    return max(len(line.strip()) / 6, 1.0)
+    return max(len(segment.text.strip()) / 6, 1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rescorer(Translator):
+class Rescorer(Composite, Lister):
+    """A model that ranks its systems' candidates by its `features`."""
+
     systems: Sequence[Translator]
     branching: Branching
     size: int  # of each system's list
     weights: dict[str, list[float]]  # a feature that is not here has the weight 0
 
-    kind: ClassVar[str]
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "source", self.systems[0].source)
-        object.__setattr__(self, "target", self.systems[0].target)
-
-    @property
-    def device(self) -> torch.device:
-        return self.systems[0].device
+    parts_field = "systems"
 
     @abstractmethod
     def features(self, rivals: Rivals) -> Features: ...
 
-    def rivals(self, lines: list[str], n: int, search: Search) -> Rivals:
-        """`n` is how many translations are wanted in the end."""
-        return Rivals([self.list_of(system, lines, self.size, search) for system in self.systems], lines)
+    def rivals(self, segments: Sequence[Segment], n: int, query: Query) -> Rivals:
+        """The candidates from which to choose `n` translations of each segment."""
+        return Rivals([self.list_of(system, segments, self.size, query) for system in self.systems], segments)
 
-    def list_of(self, system: Translator, lines: list[str], size: int, search: Search) -> Candidates:
-        return self.branching.lists(system, lines, size, dataclasses.replace(search, features=True))
+    def list_of(self, system: Translator, segments: Sequence[Segment], size: int, query: Query) -> Candidates:
+        return self.branching.lists(system, segments, size, dataclasses.replace(query, features=True))
 
     def ranked(self, rivals: Rivals) -> Candidates:
         """The pooled candidates with this model's features and scores."""
@@ -145,34 +140,34 @@ class Rescorer(Translator):
             weight for name, values in features.items() for weight in self.weights.get(name, [0.0] * values.shape[1])
         )
 
-    def candidates(self, lines: list[str], n: int, search: Search) -> Candidates:
+    def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
         parts = []
-        for start, stop in self._chunks(lines, max(n, self.size)):
-            ranked = self.ranked(self.rivals(lines[start:stop], n, search))
+        for start, stop in self._chunks(segments, max(n, self.size)):
+            ranked = self.ranked(self.rivals(segments[start:stop], n, query))
             best = (ranked.distinct() if n > 1 else ranked).best(n).finished()
             parts.append(dataclasses.replace(best, sentence=best.sentence + start))
         return Candidates.concatenate(parts)
 
-    def _chunks(self, lines: Sequence[str], size: int) -> Iterator[tuple[int, int]]:
+    def _chunks(self, segments: Sequence[Segment], size: int) -> Iterator[tuple[int, int]]:
         start, characters = 0, 0
-        for number, line in enumerate(lines):
+        for number, segment in enumerate(segments):
             if characters > CHARACTERS_AT_ONCE:
                 yield start, number
                 start, characters = number, 0
-            characters += (len(line) + 50) * size * len(self.systems)  # even a short candidate has its features
-        yield start, len(lines)
+            characters += (len(segment.text) + 50) * size * len(self.systems)  # even a short one has its features
+        yield start, len(segments)
 
-    def fitted(self: Model, request: Request) -> Model:
+    def fitted(self, request: Request) -> Self:
         return self.tuned(request.dev, request.tuning) if request.dev else self
 
-    def tuned(self: Model, dev: DevSet, settings: TuningSettings) -> Model:
-        """Only the weights that rank the candidates change, so the dev set is decoded once."""
-        beam, sources = Beam.of(settings.tuner.beam), list(dev.source_lines)
-        if not any(line.strip() and other.strip() for line, other in zip(sources, dev.references[0], strict=True)):
+    def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
+        """A copy with tuned weights for ranking. The systems stay, so the dev set is decoded once."""
+        beam, sources = Beam.of(settings.tuner.beam), as_segments(dev.source_lines)
+        if not any(own.text.strip() and other.strip() for own, other in zip(sources, dev.references[0], strict=True)):
             raise InputError("the dev set has no pair with text on both sides")
         parts = []
         for start, stop in self._chunks(sources, self.size):
-            ranked = self.ranked(self.rivals(sources[start:stop], 1, Search(beam)))
+            ranked = self.ranked(self.rivals(sources[start:stop], 1, Query(beam)))
             parts.append(dataclasses.replace(ranked, sentence=ranked.sentence + start))
         found = Candidates.concatenate(parts)
         weights = self._flat_weights(found.features)
@@ -186,27 +181,22 @@ class Rescorer(Translator):
         return dataclasses.replace(self, weights=named)
 
     def describe(self) -> dict[str, Any]:
-        return {
-            "kind": self.kind,
-            "source": self.source,
-            "target": self.target,
-            "list_size": self.size,
-            "pivot_texts": self.branching.pivots,
-            "weights": {name: [round(weight, 4) for weight in own] for name, own in self.weights.items()},
-            "systems": [system.describe() for system in self.systems],
-        }
+        facts = super().describe()
+        systems = facts.pop("systems")
+        return facts | self.settings_shown() | {"systems": systems}
 
-    def look_up(self, phrase: str) -> list[dict[str, Any]]:
-        return [entry for system in self.systems for entry in system.look_up(phrase)]
+    def settings_shown(self) -> dict[str, Any]:
+        weights = {name: [round(weight, 4) for weight in own] for name, own in self.weights.items()}
+        return {"list_size": self.size, "pivot_texts": self.branching.pivots, "weights": weights}
 
 
 def _weighted(features: Tensor, weights: Weights) -> Tensor:
-    """[H] in doubles, since the order in which a device adds depends on the batch, and must not show."""
+    """[H] the scores, summed in doubles: the order in which a device adds depends on the batch, and must not show."""
     return (features.double() @ features.new_tensor(weights, dtype=torch.float64)).float()
 
 
 def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, int], Trial]:
-    """Stands in for the decoder in the tuner's loop."""
+    """What stands in for the decoder in the tuner's loop."""
     references = [found.tokenizer.encode(lines, found.sentence.device) for lines in dev.references]
     ngrams = DevReferences(references, found.words.vocabulary.words, found.tokenizer.spaced, metric)
     features = torch.cat(list(found.features.values()), dim=1)

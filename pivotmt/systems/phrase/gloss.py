@@ -4,7 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import torch
 
@@ -23,6 +23,7 @@ from pivotmt.text.patterns import capitalize
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
+from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.dev import DevSet
 
 logger = logging.getLogger(__name__)
@@ -33,12 +34,11 @@ Tokens = tuple[str, ...]
 @stored("gloss")
 @dataclass(frozen=True, eq=False, repr=False)
 class Gloss(PhraseBased):
-    def tuned(self, dev: DevSet, settings: TuningSettings) -> "Gloss":
-        logger.warning("%s-%s is a gloss, which has no weights to tune", self.source, self.target)
-        return self
+    kind = "gloss"
+    capabilities = frozenset({Capability.TABLE})
 
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | {"kind": "gloss"}
+    def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
+        return Translator.tuned(self, dev, settings)
 
 
 def build_gloss(

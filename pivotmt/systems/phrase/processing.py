@@ -1,9 +1,10 @@
 """The two ends of a system: how its input becomes tokens, and its tokens become text."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from pivotmt.phrases import PhraseTable
+from pivotmt.spelling.guesser import Words
 from pivotmt.storage import stored
 from pivotmt.systems.phrase.unknown_words import UnknownWords
 from pivotmt.text.punkt import SentenceSplitter
@@ -32,7 +33,15 @@ class TextProcessing:
 
     def encode_source(self, lines: Sequence[str], table: PhraseTable) -> Text:
         """Tokens for the decoder, with stand-ins for words that the table lacks."""
+        text, stand_ins = self.tokens(lines, table)
+        return text.replaced(stand_ins)[0] if stand_ins else text
+
+    def tokens(
+        self, lines: Sequence[str], table: PhraseTable, written_before: Sequence[Container[str]] = ()
+    ) -> tuple[Text, dict[int, Words]]:
+        """The lines' own tokens, and those stand-ins by their places."""
         if self.unknown_words is None:
-            return self.source.encode(lines, table.device)
+            return self.source.encode(lines, table.device), {}
         cased = self.source.split(lines, table.device)
-        return self.unknown_words.rewrite(cased, self.source.lowercase(cased), table)
+        text = self.source.lowercase(cased)
+        return text, self.unknown_words.stand_ins(cased, text, table, written_before)

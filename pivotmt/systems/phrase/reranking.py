@@ -8,17 +8,14 @@ import torch
 
 from pivotmt.align.clustering import word_classes
 from pivotmt.decode import Decoded, Decoder
-from pivotmt.decode.derivations import PAIR, SOURCE_START, TARGET_LENGTH
+from pivotmt.decode.derivations import word_links
 from pivotmt.decode.symbol_features import WordMap
 from pivotmt.neural.joint import JointModel, frequent_words
 from pivotmt.neural.settings import NeuralSettings
-from pivotmt.phrases.links import unpack_links
-from pivotmt.phrases.table import PhraseTable
 from pivotmt.progress import track
 from pivotmt.storage import stored
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
-from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import best_in_group, offsets_of, take
+from pivotmt.tensors.segments import best_in_group
 from pivotmt.tensors.workers import shared_map
 from pivotmt.text.vocabulary import Text
 
@@ -58,7 +55,7 @@ class Reranker:
             scores = [found.scores.new_zeros(0, len(self.models))]
             for start in range(0, len(targets), HYPOTHESES_AT_ONCE):
                 stop = start + HYPOTHESES_AT_ONCE
-                links = _word_links(found.phrases.slice(start, stop), decoder.model.table)
+                links = word_links(found.phrases.slice(start, stop), decoder.model.table)
                 linked = sources.select(found.sentence[start:stop]), targets.slice(start, stop), links
                 scores.append(torch.stack([model.score(*linked) for model in self.models], dim=1))
             features = torch.cat([found.features, torch.cat(scores) * (targets.lengths > 0).unsqueeze(1)], dim=1)
@@ -71,15 +68,3 @@ def best_by(found: Decoded, weights: Sequence[float], n: int) -> Decoded:
     assert found.features is not None
     scores = (found.features.double() @ found.features.new_tensor(weights, dtype=torch.float64)).float()
     return dataclasses.replace(found, scores=scores).select(best_in_group(scores, found.sentence, 0, n)[0])
-
-
-def _word_links(phrases: Ragged, table: PhraseTable) -> Ragged:
-    """Each derivation's [source position, target position] links. A word that passed through is linked to itself."""
-    pair, lengths = phrases.values[:, PAIR], phrases.values[:, TARGET_LENGTH]
-    ends = offsets_of(lengths)
-    target_start = ends[:-1] - take(take(ends, phrases.starts), phrases.owners())
-    distinct, which = torch.unique(pair, return_inverse=True)
-    bits = torch.cat([distinct[distinct < 0].neg(), take(table.links, distinct[distinct >= 0])])
-    inner = unpack_links(bits).select(which)
-    corners = torch.stack([phrases.values[:, SOURCE_START], target_start], dim=1)
-    return inner.with_values(take(corners, inner.owners()).add_(inner.values)).join(phrases.offsets)

@@ -1,7 +1,7 @@
 """Source words that the table lacks. Before decoding, each becomes known words, or the form in which it is copied."""
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,11 +14,10 @@ from pivotmt.spelling.meanings import first_rows
 from pivotmt.spelling.names import Capitals, Names, Token
 from pivotmt.spelling.variants import Variants
 from pivotmt.storage import stored
-from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.patterns import compiled
 from pivotmt.text.tokenizer import CasedText
-from pivotmt.text.vocabulary import Text, Vocabulary
+from pivotmt.text.vocabulary import Text
 
 Guessing = Literal["auto", "copy", "cautious", "bold"]
 
@@ -53,23 +52,22 @@ class UnknownWords:
         borrowing = Borrowing.learn(table, self.names.vocabulary, cognates=bool(self.guesser))
         return dataclasses.replace(self, borrowing=borrowing)
 
-    def may_guess_at(self, word: str) -> bool:
-        return True
-
-    def rewrite(self, cased: CasedText, text: Text, table: PhraseTable) -> Text:
+    def stand_ins(
+        self, cased: CasedText, text: Text, table: PhraseTable, written_before: Sequence[Container[str]]
+    ) -> dict[int, Words]:
+        """The words that take some tokens' places. One that an earlier leg only copied is foreign, and gets no guess."""
         unknown = take(first_rows(table, text.vocabulary) < 0, text.sentences.values)
         places = where_true(unknown | self.names.initials(cased, text))
         if not len(places):
-            return text
+            return {}
         tokens = self.names.tokens(cased, text, places)
         distinct = list(dict.fromkeys(tokens))
-        words = [
-            token for token in distinct if self.may_guess_at(token.word) and not (token.in_code or token.is_initial)
-        ]
+        words = [token for token in distinct if not (token.in_code or token.is_initial)]
+        if written_before:
+            words = [token for token in words if any(token.word in known for known in written_before)]
         found = self.guesser.guesses(words, table, self.borrowing) if self.guesser else {}
         found |= self._copies([token for token in distinct if token not in found], table.target_vocabulary.index)
-        changes = {place: found[token] for place, token in zip(places.tolist(), tokens, strict=True) if token in found}
-        return _replaced(text, changes) if changes else text
+        return {place: found[token] for place, token in zip(places.tolist(), tokens, strict=True) if token in found}
 
     def _copies(self, tokens: list[Token], targets: Collection[str]) -> dict[Token, Words]:
         """The words that must change their script, or that only a capital tells from common words."""
@@ -96,28 +94,7 @@ class UnknownWords:
         return {part for part in foreign if token.is_initial or not compiled(_SYMBOL).fullmatch(part)}
 
 
-@dataclass(frozen=True, eq=False)
-class AfterLeg(UnknownWords):
-    """In a later leg of a path. A word that the leg before only copied is of another language, and has no relatives."""
-
-    written_before: Sequence[Vocabulary]
-
-    def may_guess_at(self, word: str) -> bool:
-        return any(word in vocabulary.index for vocabulary in self.written_before)
-
-
 def _cased_like(word: str, model: str) -> str:
     if model == model.lower():
         return word
     return word.upper() if len(model) > 1 and model.isupper() else word.capitalize()
-
-
-def _replaced(text: Text, guesses: dict[int, Words]) -> Text:
-    """The text with some tokens, given by their places, replaced by one word or several."""
-    vocabulary = Vocabulary.of([*text.vocabulary.words, *(word for words in guesses.values() for word in words)])
-    new = Ragged.from_lists([[vocabulary.index[word] for word in words] for words in guesses.values()], text.device)
-    tokens = text.sentences.values
-    rows = torch.arange(len(tokens), device=text.device)
-    rows.index_copy_(0, rows.new_tensor(list(guesses)), torch.arange(len(new), device=text.device) + len(tokens))
-    spellings = Ragged.concatenate([Ragged.from_lengths(tokens, torch.ones_like(tokens)), new])
-    return Text(vocabulary, spellings.select(rows).join(text.sentences.offsets))

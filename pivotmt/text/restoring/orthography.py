@@ -95,7 +95,8 @@ class Orthography:
             casing=casing,
         )
 
-    def write(self, text: Text, sources: Sequence[str] | None) -> list[str]:
+    def write(self, text: Text, sources: Sequence[str] | None) -> tuple[list[str], CasedText]:
+        """The lines, and their tokens as they are spelt there."""
         present, tokens = torch.unique(text.sentences.values, return_inverse=True)  # [W], [M]
         words = [text.vocabulary.words[word] for word in present.tolist()]
         if sources is not None and "'" in words and '"' in words:
@@ -122,7 +123,7 @@ class Orthography:
             if not self.spacing.spaced:
                 _keep_spaces(cased, stream, sources)
         lines = cased.lines()
-        return list(map(curled, lines)) if self.curly_apostrophes else lines
+        return list(map(curled, lines)) if self.curly_apostrophes else lines, cased
 
     def _cases(self, stream: Stream, sources: Sequence[str] | None) -> tuple[Tensor, Tensor, Tensor]:
         """For each token: its case, whether it starts a sentence, and whether its line is all in capitals."""

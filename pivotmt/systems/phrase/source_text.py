@@ -1,0 +1,213 @@
+"""From segments to the decoder's input: tokens, a term for each fixed span, and a zone for each paired one."""
+
+import itertools
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pivotmt.decode import Decoder, LogLinearModel
+from pivotmt.decode.terms import TextWithTerms
+from pivotmt.phrases.table import LONGEST_PHRASE
+from pivotmt.spelling.guesser import Words
+from pivotmt.systems.phrase.processing import TextProcessing
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
+from pivotmt.text.long_sentences import split_long
+from pivotmt.text.patterns import Kind, compiled, kind_of, unmarked
+from pivotmt.text.places import size_of, sizes_of, token_places
+from pivotmt.text.tokenizer import Tokenizer
+from pivotmt.text.vocabulary import Text
+from pivotmt.translator.contract import Query
+from pivotmt.translator.segments import Fixed, Segment
+
+# While a line is split and cut, this stands for each fixed span: one token that is never guessed at, and no text holds.
+_MASK = f"{{term{uuid.uuid4().hex}}}"
+_WORDS = r"\w++(?:[ .,:'’\-]\w++)*+"
+
+
+class Term(NamedTuple):
+    """A fixed span on its way through a pair."""
+
+    line: int
+    number: int  # among its segment's fixed spans
+    span: Fixed
+    text: str  # as it stands in its line
+
+    @property
+    def stand_in(self) -> str | None:
+        """A placeholder for a copy that is more than words, such as code, whose signs must not count as punctuation."""
+        is_opaque = self.span.translation is None and not compiled(_WORDS).fullmatch(self.text)
+        return f"{{{self.number}}}" if is_opaque else None
+
+
+@dataclass(frozen=True, eq=False)
+class SourceText:
+    """N segments as M tokens."""
+
+    segments: Sequence[Segment]
+    lines: list[str]  # their texts, with the terms' stand-ins
+    pieces: Text  # what the decoder takes: sentences, and parts of long ones
+    bounds: Tensor  # [N + 1] each segment's first piece
+    places: Tensor | None  # [M, 2] each token's characters, if links are needed
+    terms: list[Term]  # in the order of the text
+
+    @staticmethod
+    def of(
+        segments: Sequence[Segment], processing: TextProcessing, model: LogLinearModel, target: str, query: Query
+    ) -> "SourceText":
+        device, lines, terms = model.table.device, [segment.text for segment in segments], _terms(segments)
+        masked = _with_terms(lines, terms, [_masked(term) for term in terms])
+        tokenizer = Tokenizer.whitespace() if query.tokenized else processing.source
+        splitter = None if query.tokenized else processing.splitter
+        sentences = [(splitter and splitter.split(line)) or [line] for line in masked]
+        firsts = torch.tensor(list(itertools.accumulate(map(len, sentences), initial=0)), device=device)
+        stand_ins: dict[int, Words] = {}
+        if query.tokenized:
+            text = tokenizer.encode(masked, device)
+        else:
+            text, stand_ins = processing.tokens(list(itertools.chain(*sentences)), model.table, query.written_before)
+        places = None
+        if query.links or any(segment.paired for segment in segments):
+            places = _places(lines, Text(text.vocabulary, text.sentences.join(firsts)), terms, tokenizer)
+        if stand_ins:
+            text, origins = text.replaced(stand_ins)
+            places = None if places is None else take(places, origins)
+        pieces, bounds = split_long(text, query.beam.longest_piece)
+        if terms:
+            pieces, origins = _unmasked(pieces, *_term_tokens(terms, tokenizer, processing, model, target, query))
+            places = None if places is None else take(places, origins)
+        lines = _with_terms(lines, terms, [term.stand_in or term.text for term in terms])
+        return SourceText(segments, lines, pieces, take(bounds, firsts), places, terms)
+
+    def zones(self) -> Ragged | None:
+        """For each piece, the [start, end] of its tokens that lie wholly inside a paired span."""
+        spans = [(line, *span[:2]) for line, segment in enumerate(self.segments) for span in segment.paired]
+        if not spans or self.places is None:
+            return None
+        offsets = self.pieces.sentences.offsets
+        line, start, end = self.bounds.new_tensor(spans).unbind(1)
+        # With its line in the high bits, a place can be searched for among those of all tokens.
+        token_starts, token_ends = (
+            self.places.T + (self.pieces.sentences.join(self.bounds).owners() << 32)
+        ).contiguous()
+        first = torch.searchsorted(token_starts, start + (line << 32))
+        stop = torch.searchsorted(token_ends, end + (line << 32), right=True)
+        # A span over several pieces constrains only those in which it starts and ends.
+        first_piece, last_piece = (torch.searchsorted(offsets, at, right=True) - 1 for at in (first, stop - 1))
+        span, piece = expand_ranges(first_piece, (last_piece - first_piece + 1) * (stop > first))
+        origin, length = take(offsets, piece), take(self.pieces.sentences.lengths, piece)
+        zones = torch.stack(
+            [(take(first, span) - origin).clamp_(min=0), (take(stop, span) - origin).minimum(length)], 1
+        )
+        sizes = zones.diff().view(-1)
+        binding = where_true((sizes > 1) & (sizes < length))
+        piece, order = take(piece, binding).sort(stable=True)
+        return Ragged.from_owners(take(zones, take(binding, order)), piece, len(self.pieces))
+
+
+def _terms(segments: Sequence[Segment]) -> list[Term]:
+    terms = [
+        Term(line, number, span, segment.text[span.start : span.end])
+        for line, segment in enumerate(segments)
+        for number, span in enumerate(segment.fixed)
+    ]
+    return sorted(terms, key=lambda term: (term.line, term.span.start))
+
+
+def _with_terms(lines: list[str], terms: Sequence[Term], texts: Sequence[str]) -> list[str]:
+    """The lines with a text in the place of each term."""
+    lines = list(lines)
+    for line, own in itertools.groupby(zip(terms, texts, strict=True), key=lambda pair: pair[0].line):
+        parts, done = [], 0
+        for term, text in own:
+            parts += [lines[line][done : term.span.start], text]
+            done = term.span.end
+        lines[line] = "".join([*parts, lines[line][done:]])
+    return lines
+
+
+def _masked(term: Term) -> str:
+    """A term's mask. It keeps the term's capital, which the sentence splitter reads."""
+    return f" {_MASK if term.text[0].islower() else _MASK.replace('term', 'Term')} "
+
+
+def _masks(text: Text) -> Tensor:
+    """[T] the masks' places among the tokens."""
+    is_mask = torch.tensor([word.lower() == _MASK for word in text.vocabulary.words], device=text.device)
+    return where_true(take(is_mask, text.sentences.values))
+
+
+def _places(lines: list[str], text: Text, terms: Sequence[Term], tokenizer: Tokenizer) -> Tensor:
+    """[M, 2] where the tokens of the masked lines stand in the lines themselves."""
+    sizes = sizes_of(
+        text.vocabulary.words if tokenizer.pretokenized else map(unmarked, text.vocabulary.words), text.sentences
+    )
+    if terms:
+        own = sizes.values.new_tensor([size_of(tokenizer.normalized(term.text)) for term in terms])
+        sizes.values.index_copy_(0, _masks(text), own)
+    return token_places(lines, sizes, tokenizer.normalized)
+
+
+def _term_tokens(
+    terms: Sequence[Term],
+    tokenizer: Tokenizer,
+    processing: TextProcessing,
+    model: LogLinearModel,
+    target: str,
+    query: Query,
+) -> tuple[list[list[str]], list[list[str]]]:
+    """Each term's tokens, and what they become: themselves, its translation or, on the way there, this pair's."""
+    device = model.table.device
+
+    def tokens_of(texts: list[str], cutter: Tokenizer, translate: bool = False) -> dict[str, list[str]]:
+        text = cutter.encode(distinct := list(dict.fromkeys(texts)), device)
+        if translate and distinct:
+            decoder = Decoder(model, text, query.beam)
+            text = decoder.as_text(decoder.decode().words)
+        return {each: _shortened(tokens) or ["{}"] for each, tokens in zip(distinct, text.tokens(), strict=True)}
+
+    texts = [term.stand_in or term.text for term in terms]
+    wanted = [
+        final_text(term, target) and (term.span.translation or text) for term, text in zip(terms, texts, strict=True)
+    ]
+    sources, finals = tokens_of(texts, tokenizer), tokens_of(list(filter(None, wanted)), processing.target)
+    passing = tokens_of(
+        [text for text, final in zip(texts, wanted, strict=True) if not final], tokenizer, translate=True
+    )
+    targets = [
+        _stop_joined(finals[final]) if final else passing[text] for text, final in zip(texts, wanted, strict=True)
+    ]
+    return [sources[text] for text in texts], targets
+
+
+def final_text(term: Term, target: str) -> str | None:
+    """What a pair into `target` must write for a term. None leaves that to the pair."""
+    if term.span.translation is None:
+        return term.text
+    return term.span.translation if term.span.language == target else None
+
+
+def _unmasked(text: Text, sources: list[list[str]], targets: list[list[str]]) -> tuple[TextWithTerms, Tensor]:
+    """The text with each term's tokens in the place of its mask, and each token's place in the masked text."""
+    masks = _masks(text)
+    text, origins = text.replaced(dict(zip(masks.tolist(), sources, strict=True)))
+    both = Text.concatenate([text, Text.from_tokens(targets, text.device)])
+    lengths = masks.new_tensor(list(map(len, sources)))
+    starts, translations = masks + offsets_of(lengths - 1)[:-1], both.sentences.slice(len(text), len(both))
+    return TextWithTerms(both.vocabulary, text.sentences, starts, lengths, translations), origins
+
+
+def _stop_joined(tokens: list[str]) -> list[str]:
+    """The tokens with a final stop in the last word. Apart, that of "Acme Inc." would end the sentence."""
+    ends = len(tokens) > 1 and kind_of(tokens[-1]) == Kind.TERMINAL
+    return [*tokens[:-2], tokens[-2] + tokens[-1]] if ends else tokens
+
+
+def _shortened(tokens: list[str]) -> list[str]:
+    """The tokens of a term as they fit in a phrase: a long one's middle is one token, and the LM sees both ends."""
+    end = (LONGEST_PHRASE - 1) // 2
+    return tokens if len(tokens) <= LONGEST_PHRASE else [*tokens[:end], " ".join(tokens[end:-end]), *tokens[-end:]]

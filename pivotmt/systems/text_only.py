@@ -1,0 +1,107 @@
+"""A leg that only turns strings into strings, such as another program's model."""
+
+import itertools
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import torch
+
+from pivotmt.text.text_side import TextSide
+from pivotmt.translator.contract import Query, Translator
+from pivotmt.translator.links import placed
+from pivotmt.translator.results import Hop, Phrase, Translation
+from pivotmt.translator.segments import Fixed, Link, Segment
+
+
+class TextOnly(Translator):
+    """A subclass has a `source`, a `target` and `translate_texts`.
+
+    A numbered marker stands for each fixed span, and at each end of a paired one: "{0}red{1} {2}". If a marker does not
+    come back exactly once, the stretches between the markers are translated apart.
+    """
+
+    kind = "text-only"
+
+    @abstractmethod
+    def translate_texts(self, texts: list[str]) -> list[str]:
+        """One translation for each text, none of which is blank."""
+
+    @property
+    def reads(self) -> TextSide:
+        return TextSide.unknown()
+
+    writes = reads
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device("cpu")
+
+    def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
+        marked = list(map(_Marked, segments))
+        texts = self._translated([each.joined(each.stretches) for each in marked])
+        broken = [number for number, each in enumerate(marked) if not each.is_whole(texts[number])]
+        apart = iter(self._translated([stretch for number in broken for stretch in marked[number].stretches]))
+        for number in broken:
+            old = marked[number].stretches
+            texts[number] = marked[number].joined([each.replace(each.strip(), next(apart).strip(), 1) for each in old])
+        return [[self._finished(each, text, query)] for each, text in zip(marked, texts, strict=True)]
+
+    def _translated(self, texts: list[str]) -> list[str]:
+        wanted = [text for text in texts if text.strip()]
+        found = iter(self.translate_texts(wanted) if wanted else ())
+        return [next(found) if text.strip() else "" for text in texts]
+
+    def _finished(self, marked: "_Marked", output: str, query: Query) -> Translation:
+        text, links, fixed = marked.unmarked(output, self.target)
+        phrases = (Phrase(marked.segment.text, text, False),) * bool(text)
+        hops = (Hop(self.source, self.target, text, 0.0, phrases, links),) * query.explain
+        paired = placed(marked.segment, text, links, fixed)
+        return Translation(
+            text, 0.0, (), (self.source, self.target), hops=hops, links=links, fixed=fixed, paired=paired
+        )
+
+
+class _Marked:
+    """A segment as stretches of text, with a marker between each two."""
+
+    def __init__(self, segment: Segment) -> None:
+        self.segment = segment
+        within = {place for span in segment.fixed for place in range(span.start + 1, span.end)}
+        edges = {(place, place, -1) for span in segment.paired for place in span[:2] if place not in within}
+        self.cuts = sorted([*edges, *((*span[:2], number) for number, span in enumerate(segment.fixed))])
+        bounds = [0, *(place for cut in self.cuts for place in cut[:2]), len(segment.text)]
+        self.places = list(zip(bounds[::2], bounds[1::2], strict=True))
+        self.stretches = [segment.text[start:end] for start, end in self.places]
+        unused = (marker for marker in map("{{{}}}".format, itertools.count()) if marker not in segment.text)
+        self.markers = dict(zip(unused, range(len(self.cuts)), strict=False))
+
+    def joined(self, stretches: list[str]) -> str:
+        return "".join(map(str.__add__, stretches, [*self.markers, ""]))
+
+    def is_whole(self, output: str) -> bool:
+        return all(output.count(marker) == 1 for marker in self.markers)
+
+    def unmarked(self, output: str, language: str) -> tuple[str, tuple[Link, ...], tuple[Fixed, ...]]:
+        """The text, its links and its fixed spans. What follows a marker translates what followed it in the source."""
+        text, links, fixed, source = "", [], {}, self.places[0]
+        for part in re.split(r"(\{\d+\})", output):
+            if part in self.markers:
+                (start, end, number), source = self.cuts[self.markers[part]], self.places[self.markers[part] + 1]
+                if number >= 0:
+                    span = self.segment.fixed[number]
+                    part = (
+                        span.translation
+                        if span.translation and span.language == language
+                        else self.segment.text[start:end]
+                    )
+                    fixed[number] = span._replace(start=len(text), end=len(text) + len(part))
+                    links.append(Link(*fixed[number][:2], start, end))
+                    text += part
+            else:
+                if part.strip() and source[0] < source[1]:
+                    links.append(
+                        Link(len(text) + len(part) - len(part.lstrip()), len(text) + len(part.rstrip()), *source)
+                    )
+                text += part
+        return text, tuple(links), tuple(fixed[number] for number in sorted(fixed))

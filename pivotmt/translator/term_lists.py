@@ -1,0 +1,124 @@
+"""A glossary's terms: checking them, and finding them in a segment."""
+
+import bisect
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from pivotmt.errors import InputError
+from pivotmt.text.patterns import SPACED_CHARACTER, compiled, lower, normalize
+from pivotmt.translator.segments import Fixed, Segment
+
+if TYPE_CHECKING:
+    from pivotmt.text.text_side import TextSide
+
+TermRow = tuple[str, str, str]  # its place, for messages; the term; the translation
+
+_ROWS_TO_JUDGE_BY = 200
+_CLEARLY = 5  # times as common, or as many rows
+
+
+@runtime_checkable
+class TermTable(Protocol):
+    """What `read_glossary` gives."""
+
+    def entries(self, source: str, target: str) -> list[TermRow]: ...
+
+
+def checked_terms(
+    glossary: TermTable | Mapping[str, str], languages: tuple[str, str], reads: "TextSide", writes: "TextSide"
+) -> dict[str, str]:
+    """A glossary's translations, by the keys of their terms."""
+    if isinstance(glossary, TermTable):
+        entries = glossary.entries(*languages)
+        _refuse_swapped(entries, languages, reads, writes)
+    elif isinstance(glossary, Mapping) and all(isinstance(text, str) for pair in glossary.items() for text in pair):
+        entries = [(f"entry {number}", *pair) for number, pair in enumerate(glossary.items(), 1)]
+    else:
+        raise InputError("a glossary is a dictionary from strings to strings, or what read_glossary gives for a file")
+    return _by_key(entries, reads.tokenizer.dotless)
+
+
+def _refuse_swapped(
+    entries: Sequence[TermRow], languages: tuple[str, str], reads: "TextSide", writes: "TextSide"
+) -> None:
+    """Refuse a table that is the wrong way round: it would match nothing, and nobody would notice."""
+    source, target = reads.vocabulary.index, writes.vocabulary.index
+
+    def leaning(text: str) -> int:
+        """Above 0 if more of its words are clearly the source's than the target's. Ids rise as counts fall."""
+        ranks = [(source.get(word, math.inf), target.get(word, math.inf)) for word in lower(normalize(text)).split()]
+        return sum((_CLEARLY * own < other) - (_CLEARLY * other < own) for own, other in ranks)
+
+    rows = [(leaning(term), leaning(meaning)) for _, term, meaning in entries[:: len(entries) // _ROWS_TO_JUDGE_BY + 1]]
+    swapped = sum(left < 0 < right for left, right in rows)
+    if swapped > _CLEARLY * sum(left > 0 or right < 0 for left, right in rows):
+        raise InputError(
+            f"{entries[0][0]}: the glossary seems to go from {languages[1]} to {languages[0]}; "
+            f"put the {languages[0]} terms first, or head each column with its language"
+        )
+
+
+def _keys(texts: Iterable[str], dotless: bool) -> list[str]:
+    """What terms are matched by: lower case, with spaces only where they part two words."""
+    text = lower(normalize("\n".join(" ".join(text.split()) for text in texts)), dotless).replace("ς", "σ")
+    return compiled(f" (?:(?<!{SPACED_CHARACTER} )|(?!{SPACED_CHARACTER}))").sub("", text).split("\n")
+
+
+def _by_key(entries: Sequence[TermRow], dotless: bool) -> dict[str, str]:
+    """The translations by key; a term with two is an error."""
+    first: dict[str, TermRow] = {}
+    for (place, term, translation), key in zip(entries, _keys((entry[1] for entry in entries), dotless), strict=False):
+        translation = " ".join(translation.split())
+        if not (key and normalize(translation).strip()):
+            raise InputError(f"{place} of the glossary has an empty side; give both the term and its translation")
+        earlier_place, _, earlier = first.setdefault(key, (place, term, translation))
+        if earlier != translation and normalize(earlier) != normalize(translation):
+            raise InputError(
+                f"{place}: '{term}' is translated as '{translation}', but as '{earlier}' in {earlier_place}; "
+                "keep one of them, since a term has one translation whatever its case"
+            )
+    return {key: entry[2] for key, entry in first.items()}
+
+
+def with_terms_fixed(
+    segments: Sequence[Segment],
+    terms: list[str],
+    translations: list[str],
+    language: str,
+    reads: "TextSide",
+    tokenized: bool,
+) -> list[Segment]:
+    """The segments with a fixed span, after their own, for each of the sorted `terms` that stands outside those."""
+    lines = reads.words([segment.text for segment in segments], tokenized)
+    distinct = list(dict.fromkeys(word for line in lines for word, _, _ in line))
+    key_of = dict(zip(distinct, _keys(distinct, reads.tokenizer.dotless), strict=False))
+
+    def marked(segment: Segment, words: list[tuple[str, int, int]]) -> Segment:
+        taken = {place for span in segment.fixed for place in range(span.start, span.end)}
+        keys = [key_of[word] if taken.isdisjoint(range(start, end)) else "" for word, start, end in words]
+        spaced = [segment.text[start - 1 : start].isspace() for _, start, _ in words]
+        found = (
+            Fixed(words[first][1], words[stop - 1][2], translations[term], language)
+            for first, stop, term in _matches(terms, keys, spaced)
+        )
+        return segment._replace(fixed=(*segment.fixed, *found))
+
+    return list(map(marked, segments, lines))
+
+
+def _matches(terms: list[str], keys: list[str], spaced: list[bool]) -> Iterator[tuple[int, int, int]]:
+    """From left to right, the longest term at each word, as (first word, stop, the term's number)."""
+    start, parts_words = 0, compiled(SPACED_CHARACTER + "{2}").fullmatch
+    while start < len(keys):
+        key, stop, longest = keys[start], start + 1, None
+        while key and (number := bisect.bisect_left(terms, key)) < len(terms):
+            if terms[number] == key:
+                longest = start, stop, number
+            if stop == len(keys) or not keys[stop] or not terms[number].startswith(key):
+                break
+            key += " " * bool(spaced[stop] and parts_words(key[-1] + keys[stop][0])) + keys[stop]
+            stop += 1
+        if longest:
+            yield longest
+        start = longest[1] if longest else start + 1
