@@ -115,9 +115,11 @@ def _plain_features(derivation, layout):
     return [*table, *counts, distortion, *reordering]
 
 
-def exhaustive(words, model, entries):
+def exhaustive(words, model, entries, allows=lambda spans: True):
     """Each distinct translation with its best score and feature values, best first."""
-    derivations = list(_derivations(words, entries, model.distortion_limit))
+    derivations = [
+        each for each in _derivations(words, entries, model.distortion_limit) if allows([p[:2] for p in each])
+    ]
     texts = [tuple(word for _, _, option in derivation for word in option[0]) for derivation in derivations]
     text = Text.from_tokens(texts, model.table.device)
     lm_scores = [feature.lm.score(text.in_vocabulary(feature.lm.vocabulary)).tolist() for feature in model.features]

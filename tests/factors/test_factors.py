@@ -167,7 +167,7 @@ def test_wrong_settings_are_refused(change, device):
 def test_what_cannot_use_factors_refuses(model, device, tmp_path):
     back = pivotmt.train("en", "de", [(plain(EN), plain(DE))], tune=False, device=str(device))
     assert pivotmt.pivot([[model, back]], "cascade").translate(DE[:1])[0].lower() == plain(DE)[0]
-    with pytest.raises(InputError, match="cannot join the table of de-en, which is a factored model"):
+    with pytest.raises(InputError, match="joins tables of probabilities, but de-en is a factored model"):
         pivotmt.pivot([[model, back]], "triangulate")
     with pytest.raises(InputError, match="the leg before it writes plain text"):
         pivotmt.pivot([[back, model]], "cascade")

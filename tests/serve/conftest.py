@@ -18,6 +18,7 @@ from pivotmt.serve.settings import ServerSettings
 from pivotmt.settings import group_settings
 from pivotmt.settings.beam import Beam
 from pivotmt.strategies.cascade import Cascade
+from pivotmt.systems.text_only import TextOnly
 from pivotmt.translator.contract import Translator
 from tests.experiment import toy
 
@@ -40,18 +41,18 @@ def translators():
 
 
 @dataclasses.dataclass(eq=False, repr=False)
-class Watched(Translator):
+class Watched(TextOnly):
     """Records its batches, holds them while `gate` is shut, and fails on the word "poison"."""
 
     inner: Translator
-    source, target, device = "fr", "en", None
-    tuned = describe = look_up = candidates = None
+    source, target = "fr", "en"
+    reads, writes = property(lambda self: self.inner.reads), property(lambda self: self.inner.writes)
 
     def __post_init__(self):
         self.batches, self.gate = [], threading.Event()
         self.gate.set()
 
-    def translate(self, lines, preset):
+    def translate_texts(self, lines):
         self.batches.append(lines)
         assert self.gate.wait(30)
         if any("poison" in line for line in lines):

@@ -3,9 +3,9 @@
 import dataclasses
 
 import pytest
-from pivotmt.exchange.lean_copies import lean
 
 import pivotmt
+from pivotmt import lean
 from pivotmt.cli.main import run_command
 from pivotmt.errors import InputError
 from pivotmt.strategies.ranking import rescoring

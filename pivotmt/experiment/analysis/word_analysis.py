@@ -12,7 +12,6 @@ from pivotmt.experiment.cache import Cache
 from pivotmt.experiment.data.texts import Bitext
 from pivotmt.experiment.scoring.testing import Tested
 from pivotmt.strategies.cascade import Cascade
-from pivotmt.systems.factored.factored_pair import factored_pairs
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.text.vocabulary import SPECIAL_WORDS
 
@@ -61,7 +60,7 @@ class WordAnalysis:
         return facts
 
     def of_all(self, cache: Cache) -> dict[str, dict[str, Any]]:
-        if factored_pairs([system.model for system in self.systems.values()]):
+        if any(leg.kind == "factored" for system in self.systems.values() for leg in system.model.leaves):
             return {}  # their options are made for each input, so there is no one table to follow words through
         shared = {name: self.tested[name].key for name in self.paths}, self.paths, self.test.contents
 

@@ -48,7 +48,10 @@ class _RememberingLeg:
 
 
 def _rows(translations: Sequence[Translation]) -> list[dict[str, Any]]:
-    return [vars(each) | {"hops": list(map(vars, each.hops))} for each in translations]
+    return [
+        {f.name: getattr(each, f.name) for f in dataclasses.fields(each)} | {"hops": list(map(vars, each.hops))}
+        for each in translations
+    ]
 
 
 def _translation(row: dict[str, Any]) -> Translation:

@@ -55,7 +55,7 @@ class UnknownWords:
     def stand_ins(
         self, cased: CasedText, text: Text, table: PhraseTable, written_before: Sequence[Container[str]]
     ) -> dict[int, Words]:
-        """The words that take some tokens' places. One that an earlier leg only copied is foreign, and gets no guess."""
+        """The words in the places of some tokens. One that an earlier leg only copied gets no guess."""
         unknown = take(first_rows(table, text.vocabulary) < 0, text.sentences.values)
         places = where_true(unknown | self.names.initials(cased, text))
         if not len(places):
