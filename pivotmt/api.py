@@ -143,9 +143,9 @@ def prepare(
     Pairs with a line of a text in `exclude` on either side are dropped. `dictionary` is a file of terms and their
     translations, which helps to align documents.
     """
-    from pivotmt.corpus.material import Material, Pairs
+    from pivotmt.corpus.corpus_reader import Reader, read_terms
+    from pivotmt.corpus.parallel_text import Material, TextPairs
     from pivotmt.corpus.preparing import PreparingSettings, name_of, prepare_corpus
-    from pivotmt.corpus.reading import Reader, read_terms
 
     preparing, languages = build(PreparingSettings, load_config(settings)), (source, target)
     held_out = [line for text in ([exclude] if _is_path(exclude) else exclude) for line in _read([text], encoding)[0]]
@@ -155,7 +155,7 @@ def prepare(
     else:
         lines = Corpus("the corpus", *_read(corpus, encoding))  # type: ignore[arg-type]
         rows = zip(itertools.count(1), lines.source_lines, lines.target_lines)
-        material = [Pairs.of(lines.name, "line", rows)]
+        material = [TextPairs.of(lines.name, "line", rows)]
     name = name_of(paths) or "the corpus"
     terms = read_terms(os.fspath(dictionary), languages, preparing.corpus, encoding) if dictionary else []
     return prepare_corpus(name, material, languages, held_out, preparing, choose_device(device), terms)

@@ -1,4 +1,4 @@
-"""The one exception that stands for a user's mistake, and words for the failures that are nobody's."""
+"""The exception that stands for a user's mistake, and words for the failures that are nobody's."""
 
 import errno
 import re
@@ -10,7 +10,22 @@ _NO_MEMORY = re.compile(r"can't allocate memory|cannot allocate memory|not enoug
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause, the place and the remedy; commands print it and exit with 2."""
+    """Bad input, which commands print as "place, line N: cause; remedy" before they exit with 2.
+
+    A caller that knows the place or the remedy better sets that attribute, and raises the error again.
+    """
+
+    def __init__(self, cause: str, remedy: str = "", place: str = "", line: int = 0) -> None:
+        super().__init__(cause)
+        self.cause, self.remedy, self.place, self.line = cause, remedy, place, line
+
+    def __str__(self) -> str:
+        place = f"{self.place}, line {self.line}" if self.line else self.place
+        return "; ".join(filter(None, [f"{place}: {self.cause}" if place else self.cause, self.remedy]))
+
+
+class EncodingError(InputError):
+    """Bytes that are not text in the encoding that they were read in."""
 
 
 def write_error(place: object, error: OSError) -> InputError:

@@ -56,7 +56,7 @@ def translate_folder(
     def job(work: Work) -> FolderReport:
         check_folders(folder, out)
         with open_ledger(out, (model, beam, tokenized, encoding, layout)) as ledger:
-            return _Job(folder, ledger, work, encoding, layout).run()
+            return _FolderRun(folder, ledger, work, encoding, layout).run()
 
     return lead(job, lambda lines, _: model.translate(lines, beam, tokenized=tokenized))
 
@@ -73,7 +73,7 @@ class _Block(NamedTuple):
 
 
 @dataclass
-class _Job:
+class _FolderRun:
     folder: Path
     ledger: Ledger
     work: Work
@@ -171,7 +171,7 @@ class _Job:
         except InputError as error:
             if len(batch) > 1:
                 return self._translated(batch[: len(batch) // 2]) + self._translated(batch[len(batch) // 2 :])
-            self._fail(batch[0].document, f"{self.folder / batch[0].document}: {getattr(error, 'problem', error)}")
+            self._fail(batch[0].document, f"{self.folder / batch[0].document}: {error.cause}")
             return [""]
         return [filled(block.slots, translations) for block in batch]
 

@@ -12,7 +12,7 @@ from pivotmt.bulk.layout import Slot, blocks_of
 from pivotmt.bulk.ledger import LEDGER_FOLDER
 from pivotmt.bulk.markdown import markdown_blocks
 from pivotmt.corpus.formats import pages, pdf
-from pivotmt.corpus.formats.files import suffix_of
+from pivotmt.documents.sources import suffix_of
 from pivotmt.errors import InputError
 from pivotmt.text.files import iter_lines
 from pivotmt.text.paragraphs import Layout
@@ -30,13 +30,13 @@ _UNREAD = (".doc", ".odt", ".ods", ".odp", ".xls", ".xlsx", ".ppt", ".pptx", ".e
 _LEFT_BEHIND = re.compile(r"\..*|~\$.*|.*~|__MACOSX|(?i:thumbs\.db|desktop\.ini)", re.DOTALL)
 
 
-class Entry(NamedTuple):
+class FolderItem(NamedTuple):
     name: str  # its path within the folder
     hidden: bool = False
     problem: str = ""
 
 
-def walk(folder: Path, out: Path) -> Iterator[Entry]:
+def walk(folder: Path, out: Path) -> Iterator[FolderItem]:
     """Lazily, in the file system's order, and through links. `out` is left out."""
     return _walk(str(folder), "", {_identity(out.stat())}, {_identity(folder.stat())})
 
@@ -45,28 +45,28 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _walk(path: str, prefix: str, avoided: set[tuple[int, int]], above: set[tuple[int, int]]) -> Iterator[Entry]:
+def _walk(path: str, prefix: str, avoided: set[tuple[int, int]], above: set[tuple[int, int]]) -> Iterator[FolderItem]:
     try:
         with os.scandir(path) as entries:
             for entry in entries:
                 name = prefix + entry.name
                 try:
                     if _LEFT_BEHIND.fullmatch(entry.name):
-                        yield Entry(name, hidden=True)
+                        yield FolderItem(name, hidden=True)
                     elif entry.is_file():
-                        yield Entry(name)
+                        yield FolderItem(name)
                     elif not stat.S_ISDIR((status := os.stat(entry)).st_mode):  # noqa: PTH116
-                        yield Entry(name, problem=f"{entry.path} is not a regular file")
+                        yield FolderItem(name, problem=f"{entry.path} is not a regular file")
                     elif _identity(status) in above or _identity(status) in avoided:
                         continue
                     elif Path(entry, LEDGER_FOLDER).is_dir():  # translations, perhaps into another language
-                        yield Entry(name, hidden=True)
+                        yield FolderItem(name, hidden=True)
                     else:
                         yield from _walk(entry.path, name + "/", avoided, above | {_identity(status)})
                 except OSError as error:
-                    yield Entry(name, problem=f"cannot read {entry.path}: {error.strerror}")
+                    yield FolderItem(name, problem=f"cannot read {entry.path}: {error.strerror}")
     except OSError as error:
-        yield Entry(prefix, problem=f"cannot read {path}: {error.strerror}")
+        yield FolderItem(prefix, problem=f"cannot read {path}: {error.strerror}")
 
 
 def output_name(source: Path, name: str) -> str:

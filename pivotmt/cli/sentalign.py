@@ -88,7 +88,7 @@ def _check_languages(arguments: argparse.Namespace, model: "Translator", source:
 
 
 def _read_dictionary(arguments: argparse.Namespace) -> list[tuple[str, str]]:
-    from pivotmt.corpus.reading import read_terms
+    from pivotmt.corpus.corpus_reader import read_terms
     from pivotmt.corpus.settings import CorpusSettings
     from pivotmt.settings import build, load_config
 

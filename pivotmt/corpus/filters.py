@@ -10,7 +10,7 @@ from torch import Tensor
 
 from pivotmt.align import Aligner, AlignerSettings
 from pivotmt.corpus.holding_out import folded, folded_lines
-from pivotmt.corpus.material import Pairs
+from pivotmt.corpus.parallel_text import TextPairs
 from pivotmt.corpus.settings import FilterSettings
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled
@@ -26,7 +26,7 @@ _MOST_DECOYS = 2000
 
 
 def drop_reasons(
-    parts: Sequence[Pairs],
+    parts: Sequence[TextPairs],
     held_out: Iterable[str],
     settings: FilterSettings,
     tokenizer: TokenizerSettings,

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import torch
 
 from pivotmt.align import AlignerSettings
+from pivotmt.corpus.corpus_reader import Reader
 from pivotmt.corpus.filters import REASONS, drop_reasons
 from pivotmt.corpus.formats.language_labels import Languages
-from pivotmt.corpus.material import Material, Pairs, one_line, whole_pairs
-from pivotmt.corpus.reading import Reader
+from pivotmt.corpus.parallel_text import Material, TextPairs, one_line, whole_pairs
 from pivotmt.corpus.sentalign import SentenceAlignerSettings
 from pivotmt.corpus.sentence_pairs import aligned
 from pivotmt.corpus.settings import CorpusSettings, FilterSettings
@@ -123,7 +123,7 @@ def training_lines(
 ) -> tuple[list[str], list[str]]:
     """Pairs that come aligned are taken as they are. A corpus with documents in it is aligned and filtered."""
     material = Reader(languages, settings.corpus, encoding, lines_are_aligned=True).read(paths)
-    parts = [part for part in material if isinstance(part, Pairs)]
+    parts = [part for part in material if isinstance(part, TextPairs)]
     if len(parts) < len(material):
         prepared = prepare_corpus(name_of(paths), material, languages, (), settings, device)
         dropped = _listed_counts(prepared) or "none"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from pivotmt.corpus.material import DocumentPair, Material, Pairs
+from pivotmt.corpus.parallel_text import DocumentPair, Material, TextPairs
 from pivotmt.corpus.sentalign import Bead, SentenceAlignerSettings, align_documents
 from pivotmt.text.paragraphs import is_mark
 from pivotmt.text.punkt import SentenceSplitter
@@ -17,12 +17,12 @@ def aligned(
     settings: SentenceAlignerSettings,
     device: torch.device,
     dictionary: Sequence[tuple[str, str]],
-) -> list[Pairs]:
+) -> list[TextPairs]:
     """All documents are split and aligned together, so that each gains from what the others teach."""
     documents = [part for part in material if isinstance(part, DocumentPair)]
     sentences = _sentences(documents) if documents else []
     results = zip(sentences, align_documents(sentences, settings, device, dictionary=dictionary), strict=True)
-    return [part if isinstance(part, Pairs) else _pairs(part.name, *next(results)) for part in material]
+    return [part if isinstance(part, TextPairs) else _pairs(part.name, *next(results)) for part in material]
 
 
 def _sentences(documents: list[DocumentPair]) -> list[tuple[list[str], list[str]]]:
@@ -48,8 +48,8 @@ def _with_anchors(*sides: list[list[str]]) -> tuple[list[str], list[str]]:
     return source, target
 
 
-def _pairs(name: str, sentences: tuple[list[str], list[str]], beads: list[Bead]) -> Pairs:
+def _pairs(name: str, sentences: tuple[list[str], list[str]], beads: list[Bead]) -> TextPairs:
     source = [" ".join(sentences[0][place] for place in bead.source) for bead in beads]
     target = [" ".join(sentences[1][place] for place in bead.target) for bead in beads]
     kinds = [(f"{len(bead.source)}-{len(bead.target)}", bead.confidence) for bead in beads]
-    return Pairs(name, "bead", range(1, len(beads) + 1), source, target, kinds)
+    return TextPairs(name, "bead", range(1, len(beads) + 1), source, target, kinds)

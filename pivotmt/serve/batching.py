@@ -26,7 +26,7 @@ def _cost(line: str) -> int:
 
 
 @dataclass(eq=False)
-class _Job:
+class _Order:
     task: Task[Any]
     waiting: deque[str]
     done: asyncio.Future[list[Any]]
@@ -39,7 +39,7 @@ class Batcher:
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
         self.queued = 0  # the cost of all waiting lines
-        self._jobs: dict[_Job, None] = {}  # the one that has waited longest for a turn comes first
+        self._orders: dict[_Order, None] = {}  # the one that has waited longest for a turn comes first
         self._budgets: dict[Task[Any], float] = {}
         self._thread = ThreadPoolExecutor(1, "decoder")
         self._worker: asyncio.Task[None] | None = None
@@ -63,21 +63,21 @@ class Batcher:
         while not self._has_room(lines):
             self._room_made.clear()
             await self._room_made.wait()
-        job = _Job(task, deque(lines), asyncio.get_running_loop().create_future())
-        self._jobs[job] = None
+        order = _Order(task, deque(lines), asyncio.get_running_loop().create_future())
+        self._orders[order] = None
         self.queued += sum(map(_cost, lines))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         try:
-            return await job.done
+            return await order.done
         finally:
-            self._drop(job)
+            self._drop(order)
 
     def refuse_all(self, refusal: Refusal) -> None:
-        for job in list(self._jobs):
-            if not job.done.done():
-                job.done.set_exception(refusal)
-            self._drop(job)
+        for order in list(self._orders):
+            if not order.done.done():
+                order.done.set_exception(refusal)
+            self._drop(order)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -86,20 +86,20 @@ class Batcher:
         """A request may take half of the room that is left, so big ones cannot shut out small ones."""
         return not self.queued or 2 * sum(map(_cost, lines)) <= self.settings.queue_characters - self.queued
 
-    def _drop(self, job: _Job) -> None:
-        self._jobs.pop(job, None)
-        self.queued -= sum(map(_cost, job.waiting))
-        job.waiting.clear()
+    def _drop(self, order: _Order) -> None:
+        self._orders.pop(order, None)
+        self.queued -= sum(map(_cost, order.waiting))
+        order.waiting.clear()
         self._room_made.set()
 
     async def _work(self) -> None:
-        while self._jobs:
-            task = next(iter(self._jobs)).task
+        while self._orders:
+            task = next(iter(self._orders)).task
             budget = self._budgets.get(task, _SMALLEST_BUDGET)
             owners, lines, cost = self._next_batch(task, budget)
             began = time.perf_counter()
             results = await asyncio.get_running_loop().run_in_executor(self._thread, _isolating, task, lines)
-            seconds, clients = time.perf_counter() - began, len(self._jobs)
+            seconds, clients = time.perf_counter() - began, len(self._orders)
             if cost >= budget:
                 fitting = cost * self.settings.batch_seconds / seconds
                 self._budgets[task] = max(_SMALLEST_BUDGET, min(fitting, 2 * budget))
@@ -109,34 +109,34 @@ class Batcher:
     async def _gather(self, clients: int, seconds: float) -> None:
         """Busy clients would otherwise settle into two groups that take turns, at twice the number of batches."""
         deadline = time.perf_counter() + seconds
-        while clients > max(len(self._jobs), 1) and self.queued < _SMALLEST_BUDGET and time.perf_counter() < deadline:
+        while clients > max(len(self._orders), 1) and self.queued < _SMALLEST_BUDGET and time.perf_counter() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
 
-    def _next_batch(self, task: Task[Any], budget: float) -> tuple[list[_Job], list[str], int]:
-        """A line from each of the task's jobs in turn, until the budget is spent."""
-        turns = deque(job for job in self._jobs if job.task == task)
+    def _next_batch(self, task: Task[Any], budget: float) -> tuple[list[_Order], list[str], int]:
+        """A line from each of the task's orders in turn, until the budget is spent."""
+        turns = deque(order for order in self._orders if order.task == task)
         owners, lines, cost = [], [], 0
         while turns and cost < budget:
-            owners.append(job := turns.popleft())
-            lines.append(job.waiting.popleft())
+            owners.append(order := turns.popleft())
+            lines.append(order.waiting.popleft())
             cost += _cost(lines[-1])
-            if job.waiting:
-                turns.append(job)
+            if order.waiting:
+                turns.append(order)
         self.queued -= cost
         self._room_made.set()
         return owners, lines, cost
 
-    def _deliver(self, owners: list[_Job], results: Sequence[Any]) -> None:
-        for job, result in zip(owners, results, strict=True):
-            job.results.append(result)
-        for job in dict.fromkeys(owners):
-            self._jobs.pop(job, None)
-            if job.done.done():
+    def _deliver(self, owners: list[_Order], results: Sequence[Any]) -> None:
+        for order, result in zip(owners, results, strict=True):
+            order.results.append(result)
+        for order in dict.fromkeys(owners):
+            self._orders.pop(order, None)
+            if order.done.done():
                 continue
-            if job.waiting:
-                self._jobs[job] = None  # behind those that came in the meantime
+            if order.waiting:
+                self._orders[order] = None  # behind those that came in the meantime
             else:
-                job.done.set_result(job.results)
+                order.done.set_result(order.results)
 
 
 def _isolating(task: Task[Result], lines: list[str]) -> Sequence[Result | Refusal]:

@@ -13,7 +13,7 @@ from pivotmt.serve.markup import Markup, without_markup
 from pivotmt.serve.models import Choices
 from pivotmt.serve.outline import Outline, Pieces, all_pieces, by_outline
 from pivotmt.serve.refusals import Refusal
-from pivotmt.serve.request_parameters import Parameters, constant, post
+from pivotmt.serve.request_parameters import RequestParameters, constant, post
 from pivotmt.serve.service import Service
 from pivotmt.serve.uploads import SUFFIXES
 
@@ -35,7 +35,7 @@ def routes(service: Service) -> list[Route]:
     ]
 
 
-async def _translate(parameters: Parameters) -> dict[str, Any]:
+async def _translate(parameters: RequestParameters) -> dict[str, Any]:
     texts, alternatives = parameters.texts(), parameters.alternatives()
     if (form := parameters.optional("format") or "text") not in ("text", "html"):
         raise Refusal(400, f"{form[:20]} format is not supported")
@@ -54,7 +54,7 @@ async def _translate(parameters: Parameters) -> dict[str, Any]:
     return answer if parameters.is_list else {name: only for name, (only,) in answer.items()}
 
 
-async def _translate_file(parameters: Parameters) -> dict[str, str]:
+async def _translate_file(parameters: RequestParameters) -> dict[str, str]:
     upload, files = parameters.upload(), parameters.service.files
     slots = await files.read(upload, keep_markup=True)
     texts = [slot.text for slot in slots if slot.text]
@@ -65,7 +65,7 @@ async def _translate_file(parameters: Parameters) -> dict[str, str]:
 
 
 async def _translated(
-    parameters: Parameters, pair: Pair, texts: list[str], is_html: bool, alternatives: int
+    parameters: RequestParameters, pair: Pair, texts: list[str], is_html: bool, alternatives: int
 ) -> list[list[str]]:
     """Each text's translation followed by its alternatives."""
     service, (source, target) = parameters.service, pair
@@ -90,7 +90,7 @@ def _versions(outline: Pieces, lists: Sequence[list[str]]) -> list[str]:
     return list(dict.fromkeys(outline.filled(own[rank if rank < len(own) else 0] for own in lists) for rank in ranks))
 
 
-async def _detect(parameters: Parameters) -> list[dict[str, Any]]:
+async def _detect(parameters: RequestParameters) -> list[dict[str, Any]]:
     found = detect(" ".join(parameters.texts()), parameters.service.catalogue.languages)
     return [_detection(language, confidence) for language, confidence in found]
 
@@ -99,7 +99,7 @@ def _detection(language: Language, confidence: float) -> dict[str, Any]:
     return {"confidence": confidence, "language": language.code}
 
 
-async def _suggest(_: Parameters) -> None:
+async def _suggest(_: RequestParameters) -> None:
     raise Refusal(403, "Suggestions are disabled on this server.")
 
 

@@ -11,7 +11,7 @@ from pivotmt.serve.languages import public_code
 from pivotmt.serve.models import Choices
 from pivotmt.serve.outline import Outline
 from pivotmt.serve.refusals import invalid
-from pivotmt.serve.request_parameters import Parameters, constant, post
+from pivotmt.serve.request_parameters import RequestParameters, constant, post
 from pivotmt.serve.service import Service
 from pivotmt.translator.results import Translation
 
@@ -50,13 +50,13 @@ def _models(service: Service) -> dict[str, Any]:
     }
 
 
-async def _read_file(parameters: Parameters) -> dict[str, str]:
+async def _read_file(parameters: RequestParameters) -> dict[str, str]:
     """A file's text, with each wrapped paragraph on one line."""
     slots = await parameters.service.files.read(parameters.upload(), keep_markup=False)
     return {"text": "".join(slot.before + slot.text + slot.after for slot in slots)}
 
 
-async def _explain(parameters: Parameters) -> dict[str, Any]:
+async def _explain(parameters: RequestParameters) -> dict[str, Any]:
     if parameters.is_list:
         raise invalid("q parameter must be one text")
     service, (text,) = parameters.service, parameters.texts()

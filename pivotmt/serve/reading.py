@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pivotmt.bulk import walking
 from pivotmt.bulk.layout import Slot
-from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, declared_lines
+from pivotmt.documents.sources import LARGEST_DOCUMENT, declared_lines
 from pivotmt.errors import InputError
 
 _PARSER_BYTES = 1 << 30

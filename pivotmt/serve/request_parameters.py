@@ -24,7 +24,7 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell one, but UTF-8
 
 
 @dataclass(frozen=True)
-class Parameters:
+class RequestParameters:
     service: Service
     request: Request
     values: dict[str, Any]
@@ -92,11 +92,11 @@ class Parameters:
             raise Refusal(403, "Invalid API key")
 
 
-def post(path: str, service: Service, answer: Callable[[Parameters], Awaitable[Any]]) -> Route:
+def post(path: str, service: Service, answer: Callable[[RequestParameters], Awaitable[Any]]) -> Route:
     """A route that needs the key, if there is one, and answers in JSON."""
 
     async def endpoint(request: Request) -> Response:
-        parameters = Parameters(service, request, await _values(request))
+        parameters = RequestParameters(service, request, await _values(request))
         parameters.check_key()
         return JSONResponse(await answer(parameters))
 

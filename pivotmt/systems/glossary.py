@@ -4,8 +4,8 @@ import logging
 import os
 from dataclasses import dataclass
 
-from pivotmt.corpus.formats.columns import table_pairs
-from pivotmt.corpus.formats.tables import Rows, read_sheets
+from pivotmt.corpus.formats.columns import BY_HEADINGS, ColumnError, table_pairs
+from pivotmt.corpus.formats.sheets import Rows, read_sheets
 from pivotmt.errors import InputError
 from pivotmt.translator.term_lists import TermRow
 
@@ -21,8 +21,9 @@ class Glossary:
     def entries(self, source: str, target: str) -> list[TermRow]:
         try:
             tables = table_pairs(self.sheets, (source, target), ())
-        except InputError as error:  # the settings for a corpus's columns do not apply here
-            raise InputError(str(error).partition(", or choose them with")[0]) from None
+        except ColumnError as error:  # the settings for a corpus's columns do not apply here
+            error.remedy = BY_HEADINGS
+            raise
         entries = [(own.place(row), own.source[row], own.target[row]) for own in tables for row in range(len(own))]
         whole = [entry for entry in entries if all(entry)]
         if not whole:

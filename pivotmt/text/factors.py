@@ -13,18 +13,17 @@ _ANNOTATION = re.compile(r"\|\S*")
 
 
 class FactorError(InputError):
-    def __init__(self, place: str, line: int, problem: str) -> None:
-        super().__init__(f"{place}, line {line}: {problem}")
-        self.place, self.line, self.problem = place, line, problem
+    """A token without the factors that a model needs. Its place is one of the model's inputs."""
 
 
 @contextlib.contextmanager
 def in_files(files: Mapping[str, str], lines_before: int = 0) -> Iterator[None]:
-    """A model sees only lines, so its caller says which file each place is."""
+    """Name the files in errors about factors, since a model sees only lines."""
     try:
         yield
     except FactorError as error:
-        raise FactorError(files.get(error.place, error.place), error.line + lines_before, error.problem) from None
+        error.place, error.line = files.get(error.place, error.place), error.line + lines_before
+        raise
 
 
 def reference_place(number: int) -> str:
@@ -41,7 +40,7 @@ def check_factors(lines: Sequence[str], names: Sequence[str], place: str) -> Non
             count = found[0].count(SEPARATOR) + 1
             fault = "an empty factor" if count == len(names) else f"{count} factor{'s' * (count > 1)}"
             remedy = f"write each token as {SEPARATOR.join(names)}, and a | inside a factor as &#124;"
-            raise FactorError(place, number, f"'{found[0][:80]}' has {fault}; {remedy}")
+            raise FactorError(f"'{found[0][:80]}' has {fault}", remedy, place, number)
 
 
 def surfaces(lines: Sequence[str], names: Sequence[str]) -> Sequence[str]:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from pivotmt.drafts import draft_for, sync
-from pivotmt.errors import InputError, write_error
+from pivotmt.errors import EncodingError, InputError, write_error
 
 logger = logging.getLogger(__name__)
 
@@ -85,10 +85,8 @@ def text_blocks(path: str | Path, encoding: str = "utf-8") -> Iterator[str]:
                 decoder.setstate((b"", byte_order))
                 with contextlib.suppress(UnicodeError):  # UTF-16 without its byte order mark
                     count += decoder.decode(error.object[: error.start]).count("\n")
-            raise InputError(
-                f"{display_name(path)}, line {count + 1}: this is not {encoding} text; "
-                "name the file's encoding with --encoding (such as cp1252 or utf-16), or convert it to UTF-8"
-            ) from None
+            remedy = "name the file's encoding with --encoding (such as cp1252 or utf-16), or convert it to UTF-8"
+            raise EncodingError(f"this is not {encoding} text", remedy, display_name(path), count + 1) from None
         unfinished.append(text)
         if (waiting := 0 if "\n" in text else waiting + len(text)) > LONGEST_LINE:
             raise InputError(f"{display_name(path)}, line {count + 1}: over {LONGEST_LINE:,} characters; cut it up")

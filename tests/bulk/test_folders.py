@@ -108,7 +108,7 @@ def test_bad_files_are_reported_and_the_others_go_on(command, model_folder, smal
 def test_text_that_the_model_refuses_fails_only_its_document(model, monkeypatch):
     def fussy(self, lines, *_, **__):
         if "bad" in lines:
-            raise FactorError("the input", 1, "a factor is missing")
+            raise FactorError("a factor is missing", place="the input", line=1)
         return lines
 
     monkeypatch.setattr(PhraseBased, "translate", fussy)

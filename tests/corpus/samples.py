@@ -3,7 +3,7 @@
 import io
 import zipfile
 
-from pivotmt.corpus.reading import Reader
+from pivotmt.corpus.corpus_reader import Reader
 from pivotmt.corpus.settings import CorpusSettings
 from pivotmt.settings import group_settings
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import docx
 import pytest
 
-from pivotmt.corpus import reading
+from pivotmt.corpus import corpus_reader
 from pivotmt.corpus.formats import pages
 from pivotmt.errors import InputError
 from pivotmt.text import files
@@ -74,7 +74,7 @@ def test_an_unreadable_document_is_refused(tmp_path, name, contents, message):
 
 
 def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
-    for module in (pages, reading):
+    for module in (pages, corpus_reader):
         monkeypatch.setattr(module, "LARGEST_DOCUMENT", 1000)
     for name in ("a.html.gz", "a.txt.gz"):
         with pytest.raises(InputError, match="the limit"):

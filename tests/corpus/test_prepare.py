@@ -8,7 +8,7 @@ import pytest
 
 import pivotmt
 from pivotmt.corpus.filters import drop_reasons
-from pivotmt.corpus.material import Pairs
+from pivotmt.corpus.parallel_text import TextPairs
 from pivotmt.corpus.preparing import PreparingSettings
 from pivotmt.settings import build, load_config
 from tests.cli.conftest import command  # noqa: F401
@@ -30,7 +30,7 @@ def lines(name):
 
 def reasons(rows, device, held_out=(), beads=None, **overrides):
     settings = build(PreparingSettings, load_config(overrides))
-    part = Pairs("a", "line", range(len(rows)), [row[0] for row in rows], [row[1] for row in rows], beads)
+    part = TextPairs("a", "line", range(len(rows)), [row[0] for row in rows], [row[1] for row in rows], beads)
     return drop_reasons([part], held_out, settings.filters, settings.tokenizer, settings.aligner, device)
 
 

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from pivotmt.corpus.formats.files import (
+from pivotmt.corpus.formats.language_labels import Languages, closeness, side_of
+from pivotmt.corpus.parallel_text import TextPairs
+from pivotmt.documents.sources import (
     LARGEST_DOCUMENT,
     declared_lines,
     read_bytes,
@@ -12,8 +14,6 @@ from pivotmt.corpus.formats.files import (
     suffix_of,
     tidy_lines,
 )
-from pivotmt.corpus.formats.language_labels import Languages, closeness, side_of
-from pivotmt.corpus.material import Pairs
 from pivotmt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ CATALOGUE_SUFFIXES = (".po", ".mo")
 Message = tuple[str, str, str]  # context, original, and the plural form that it stands for
 
 
-def read_catalogue(path: str, languages: Languages, encoding: str) -> Pairs:
+def read_catalogue(path: str, languages: Languages, encoding: str) -> TextPairs:
     """Originals and their translations. The header says which of the two languages is the translated one."""
     language, messages = _read(path, encoding)
     is_english = [closeness("en", code) > 0 for code in languages]
@@ -38,10 +38,10 @@ def read_catalogue(path: str, languages: Languages, encoding: str) -> Pairs:
     rows = (
         (line, message[1], text) if side else (line, text, message[1]) for message, (line, text) in messages.items()
     )
-    return Pairs.of(path, "entry", rows)
+    return TextPairs.of(path, "entry", rows)
 
 
-def join_catalogues(paths: tuple[str, str], languages: Languages, encoding: str) -> Pairs:
+def join_catalogues(paths: tuple[str, str], languages: Languages, encoding: str) -> TextPairs:
     """The translations of the same originals into two languages."""
     sides = []
     for side, path in enumerate(paths):
@@ -52,7 +52,7 @@ def join_catalogues(paths: tuple[str, str], languages: Languages, encoding: str)
             messages = {message: (number, text or message[1]) for message, (number, text) in messages.items()}
         sides.append(messages)
     rows = ((number, text, sides[1].get(message, (0, ""))[1]) for message, (number, text) in sides[0].items())
-    return Pairs.of(" and ".join(paths), "entry", rows)
+    return TextPairs.of(" and ".join(paths), "entry", rows)
 
 
 def _read(path: str, encoding: str) -> tuple[str, dict[Message, tuple[int, str]]]:

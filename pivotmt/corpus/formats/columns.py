@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pivotmt.corpus.formats.language_labels import Languages, choose_codes, code_in, first_named, side_of
-from pivotmt.corpus.formats.tables import HEADINGS_WITHIN, Rows
-from pivotmt.corpus.material import Pairs, listed, one_line
+from pivotmt.corpus.formats.sheets import HEADINGS_WITHIN, Rows
+from pivotmt.corpus.parallel_text import TextPairs, listed, one_line
 from pivotmt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -19,10 +19,15 @@ _ROLES = (
     re.compile(r"(source|src)([ _](text|term))?|term|word|original"),
     re.compile(r"(target|tgt|trg|translation)([ _](text|term))?"),
 )
-_REMEDY = "head two columns with the languages' names or codes, or choose them with --set corpus.columns=SRC,TGT"
+BY_HEADINGS = "head two columns with the languages' names or codes"
+_REMEDY = f"{BY_HEADINGS}, or choose them with --set corpus.columns=SRC,TGT"
 
 
-def table_pairs(sheets: dict[str, Rows], languages: Languages, wanted: Sequence[str]) -> list[Pairs]:
+class ColumnError(InputError):
+    """A table in which the user must say which two columns are meant."""
+
+
+def table_pairs(sheets: dict[str, Rows], languages: Languages, wanted: Sequence[str]) -> list[TextPairs]:
     """Where some sheets have headings that name the columns, the others are taken to hold something else."""
     headed = {name: _by_headings(rows, languages, wanted) for name, rows in sheets.items()}
     if any(headed.values()) and (others := [name for name in sheets if not headed[name]]):
@@ -61,10 +66,10 @@ def _by_position(name: str, rows: Rows, languages: Languages, wanted: Sequence[s
     elif len(columns := _text_columns(rows)) != 2:
         first = next((cells for _, cells in rows if len(cells) > 1), [])
         found = f"{len(columns)} columns of text ({listed([cell[:30] for cell in first])})"
+        if len(columns) > 2:
+            raise ColumnError(f"{name} has {found}", _REMEDY)
         raise InputError(
-            f"{name} has {found}; {_REMEDY}"
-            if len(columns) > 2
-            else f"{name} does not have two columns of text; name a table of pairs, or a file for each language"
+            f"{name} does not have two columns of text; name a table of pairs, or a file for each language"
         )
     filled = (start for start, (_, cells) in enumerate(rows) if all(_cell(cells, column) for column in columns))
     start = next(filled, 0)
@@ -73,10 +78,8 @@ def _by_position(name: str, rows: Rows, languages: Languages, wanted: Sequence[s
     if wanted:
         return (start + 1 if all(codes) and sides != [None, None] else 0), columns
     if all(codes) and codes[0] != codes[1]:
-        raise InputError(
-            f"{name}, row {rows[start][0]}: the headings name {' and '.join(map(str, codes))}, "
-            f"not {' and '.join(languages)}; {_REMEDY}"
-        )
+        cause = f"the headings name {' and '.join(map(str, codes))}, not {' and '.join(languages)}"
+        raise ColumnError(cause, _REMEDY, f"{name}, row {rows[start][0]}")
     # One heading is enough if it is a language's name. A short code could as well be a word of the list.
     named = [
         side if len(_cell(rows[start][1], column)) > 3 else None for side, column in zip(sides, columns, strict=True)
@@ -109,12 +112,12 @@ def _is_text(cell: str) -> bool:
     return any(map(str.isalpha, cell)) and not re.fullmatch(r"(\w{1,3} )?[\w.:\-]*\d", cell, re.ASCII)
 
 
-def _pairs(name: str, rows: Rows, start: int, columns: list[int]) -> Pairs:
+def _pairs(name: str, rows: Rows, start: int, columns: list[int]) -> TextPairs:
     heading = rows[start - 1][1] if start else None
     data = [(number, cells) for number, cells in rows[start:] if cells != heading]  # joined files repeat it
     _check_widths(name, data, len(heading) if heading else 0)
     source, target = columns
-    return Pairs.of(name, "row", ((number, _cell(cells, source), _cell(cells, target)) for number, cells in data))
+    return TextPairs.of(name, "row", ((number, _cell(cells, source), _cell(cells, target)) for number, cells in data))
 
 
 def _check_widths(name: str, rows: Rows, headings: int) -> None:

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from pivotmt.corpus.formats.files import suffix_of, unpacked_name
 from pivotmt.corpus.formats.language_labels import Languages, side_of
-from pivotmt.corpus.material import listed
+from pivotmt.corpus.parallel_text import listed
+from pivotmt.documents.sources import suffix_of, unpacked_name
 from pivotmt.errors import InputError
 from pivotmt.text.files import expanded
 from pivotmt.text.patterns import normalize

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from pivotmt.corpus.formats.files import tidy_lines
-from pivotmt.corpus.formats.tables import HEADINGS_WITHIN, Rows
-from pivotmt.corpus.material import Pairs, Row, listed, one_line
+from pivotmt.corpus.formats.sheets import HEADINGS_WITHIN, Rows
+from pivotmt.corpus.parallel_text import Row, TextPairs, listed, one_line
+from pivotmt.documents.sources import tidy_lines
 from pivotmt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def share_keys(source: Keyed, target: Keyed) -> bool:
     return not _grouped("", source).keys().isdisjoint(_grouped("", target))
 
 
-def vref_pairs(name: str, source: list[str], target: list[str]) -> Pairs:
+def vref_pairs(name: str, source: list[str], target: list[str]) -> TextPairs:
     """Line-aligned verses. Where either side joins verses into a range, so does the other."""
     rows: list[tuple[int, list[str], list[str]]] = []
     for number, (left, right) in enumerate(zip(map(str.strip, source), map(str.strip, target), strict=True), 1):
@@ -98,14 +98,14 @@ def vref_pairs(name: str, source: list[str], target: list[str]) -> Pairs:
             rows.append((number, [], []))
         rows[-1][1].append(left)
         rows[-1][2].append(right)
-    return Pairs.of(name, "line", ((number, _whole(left), _whole(right)) for number, left, right in rows))
+    return TextPairs.of(name, "line", ((number, _whole(left), _whole(right)) for number, left, right in rows))
 
 
 def _whole(verses: list[str]) -> str:
     return " ".join(verse for verse in verses if verse != RANGE) if all(verses) else ""
 
 
-def join_keyed(names: Sequence[str], source: Keyed, target: Keyed) -> Pairs:
+def join_keyed(names: Sequence[str], source: Keyed, target: Keyed) -> TextPairs:
     left, right = _grouped(names[0], source), _grouped(names[1], target)
     if left.keys().isdisjoint(right):
         examples = " and ".join(
@@ -116,7 +116,7 @@ def join_keyed(names: Sequence[str], source: Keyed, target: Keyed) -> Pairs:
             "each line must start with the same reference, or id and tab, as its translation"
         )
     rows = (row for group in left | right for row in _joined(group, left.get(group, []), right.get(group, [])))
-    return Pairs.of(" and ".join(names), "key", rows)
+    return TextPairs.of(" and ".join(names), "key", rows)
 
 
 def _grouped(name: str, keyed: Keyed) -> dict[str, list[_Span]]:

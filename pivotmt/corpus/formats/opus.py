@@ -11,10 +11,10 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from pivotmt.corpus.formats.files import LARGEST_CORPUS, MEGABYTE, check_size, refusing_damage
 from pivotmt.corpus.formats.language_labels import Languages, choose_codes, closeness
-from pivotmt.corpus.material import Pairs, listed
+from pivotmt.corpus.parallel_text import TextPairs, listed
 from pivotmt.corpus.settings import CorpusSettings
+from pivotmt.documents.sources import LARGEST_CORPUS, MEGABYTE, check_size, refusing_damage
 from pivotmt.drafts import draft_for
 from pivotmt.errors import InputError
 from pivotmt.progress import track
@@ -28,7 +28,7 @@ _ARCHIVE = re.compile(r".*/(\w+)-(\w+)\.txt\.zip")
 _TIMEOUT_SECONDS = 60
 
 
-def read_opus(name: str, languages: Languages, settings: CorpusSettings) -> Pairs:
+def read_opus(name: str, languages: Languages, settings: CorpusSettings) -> TextPairs:
     """The network is used only if the cache lacks the corpus."""
     import platformdirs
 
@@ -44,7 +44,7 @@ def read_opus(name: str, languages: Languages, settings: CorpusSettings) -> Pair
     return read_archive(str(archive), languages, name)
 
 
-def read_archive(path: str, languages: Languages, name: str) -> Pairs:
+def read_archive(path: str, languages: Languages, name: str) -> TextPairs:
     if not any(byte_blocks(path)):
         raise InputError(f"{path} is empty; copy or download it again")
     with refusing_damage(path, "a zip archive"), zipfile.ZipFile(expanded(path)) as archive:
@@ -59,7 +59,7 @@ def read_archive(path: str, languages: Languages, name: str) -> Pairs:
         source, target = (_member_lines(archive, member) for member in members)
     if len(source) != len(target):
         raise InputError(f"{path} has {len(source)} {codes[0]} lines but {len(target)} {codes[1]}; they must match")
-    return Pairs(name, "line", range(1, len(source) + 1), source, target)
+    return TextPairs(name, "line", range(1, len(source) + 1), source, target)
 
 
 def _member_lines(archive: zipfile.ZipFile, member: str) -> list[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, declared_lines, read_zipped, refusing_damage
-from pivotmt.corpus.material import one_line
+from pivotmt.corpus.parallel_text import one_line
+from pivotmt.documents.sources import LARGEST_DOCUMENT, declared_lines, read_zipped, refusing_damage
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 

@@ -7,8 +7,8 @@ import unicodedata
 from collections import Counter
 from typing import Any, NamedTuple
 
-from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, read_bytes, refusing_damage
-from pivotmt.corpus.material import one_line
+from pivotmt.corpus.parallel_text import one_line
+from pivotmt.documents.sources import LARGEST_DOCUMENT, read_bytes, refusing_damage
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled

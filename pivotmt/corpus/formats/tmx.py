@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pivotmt.corpus.formats.files import LARGEST_CORPUS, declared_lines
 from pivotmt.corpus.formats.language_labels import Languages, choose_codes
-from pivotmt.corpus.material import Pairs, Row, listed
+from pivotmt.corpus.parallel_text import Row, TextPairs, listed
+from pivotmt.documents.sources import LARGEST_CORPUS, declared_lines
 from pivotmt.errors import InputError
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -22,7 +22,7 @@ _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 _BLOCK_LINES = 4096
 
 
-def read_tmx(path: str, languages: Languages, encoding: str) -> Pairs:
+def read_tmx(path: str, languages: Languages, encoding: str) -> TextPairs:
     choose = functools.cache(lambda codes: choose_codes(codes, languages))
     rows: list[Row] = []
     present: set[str] = set()
@@ -38,7 +38,7 @@ def read_tmx(path: str, languages: Languages, encoding: str) -> Pairs:
         raise InputError(f"{path} has no translation units (<tu>); name a TMX file that has some")
     if missing := [code for code, found in zip(languages, choose(tuple(present)), strict=True) if found is None]:
         raise InputError(f"{path} has no {' or '.join(missing)} text; its languages are {listed(sorted(present), 30)}")
-    return Pairs.of(path, "unit", rows)
+    return TextPairs.of(path, "unit", rows)
 
 
 def _units(path: str, encoding: str) -> Iterator[Any]:

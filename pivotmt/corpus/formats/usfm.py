@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, limited_lines, refusing_damage, tidy_lines
 from pivotmt.corpus.formats.keyed import Keyed
+from pivotmt.documents.sources import LARGEST_DOCUMENT, limited_lines, refusing_damage, tidy_lines
 from pivotmt.errors import InputError
 
 USFM_SUFFIXES = (".usfm", ".sfm")

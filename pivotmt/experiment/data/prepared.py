@@ -11,10 +11,10 @@ from typing import Any
 
 import torch
 
+from pivotmt.corpus.corpus_reader import SUFFIXES, Reader
 from pivotmt.corpus.formats.file_pairs import files_in
-from pivotmt.corpus.formats.files import suffix_of, unpacked_name
 from pivotmt.corpus.preparing import PreparingSettings, prepare_corpus
-from pivotmt.corpus.reading import SUFFIXES, Reader
+from pivotmt.documents.sources import suffix_of, unpacked_name
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import Cache, make_folder
 from pivotmt.experiment.data.texts import Data, NamedText, language_of, open_folder

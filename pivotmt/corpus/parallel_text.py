@@ -10,7 +10,7 @@ Row = tuple[int | str, str, str]  # its number or key, source, target
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class TextPairs:
     """The pairs of one file or document. Either side of a pair may be empty."""
 
     name: str
@@ -21,11 +21,11 @@ class Pairs:
     beads: Sequence[tuple[str, float]] | None = None  # the type, as in "1-2", and confidence of aligned sentences
 
     @staticmethod
-    def of(name: str, unit: str, rows: Iterable[Row]) -> "Pairs":
+    def of(name: str, unit: str, rows: Iterable[Row]) -> "TextPairs":
         """Each text becomes one line, and rows without any text go."""
         tidy = [(number, one_line(source), one_line(target)) for number, source, target in rows]
         tidy = [row for row in tidy if row[1] or row[2]]
-        return Pairs(name, unit, [row[0] for row in tidy], [row[1] for row in tidy], [row[2] for row in tidy])
+        return TextPairs(name, unit, [row[0] for row in tidy], [row[1] for row in tidy], [row[2] for row in tidy])
 
     def __len__(self) -> int:
         return len(self.source)
@@ -44,7 +44,7 @@ class DocumentPair:
     is_split: bool = False  # the items are sentences already
 
 
-Material = Pairs | DocumentPair
+Material = TextPairs | DocumentPair
 
 
 def one_line(text: str) -> str:
@@ -56,7 +56,7 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
 
 
-def whole_pairs(part: Pairs) -> list[tuple[str, str]]:
+def whole_pairs(part: TextPairs) -> list[tuple[str, str]]:
     """Those with text on both sides."""
     pairs = list(zip(part.source, part.target, strict=True))
     if halves := [number for number, pair in zip(part.numbers, pairs, strict=True) if any(pair) and not all(pair)]:

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pivotmt.errors import InputError
+from pivotmt.errors import EncodingError, InputError
 from pivotmt.text.files import ARCHIVES, byte_blocks, display_name, expanded, iter_lines
 
 MEGABYTE = 1 << 20
@@ -76,10 +76,9 @@ def declared_lines(path: str, encoding: str, limit: int) -> Iterator[str]:
     declared = _declared_encoding(next(byte_blocks(path), b""))
     try:
         yield from limited_lines(path, declared or encoding, limit)
-    except InputError as error:
-        cause, is_encoding, _ = str(error).partition("; name the file's encoding")
-        if declared and is_encoding:
-            raise InputError(f"{cause}, though the file declares it to be; correct the declaration") from None
+    except EncodingError as error:
+        if declared:
+            error.cause, error.remedy = f"{error.cause}, though the file declares it to be", "correct the declaration"
         raise
 
 

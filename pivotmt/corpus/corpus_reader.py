@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pivotmt.corpus.formats import catalogues, file_pairs, keyed, pages, pdf, tables, usfm
+from pivotmt.corpus.formats import catalogues, file_pairs, keyed, pages, pdf, sheets, usfm
 from pivotmt.corpus.formats.columns import table_pairs
-from pivotmt.corpus.formats.files import LARGEST_DOCUMENT, check_file_size, check_size, suffix_of
 from pivotmt.corpus.formats.language_labels import Languages, first_named
 from pivotmt.corpus.formats.tmx import read_tmx
-from pivotmt.corpus.material import DocumentPair, Material, Pairs, listed, one_line, whole_pairs
+from pivotmt.corpus.parallel_text import DocumentPair, Material, TextPairs, listed, one_line, whole_pairs
 from pivotmt.corpus.settings import CorpusSettings
+from pivotmt.documents.sources import LARGEST_DOCUMENT, check_file_size, check_size, suffix_of
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.text.files import display_name, expanded, read_lines
@@ -21,7 +21,7 @@ from pivotmt.text.paragraphs import is_mark, paragraphs_of
 logger = logging.getLogger(__name__)
 
 _DOCUMENTS = (*pages.HTML_SUFFIXES, ".pdf", ".docx")
-_JOINABLE = (*tables.TABLE_SUFFIXES, *catalogues.CATALOGUE_SUFFIXES)  # one has both languages, or two have one each
+_JOINABLE = (*sheets.TABLE_SUFFIXES, *catalogues.CATALOGUE_SUFFIXES)  # one has both languages, or two have one each
 _BILINGUAL = (*_JOINABLE, ".tmx", ".zip")
 _PLAIN = (".txt", ".text", ".md")
 SUFFIXES = (*_DOCUMENTS, *_BILINGUAL, *usfm.USFM_SUFFIXES, *_PLAIN)
@@ -70,7 +70,7 @@ class Reader:
             return [catalogues.read_catalogue(path, self.languages, self.encoding)]
         if suffix in (*_DOCUMENTS, *usfm.USFM_SUFFIXES):
             raise InputError(f"{path} is in one language; name its translation after it")
-        return [*table_pairs(tables.read_sheets(path, self.encoding), self.languages, self.settings.columns)]
+        return [*table_pairs(sheets.read_sheets(path, self.encoding), self.languages, self.settings.columns)]
 
     def _two_files(self, paths: tuple[str, str]) -> Material:
         # A language's code may look like a format, as in train.tab for Tabasaran.
@@ -80,7 +80,7 @@ class Reader:
             return catalogues.join_catalogues(paths, self.languages, self.encoding)
         if any(suffix in (*catalogues.CATALOGUE_SUFFIXES, ".tmx", ".zip") for suffix in suffixes):
             raise InputError(f"{' and '.join(names)} are not two sides of one corpus; name each corpus by itself")
-        if any(suffix in (*usfm.USFM_SUFFIXES, *tables.TABLE_SUFFIXES) for suffix in suffixes):
+        if any(suffix in (*usfm.USFM_SUFFIXES, *sheets.TABLE_SUFFIXES) for suffix in suffixes):
             return keyed.join_keyed(names, *map(self._keyed, paths))
         if any(suffix in _DOCUMENTS for suffix in suffixes):
             return DocumentPair(" and ".join(names), self._paragraphs(paths[0]), self._paragraphs(paths[1]))
@@ -116,7 +116,7 @@ class Reader:
             )
         if has_ranges:
             return keyed.vref_pairs(name, source, target)
-        return Pairs(name, "line", range(1, len(source) + 1), source, target)
+        return TextPairs(name, "line", range(1, len(source) + 1), source, target)
 
     def _paragraphs(self, path: str) -> list[str]:
         suffix = suffix_of(path)
@@ -133,9 +133,9 @@ class Reader:
         suffix = suffix_of(path)
         if suffix in usfm.USFM_SUFFIXES:
             return usfm.read_usfm(path, self.encoding)
-        if suffix in tables.TABLE_SUFFIXES:
-            sheets = tables.read_sheets(path, self.encoding).values()
-            return [entry for rows in sheets for entry in keyed.keyed_rows(rows)]
+        if suffix in sheets.TABLE_SUFFIXES:
+            tables = sheets.read_sheets(path, self.encoding).values()
+            return [entry for rows in tables for entry in keyed.keyed_rows(rows)]
         lines, references = self._lines(path), expanded(path).with_name("vref.txt")
         if references.is_file() and not keyed.looks_keyed(lines):
             if len(keys := read_lines(references, self.encoding)) != len(lines):
@@ -205,7 +205,7 @@ class Reader:
 
 def read_terms(path: str, languages: Languages, settings: CorpusSettings, encoding: str) -> list[tuple[str, str]]:
     """A dictionary, from any one file that holds both languages."""
-    parts = [part for part in Reader(languages, settings, encoding, True).read([path]) if isinstance(part, Pairs)]
+    parts = [part for part in Reader(languages, settings, encoding, True).read([path]) if isinstance(part, TextPairs)]
     if not (terms := [pair for part in parts for pair in whole_pairs(part)]):
         raise InputError(f"{display_name(path)} has no term with a translation; name a table of both languages")
     return terms

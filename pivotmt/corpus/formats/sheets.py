@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from pivotmt.corpus.formats.files import (
+from pivotmt.documents.sources import (
     LARGEST_CORPUS,
     LARGEST_DOCUMENT,
     limited_lines,

@@ -1,0 +1,1 @@
+"""Documents: files as segments to translate, and as the same files again."""
