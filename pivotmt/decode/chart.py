@@ -6,7 +6,7 @@ from torch import Tensor
 from pivotmt.decode.coverage import ORIENTATIONS, Moves, oriented
 from pivotmt.decode.future import future_scores
 from pivotmt.decode.options import Batch, RankedOptions
-from pivotmt.decode.zones import Zones
+from pivotmt.decode.zones import Zones, zones_at
 from pivotmt.tensors.segments import offsets_of, take
 
 
@@ -27,8 +27,7 @@ class Chart:
         self.future = future_scores(span_scores, self.starts, batch.lengths.tolist(), moves).reshape(-1)
         self.zones = None
         if batch.zones and len(batch.zones.values):
-            zones = batch.zones.values + take(self.starts, batch.zones.owners())[:, None]
-            self.zones = Zones(zones, len(phrase_at), moves, reach=padding - 1)
+            self.zones = Zones(zones_at(batch.zones, self.starts), len(phrase_at), moves, reach=padding - 1)
 
         # [controls, moves] tables. The offsets are from the gap's row of `phrase_at`, `span_best` and `future`.
         self.debt = moves.debt * max(distortion_weight, 0)  # [controls] charged early, and refunded at the end

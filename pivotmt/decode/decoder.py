@@ -77,11 +77,9 @@ class _Request:
 class Decoder:
     """Decodes one text. With `keep_options`, decoding it again under other weights skips the table lookup."""
 
-    def __init__(
-        self, model: LogLinearModel, text: Text, beam: Beam, *, zones: Ragged | None = None, keep_options: bool = False
-    ) -> None:
+    def __init__(self, model: LogLinearModel, text: Text, beam: Beam, *, keep_options: bool = False) -> None:
         self.model, self.beam, self.device = model.for_text(text, beam.table_scan), beam, model.table.device
-        self.input = Input.of(text, model.table, zones)
+        self.input = Input.of(text, model.table)
         self.kept_options: dict[tuple[int, ...], Batch] | None = {} if keep_options else None  # by their rows
 
     @property

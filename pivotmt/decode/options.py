@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from pivotmt.decode.constraints import Constraints
 from pivotmt.decode.coverage import ORIENTATIONS, oriented
 from pivotmt.decode.features import BoundFeature, TargetPhrases
 from pivotmt.decode.log_linear import REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
-from pivotmt.decode.terms import Terms, TextWithTerms
+from pivotmt.decode.terms import Terms, TextWithSpans
+from pivotmt.decode.zones import zones_at
 from pivotmt.phrases.table import LONGEST_PHRASE, PAIR_COLUMNS, PhraseTable
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, expand_ranges, order_by_group, segment_max, shard_bounds, take
@@ -31,15 +33,15 @@ class Input:
     zones: Ragged | None  # each sentence's, as [start, end] among its tokens
 
     @staticmethod
-    def of(text: Text, table: PhraseTable, zones: Ragged | None = None) -> "Input":
+    def of(text: Text, table: PhraseTable) -> "Input":
         words = text.vocabulary.words
         known = table.target_vocabulary.ids(words, table.device)
         new = torch.arange(len(words), dtype=torch.int32, device=table.device) + len(table.target_vocabulary)
         copy_ids = torch.where(known == UNKNOWN, new, known)
-        terms = None
-        if isinstance(text, TextWithTerms):
+        terms = zones = None
+        if isinstance(text, TextWithSpans):
             wanted = text.translations.with_values(take(copy_ids, text.translations.values)).padded(0, LONGEST_PHRASE)
-            terms = Terms(text.starts, text.lengths, wanted, len(text.sentences.values))
+            terms, zones = Terms(text.starts, text.lengths, wanted, len(text.sentences.values)), text.zones
         return Input(text.sentences, table.source_vocabulary.ids(words, table.device), copy_ids, words, terms, zones)
 
 
@@ -118,9 +120,11 @@ def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Ba
     spans *= take(table.offsets, spans + 1) > take(table.offsets, spans)  # some are only prefixes of phrases
     # A word with no option of its own passes through. Such words are numbered after the table's phrases.
     spans[:, 0] = torch.where(spans[:, 0] == 0, sentences.values.long() + len(table.sources), spans[:, 0])
-    held = None
-    if source.terms:
-        spans, held = source.terms.of_rows(source.sentences, rows).constrain(table, spans)
+    held = zones = None
+    if source.terms and source.zones:
+        zones = source.zones.select(rows)
+        constraints = Constraints(source.terms.of_rows(source.sentences, rows), zones_at(zones, sentences.starts))
+        spans, held = constraints.apply(table, spans, scan)
     ids, phrase_at = torch.unique(torch.cat([spans.new_zeros(1), spans.view(-1)]), return_inverse=True)
     listed = ids[ids < len(table.sources)]
     starts = take(table.offsets, listed)
@@ -133,7 +137,7 @@ def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Ba
     phrase = torch.cat([phrase, torch.arange(len(listed), len(ids), device=table.device)])
     copies = take(source.copy_ids, ids[len(listed) :] - len(table.sources))
     options = Options.of(model, phrase, pair, copies, source.copied, held.fixed if held else None)
-    return Batch(sentences.lengths, phrase_at, phrases, options, source.zones and source.zones.select(rows))
+    return Batch(sentences.lengths, phrase_at, phrases, options, zones)
 
 
 def with_best_pairs_first(model: LogLinearModel) -> LogLinearModel:

@@ -9,8 +9,14 @@ import torch
 from torch import Tensor
 
 from pivotmt.decode.coverage import Moves
-from pivotmt.tensors.hashing import hash_columns
+from pivotmt.tensors.hashing import mixed
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, segment_sum, take, where_true
+
+
+def zones_at(zones: Ragged, starts: Tensor) -> Tensor:
+    """[Z, 2] the zones of sentences that begin at these places."""
+    return zones.values + take(starts, zones.owners())[:, None]
 
 
 class Zones:
@@ -22,9 +28,7 @@ class Zones:
         first = (starts - reach + 1).clamp_(min=0)
         zone, gap = expand_ranges(first, ends - first)  # [N] each zone, with each gap from which a move can meet it
         start, end = (take(starts, zone) - gap).clamp_(min=-1), (take(ends, zone) - gap).clamp_(max=reach + 1)
-        layouts, self.layout = torch.unique(
-            segment_sum(hash_columns(start, [end]), gap, positions), return_inverse=True
-        )
+        layouts, self.layout = torch.unique(segment_sum(mixed(start << 8 | end), gap, positions), return_inverse=True)
         example = layouts.scatter_(0, self.layout, torch.arange(positions, device=gap.device))  # a gap with each layout
         own = where_true(take(example, take(self.layout, gap)) == gap)
         barred = _barred(take(start, own), take(end, own), moves)

@@ -27,6 +27,13 @@ def target_bits(start: int, length: Tensor) -> Tensor:
     return (((1 << length) - 1) << start & 0x7F) * EACH_BYTE
 
 
+def linked_targets(links: Tensor) -> Tensor:
+    """A bit for each target word that has a link."""
+    for shift in (32, 16, 8):
+        links = links | links >> shift
+    return links & 0xFF
+
+
 def unpack_links(bits: Tensor) -> Ragged:
     """[P] link bits to P sorted rows of [source position, target position], as a corpus has them."""
     shifts = torch.arange(LONGEST_PHRASE, device=bits.device)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.tensors.hashing import BASE, MIXER
+from pivotmt.tensors.hashing import mixed
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, offsets_of, take, where_true
 from pivotmt.text.tokenizer import Tokenizer
@@ -148,6 +148,4 @@ def _stacked(parts: Sequence[Candidates], name: str) -> Tensor:
 
 def _hashes(rows: Ragged) -> Tensor:
     """[N] int64: the sum over a row of each word mixed with its place."""
-    mixed = (rows.positions() << 32).add_(rows.values).mul_(MIXER)
-    mixed = mixed.bitwise_xor_(mixed >> 31).mul_(BASE)
-    return take(offsets_of(mixed.bitwise_xor_(mixed >> 29)), rows.offsets).diff()
+    return take(offsets_of(mixed((rows.positions() << 32).add_(rows.values))), rows.offsets).diff()

@@ -31,6 +31,13 @@ _TRIALS_A_ROUND = 1 << 16  # once few buckets are left, each tries more pilots i
 _ATTEMPTS = 8
 
 
+def mixed(keys: Tensor) -> Tensor:
+    """A hash of each int64 key that is not linear in it, so that a sum of such hashes can stand for a set."""
+    hashes = keys * MIXER
+    hashes = hashes.bitwise_xor_(hashes >> 31).mul_(BASE)
+    return hashes.bitwise_xor_(hashes >> 29)
+
+
 def hash_columns(first: Tensor, others: Iterable[Tensor]) -> Tensor:
     """[N] int64, a hash of each row of some [N] integer columns."""
     return functools.reduce(_hash_further, others, first.long() * MIXER)

@@ -1,5 +1,6 @@
 """Tiny random models, and a decoder that lists every derivation."""
 
+import dataclasses
 import math
 import random
 
@@ -84,6 +85,15 @@ def random_model(seed, device, limit=None):
     return model.with_weights(weights), entries
 
 
+def with_links(model, links):
+    """`links` gives a pair's (source word, target word) links from its two lengths."""
+    table = model.table
+    sources = table.sources.words(table.owners()).tolist()
+    pairs = zip(map(len, sources), table.targets.count_nonzero(1).tolist(), strict=True)
+    bits = [sum(1 << 8 * i + j for i, j in links(*lengths)) for lengths in pairs]
+    return dataclasses.replace(model, table=dataclasses.replace(table, links=table.links.new_tensor(bits)))
+
+
 def _derivations(words, entries, limit, covered=frozenset(), end=0):
     if len(covered) == len(words):
         yield []
@@ -115,11 +125,9 @@ def _plain_features(derivation, layout):
     return [*table, *counts, distortion, *reordering]
 
 
-def exhaustive(words, model, entries, allows=lambda spans: True):
+def exhaustive(words, model, entries, allows=lambda derivation: True):
     """Each distinct translation with its best score and feature values, best first."""
-    derivations = [
-        each for each in _derivations(words, entries, model.distortion_limit) if allows([p[:2] for p in each])
-    ]
+    derivations = list(filter(allows, _derivations(words, entries, model.distortion_limit)))
     texts = [tuple(word for _, _, option in derivation for word in option[0]) for derivation in derivations]
     text = Text.from_tokens(texts, model.table.device)
     lm_scores = [feature.lm.score(text.in_vocabulary(feature.lm.vocabulary)).tolist() for feature in model.features]

@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 import random
 
@@ -6,17 +5,18 @@ import pytest
 import torch
 
 from pivotmt.decode import Decoder
-from pivotmt.decode.terms import TextWithTerms
+from pivotmt.decode.terms import TextWithSpans
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.text.vocabulary import Text
-from tests.decode.reference import TARGET, WIDE, exhaustive, random_model
+from tests.decode.reference import TARGET, WIDE, exhaustive, random_model, with_links
 
 
-def links(phrase, target):
-    return {(min(place, len(phrase) - 1), place) for place in range(len(target))}
+def links(source, target):
+    return {(min(place, source - 1), place) for place in range(target)}
 
 
 def agrees(phrase, target, first, stop, wanted):
-    own = {place for word, place in links(phrase, target) if first <= word < stop}
+    own = {place for word, place in links(len(phrase), len(target)) if first <= word < stop}
     return any(
         target[at : at + len(wanted)] == wanted and own == set(range(at, at + len(wanted))) for at in range(len(target))
     )
@@ -42,10 +42,7 @@ def allowed(words, terms, entries):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_wide_beam_equals_exhaustive_search(seed, device):
     (model, entries), rng = random_model(seed, device), random.Random(seed)
-    table = model.table
-    pairs = zip(table.sources.words(table.owners()).tolist(), table.targets.count_nonzero(1).tolist(), strict=True)
-    bits = [sum(1 << 8 * i + j for i, j in links(phrase, range(length))) for phrase, length in pairs]
-    model = dataclasses.replace(model, table=dataclasses.replace(table, links=torch.tensor(bits, device=device)))
+    model = with_links(model, links)
 
     # Each sentence holds a phrase of the table, and a term in it that is often translated as the table has it.
     sentences, terms = [], []
@@ -57,7 +54,10 @@ def test_a_wide_beam_equals_exhaustive_search(seed, device):
     text = Text.from_tokens(sentences + [wanted for *_, wanted in flat], device)
     starts = [sum(map(len, sentences[:row])) + first for row, first, _, _ in flat]
     spans = torch.tensor([starts, [stop - first for _, first, stop, _ in flat]], device=device)
-    source = TextWithTerms(text.vocabulary, text.sentences.slice(0, 4), *spans, text.sentences.slice(4, len(text)))
+    zones = Ragged(spans.new_zeros(0, 2), spans.new_zeros(5))
+    source = TextWithSpans(
+        text.vocabulary, text.sentences.slice(0, 4), *spans, text.sentences.slice(4, len(text)), zones
+    )
 
     decoder = Decoder(model, source, WIDE)
     found = decoder.decode(nbest=5)

@@ -78,7 +78,7 @@ class PhraseBased(Lister):
 
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
         source = SourceText.of(segments, self.processing, self.model, self.target, query)
-        decoder = Decoder(self.model, source.pieces, query.beam, zones=source.zones())
+        decoder = Decoder(self.model, source.pieces, query.beam)
         if self.reranker and self.reranker.weights and query.beam.rerank:
             found = self.reranker.decode(decoder, source.pieces, self.reranker.weights, n)
         else:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.decode import Decoder, LogLinearModel
-from pivotmt.decode.terms import TextWithTerms
+from pivotmt.decode.terms import TextWithSpans
 from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.spelling.guesser import Words
 from pivotmt.systems.phrase.processing import TextProcessing
@@ -70,43 +70,22 @@ class SourceText:
             text = tokenizer.encode(masked, device)
         else:
             text, stand_ins = processing.tokens(list(itertools.chain(*sentences)), model.table, query.written_before)
-        places = None
-        if query.links or any(segment.paired for segment in segments):
+        places, has_pairs = None, any(segment.paired for segment in segments)
+        if query.links or has_pairs:
             places = _places(lines, Text(text.vocabulary, text.sentences.join(firsts)), terms, tokenizer)
         if stand_ins:
             text, origins = text.replaced(stand_ins)
             places = None if places is None else take(places, origins)
         pieces, bounds = split_long(text, query.beam.longest_piece)
-        if terms:
-            pieces, origins = _unmasked(pieces, *_term_tokens(terms, tokenizer, processing, model, target, query))
+        bounds = take(bounds, firsts)
+        if terms or has_pairs:
+            sources, targets = _term_tokens(terms, tokenizer, processing, model, target, query)
+            pieces, origins, starts, lengths, wanted = _unmasked(pieces, sources, targets)
             places = None if places is None else take(places, origins)
+            zones = _zones(segments, pieces.sentences, bounds, places)
+            pieces = TextWithSpans(pieces.vocabulary, pieces.sentences, starts, lengths, wanted, zones)
         lines = _with_terms(lines, terms, [term.stand_in or term.text for term in terms])
-        return SourceText(segments, lines, pieces, take(bounds, firsts), places, terms)
-
-    def zones(self) -> Ragged | None:
-        """For each piece, the [start, end] of its tokens that lie wholly inside a paired span."""
-        spans = [(line, *span[:2]) for line, segment in enumerate(self.segments) for span in segment.paired]
-        if not spans or self.places is None:
-            return None
-        offsets = self.pieces.sentences.offsets
-        line, start, end = self.bounds.new_tensor(spans).unbind(1)
-        # With its line in the high bits, a place can be searched for among those of all tokens.
-        token_starts, token_ends = (
-            self.places.T + (self.pieces.sentences.join(self.bounds).owners() << 32)
-        ).contiguous()
-        first = torch.searchsorted(token_starts, start + (line << 32))
-        stop = torch.searchsorted(token_ends, end + (line << 32), right=True)
-        # A span over several pieces constrains only those in which it starts and ends.
-        first_piece, last_piece = (torch.searchsorted(offsets, at, right=True) - 1 for at in (first, stop - 1))
-        span, piece = expand_ranges(first_piece, (last_piece - first_piece + 1) * (stop > first))
-        origin, length = take(offsets, piece), take(self.pieces.sentences.lengths, piece)
-        zones = torch.stack(
-            [(take(first, span) - origin).clamp_(min=0), (take(stop, span) - origin).minimum(length)], 1
-        )
-        sizes = zones.diff().view(-1)
-        binding = where_true((sizes > 1) & (sizes < length))
-        piece, order = take(piece, binding).sort(stable=True)
-        return Ragged.from_owners(take(zones, take(binding, order)), piece, len(self.pieces))
+        return SourceText(segments, lines, pieces, bounds, places, terms)
 
 
 def _terms(segments: Sequence[Segment]) -> list[Term]:
@@ -191,14 +170,16 @@ def final_text(term: Term, target: str) -> str | None:
     return term.span.translation if term.span.language == target else None
 
 
-def _unmasked(text: Text, sources: list[list[str]], targets: list[list[str]]) -> tuple[TextWithTerms, Tensor]:
-    """The text with each term's tokens in the place of its mask, and each token's place in the masked text."""
+def _unmasked(
+    text: Text, sources: list[list[str]], targets: list[list[str]]
+) -> tuple[Text, Tensor, Tensor, Tensor, Ragged]:
+    """The text with the terms' tokens for its masks, each token's old place, and the terms as the decoder has them."""
     masks = _masks(text)
     text, origins = text.replaced(dict(zip(masks.tolist(), sources, strict=True)))
     both = Text.concatenate([text, Text.from_tokens(targets, text.device)])
     lengths = masks.new_tensor(list(map(len, sources)))
     starts, translations = masks + offsets_of(lengths - 1)[:-1], both.sentences.slice(len(text), len(both))
-    return TextWithTerms(both.vocabulary, text.sentences, starts, lengths, translations), origins
+    return Text(both.vocabulary, text.sentences), origins, starts, lengths, translations
 
 
 def _stop_joined(tokens: list[str]) -> list[str]:
@@ -211,3 +192,25 @@ def _shortened(tokens: list[str]) -> list[str]:
     """The tokens of a term as they fit in a phrase: a long one's middle is one token, and the LM sees both ends."""
     end = (LONGEST_PHRASE - 1) // 2
     return tokens if len(tokens) <= LONGEST_PHRASE else [*tokens[:end], " ".join(tokens[end:-end]), *tokens[-end:]]
+
+
+def _zones(segments: Sequence[Segment], pieces: Ragged, bounds: Tensor, places: Tensor | None) -> Ragged:
+    """For each piece, the [start, end] of its tokens that lie wholly inside a paired span."""
+    spans = [(line, *span[:2]) for line, segment in enumerate(segments) for span in segment.paired]
+    if not spans or places is None:
+        return Ragged(bounds.new_zeros(0, 2), torch.zeros_like(pieces.offsets))
+    offsets = pieces.offsets
+    line, start, end = bounds.new_tensor(spans).unbind(1)
+    # With its line in the high bits, a place can be searched for among those of all tokens.
+    token_starts, token_ends = (places.T + (pieces.join(bounds).owners() << 32)).contiguous()
+    first = torch.searchsorted(token_starts, start + (line << 32))
+    stop = torch.searchsorted(token_ends, end + (line << 32), right=True)
+    # A span over several pieces constrains only those in which it starts and ends.
+    first_piece, last_piece = (torch.searchsorted(offsets, at, right=True) - 1 for at in (first, stop - 1))
+    span, piece = expand_ranges(first_piece, (last_piece - first_piece + 1) * (stop > first))
+    origin, length = take(offsets, piece), take(pieces.lengths, piece)
+    zones = torch.stack([(take(first, span) - origin).clamp_(min=0), (take(stop, span) - origin).minimum(length)], 1)
+    sizes = zones.diff().view(-1)
+    binding = where_true((sizes > 1) & (sizes < length))
+    piece, order = take(piece, binding).sort(stable=True)
+    return Ragged.from_owners(take(zones, take(binding, order)), piece, len(pieces))

@@ -1,0 +1,103 @@
+"""Which of the table's pairs may translate a span that meets a term, or the edge of a zone.
+
+Longer phrases stay in use where they hold a whole term and link it to its translation, as under Moses'
+`-xml-input constraint`, and where their words keep to their sides of the edge. That keeps the articles, prepositions
+and word order that the table knows there.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from pivotmt.decode.terms import Terms
+from pivotmt.phrases.links import linked_targets, source_bits
+from pivotmt.phrases.table import LONGEST_PHRASE, PhraseTable
+from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_sum, take, where_true
+
+PAIRS_SEARCHED = 64  # for each phrase; deeper than a beam's scan, since a term's translation may be a rare one
+
+
+class OwnOptions(NamedTuple):
+    """The options of the spans that are constrained. Those spans are numbered from 1."""
+
+    phrase_at: Tensor  # [tokens, LONGEST_PHRASE], 0 for all other spans
+    phrases: int
+    phrase: Tensor  # [P + F] the span of each pair, and then of each fixed translation
+    pair: Tensor  # [P] rows of the table
+    fixed: Tensor  # [F, LONGEST_PHRASE] output ids, for the terms whose translation the table lacks
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """The terms and zones among a batch's M tokens."""
+
+    terms: Terms
+    zones: Tensor  # [Z, 2] starts and ends
+
+    @cached_property
+    def _edges(self) -> tuple[Tensor, Tensor, Tensor]:
+        """[2Z] the zones' edges, rising; [2Z] each one's other edge; [M + 2] how many lie before each place."""
+        edges, order = self.zones.reshape(-1).sort()
+        counts = torch.bincount(edges, minlength=self.terms.tokens + 1)
+        return edges, take(self.zones.flip(1).reshape(-1), order), offsets_of(counts)
+
+    def apply(self, table: PhraseTable, spans: Tensor, scan: int) -> tuple[Tensor, OwnOptions]:
+        """The table's [M, longest] phrases less those that are constrained, and the options that take their place."""
+        terms, spans = self.terms, pad(spans, (0, LONGEST_PHRASE - spans.shape[1]))
+        cuts, constrained = self._spans_met()
+        start, last = (constrained & ~cuts & (spans > 0) & (spans < len(table.sources))).nonzero().unbind(1)
+        span, pair = self._agreeing_pairs(table, spans[start, last], start, last + 1, scan)
+
+        # Where the table can give a term just its translation, that option's own scores are the fair ones.
+        cell = take(start * LONGEST_PHRASE + last, span)  # in the flattened `spans`
+        term_cells = terms.starts * LONGEST_PHRASE + terms.lengths - 1
+        sizes = take(table.targets, pair).count_nonzero(1)
+        exact = torch.isin(term_cells * 8 + terms.wanted_lengths, cell * 8 + sizes)
+        lacking = where_true(~exact)
+
+        cells = torch.cat([cell, take(term_cells, lacking)])
+        distinct, phrase = torch.unique(cells, return_inverse=True)
+        phrase_at = spans.new_zeros(spans.numel()).scatter_(0, cells, phrase + 1).view_as(spans)
+        options = OwnOptions(phrase_at, len(distinct), phrase + 1, pair, take(terms.wanted, lacking))
+        return spans * ~(cuts | constrained), options
+
+    def _spans_met(self) -> tuple[Tensor, Tensor]:
+        """[M, LONGEST_PHRASE] whether a span starts or ends inside a term, and whether it holds a term or an edge."""
+        terms, edges_before = self.terms, self._edges[2]
+        inner = expand_ranges(terms.starts + 1, terms.lengths - 1)[1]
+        inside = torch.zeros_like(terms.before, dtype=torch.bool).index_fill_(0, inner, True)
+        starts = torch.arange(terms.tokens, device=inner.device)[:, None]
+        stops = (starts + torch.arange(1, LONGEST_PHRASE + 1, device=inner.device)).clamp_(max=terms.tokens)
+        holds = take(terms.before, stops) > take(terms.before, starts)
+        crosses = take(edges_before, stops) > take(edges_before, starts + 1)
+        return take(inside, starts) | take(inside, stops), holds | crosses
+
+    def _agreeing_pairs(
+        self, table: PhraseTable, phrases: Tensor, starts: Tensor, lengths: Tensor, scan: int
+    ) -> tuple[Tensor, Tensor]:
+        """The pairs of N spans that agree with all their terms and edges, as (the span, the table's row)."""
+        first, has_terms = take(table.offsets, phrases), self.terms.counts(starts, lengths) > 0
+        depth = torch.where(has_terms, PAIRS_SEARCHED, scan)
+        span, pair = expand_ranges(first, (take(table.offsets, phrases + 1) - first).minimum(depth))
+        start, length = take(starts, span), take(lengths, span)
+        owner, term = self.terms.within(start, length)
+        missing = self.terms.places(table, take(pair, owner), take(start, owner), term) < 0
+        faults = segment_sum(missing.int(), owner, len(pair)) + self._crossings(take(table.links, pair), start, length)
+        kept = where_true(faults == 0)
+        return take(span, kept), take(pair, kept)
+
+    def _crossings(self, links: Tensor, start: Tensor, length: Tensor) -> Tensor:
+        """[N] how many edges each pair's words change sides of. A zone that lies within the pair does not count."""
+        edges, others, before = self._edges
+        first = take(before, start + 1)
+        owner, edge = expand_ranges(first, take(before, start + length) - first)
+        links, start, other = take(links, owner), take(start, owner), take(others, edge)
+        of_left = source_bits(torch.zeros_like(start), take(edges, edge) - start)
+        left, right = linked_targets(links & of_left), linked_targets(links & ~of_left)
+        in_order = (right == 0) | (left < (right & -right))  # the lowest bit of `right`
+        within = (other >= start) & (other <= start + take(length, owner))
+        return segment_sum((~in_order & ~within).int(), owner, len(first))

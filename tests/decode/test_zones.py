@@ -1,0 +1,92 @@
+import dataclasses
+import random
+
+import pytest
+import torch
+
+from pivotmt.decode import Decoder
+from pivotmt.decode.terms import TextWithSpans
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.text.vocabulary import Text
+from tests.decode.reference import WIDE, exhaustive, random_model, with_links
+
+
+def random_zones(rng, start, stop):
+    """Nested or disjoint."""
+    if stop - start < 2 or rng.random() < 0.1:
+        return []
+    first = rng.randrange(start, stop - 1)
+    end = rng.randint(first + 2, stop)
+    return [(first, end), *random_zones(rng, first, end - 1), *random_zones(rng, end, stop)]
+
+
+def honours(spans, zone, limit):
+    """The phrases that touch the zone follow each other, and only the outer ones reach out, each on its own side."""
+    first, end = zone
+    own = [number for number, (start, stop) in enumerate(spans) if start < end and first < stop]
+    if own != list(range(own[0], own[-1] + 1)):
+        return False
+    if any(spans[number][0] < first for number in own[1:]) or any(spans[number][1] > end for number in own[:-1]):
+        return False
+    # A zone that is begun ahead of a gap, and left open, lies within the limit of that gap.
+    for number in own[:-1]:
+        before, after = (
+            min(set(range(99)) - {word for span in spans[:count] for word in range(*span)})
+            for count in (number, number + 1)
+        )
+        if after < first and end - before > limit:
+            return False
+    return True
+
+
+def links(source, target):
+    """Pairs with two target words are turned round."""
+    return {(min(place, source - 1), 1 - place if target == 2 else place) for place in range(target)}
+
+
+def keeps_sides(start, stop, target, zone):
+    for edge, other in zone, zone[::-1]:
+        own = links(stop - start, len(target))
+        if not start <= other <= stop and any(a < edge - start <= b and x >= y for a, x in own for b, y in own):
+            return False
+    return True
+
+
+def decoded(model, sentences, zones, beam, **request):
+    device = model.table.device
+    ragged = Ragged.from_lists(zones, device, torch.int64)
+    ragged = ragged.with_values(ragged.values.view(-1, 2))
+    text, nothing = Text.from_tokens(sentences, device), ragged.offsets[:0]
+    source = TextWithSpans(text.vocabulary, text.sentences, nothing, nothing, text.sentences.slice(0, 0), ragged)
+    return Decoder(model, source, beam).decode(**request)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_wide_beam_equals_exhaustive_search(seed, device):
+    (model, entries), rng = random_model(seed, device, limit=[2, 3, 4, 6][seed % 4]), random.Random(seed)
+    sentences = [rng.choices("aaabbbcc?", k=rng.randint(3, 5)) for _ in range(3)]
+    zones = [random_zones(rng, 0, len(words)) for words in sentences]
+    found = decoded(with_links(model, links), sentences, zones, WIDE, nbest=20)
+    for number, (words, own) in enumerate(zip(sentences, zones, strict=True)):
+
+        def allows(derivation, own=own):
+            sides = all(keeps_sides(a, b, option[0], zone) for a, b, option in derivation for zone in own)
+            return sides and all(honours([p[:2] for p in derivation], zone, model.distortion_limit) for zone in own)
+
+        expected = [score for _, (score, _) in exhaustive(words, model, entries, allows)[:20]]
+        assert found.scores[found.sentence == number].tolist() == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("limit", [0, 1, 3, 6, 8])
+def test_the_narrowest_beam_meets_no_dead_end(limit, device):
+    (model, _), rng = random_model(1, device, limit=limit), random.Random(limit)
+    weights = list(model.weights)
+    weights[model.columns["Distortion0"].start] = -1  # it seeks jumps
+    sentences = [rng.choices("aaabbbcc?", k=rng.randint(5, 30)) for _ in range(100)]
+    zones = [random_zones(rng, 0, len(words)) for words in sentences]
+    beam = dataclasses.replace(WIDE, edges=1, candidates=1, threshold=0.01)
+    found = decoded(model.with_weights(weights), sentences, zones, beam, phrases=True)
+    for words, own, phrases in zip(sentences, zones, found.phrases.tolist(), strict=True):
+        spans = [(start, start + length) for start, length, *_ in phrases]
+        assert sorted(word for span in spans for word in range(*span)) == list(range(len(words)))
+        assert all(honours(spans, zone, limit) for zone in own)
