@@ -20,7 +20,7 @@ from pivotmt.storage import stored
 from pivotmt.tensors.checkpoints import checkpoint
 from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import find_sorted, take, where_true
 from pivotmt.tensors.spill import Spill
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 
@@ -100,9 +100,7 @@ class Aligner:
         ids = _ids(self.stems, index.vocabularies, index.device)
 
         def find(sources: Tensor, targets: Tensor) -> Tensor:
-            wanted = sources | targets
-            places = torch.searchsorted(self.keys, wanted, out_int32=True).clamp_(max=len(self.keys) - 1)
-            return places.masked_fill_(take(self.keys, places) != wanted, 0)
+            return torch.mul(*find_sorted(self.keys, sources | targets)).int()
 
         places = index.combine(find, ids[0] << 32, ids[1])
 

@@ -44,11 +44,8 @@ class Draft(NamedTuple):
 
 
 def digest(path: Path, seed: bytes = b"") -> bytes:
-    found = hashlib.sha256(seed)
     with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 16):
-            found.update(block)
-    return found.digest()[:_DIGEST_BYTES]
+        return hashlib.file_digest(file, lambda: hashlib.sha256(seed)).digest()[:_DIGEST_BYTES]
 
 
 def check_folders(folder: Path, out: Path) -> None:

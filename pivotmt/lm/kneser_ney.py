@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -20,9 +20,7 @@ from pivotmt.tensors.segments import segment_sum, take, where_true
 from pivotmt.tensors.spill import Spill
 from pivotmt.text.vocabulary import MOST_TOKENS, START, UNKNOWN, Text
 
-logger = logging.getLogger(__name__)
-
-_FALLBACK_DISCOUNTS = [0.5, 1.0, 1.5]
+FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)  # where the counts are too few to estimate from
 _UNIT = 1 << 32  # discounts are summed in fixed point, which is exact in any order
 _TOKEN_BYTES = 16  # of the arrays that span the text, or a whole order before pruning
 _REMEDY = "prune it harder, as with lm.prune_from=0 and lm.prune=[0,0,1,2], or lower lm.order"
@@ -128,7 +126,7 @@ def _smooth(counted: CountedText, pieces: list[Piece], adjusted: Tensor, lower: 
         torch.where(own.bool(), own, *spill.get(piece.counts), out=own)
         return torch.bincount(own.clamp(max=5), minlength=6)
 
-    discounts = _discounts(torch.stack(counted.each(adjust, pieces)).sum(0).tolist())
+    discounts = discounts_of(torch.stack(counted.each(adjust, pieces)).sum(0).tolist())
     amounts = torch.tensor([0, *discounts], dtype=torch.float64, device=device).mul_(_UNIT).long()
 
     def interpolate(piece: Piece) -> None:
@@ -156,12 +154,13 @@ def _smooth(counted: CountedText, pieces: list[Piece], adjusted: Tensor, lower: 
     return _Smoothed(ngrams, probabilities, kept_before)
 
 
-def _discounts(n: list[int]) -> list[float]:
-    """What is taken from counts of 1, 2 and more, from how many n-grams have each: equation 26 of Chen and Goodman."""
-    if all(n[1:4]):
-        y = n[1] / (n[1] + 2 * n[2])
-        discounts = [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)]
-        if min(discounts) > 0:
-            return discounts
-    logger.debug("too few n-grams of one order to estimate their discounts; using %s", _FALLBACK_DISCOUNTS)
-    return _FALLBACK_DISCOUNTS
+def discounts_of(n: Sequence[int], margin: float = 0.0) -> tuple[float, ...]:
+    """What is taken from counts of 1, 2 and more, if n[k] things have the count k: equation 26 of Chen and Goodman.
+
+    At least `margin` is left of each count.
+    """
+    if not all(n[1:4]):
+        return FALLBACK_DISCOUNTS
+    y = n[1] / (n[1] + 2 * n[2])
+    discounts = tuple(min(k - (k + 1) * y * n[k + 1] / n[k], k - margin) for k in (1, 2, 3))
+    return discounts if min(discounts) > 0 else FALLBACK_DISCOUNTS

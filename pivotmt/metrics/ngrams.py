@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.tensors.hashing import HashTable
+from pivotmt.tensors.prefixes import prefix_levels
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
 
@@ -38,25 +39,22 @@ class ReferenceNgrams:
         self.allowed: list[Tensor] = []  # [n-grams] the highest count in any one reference; float64, to round true
         self.first: list[Tensor] = []  # [sentences + 1] where each sentence's n-grams begin
         text = Ragged.concatenate(references)
-        row = text.owners()
-        words, start = _with_stops(text, row, longest)
-        prefix = row % sentences
-        for order in range(longest):
-            inside = where_true(take(words, start + order) >= 0)
-            start, row, prefix = take(start, inside), take(row, inside), take(prefix, inside)
-            keys, ngram = torch.unique(prefix << 32 | take(words, start + order), return_inverse=True)
-            counts = torch.bincount(ngram * len(references) + row // sentences, minlength=len(keys) * len(references))
-            sentence = torch.zeros_like(keys).scatter_(0, ngram, row % sentences)
+        row, sentence = text.owners(), torch.arange(sentences, device=text.device)
+        for order, level in enumerate(prefix_levels(text.values, *text.suffixes(), row % sentences, longest)):
+            keys, sentence = (level.parent + (order > 0)) << 32 | level.word, take(sentence, level.parent)
+            cells = level.prefix * len(references) + take(row, level.spans) // sentences
+            counts = torch.bincount(cells, minlength=len(keys) * len(references))
             ids = torch.arange(1, len(keys) + 1, device=keys.device)
             self.tables.append(HashTable.build(keys, ids) if reused else _SortedKeys(keys))
             self.allowed.append(counts.view(-1, len(references)).amax(1).double())
             self.first.append(offsets_of(torch.bincount(sentence, minlength=sentences)))
-            prefix = ngram + 1
 
     def matches(self, hypotheses: Ragged, sentence: Tensor) -> Tensor:
         """[H, orders] clipped counts for hypotheses of the given sentences, whose word ids are the references'."""
         row = hypotheses.owners()
-        words, start = _with_stops(hypotheses, row, len(self.tables))
+        start = torch.arange(len(row), device=row.device).add_(row)  # in `words`, where a -1 ends each row's n-grams
+        words = row.new_full((len(row) + len(hypotheses) + len(self.tables),), -1)
+        words.scatter_(0, start, hypotheses.values.long())
         prefix, matches = take(sentence, row), []
         for order, (table, allowed, first) in enumerate(zip(self.tables, self.allowed, self.first, strict=True)):
             ngram = table.find(prefix.bitwise_left_shift_(32).bitwise_or_(take(words[order:], start)))
@@ -77,12 +75,6 @@ class ReferenceNgrams:
         candidates = take(self.lengths, sentence)
         closest = (2 * (candidates - lengths[:, None]).abs() + (candidates > lengths[:, None])).argmin(1, keepdim=True)
         return torch.stack([*matches, *totals, candidates.gather(1, closest)[:, 0]], dim=1)
-
-
-def _with_stops(text: Ragged, row: Tensor, longest: int) -> tuple[Tensor, Tensor]:
-    """The words with -1 after each row, which no n-gram can cross, and each word's place among them."""
-    place = torch.arange(len(row), device=row.device).add_(row)
-    return row.new_full((len(row) + len(text) + longest,), -1).scatter_(0, place, text.values.long()), place
 
 
 def log_bleu(statistics: Tensor, softness: float = 0.0) -> Tensor:

@@ -1,8 +1,8 @@
 """BLEU and chrF by sacreBLEU, with each sentence's statistics kept apart from the score."""
 
 import sys
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -32,12 +32,13 @@ def fitting_tokenizer(references: Sequence[str]) -> str:
 
 
 class Metric:
-    """One of sacreBLEU's metrics, bound to references. sacreBLEU has no public calls for the statistics."""
+    """One of sacreBLEU's metrics, bound to references. It has no public call for chrF's statistics, or from them."""
 
-    def __init__(self, metric: Any, references: Sequence[Sequence[str]]) -> None:
-        self._metric, self._references = metric, references
-        metric.num_refs = len(references)
-        self.signature = str(metric.get_signature())
+    def __init__(self, make: Callable[..., Any], references: Sequence[Sequence[str]]) -> None:
+        self._make, self._references = make, references
+        self._metric = make(references=[[""]] * len(references))  # the signature says how many there are
+        self._is_bleu = hasattr(self._metric, "compute_bleu")
+        self.signature = str(self._metric.get_signature())
 
     def statistics(self, *systems: Sequence[str]) -> list[Statistics]:
         """Each system's statistics: by sacreBLEU for a little text, and the same numbers on tensors for more."""
@@ -47,15 +48,17 @@ class Metric:
                 raise InputError(f"there are {len(hypotheses)} translations for {len(references[0])} references")
         size = sum(sum(map(len, lines)) + len(lines) for lines in (*references, *systems))
         if size < (_WORTH_TENSORS if "torch" in sys.modules else _WORTH_IMPORTING):
-            metric._ref_cache = metric._cache_references(references)
+            metric = self._make(references=references)
             return [np.array(metric._extract_corpus_statistics(lines, None), dtype=np.int64) for lines in systems]
         from pivotmt.metrics.line_statistics import bleu_statistics, chrf_statistics
 
-        return list((bleu_statistics if hasattr(metric, "tokenizer") else chrf_statistics)(metric, references, systems))
+        return list((bleu_statistics if self._is_bleu else chrf_statistics)(metric, references, systems))
 
     def score(self, totals: Sequence[int]) -> float:
         """The score, from 0 to 100, of summed statistics."""
-        return float(self._metric._compute_score_from_stats(totals).score)
+        if self._is_bleu:
+            return float(self._metric.compute_bleu(totals[2:6], totals[6:], *totals[:2], smooth_method="exp").score)
+        return float(self._metric._compute_f_score(totals))
 
     def __call__(self, hypotheses: Sequence[str]) -> float:
         return self.score(self.statistics(hypotheses)[0].sum(axis=0).tolist())
@@ -79,13 +82,13 @@ class Scorer:
         from sacrebleu.metrics import BLEU
 
         tokenizer = self.tokenizer or fitting_tokenizer(self.references[0])
-        return Metric(BLEU(self.lowercase, force=True, tokenize=tokenizer), self.references)
+        return Metric(partial(BLEU, self.lowercase, force=True, tokenize=tokenizer), self.references)
 
     @cached_property
     def chrf(self) -> Metric:
         from sacrebleu.metrics import CHRF
 
-        return Metric(CHRF(lowercase=self.lowercase), self.references)
+        return Metric(partial(CHRF, lowercase=self.lowercase), self.references)
 
     @property
     def metrics(self) -> dict[str, Metric]:

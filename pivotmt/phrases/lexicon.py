@@ -7,7 +7,7 @@ from torch import Tensor
 
 from pivotmt.phrases.links import linked_tokens
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
+from pivotmt.tensors.segments import find_sorted, offsets_of, segment_sum, take, where_true
 from pivotmt.tensors.shuffle import map_batches
 from pivotmt.text.vocabulary import UNKNOWN
 
@@ -62,8 +62,8 @@ class Lexicon:
         for part in map_batches(count, costs, "counting words"):
             parts.append(part)
             if sum(len(keys) for keys, _ in parts) > 3 * len(parts[0][0]) + _KEYS_BEFORE_MERGING:
-                parts = [_merged(parts)]
-        return Lexicon.from_counts(*_merged(parts))
+                parts = [merged_counts(parts)]
+        return Lexicon.from_counts(*merged_counts(parts))
 
     @staticmethod
     def count(source: Ragged, target: Ragged, links: Ragged, weights: Tensor) -> tuple[Tensor, Tensor]:
@@ -71,18 +71,16 @@ class Lexicon:
         keys, source_token, target_token = _word_pairs(source, target, links)
         null = weights.new_zeros(1)
         source_weight, target_weight = (torch.cat([take(weights, side.owners()), null]) for side in (source, target))
-        keys, inverse = torch.unique(keys, return_inverse=True)
         weight = torch.maximum(take(source_weight, source_token), take(target_weight, target_token))
-        return keys, segment_sum(weight, inverse, len(keys))
+        return merged_counts([(keys, weight)])
 
     def lookup(self, keys: Tensor) -> Tensor:
         """[N, 2] the probabilities of any word pairs."""
         wanted, inverse = torch.unique(keys, return_inverse=True)
         if not len(self.keys):
             return self.probabilities.new_full((len(keys), 2), UNSEEN)
-        place = torch.searchsorted(self.keys, wanted).clamp_(max=len(self.keys) - 1)
-        unseen = take(self.keys, place) != wanted
-        return take(take(self.probabilities, place).masked_fill_(unseen[:, None], UNSEEN), inverse)
+        place, seen = find_sorted(self.keys, wanted)
+        return take(take(self.probabilities, place).masked_fill_(~seen[:, None], UNSEEN), inverse)
 
     def token_weights(self, source: Ragged, target: Ragged, links: Ragged) -> tuple[TokenWeights, TokenWeights]:
         """For the source tokens, then the target tokens, of any linked sentences or phrases."""
@@ -96,7 +94,8 @@ class Lexicon:
         return torch.stack([weights.of_spans(side.starts, side.lengths) for weights, side in sides], dim=1)
 
 
-def _merged(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+def merged_counts(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    """The distinct keys of several lists of keys and counts, and the total of each."""
     keys, counts = map(torch.cat, zip(*parts, strict=True))
     keys, inverse = torch.unique(keys, return_inverse=True)
     return keys, segment_sum(counts, inverse, len(keys))

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from pivotmt.lm.kneser_ney import FALLBACK_DISCOUNTS, discounts_of
 from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import segment_argmax, segment_max, segment_sum, take, where_true
-
-_FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +42,6 @@ def typical_occurrences(links: Tensor, pair: Tensor, pairs: int) -> Tensor:
     chosen.scatter_(0, contested.long(), take(patterns, winners))
     typical = where_true(links == take(chosen, pair))
     return segment_max(typical, take(pair, typical), pairs, 0)
-
-
-def kneser_ney_discounts(pairs_by_count: Sequence[int]) -> tuple[float, ...]:
-    """For counts of 1, 2 and more, from how many pairs were seen 1 to 4 times; capped as in Moses."""
-    n = [0, *pairs_by_count]
-    if not all(pairs_by_count):
-        return _FALLBACK_DISCOUNTS
-    y = n[1] / (n[1] + 2 * n[2])
-    discounts = tuple(min(k - (k + 1) * y * n[k + 1] / n[k], k - 0.1) for k in (1, 2, 3))
-    return discounts if min(discounts) > 0 else _FALLBACK_DISCOUNTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +100,9 @@ class Smoothing:
 
     @staticmethod
     def of(pairs_by_count: Sequence[int], smoothed: bool) -> "Smoothing":
-        discounts = kneser_ney_discounts(pairs_by_count[1:5]) if smoothed else (0.0, 0.0, 0.0)
-        return Smoothing(sum(pairs_by_count), discounts)
+        """From how many pairs were seen 0, 1, 2, ... times. The discounts are capped as in Moses."""
+        discounts = discounts_of(pairs_by_count, margin=0.1) if pairs_by_count[4] else FALLBACK_DISCOUNTS
+        return Smoothing(sum(pairs_by_count), discounts if smoothed else (0.0, 0.0, 0.0))
 
     def log_probabilities(
         self, counts: Tensor, source: Sequence[Tensor], target: Sequence[Tensor]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie, ReorderingLayout
+from pivotmt.phrases.table import PAIR_COLUMNS, STANDARD_SCORES, PhraseTable, PhraseTrie, ReorderingLayout
 from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import best_in_group, offsets_of, take
@@ -29,8 +29,7 @@ class Pairs(Columns):
     @staticmethod
     def of_rows(table: PhraseTable, sources: Tensor, rows: Tensor) -> "Pairs":
         """Some of a table's pairs, under other ids for their source phrases."""
-        columns = table.targets, table.scores, table.reordering, table.links, table.counts
-        return Pairs(sources, *(take(column, rows) for column in columns))
+        return Pairs(sources, **{name: take(getattr(table, name), rows) for name in PAIR_COLUMNS})
 
     def best(self, keep: int | None, own_limits: Tensor | None = None) -> "Pairs":
         """Each source phrase's best pairs by a fixed mix of STANDARD_SCORES, sorted by source, then best first.
@@ -67,11 +66,7 @@ def assemble_table(
         target_vocabulary=target_vocabulary,
         sources=sources,
         offsets=offsets_of(torch.bincount(pairs.sources, minlength=len(sources))),
-        targets=pairs.targets,
-        scores=pairs.scores,
         score_names=score_names,
-        reordering=pairs.reordering,
         layout=layout,
-        links=pairs.links,
-        counts=pairs.counts,
+        **{name: getattr(pairs, name) for name in PAIR_COLUMNS},
     )

@@ -9,7 +9,7 @@ from torch import Tensor
 from pivotmt.storage import stored
 from pivotmt.tensors.prefixes import prefix_levels
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import find_sorted, take, where_true
 from pivotmt.text.vocabulary import Vocabulary
 
 LONGEST_PHRASE = 7  # a pair's links fit one int64
@@ -50,7 +50,7 @@ class PhraseTrie:
     @staticmethod
     def of_sentences(sentences: Ragged, longest: int) -> "PhraseTrie":
         """The trie of every run of up to `longest` words."""
-        starts, lengths = _to_sentence_ends(sentences)
+        starts, lengths = sentences.suffixes()
         return PhraseTrie.of_spans(sentences.values, starts, lengths.clamp_(max=longest))[0]
 
     def __len__(self) -> int:
@@ -75,8 +75,7 @@ class PhraseTrie:
         for length in range(self.longest):
             keys = prefix << 32 | take(words, take(starts, span) + length)
             wanted, inverse = torch.unique(keys, return_inverse=True)
-            place = torch.searchsorted(self.keys, wanted).clamp_(max=len(self) - 1)
-            phrase = take(place * (take(self.keys, place) == wanted), inverse)
+            phrase = take(torch.mul(*find_sorted(self.keys, wanted)), inverse)
             found[:, length].scatter_(0, span, phrase)
             alive = where_true((phrase > 0) & (take(lengths, span) > length + 1))
             span, prefix = take(span, alive), take(phrase, alive)
@@ -84,7 +83,7 @@ class PhraseTrie:
 
     def find_spans(self, sentences: Ragged) -> Tensor:
         """[tokens, longest] the id of the phrase of each length that starts at each token, or 0."""
-        return self._find_prefixes(sentences.values, *_to_sentence_ends(sentences))
+        return self._find_prefixes(sentences.values, *sentences.suffixes())
 
     def find(self, phrases: Ragged) -> Tensor:
         """[N] the id of each whole phrase, or 0."""
@@ -100,12 +99,6 @@ class PhraseTrie:
             phrases = (keys >> 32).clamp_(min=0)
         padded = torch.stack(columns[::-1], dim=1)  # [N, longest] padded on the left
         return Ragged.from_lengths(padded[padded >= 0], (padded >= 0).sum(1))
-
-
-def _to_sentence_ends(sentences: Ragged) -> tuple[Tensor, Tensor]:
-    """[tokens] starts and lengths of the spans from each token to the end of its sentence."""
-    starts = torch.arange(len(sentences.values), device=sentences.device)
-    return starts, take(sentences.offsets[1:], sentences.owners()) - starts
 
 
 @stored("reordering-layout")

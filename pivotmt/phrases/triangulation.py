@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.lexicon import Lexicon
+from pivotmt.phrases.lexicon import Lexicon, merged_counts
 from pivotmt.phrases.links import compose_links, unpack_links
 from pivotmt.phrases.pairs import Pairs, assemble_table
 from pivotmt.phrases.rows import (
@@ -34,7 +34,6 @@ from pivotmt.tensors.segments import (
     segment_argmax,
     segment_logsumexp,
     segment_max,
-    segment_sum,
     shard_bounds,
     sum_of_counts,
     take,
@@ -124,9 +123,7 @@ def _with_new_lexical_weights(pieces: list[Pairs], first: PhraseTable) -> list[P
         expected = torch.where(pairs.counts > 0, pairs.counts, pairs.scores[:, DIRECT].exp())
         return Lexicon.count(*linked(pairs), (expected * 2**20).long() + 1)
 
-    keys, counts = map(torch.cat, zip(*parallel_map(count, pieces, first.device), strict=True))
-    keys, inverse = torch.unique(keys, return_inverse=True)
-    lexicon = Lexicon.from_counts(keys, segment_sum(counts, inverse, len(keys)))
+    lexicon = Lexicon.from_counts(*merged_counts(list(parallel_map(count, pieces, first.device))))
 
     def rescore(pairs: Pairs) -> Pairs:
         pairs.scores[:, INVERSE_LEXICAL], pairs.scores[:, DIRECT_LEXICAL] = lexicon.weights(*linked(pairs)).unbind(1)

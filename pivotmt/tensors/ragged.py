@@ -61,6 +61,11 @@ class Ragged:
         """[M] the place of each value in its row."""
         return expand_ranges(torch.zeros_like(self.lengths), self.lengths)[1]
 
+    def suffixes(self) -> tuple[Tensor, Tensor]:
+        """[M] the start and [M] the length of the span from each value to the end of its row."""
+        starts = torch.arange(len(self.values), device=self.device)
+        return starts, take(self.offsets[1:], self.owners()) - starts
+
     def with_values(self, values: Tensor) -> "Ragged":
         return Ragged(values, self.offsets)
 

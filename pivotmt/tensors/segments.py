@@ -80,6 +80,12 @@ def segment_argmax(values: Tensor, owner: Tensor, size: int) -> Tensor:
     return segment_min(winners, take(owner, winners), size, len(values))
 
 
+def find_sorted(keys: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """[N] the place of each wanted key among rising keys, of which there is at least one, and [N] whether it is there."""
+    places = torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)
+    return places, take(keys, places) == wanted
+
+
 def rank_in_group(owner: Tensor, size: int) -> Tensor:
     """0, 1, 2, ... within each run of a sorted `owner`."""
     starts = offsets_of(torch.bincount(owner, minlength=size))  # [size + 1]

@@ -1,6 +1,5 @@
 """SentencePiece, set up to lose nothing and to give the same pieces on every run."""
 
-import hashlib
 import io
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,18 +43,10 @@ class Subwords:
         return Subwords(torch.frombuffer(bytearray(model.getvalue()), dtype=torch.uint8))
 
     @cached_property
-    def _bytes(self) -> bytes:
-        return self.model.cpu().numpy().tobytes()
-
-    @cached_property
     def _processor(self) -> Any:
         import sentencepiece
 
-        return sentencepiece.SentencePieceProcessor(model_proto=self._bytes)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return hashlib.sha256(self._bytes).hexdigest()[:16]
+        return sentencepiece.SentencePieceProcessor(model_proto=self.model.cpu().numpy().tobytes())
 
     @property
     def pieces(self) -> list[str]:

@@ -18,6 +18,7 @@ from torch import Tensor
 from pivotmt.errors import InputError
 from pivotmt.settings import require
 from pivotmt.storage import stored
+from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import RUN_LENGTH, expand_ranges, offsets_of, segment_sum, shard_bounds, take, where_true
 from pivotmt.text import patterns
@@ -117,10 +118,10 @@ class Tokenizer:
     def pretokenized(self) -> bool:
         return self.apostrophes is None
 
-    @property
+    @cached_property
     def segmentation(self) -> str:
         """Equal for two tokenizers whose tokens can be joined through their strings."""
-        return f"sentencepiece {self.subwords.fingerprint}" if self.subwords else "words"
+        return f"sentencepiece {fingerprint(self.subwords)}" if self.subwords else "words"
 
     def normalized(self, text: str) -> str:
         """The text as its tokens spell it, case and spacing aside."""

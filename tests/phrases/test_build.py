@@ -11,7 +11,7 @@ from pivotmt.errors import InputError
 from pivotmt.phrases import STANDARD_SCORES, Lexicon, PhraseSettings, PhraseTable, build_table
 from pivotmt.phrases import lexicon as lexicon_module
 from pivotmt.phrases.links import unpack_links
-from pivotmt.phrases.pair_counts import kneser_ney_discounts
+from pivotmt.phrases.pair_counts import Smoothing
 from pivotmt.phrases.reordering import REORDERING_MODELS
 from pivotmt.phrases.rows import unpadded
 from pivotmt.settings import group_settings
@@ -158,9 +158,14 @@ def test_table_equals_the_slow_reference(device, small_pieces, seed, reordering)
     assert all_entries(build_table(*encode(corpus, device), settings)) == slow_table(corpus, settings)
 
 
+def kneser_ney_discounts(pairs_by_count):
+    return Smoothing.of([0, *pairs_by_count], smoothed=True).discounts
+
+
 def test_discounts():
     assert kneser_ney_discounts([100, 50, 20, 10]) == pytest.approx([0.5, 1.4, 2.0])
     assert kneser_ney_discounts([10000, 100, 2, 1])[:2] == pytest.approx([0.9, 1.9])
+    assert kneser_ney_discounts([100, 50, 20, 0]) == (0.5, 1.0, 1.5)
     assert kneser_ney_discounts([9, 0, 0, 0]) == kneser_ney_discounts([9, 1, 50, 1]) == (0.5, 1.0, 1.5)
 
 

@@ -1,11 +1,11 @@
 """Beads: runs of sentences that translate each other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
+from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import expand_ranges, repeatable_sum, take, where_true
 
 
@@ -19,22 +19,13 @@ class Bead:
 
 
 @dataclass(frozen=True, eq=False)
-class Beads:
+class Beads(Columns):
     starts: Tensor  # [B, 2] source and target boundaries
     sizes: Tensor  # [B, 2] sentences
     posteriors: Tensor  # [B]
 
-    @staticmethod
-    def concatenate(parts: Sequence["Beads"]) -> "Beads":
-        """In the order of the text."""
-        joined = Beads(*map(torch.cat, zip(*((own.starts, own.sizes, own.posteriors) for own in parts), strict=True)))
-        return joined.select(joined.starts.sum(1).sort(stable=True).indices)
-
-    def __len__(self) -> int:
-        return len(self.posteriors)
-
-    def select(self, rows: Tensor) -> "Beads":
-        return Beads(take(self.starts, rows), take(self.sizes, rows), take(self.posteriors, rows))
+    def in_order(self) -> "Beads":
+        return self.select(self.starts.sum(1).sort(stable=True).indices)
 
     def above(self, posterior: float) -> "Beads":
         """Those with text on both sides. Above one half, no two can cross or overlap."""

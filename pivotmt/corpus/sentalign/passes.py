@@ -130,4 +130,4 @@ def _search(band: Band, model: BeadModel, last: bool, number: int) -> Beads:
 
     batches = list(band.batches())
     found = parallel_map(search, batches, band.rows.device)
-    return Beads.concatenate(list(track(found, f"aligning sentences: pass {number + 1}", len(batches))))
+    return Beads.concatenate(list(track(found, f"aligning sentences: pass {number + 1}", len(batches)))).in_order()

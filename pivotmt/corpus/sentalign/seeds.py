@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.corpus.sentalign.sides import PARAGRAPH, Documents, Side
-from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
+from pivotmt.tensors.segments import expand_ranges, find_sorted, offsets_of, take, where_true
 
 _MOST_OCCURRENCES = 3
 _KEY_BITS = 32
@@ -80,9 +80,8 @@ def _matches(source: tuple[Tensor, Tensor], target: tuple[Tensor, Tensor]) -> Te
     )
     if not len(others):
         return keys.new_zeros(0, 2)
-    places = torch.searchsorted(others, keys).clamp_(max=len(others) - 1)
-    alike = (take(others, places) == keys) & (take(other_counts, places) == counts) & (counts <= _MOST_OCCURRENCES)
-    rows = where_true(alike)
+    places, shared = find_sorted(others, keys)
+    rows = where_true(shared & (take(other_counts, places) == counts) & (counts <= _MOST_OCCURRENCES))
     starts = take(offsets_of(counts), rows), take(offsets_of(other_counts), take(places, rows))
     columns = [
         take(side[1], expand_ranges(own, take(counts, rows))[1])

@@ -26,7 +26,7 @@ def expected_matches(words: Ragged, sentence: Tensor, system: Tensor, probabilit
     row, tokens = words.owners(), words.values.long()
     start = torch.arange(len(row), device=row.device)  # of each n-gram; equal ones stay in the order of the text
     ngram, matches = take(sentence, row), []
-    for order in range(ORDER):
+    for order in range(ORDER):  # `prefix_levels` would number the n-grams, but this one sort also ranks their places
         inside = where_true(start + order < take(words.offsets[1:], row))
         start, row = take(start, inside), take(row, inside)
         keys, ranking = torch.sort(take(ngram, inside) << 32 | take(tokens, start + order), stable=True)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import find_sorted, take, where_true
 
 _OUTCOMES = 4
 _FILTER_SIZE = (1 << 20) - 3  # a prime
@@ -27,9 +27,8 @@ def _matches(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
         return known, known
     maybe = torch.zeros(_FILTER_SIZE, dtype=torch.bool, device=keys.device).index_fill_(0, known % _FILTER_SIZE, True)
     positions = where_true(take(maybe, keys % _FILTER_SIZE))  # spares most keys the search
-    keys = take(keys, positions)
-    places = torch.searchsorted(known, keys).clamp_(max=len(known) - 1)
-    found = where_true(take(known, places) == keys)
+    places, present = find_sorted(known, take(keys, positions))
+    found = where_true(present)
     return take(positions, found), take(places, found)
 
 
