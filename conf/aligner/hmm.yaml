@@ -14,4 +14,4 @@ insertion: 0.15 # ibm3 to ibm5: the chance that a linked word brings one from nu
 least_posterior: 0.003 # ibm3 to ibm5 try only the links that the HMM finds this likely
 most_origins: 6 # and of those, only this many for each word
 classes: 50 # word classes of each side, for ibm4 and ibm5, and for `pivotmt classes`
-max_length: 200 # longer pairs are aligned in pieces along the diagonal
+max_length: 200 # longer pairs are aligned in fragments along the diagonal

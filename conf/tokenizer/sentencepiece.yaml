@@ -1,3 +1,3 @@
-# Words of every script are cut into learned pieces.
+# Words of every script are cut into learned subwords.
 defaults: [default, _self_]
 method: sentencepiece

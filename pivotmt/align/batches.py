@@ -26,29 +26,29 @@ _GPU_SIZES = 16_000_000, 200_000
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class PaddedSide:
     stems: Tensor  # [L, B] int32, filled up with PADDING
     lengths: Tensor  # [B]
-    first: Tensor  # [B] where the piece starts in its sentence
+    first: Tensor  # [B] where the fragment starts in its sentence
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class PairBatch:
     number: int  # among this rank's batches
-    pairs: Tensor  # [B] rows of the corpus; a long pair comes in several pieces
-    sides: tuple[Side, Side]
+    pairs: Tensor  # [B] rows of the corpus; a long pair comes in several fragments
+    sides: tuple[PaddedSide, PaddedSide]
 
     def tensors(self) -> list[Tensor]:
         return [self.pairs, *(tensor for side in self.sides for tensor in (side.stems, side.lengths, side.first))]
 
     @staticmethod
-    def of(number: int, tensors: Sequence[Tensor]) -> "Batch":
-        return Batch(number, tensors[0], (Side(*tensors[1:4]), Side(*tensors[4:])))
+    def of(number: int, tensors: Sequence[Tensor]) -> "PairBatch":
+        return PairBatch(number, tensors[0], (PaddedSide(*tensors[1:4]), PaddedSide(*tensors[4:])))
 
 
-def cut_into_pieces(lengths: Tensor, max_length: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Cut both sides of each long pair into the same number of even pieces, and drop those with an empty side."""
-    # lengths: [2, N]. Returns each piece's pair [P], first positions [2, P] and lengths [2, P].
+def cut_into_fragments(lengths: Tensor, max_length: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Cut both sides of each long pair into the same number of even fragments, and drop those with an empty side."""
+    # lengths: [2, N]. Returns each fragment's pair [P], first positions [2, P] and lengths [2, P].
     longer = lengths.amax(0)
     too_long = longer > LONGEST_SENTENCE
     if too_long.any():
@@ -89,22 +89,22 @@ def _cost_of_prefixes(lengths: Tensor, step_cost: int) -> Tensor:
     return height * width * sizes + (height + width) * step_cost
 
 
-def map_batches(work: Callable[[Batch], Result], source: Stems, target: Stems, max_length: int) -> list[Result]:
+def each_batch(work: Callable[[PairBatch], Result], source: Stems, target: Stems, max_length: int) -> list[Result]:
     """`work` on each batch of this rank's share of the corpus."""
     device = source.tokens.device
     ranks.require_alike((source, target), "the text to align")
-    pairs, first, lengths = cut_into_pieces(torch.stack([source.offsets.diff(), target.offsets.diff()]), max_length)
+    pairs, first, lengths = cut_into_fragments(torch.stack([source.offsets.diff(), target.offsets.diff()]), max_length)
 
-    def side(stems: Stems, number: int, members: Tensor) -> Side:
+    def side(stems: Stems, number: int, members: Tensor) -> PaddedSide:
         sizes, starts = take(lengths[number], members), take(first[number], members)
         places = torch.arange(int(sizes.max()), device=device)[:, None]
         outside = places >= sizes
         index = (take(stems.offsets, take(pairs, members)) + starts + places).masked_fill_(outside, 0)
-        return Side(take(stems.tokens, index).masked_fill_(outside, PADDING), sizes, starts)
+        return PaddedSide(take(stems.tokens, index).masked_fill_(outside, PADDING), sizes, starts)
 
     def visit(job: tuple[int, Tensor]) -> Result:
         number, members = job
-        return work(Batch(number, take(pairs, members), (side(source, 0, members), side(target, 1, members))))
+        return work(PairBatch(number, take(pairs, members), (side(source, 0, members), side(target, 1, members))))
 
     # Grouping is one job, but its many small operations are faster on a worker's single thread.
     sizes = _CPU_SIZES if device.type == "cpu" else _GPU_SIZES

@@ -12,7 +12,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from pivotmt.align.batches import PADDING, Batch, map_batches
+from pivotmt.align.batches import PADDING, PairBatch, each_batch
 from pivotmt.align.numbering import Numbering, distinct
 from pivotmt.align.stems import Stems
 from pivotmt.errors import InputError
@@ -53,11 +53,11 @@ class CellIndex:
 
         with Spill(spill.device) as scratch:
 
-            def find(batch: Batch) -> tuple[Ticket, Ticket, Ticket]:
+            def find(batch: PairBatch) -> tuple[Ticket, Ticket, Ticket]:
                 places, keys, key_of_cell = _find_rare(batch, block, width, dtype)
                 return spill.put([*batch.tensors(), places]), scratch.put([keys]), scratch.put([key_of_cell])
 
-            found = dict(enumerate(map_batches(find, source, target, max_length)))
+            found = dict(enumerate(each_batch(find, source, target, max_length)))
             numbering = Numbering([keys for _, keys, _ in found.values()], dtype, scratch, keep)
 
             def finish(number: int) -> tuple[Ticket, Ticket]:
@@ -75,7 +75,7 @@ class CellIndex:
     def size(self) -> int:
         return self.block[0] * self.block[1] + self.rare_pairs.shape[1]
 
-    def map(self, work: Callable[[Batch, Tensor], Result], label: str) -> list[Result]:
+    def map(self, work: Callable[[PairBatch, Tensor], Result], label: str) -> list[Result]:
         """One pass over this rank's share of the corpus: `work` gets each batch with its [I, J, B] slots."""
 
         def visit(number: int) -> Result:
@@ -84,9 +84,9 @@ class CellIndex:
 
         return list(track(parallel_map(visit, range(len(self.batches)), self.device), label, len(self.batches)))
 
-    def _open(self, number: int) -> tuple[Batch, Tensor]:
+    def _open(self, number: int) -> tuple[PairBatch, Tensor]:
         (*tensors, places), (rare_slots,) = map(self.spill.get, self.batches[number])
-        batch = Batch.of(number, tensors)
+        batch = PairBatch.of(number, tensors)
         rows, columns = (
             side.stems.masked_fill(side.stems >= size, PADDING)
             for side, size in zip(batch.sides, self.block, strict=True)
@@ -119,7 +119,9 @@ def _check_size(slots: int, device: torch.device) -> None:
     require_room(slots * _BYTES_OF_A_SLOT, device, "the aligner's table of word pairs", remedy)
 
 
-def _find_rare(batch: Batch, block: tuple[int, int], width: int, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
+def _find_rare(
+    batch: PairBatch, block: tuple[int, int], width: int, dtype: torch.dtype
+) -> tuple[Tensor, Tensor, Tensor]:
     """The flat places of the cells outside the block, their distinct keys, and each cell's key among those."""
     source, target = (side.stems for side in batch.sides)
     # Padding is 0, a common stem 1 and a rare one 2, so a product above 1 is a real cell with a rare stem.

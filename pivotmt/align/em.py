@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.align.batches import PADDING, Batch
+from pivotmt.align.batches import PADDING, PairBatch
 from pivotmt.align.cells import CellIndex
 from pivotmt.align.cepts import Cepts
 from pivotmt.align.climbing import climb, likeliest_origins
@@ -21,7 +21,16 @@ from pivotmt.align.fertility import DISTORTIONS, FertilityCounts
 from pivotmt.align.hmm import hmm
 from pivotmt.align.ibm1 import ibm1
 from pivotmt.align.ibm2 import ibm2
-from pivotmt.align.parameters import ONE, Counts, Parameters, cell_counts, directions, estimate, sentences, zero_counts
+from pivotmt.align.parameters import (
+    ONE,
+    Counts,
+    Estimates,
+    cell_counts,
+    directions,
+    estimate,
+    sentences,
+    zero_counts,
+)
 from pivotmt.align.settings import AlignerSettings, ModelName
 from pivotmt.parallel import ranks
 from pivotmt.tensors.segments import take, where_true
@@ -90,7 +99,7 @@ class _Pass:
     def __init__(
         self,
         number: int,
-        parameters: tuple[Parameters, Parameters],
+        parameters: tuple[Estimates, Estimates],
         counts: tuple[Counts, Counts],
         counted: _Counted,
         spill: Spill,
@@ -109,7 +118,7 @@ class _Pass:
         for own in self.counts:
             own.null_total.add_(own.null.sum())
 
-    def _count(self, batch: Batch, slots: Tensor) -> None:
+    def _count(self, batch: PairBatch, slots: Tensor) -> None:
         tables = cell_counts(self.parameters, slots)
         for table, (spill, ticket) in zip(tables, self.counted.pop(batch.number, []), strict=False):
             cells, counts = spill.get(ticket)
@@ -127,7 +136,7 @@ class _Pass:
                 if posterior.jump_counts is not None:
                     own.jumps.add_(_fixed_point(posterior.jump_counts))
 
-    def _fertility_counts(self, batch: Batch, posteriors: list[Posterior]) -> list[Addition]:
+    def _fertility_counts(self, batch: PairBatch, posteriors: list[Posterior]) -> list[Addition]:
         """A model without whole alignments hands on its likeliest links."""
         both = [own.fertility for own in self.counts if own.fertility]
         additions = []
@@ -150,7 +159,7 @@ class _Pass:
         # Early posteriors are diffuse, and their product would send almost every word to null.
         return [product.sqrt_() if self.number < self.settings.warm_up else product]
 
-    def _word_counts(self, batch: Batch, links: list[Tensor]) -> list[Addition]:
+    def _word_counts(self, batch: PairBatch, links: list[Tensor]) -> list[Addition]:
         margins = [(table.sum(1), table.sum(0)) for table in links]  # [I, B], [J, B]
         stems = [side.stems.flatten().long() for side in batch.sides]
         additions = []
@@ -161,7 +170,7 @@ class _Pass:
             additions.append((own.null, emitted, _fixed_point(unlinked)))
         return additions
 
-    def _pair_counts(self, batch: Batch, slots: Tensor, links: list[Tensor]) -> list[Addition]:
+    def _pair_counts(self, batch: PairBatch, slots: Tensor, links: list[Tensor]) -> list[Addition]:
         tables = [(own.pairs, table.flatten()) for own, table in zip(self.counts, links, strict=False)]
         if self.number == 0:
             return [(total, slots.flatten().long(), _fixed_point(table)) for total, table in tables]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.align.batches import Batch
+from pivotmt.align.batches import PairBatch
 from pivotmt.align.cells import CellIndex
 from pivotmt.align.em import MODELS
-from pivotmt.align.parameters import ONE, Parameters, cell_counts, directions
+from pivotmt.align.parameters import ONE, Estimates, cell_counts, directions
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.align.symmetrize import choose_links
 from pivotmt.parallel import ranks
@@ -26,47 +26,45 @@ class Alignment:
 
 @dataclass(frozen=True, eq=False)
 class _Linked:
-    """One batch's L links, in the order of its B pieces."""
+    """One batch's L links, in the order of its B fragments."""
 
     positions: Tensor  # [L, 2] int16
     posteriors: Tensor  # [L]
-    pieces: Tensor  # [5, B] each one's pair, first source position, links, words and fixed-point log-probability
+    fragments: Tensor  # [5, B] each one's pair, first source position, links, words and fixed-point log-probability
 
 
-def link(
-    index: CellIndex, parameters: tuple[Parameters, Parameters], rows: int, settings: AlignerSettings
-) -> Alignment:
+def link(index: CellIndex, parameters: tuple[Estimates, Estimates], rows: int, settings: AlignerSettings) -> Alignment:
     model = MODELS[settings.schedule[-1]]
 
-    def link_batch(batch: Batch, slots: Tensor) -> _Linked:
+    def link_batch(batch: PairBatch, slots: Tensor) -> _Linked:
         both = directions(parameters, batch, cell_counts(parameters, slots))
         forward, reverse = (model(direction, settings, False) for direction in both)
         places, posteriors = choose_links(forward.links, reverse.links.transpose(0, 1), settings)
-        piece, order = places[:, 2].int().sort(stable=True)
+        fragment, order = places[:, 2].int().sort(stable=True)
         source, target = batch.sides
-        positions = take(places, order)[:, :2] + take(torch.stack([source.first, target.first], 1), piece)
+        positions = take(places, order)[:, :2] + take(torch.stack([source.first, target.first], 1), fragment)
         from_null = sum(direction.null_scale.clamp(min=1).log_().sum(0) for direction in both)
         log_probability = (forward.log_odds + reverse.log_odds - from_null).mul_(ONE).long()
-        sizes = torch.bincount(piece, minlength=len(batch.pairs))
-        pieces = torch.stack([batch.pairs, source.first, sizes, source.lengths + target.lengths, log_probability])
-        return _Linked(positions.short(), take(posteriors, order).clamp_(max=1), pieces)
+        sizes = torch.bincount(fragment, minlength=len(batch.pairs))
+        fragments = torch.stack([batch.pairs, source.first, sizes, source.lengths + target.lengths, log_probability])
+        return _Linked(positions.short(), take(posteriors, order).clamp_(max=1), fragments)
 
     batches = list(itertools.chain(*ranks.gather(index.map(link_batch, "aligning: links"))))
     return _in_corpus_order(batches, rows, index.device)
 
 
 def _in_corpus_order(batches: list[_Linked], rows: int, device: torch.device) -> Alignment:
-    """Only pieces are sorted, and links go straight to their places. Empties `batches`."""
+    """Only fragments are sorted, and links go straight to their places. Empties `batches`."""
     nothing = torch.empty(5, 0, dtype=torch.int64, device=device)
-    pairs, first, sizes, words, log_probabilities = torch.cat([nothing, *(batch.pieces for batch in batches)], 1)
+    pairs, first, sizes, words, log_probabilities = torch.cat([nothing, *(batch.fragments for batch in batches)], 1)
     order = (pairs << 16 | first).argsort()
     offsets = offsets_of(take(sizes, order))
     starts = torch.empty_like(order).scatter_(0, order, offsets[:-1])
     positions = torch.empty(int(offsets[-1]), 2, dtype=torch.int16, device=device)
     posteriors = torch.empty(len(positions), device=device)
-    for own_starts in reversed(starts.split([batch.pieces.shape[1] for batch in batches])):
+    for own_starts in reversed(starts.split([batch.fragments.shape[1] for batch in batches])):
         batch = batches.pop()
-        _, places = expand_ranges(own_starts, batch.pieces[2])
+        _, places = expand_ranges(own_starts, batch.fragments[2])
         positions.view(torch.int32).scatter_(0, places[:, None], batch.positions.view(torch.int32))
         posteriors.scatter_(0, places, batch.posteriors)
     words = segment_sum(words, pairs, rows)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.align.batches import PADDING, Batch
+from pivotmt.align.batches import PADDING, PairBatch
 from pivotmt.align.cells import CellIndex
 from pivotmt.align.cepts import Sentences
 from pivotmt.align.direction import Direction, FertilityView
@@ -63,7 +63,7 @@ def zero_counts(index: CellIndex, settings: AlignerSettings) -> tuple[Counts, Co
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters:
+class Estimates:
     """One direction's probabilities, in the factors that `Direction` describes."""
 
     pairs: Tensor
@@ -79,7 +79,7 @@ def estimate(
     similar: tuple[Tensor, Tensor],
     stems: tuple[Vocabulary, Vocabulary],
     settings: AlignerSettings,
-) -> tuple[Parameters, Parameters]:
+) -> tuple[Estimates, Estimates]:
     """The M step. `stems` are the training vocabularies, over which smoothing spreads its mass."""
     floor = settings.smoothing / max(*map(len, stems), _LEAST_VOCABULARY)
 
@@ -87,13 +87,13 @@ def estimate(
         slots, likeness = similar
         return pairs.float().mul_(1 / ONE).add_(floor).index_add_(0, slots, likeness, alpha=settings.spelling)
 
-    def direction(own: Counts, pairs: Tensor, emitted_size: int) -> Parameters:
+    def direction(own: Counts, pairs: Tensor, emitted_size: int) -> Estimates:
         given_scale = (1 - settings.null_probability) / (own.given / ONE + floor * emitted_size + settings.spelling)
         null = (own.null / ONE + _NULL_SMOOTHING) / (own.null_total / ONE + _NULL_SMOOTHING * emitted_size)
         null_scale = (null * settings.null_probability).clamp_(min=_LEAST_NULL_PROBABILITY).reciprocal_()
         given_scale[PADDING] = null_scale[PADDING] = 0
         fertility = FertilityTables.estimate(own.fertility, ONE, settings) if own.fertility else None
-        return Parameters(pairs, floor, given_scale, null_scale, _jump_weights(own.jumps), fertility)
+        return Estimates(pairs, floor, given_scale, null_scale, _jump_weights(own.jumps), fertility)
 
     forward = direction(counts[0], smoothed(counts[0].pairs), len(stems[1]))
     return forward, direction(
@@ -108,13 +108,13 @@ def _jump_weights(counts: Tensor) -> Tensor:
     return (counts / ONE + prior) / (counts.sum() / ONE + prior.sum()) + _LEAST_JUMP_PROBABILITY
 
 
-def cell_counts(parameters: tuple[Parameters, Parameters], slots: Tensor) -> list[Tensor]:
+def cell_counts(parameters: tuple[Estimates, Estimates], slots: Tensor) -> list[Tensor]:
     """[I, J, B] smoothed counts: one tensor if the directions share their table, and else one for each."""
     shared = parameters[0].pairs is parameters[1].pairs
     return [take(own.pairs, slots) for own in parameters[: 1 if shared else 2]]
 
 
-def directions(parameters: tuple[Parameters, Parameters], batch: Batch, tables: list[Tensor]) -> list[Direction]:
+def directions(parameters: tuple[Estimates, Estimates], batch: PairBatch, tables: list[Tensor]) -> list[Direction]:
     """The batch as the forward model sees it, [I, J, B], and as the reverse model does, [J, I, B]."""
 
     def direction(number: int, counts: Tensor) -> Direction:
@@ -130,7 +130,7 @@ def directions(parameters: tuple[Parameters, Parameters], batch: Batch, tables: 
     return [direction(0, tables[0]), direction(1, tables[-1].transpose(0, 1))]
 
 
-def sentences(batch: Batch, direction: int, given_classes: Tensor, emitted_classes: Tensor) -> Sentences:
+def sentences(batch: PairBatch, direction: int, given_classes: Tensor, emitted_classes: Tensor) -> Sentences:
     given, emitted = batch.sides[direction], batch.sides[1 - direction]
     return Sentences(
         take(given_classes, given.stems), take(emitted_classes, emitted.stems), given.lengths, emitted.lengths

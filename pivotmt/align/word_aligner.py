@@ -13,7 +13,7 @@ from pivotmt.align.aligner import Aligner
 from pivotmt.align.linking import Alignment
 from pivotmt.align.picture import Picture
 from pivotmt.align.settings import AlignerSettings, Symmetrization
-from pivotmt.align.word_pairs import Entry, lexicon_of
+from pivotmt.align.word_pairs import WordPair, lexicon_of
 from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
 from pivotmt.tensors.segments import where_true
@@ -39,7 +39,7 @@ class AlignedText(Alignment):
         posteriors = self.links.with_values(self.posteriors).slice(start, stop).values
         return AlignedText(self.links.slice(start, stop), posteriors, self.scores[start:stop], source, target)
 
-    def lexicon(self) -> list[Entry]:
+    def lexicon(self) -> list[WordPair]:
         return lexicon_of(self.source, self.target, self.links)
 
     def picture(self, pair: int) -> Picture:

@@ -14,7 +14,7 @@ from pivotmt.text.tables.spreadsheets import word_row
 from pivotmt.text.vocabulary import Text
 
 
-class Entry(NamedTuple):
+class WordPair(NamedTuple):
     source: str
     target: str
     links: int
@@ -22,13 +22,13 @@ class Entry(NamedTuple):
     source_given_target: float
 
 
-def lexicon_of(source: Text, target: Text, links: Ragged) -> list[Entry]:
+def lexicon_of(source: Text, target: Text, links: Ragged) -> list[WordPair]:
     """Source words in code point order, each with its commonest translation first."""
     (first, first_totals), (second, second_totals) = _linked_words(source, links, 0), _linked_words(target, links, 1)
     keys, counts = torch.unique(first * len(target.vocabulary) + second, return_counts=True)
     first, second = keys // len(target.vocabulary), keys % len(target.vocabulary)
     entries = map(
-        Entry,
+        WordPair,
         map(source.vocabulary.words.__getitem__, first.tolist()),
         map(target.vocabulary.words.__getitem__, second.tolist()),
         counts.tolist(),
@@ -46,11 +46,11 @@ def _linked_words(text: Text, links: Ragged, side: int) -> tuple[Tensor, Tensor]
     return take(tokens, places).long(), segment_sum(uses, tokens, len(text.vocabulary))
 
 
-def write_lexicon(path: str | Path, entries: Iterable[Entry]) -> None:
+def write_lexicon(path: str | Path, entries: Iterable[WordPair]) -> None:
     """TSV with a header, for a spreadsheet to open: the byte order mark tells it that this is UTF-8."""
 
     def lines() -> Iterator[str]:
-        yield "\ufeff" + "\t".join(Entry._fields)
+        yield "\ufeff" + "\t".join(WordPair._fields)
         for source, target, links, forward, reverse in entries:
             yield word_row([source, target, str(links), f"{forward:.4g}", f"{reverse:.4g}"])
 

@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 
 from pivotmt.factors.generation import GENERATION_SCORES, GenerationTable, extended_key
 from pivotmt.factors.settings import SURFACE
-from pivotmt.factors.side import Side
+from pivotmt.factors.side import FactoredSide
 from pivotmt.phrases import STANDARD_SCORES, Pairs, PhraseTable, PhraseTrie, assemble_table
 from pivotmt.phrases.rows import DIRECT, pair_groups
 from pivotmt.phrases.table import SHARE
@@ -42,7 +42,7 @@ class Step:
 class Expansion:
     """A generated pair has its first step's scores, links and orientations where another has the table's."""
 
-    side: Side  # of the source
+    side: FactoredSide  # of the source
     steps: tuple[Step, ...]
     generation: GenerationTable | None  # None without steps
     options: int
@@ -71,8 +71,8 @@ class Expansion:
                 pairs = _with_new(pairs, self._generated(self._translated(stepped), len(numbers)))
             return dataclasses.replace(pairs, sources=take(numbers, pairs.sources).int())
 
-        pieces = list(parallel_map(work, torch.arange(len(trie), device=device).split(PHRASES_A_JOB), device))
-        return assemble_table(pieces, trie, text.vocabulary, seen.target_vocabulary, seen.layout, seen.score_names)
+        parts = list(parallel_map(work, torch.arange(len(trie), device=device).split(PHRASES_A_JOB), device))
+        return assemble_table(parts, trie, text.vocabulary, seen.target_vocabulary, seen.layout, seen.score_names)
 
     def _translated(self, phrases: list[Ragged]) -> Pairs:
         """Every choice of one pair from each step whose targets are equally long. The targets are generation keys."""

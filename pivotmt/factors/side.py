@@ -15,17 +15,17 @@ from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
 @stored("factored-side", part=True)
 @dataclass(frozen=True, eq=False)
-class Side:
+class FactoredSide:
     names: tuple[str, ...]  # empty for plain text
     classes: WordMap | None  # of surface forms
 
     @staticmethod
-    def learn(bundles: Text, names: tuple[str, ...], wanted: list[str], classes: int) -> "Side":
-        side = Side(names, None)
+    def learn(bundles: Text, names: tuple[str, ...], wanted: list[str], classes: int) -> "FactoredSide":
+        side = FactoredSide(names, None)
         if CLASS in names or CLASS not in wanted:
             return side
         text = side.factor(bundles, SURFACE)[0]
-        return Side(names, WordMap(text.vocabulary, word_classes(text, classes)))
+        return FactoredSide(names, WordMap(text.vocabulary, word_classes(text, classes)))
 
     def values(self, bundles: Vocabulary, name: str) -> list[str]:
         """One factor of each bundle."""

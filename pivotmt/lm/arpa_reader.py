@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.errors import InputError
-from pivotmt.lm.arpa_text import ArpaText, Section
+from pivotmt.lm.arpa_text import ArpaSection, ArpaText
 from pivotmt.lm.arpa_words import MARKERS, words_of
 from pivotmt.lm.automaton import build_automaton
 from pivotmt.lm.listing import LN_10, Ngrams
@@ -93,12 +93,12 @@ def read_arpa(path: str | Path, device: torch.device, *, moses: bool = False) ->
     return build_automaton(vocabulary, torch.ones(len(vocabulary), dtype=torch.bool, device=device), [*lower, highest])
 
 
-def _weights(section: Section, device: torch.device) -> tuple[Tensor, Tensor]:
+def _weights(section: ArpaSection, device: torch.device) -> tuple[Tensor, Tensor]:
     probability, backoff = torch.from_numpy(section.log10_probability), torch.from_numpy(section.log10_backoff)
     return probability.to(device) * LN_10, backoff.to(device) * LN_10
 
 
-def _unigrams(section: Section, ids: Tensor, size: int, name: str) -> Ngrams:
+def _unigrams(section: ArpaSection, ids: Tensor, size: int, name: str) -> Ngrams:
     for marker in (START, END):
         if marker not in ids:
             raise InputError(f"{name} has no unigram {MARKERS[marker]}; use a model trained with sentence boundaries")

@@ -24,7 +24,7 @@ _NOT_ARPA = ("iARPA", "qARPA")  # IRSTLM's own kinds look the same below this fi
 
 
 @dataclass(frozen=True, eq=False)
-class Section:
+class ArpaSection:
     """The n-grams of one order, as the file lists them."""
 
     words: NDArray[np.int32]  # [G, order] places in the list of unigrams
@@ -53,7 +53,7 @@ class ArpaText:
     def error(self, line: int | np.integer, problem: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {problem}; the ARPA file is damaged, so copy or make it again")
 
-    def sections(self) -> Iterator[Section]:
+    def sections(self) -> Iterator[ArpaSection]:
         counts, line = self._header()
         for order, count in enumerate(counts, 1):
             self._expect(f"\\{order}-grams:", line)
@@ -91,7 +91,7 @@ class ArpaText:
             raise self.error(self._lines.number, f"expected 'ngram {len(counts) + 1}=COUNT'")
         return counts, line
 
-    def _section(self, order: int, count: int) -> Section:
+    def _section(self, order: int, count: int) -> ArpaSection:
         parse = functools.partial(self._block, order)
         blocks, missing = [parse((0, b""))], count
         while missing:  # again for as many lines as were blank
@@ -102,9 +102,9 @@ class ArpaText:
                 raise self.error(self._lines.number, f"the file ends {missing} short of its {count} {order}-grams")
             missing -= sum(len(block.lines) for block in blocks[before:])
             self._lines.skip_blank()
-        return Section(*map(np.concatenate, zip(*(vars(block).values() for block in blocks), strict=True)))
+        return ArpaSection(*map(np.concatenate, zip(*(vars(block).values() for block in blocks), strict=True)))
 
-    def _block(self, order: int, block: tuple[int, bytes]) -> Section:
+    def _block(self, order: int, block: tuple[int, bytes]) -> ArpaSection:
         tokens = Tokens(block[1])
         lines, firsts, widths = tokens.lines + block[0], tokens.firsts, tokens.counts  # [G]
         for row in np.flatnonzero((widths <= order) | (widths > order + 2))[:1]:
@@ -124,7 +124,7 @@ class ArpaText:
         ids = self._add_unigrams(tokens, words, lines) if order == 1 else self._ids(tokens, words)
         for place in np.flatnonzero(ids < 0)[:1]:
             raise self.error(lines[place // order], f"'{tokens.spelling(words[place])}' is not among the unigrams")
-        return Section(ids.reshape(-1, order), probability, backoff, lines)
+        return ArpaSection(ids.reshape(-1, order), probability, backoff, lines)
 
     def _numbers(self, tokens: Tokens, places: Places, lines: Places) -> NDArray[np.float32]:
         values = tokens.numbers(places)

@@ -14,17 +14,17 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.files import packed, write_pieces
-from pivotmt.text.tables.block_writer import LINES_A_BLOCK, Columns, constant, joined, numbers, spellings_of
+from pivotmt.text.tables.block_writer import LINES_A_BLOCK, Printed, constant, joined, numbers, spellings_of
 
 _DIGITS = 8
 
 
 def write_arpa(lm: LanguageModel, path: str | Path, *, moses: bool = False, comments: Sequence[str] = ()) -> None:
     """With `moses`, all words are escaped, to match a Moses phrase table. Comments are lines that start with #."""
-    write_pieces(path, track(_pieces(lm, path, moses, comments), "writing ARPA"))
+    write_pieces(path, track(_blocks(lm, path, moses, comments), "writing ARPA"))
 
 
-def _pieces(lm: LanguageModel, path: str | Path, moses: bool, comments: Sequence[str]) -> Iterator[bytes]:
+def _blocks(lm: LanguageModel, path: str | Path, moses: bool, comments: Sequence[str]) -> Iterator[bytes]:
     def text(*lines: str) -> bytes:
         return packed("\n".join([*lines, ""]).encode(), path)
 
@@ -77,4 +77,4 @@ def _lines(spellings: Ragged, words: Tensor, weights: Tensor) -> bytes:
     words = words * 2  # each word is spelt after a space, and then after a tab
     words[:, 0] += 1
     probabilities, backoffs = numbers(weights[:, :1], _DIGITS, ""), numbers(weights[:, 1:], _DIGITS, "\t")
-    return joined([probabilities, Columns(spellings, words), backoffs, constant("\n", words)])
+    return joined([probabilities, Printed(spellings, words), backoffs, constant("\n", words)])

@@ -12,7 +12,7 @@ from pivotmt.errors import InputError
 from pivotmt.lm.automaton import build_automaton, bytes_to_build
 from pivotmt.lm.listing import HIGHEST_ORDER, LN_10, LOG10_NEVER, Ngrams
 from pivotmt.lm.model import LanguageModel, with_boundaries
-from pivotmt.lm.ngram_counts import CountedText, Piece
+from pivotmt.lm.ngram_counts import CountedText, NgramRun
 from pivotmt.parallel import ranks
 from pivotmt.settings import require
 from pivotmt.tensors.memory import has_room, release_freed_memory, require_room
@@ -79,8 +79,8 @@ def _smooth_all(counted: CountedText, pruned_counts: list[int]) -> tuple[Tensor,
     uniform = torch.full((1,), 1 / (int(known.sum()) - 1), device=device)
     lower = _Smoothed(_empty_ngrams(1, device), uniform, None)
     orders = []
-    for order, (pieces, extensions) in enumerate(counted.with_extensions()):
-        lower = _smooth(counted, pieces, extensions, lower, pruned_counts[order])
+    for order, (runs, extensions) in enumerate(counted.with_extensions()):
+        lower = _smooth(counted, runs, extensions, lower, pruned_counts[order])
         orders.append(lower.ngrams)
     orders[0].log_probability[START] = LOG10_NEVER * LN_10
     return known, orders
@@ -109,7 +109,7 @@ def _empty_ngrams(size: int, device: torch.device) -> Ngrams:
     return Ngrams(context, word, suffix, torch.empty(size, device=device), torch.zeros(size, device=device))
 
 
-def _smooth(counted: CountedText, pieces: list[Piece], adjusted: Tensor, lower: _Smoothed, pruned: int) -> _Smoothed:
+def _smooth(counted: CountedText, runs: list[NgramRun], adjusted: Tensor, lower: _Smoothed, pruned: int) -> _Smoothed:
     """p(w | c) = (a(cw) - D(a(cw))) / sum of a(c.) + backoff(c) * p(w | suffix of c), down to a uniform p(w).
 
     The adjusted count a is the number of distinct words before an n-gram, or the plain count where none can be seen.
@@ -117,40 +117,40 @@ def _smooth(counted: CountedText, pieces: list[Piece], adjusted: Tensor, lower: 
     """
     device, spill = adjusted.device, counted.spill
     kept_before = adjusted.new_zeros(len(adjusted) + 1) if pruned else None
-    firsts = list(itertools.accumulate((piece.kept for piece in pieces), initial=0))
-    first_of = dict(zip(pieces, firsts, strict=False))
+    firsts = list(itertools.accumulate((run.kept for run in runs), initial=0))
+    first_of = dict(zip(runs, firsts, strict=False))
     ngrams, probabilities = _empty_ngrams(firsts[-1], device), torch.empty(firsts[-1], device=device)
 
-    def adjust(piece: Piece) -> Tensor:
-        own = adjusted[piece.rows]
-        torch.where(own.bool(), own, *spill.get(piece.counts), out=own)
+    def adjust(run: NgramRun) -> Tensor:
+        own = adjusted[run.rows]
+        torch.where(own.bool(), own, *spill.get(run.counts), out=own)
         return torch.bincount(own.clamp(max=5), minlength=6)
 
-    discounts = discounts_of(torch.stack(counted.each(adjust, pieces)).sum(0).tolist())
+    discounts = discounts_of(torch.stack(counted.each(adjust, runs)).sum(0).tolist())
     amounts = torch.tensor([0, *discounts], dtype=torch.float64, device=device).mul_(_UNIT).long()
 
-    def interpolate(piece: Piece) -> None:
-        context, word, suffix = *spill.get(piece.ngrams), *spill.get(piece.links)
-        count, discount = adjusted[piece.rows].long().mul_(_UNIT), take(amounts, adjusted[piece.rows].clamp(max=3))
+    def interpolate(run: NgramRun) -> None:
+        context, word, suffix = *spill.get(run.ngrams), *spill.get(run.links)
+        count, discount = adjusted[run.rows].long().mul_(_UNIT), take(amounts, adjusted[run.rows].clamp(max=3))
         if kept_before is not None:
-            keep = spill.get(piece.counts)[0] > pruned
-            kept_before[1:][piece.rows] = keep.cumsum(0).add_(first_of[piece])
+            keep = spill.get(run.counts)[0] > pruned
+            kept_before[1:][run.rows] = keep.cumsum(0).add_(first_of[run])
             discount = torch.where(keep, discount, count)
-        context, contexts = context.long(), piece.contexts.stop - piece.contexts.start
+        context, contexts = context.long(), run.contexts.stop - run.contexts.start
         total, freed = (segment_sum(each, context, contexts).float() for each in (count, discount))
-        lower.set_backoffs(piece.contexts, (freed / total).log_().nan_to_num_(0))  # 0 / 0: it is never a context
+        lower.set_backoffs(run.contexts, (freed / total).log_().nan_to_num_(0))  # 0 / 0: it is never a context
         own = count.sub_(discount).float()
         if kept_before is not None:
             kept = where_true(keep)
             context, word, suffix, own = (take(column, kept) for column in (context, word, suffix, own))
-        rows, suffix = slice(first_of[piece], first_of[piece] + piece.kept), lower.ids(suffix)
+        rows, suffix = slice(first_of[run], first_of[run] + run.kept), lower.ids(suffix)
         probability = take(lower.probability, suffix).mul_(take(freed, context)).add_(own).div_(take(total, context))
         probabilities[rows], ngrams.log_probability[rows] = probability, probability.log().clamp_(max=0)
-        ngrams.context[rows] = lower.ids(context.add_(piece.contexts.start))
+        ngrams.context[rows] = lower.ids(context.add_(run.contexts.start))
         ngrams.word[rows], ngrams.suffix[rows] = word, suffix
 
-    counted.each(interpolate, pieces)
-    pieces.clear()
+    counted.each(interpolate, runs)
+    runs.clear()
     return _Smoothed(ngrams, probabilities, kept_before)
 
 

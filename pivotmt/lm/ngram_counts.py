@@ -16,7 +16,7 @@ from pivotmt.progress import track
 from pivotmt.tensors.prefixes import first_word_shards, prefix_levels
 from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import take
-from pivotmt.tensors.shuffle import Shuffle, map_within_budget, piece_count
+from pivotmt.tensors.shuffle import Shuffle, job_count, map_within_budget
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import END, START
@@ -33,7 +33,7 @@ class _Places(Columns):
 
 
 @dataclass(eq=False)
-class Piece:
+class NgramRun:
     """A shard's G n-grams of one order. The tickets hold [G] int32 columns."""
 
     rows: slice  # among the n-grams of its order
@@ -50,13 +50,13 @@ class CountedText:
         # words: [M] with sentence boundaries; pruned_counts: for each order, the highest count that is dropped
         self.spill, self.device, self._words = spill, words.device, words
         occurrences = torch.bincount(words, minlength=vocabulary_size).int()
-        shard_of_word, bounds = first_word_shards(occurrences, piece_count(len(words) * _TOKEN_BYTES, self.device))
+        shard_of_word, bounds = first_word_shards(occurrences, job_count(len(words) * _TOKEN_BYTES, self.device))
         occurrences[START] = 0
         self.known = occurrences > 0
         every_word = torch.arange(vocabulary_size, dtype=torch.int32, device=self.device)
         nothing = torch.zeros_like(every_word)
         tickets = [nothing, every_word], [occurrences], [nothing], ()
-        self.orders = [[Piece(slice(0, vocabulary_size), slice(0, 1), vocabulary_size, *tickets)]]
+        self.orders = [[NgramRun(slice(0, vocabulary_size), slice(0, 1), vocabulary_size, *tickets)]]
         if len(pruned_counts) > 1:
             self._count(shard_of_word, bounds, pruned_counts[1:])
 
@@ -83,40 +83,40 @@ class CountedText:
         )
         for shard, levels in enumerate(track(counted, "counting n-grams", places.shards)):
             contexts = slice(bounds[shard], bounds[shard + 1])
-            for pieces, (kept, groups) in zip(self.orders[1:], levels, strict=True):
-                first = pieces[-1].rows.stop if pieces else 0
+            for runs, (kept, groups) in zip(self.orders[1:], levels, strict=True):
+                first = runs[-1].rows.stop if runs else 0
                 rows = slice(first, first + len(groups[0][0]))
-                pieces.append(Piece(rows, contexts, kept, *map(self.spill.put, groups)))
+                runs.append(NgramRun(rows, contexts, kept, *map(self.spill.put, groups)))
                 contexts = rows
 
     def kept(self) -> list[int]:
-        return [sum(piece.kept for piece in pieces) for pieces in self.orders]
+        return [sum(run.kept for run in runs) for runs in self.orders]
 
-    def each(self, work: Callable[[Piece], Result], pieces: list[Piece]) -> list[Result]:
-        return list(parallel_map(work, pieces, self.device))
+    def each(self, work: Callable[[NgramRun], Result], runs: list[NgramRun]) -> list[Result]:
+        return list(parallel_map(work, runs, self.device))
 
-    def with_extensions(self) -> Iterator[tuple[list[Piece], Tensor]]:
-        """Each order's pieces with their suffixes, and [G] int32: how many distinct words precede each n-gram."""
+    def with_extensions(self) -> Iterator[tuple[list[NgramRun], Tensor]]:
+        """Each order's runs with their suffixes, and [G] int32: how many distinct words precede each n-gram."""
         ngram_at = self._words  # [M] the n-gram of this order that starts at each place; overwritten
 
-        def link(piece: Piece) -> Tensor:
-            suffixes = take(ngram_at[1:], *self.spill.get(piece.links))
-            piece.links = self.spill.put([suffixes])
+        def link(run: NgramRun) -> Tensor:
+            suffixes = take(ngram_at[1:], *self.spill.get(run.links))
+            run.links = self.spill.put([suffixes])
             return suffixes
 
-        def place(piece: Piece) -> None:
-            starts, ngrams = self.spill.get(piece.places)
-            ngram_at.scatter_(0, starts.long(), ngrams + piece.rows.start)
-            piece.places = ()
+        def place(run: NgramRun) -> None:
+            starts, ngrams = self.spill.get(run.places)
+            ngram_at.scatter_(0, starts.long(), ngrams + run.rows.start)
+            run.places = ()
 
         while self.orders:
-            pieces = self.orders.pop(0)
-            extensions = ngram_at.new_zeros(pieces[-1].rows.stop)
+            runs = self.orders.pop(0)
+            extensions = ngram_at.new_zeros(runs[-1].rows.stop)
             if self.orders:
-                self.each(place, [piece for piece in pieces if piece.places])
+                self.each(place, [run for run in runs if run.places])
                 for suffixes in parallel_map(link, self.orders[0], self.device):
                     extensions.scatter_add_(0, suffixes.long(), suffixes.new_ones(1).expand_as(suffixes))
-            yield pieces, extensions
+            yield runs, extensions
 
 
 def _deal_places(words: Tensor, shard_of_word: Tensor, shards: int, longest: int, spill: Spill) -> Shuffle[_Places]:

@@ -1,4 +1,4 @@
-"""A phrase table from a linked corpus, in pieces that workers and ranks share.
+"""A phrase table from a linked corpus, in jobs that workers and ranks share.
 
 Occurrences are extracted by batches of sentences, and counted in shards by their first source word. A target phrase
 occurs in many shards, so their tallies are dealt again, by target, and the totals go back to the shards that differ.
@@ -23,13 +23,13 @@ from pivotmt.progress import track
 from pivotmt.tensors.prefixes import first_word_shards
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, take
-from pivotmt.tensors.shuffle import Shuffle, map_batches, map_within_budget, piece_count
+from pivotmt.tensors.shuffle import Shuffle, job_count, map_batches, map_within_budget
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.text.vocabulary import MOST_TOKENS, Text
 
 Result = TypeVar("Result")
 
-# Peaks of the work on one piece.
+# Peaks of the work on one job.
 _OCCURRENCE_BYTES, _TOKEN_BYTES = 200, 600
 
 
@@ -38,7 +38,7 @@ def build_table(source: Text, target: Text, links: Ragged, settings: PhraseSetti
     if max(len(source.sentences.values), len(target.sentences.values)) > MOST_TOKENS:
         raise InputError(f"a phrase table is made from at most {MOST_TOKENS:,} tokens a side; use less text")
     with Spill(source.device) as spill:
-        builder = _Builder(source, target, links, settings, spill)
+        builder = _Passes(source, target, links, settings, spill)
         width = builder.extract()
         smoothing = builder.count()
         builder.add_up_targets()
@@ -58,7 +58,7 @@ def build_table(source: Text, target: Text, links: Ragged, settings: PhraseSetti
     )
 
 
-class _Builder:
+class _Passes:
     """The passes, in order. A shard stays with one rank through all of them."""
 
     def __init__(self, source: Text, target: Text, links: Ragged, settings: PhraseSettings, spill: Spill) -> None:
@@ -68,7 +68,7 @@ class _Builder:
         digits = map(re.compile(r"\d").search, source.vocabulary.words)
         self.numbers = torch.tensor(list(map(bool, digits)), device=self.device)  # [V]
         frequencies = torch.bincount(self.source.values, minlength=len(source.vocabulary))
-        most = piece_count(len(self.source.values) * _TOKEN_BYTES, self.device)
+        most = job_count(len(self.source.values) * _TOKEN_BYTES, self.device)
         self.shard_of_word, bounds = first_word_shards(frequencies, most)
         self.words = list(map(range, bounds, bounds[1:]))  # of each shard
         self.occurrences = Shuffle(Occurrences, len(self.words), spill)

@@ -48,11 +48,11 @@ def mix(components: list[Component], keep: int | None, good_enough: float | None
             parts = _back_off(parts, bounds, good_enough)
         return _mix(parts, bounds, priors).best(keep)
 
-    pieces = list(track(parallel_map(mix_shard, union.shards, union.device), "mixing", len(union.shards)))
+    mixed = list(track(parallel_map(mix_shard, union.shards, union.device), "mixing", len(union.shards)))
     # The shares add up to one, so the first says nothing that the others and the phrase count do not.
     shares = [SHARE + component.name for component in components[1:]]
     components.clear()
-    return union.assemble(pieces, shares)
+    return union.assemble(mixed, shares)
 
 
 def _back_off(parts: Sequence[Pairs], bounds: tuple[int, int], good_enough: float) -> list[Pairs]:

@@ -17,7 +17,7 @@ from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.escaping import escape
 from pivotmt.text.files import check_output, packed, write_pieces
 from pivotmt.text.tables import block_writer
-from pivotmt.text.tables.block_writer import Columns, constant, joined, numbers, spellings_of, spelt
+from pivotmt.text.tables.block_writer import Printed, constant, joined, numbers, spellings_of, spelt
 from pivotmt.text.vocabulary import Vocabulary
 
 _DIGITS = 9  # enough to give a float32 back
@@ -39,15 +39,15 @@ def write_moses_table(table: PhraseTable, phrase_table_path: str | Path, reorder
     ]
     counts = torch.stack([*totals, counts], dim=1).float() if bool(counts.any()) else counts.new_zeros(len(table), 0)
 
-    def write(path: str | Path, label: str, fields: Callable[[Tensor], list[Columns]]) -> None:
-        def piece(rows: Tensor) -> bytes:
+    def write(path: str | Path, label: str, fields: Callable[[Tensor], list[Printed]]) -> None:
+        def block(rows: Tensor) -> bytes:
             pair = source.columns(take(owners, rows)), constant(f"{SEPARATOR} ", rows), target.columns(rows)
             return packed(joined([*pair, constant(SEPARATOR, rows), *fields(rows)]), path)
 
         blocks = order.split(block_writer.LINES_A_BLOCK)
-        write_pieces(path, track(parallel_map(piece, blocks, table.device), label, len(blocks)))
+        write_pieces(path, track(parallel_map(block, blocks, table.device), label, len(blocks)))
 
-    def phrase_fields(rows: Tensor) -> list[Columns]:
+    def phrase_fields(rows: Tensor) -> list[Printed]:
         return [
             _probabilities(take(table.scores, rows)),
             spelt(take(table.links, rows)[:, None], _links),
@@ -55,7 +55,7 @@ def write_moses_table(table: PhraseTable, phrase_table_path: str | Path, reorder
             constant(f" {SEPARATOR} {SEPARATOR}\n", rows),
         ]
 
-    def reordering_fields(rows: Tensor) -> list[Columns]:
+    def reordering_fields(rows: Tensor) -> list[Printed]:
         return [_probabilities(take(table.reordering, rows)), constant("\n", rows)]
 
     write(phrase_table_path, "writing the phrase table", phrase_fields)
@@ -67,28 +67,28 @@ def write_moses_table(table: PhraseTable, phrase_table_path: str | Path, reorder
 class _Spelling:
     """N phrases of one side."""
 
-    pieces: Ragged  # [vocabulary] each escaped word and a space; the padding is empty
+    tokens: Ragged  # [vocabulary] each escaped word and a space; the padding is empty
     words: Tensor  # [N, W] padded with 0
     ranks: Tensor  # [N] each phrase's place among the distinct phrases, in byte order
 
     @staticmethod
     def of(vocabulary: Vocabulary, words: Tensor) -> "_Spelling":
         # A phrase that has ended sorts as the separator that follows it. Code points compare as UTF-8 bytes do.
-        pieces = [f"{SEPARATOR} ", *(f"{escape(word)} " for word in vocabulary.words[1:])]
-        word_ranks = torch.tensor(sorted(range(len(pieces)), key=pieces.__getitem__), device=words.device).argsort()
+        tokens = [f"{SEPARATOR} ", *(f"{escape(word)} " for word in vocabulary.words[1:])]
+        word_ranks = torch.tensor(sorted(range(len(tokens)), key=tokens.__getitem__), device=words.device).argsort()
         ranks, bound = word_ranks.new_zeros(len(words)), 1
         for column in words.unbind(1):
-            if bound * len(pieces) >= 1 << 63:
+            if bound * len(tokens) >= 1 << 63:
                 ranks, bound = torch.unique(ranks, return_inverse=True)[1], len(words)
-            ranks, bound = ranks * len(pieces) + take(word_ranks, column), bound * len(pieces)
+            ranks, bound = ranks * len(tokens) + take(word_ranks, column), bound * len(tokens)
         ranks = torch.unique(ranks, return_inverse=True)[1]
-        return _Spelling(spellings_of(["", *pieces[1:]], words.device), words, ranks)
+        return _Spelling(spellings_of(["", *tokens[1:]], words.device), words, ranks)
 
-    def columns(self, rows: Tensor) -> Columns:
-        return Columns(self.pieces, take(self.words, rows))
+    def columns(self, rows: Tensor) -> Printed:
+        return Printed(self.tokens, take(self.words, rows))
 
 
-def _probabilities(scores: Tensor) -> Columns:
+def _probabilities(scores: Tensor) -> Printed:
     return numbers(scores, _DIGITS, " ", lambda logs: logs.double().clamp_(LOWEST_SCORE, -LOWEST_SCORE).exp_())
 
 

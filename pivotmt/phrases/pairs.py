@@ -47,7 +47,7 @@ class Pairs(Columns):
 
 
 def assemble_table(
-    pieces: Sequence[Pairs],
+    parts: Sequence[Pairs],
     sources: PhraseTrie,
     source_vocabulary: Vocabulary,
     target_vocabulary: Vocabulary,
@@ -55,10 +55,10 @@ def assemble_table(
     score_names: tuple[str, ...] = STANDARD_SCORES,
 ) -> PhraseTable:
     """A table of distinct pairs, which may come in any order. The pairs of one source phrase keep theirs."""
-    size = sum(column.nbytes for piece in pieces for column in piece.columns) if len(pieces) > 1 else 0
-    what = f"a table of {sum(map(len, pieces)):,} phrase pairs"
+    size = sum(column.nbytes for part in parts for column in part.columns) if len(parts) > 1 else 0
+    what = f"a table of {sum(map(len, parts)):,} phrase pairs"
     require_room(size, sources.keys.device, what, "keep fewer, with phrases.keep, phrases.prune_from or strategy.keep")
-    pairs = Pairs.concatenate(pieces)
+    pairs = Pairs.concatenate(parts)
     if bool((pairs.sources.diff() < 0).any()):
         pairs = pairs.select(torch.sort(pairs.sources, stable=True).indices)
     return PhraseTable(

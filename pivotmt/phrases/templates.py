@@ -94,12 +94,12 @@ class Templates:
         standard = pad(standard, (0, len(table.score_names) - len(STANDARD_SCORES)))
         scored = [(listed, pad(listed.scores, (0, len(TEMPLATE_SCORES)))), (filled, torch.cat([standard, own], dim=1))]
         width = max(table.targets.shape[1], self.class_table.targets.shape[1])
-        pieces = [
+        parts = [
             replace(pairs, targets=pad(pairs.targets, (0, width - pairs.targets.shape[1])), scores=scores)
             for pairs, scores in scored
         ]
         names = (*table.score_names, *TEMPLATE_SCORES)
-        return assemble_table(pieces, trie, table.source_vocabulary, table.target_vocabulary, table.layout, names)
+        return assemble_table(parts, trie, table.source_vocabulary, table.target_vocabulary, table.layout, names)
 
     def _filled(self, phrases: Ragged, wanted: Tensor) -> Pairs:
         """For the wanted phrases, each template with its best words, and with the next best in any one place."""

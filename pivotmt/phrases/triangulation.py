@@ -103,16 +103,16 @@ class _Product:
 def triangulate(first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> PhraseTable:
     """The tables must begin with STANDARD_SCORES. Vocabularies are joined through their strings."""
     product, bounds = _Product(first, second, settings), shard_bounds(first.offsets, PAIRS_A_SHARD)
-    pieces = list(track(parallel_map(product.pairs, bounds, first.device), "triangulating", len(bounds)))
+    parts = list(track(parallel_map(product.pairs, bounds, first.device), "triangulating", len(bounds)))
     if first.links.any() and second.links.any():
-        pieces = _with_new_lexical_weights(pieces, first)
+        parts = _with_new_lexical_weights(parts, first)
     layout = LAYOUT if first.layout or second.layout else None
     if layout is None:
-        pieces = [replace(piece, reordering=piece.reordering[:, :0]) for piece in pieces]
-    return assemble_table(pieces, first.sources, first.source_vocabulary, second.target_vocabulary, layout)
+        parts = [replace(part, reordering=part.reordering[:, :0]) for part in parts]
+    return assemble_table(parts, first.sources, first.source_vocabulary, second.target_vocabulary, layout)
 
 
-def _with_new_lexical_weights(pieces: list[Pairs], first: PhraseTable) -> list[Pairs]:
+def _with_new_lexical_weights(parts: list[Pairs], first: PhraseTable) -> list[Pairs]:
     """Word probabilities from the composed links, each counted as often as its pair is expected (Wu and Wang)."""
 
     def linked(pairs: Pairs) -> tuple[Ragged, Ragged, Ragged]:
@@ -123,10 +123,10 @@ def _with_new_lexical_weights(pieces: list[Pairs], first: PhraseTable) -> list[P
         expected = torch.where(pairs.counts > 0, pairs.counts, pairs.scores[:, DIRECT].exp())
         return Lexicon.count(*linked(pairs), (expected * 2**20).long() + 1)
 
-    lexicon = Lexicon.from_counts(*merged_counts(list(parallel_map(count, pieces, first.device))))
+    lexicon = Lexicon.from_counts(*merged_counts(list(parallel_map(count, parts, first.device))))
 
     def rescore(pairs: Pairs) -> Pairs:
         pairs.scores[:, INVERSE_LEXICAL], pairs.scores[:, DIRECT_LEXICAL] = lexicon.weights(*linked(pairs)).unbind(1)
         return pairs
 
-    return list(parallel_map(rescore, pieces, first.device))
+    return list(parallel_map(rescore, parts, first.device))

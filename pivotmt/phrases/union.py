@@ -68,9 +68,9 @@ class TableUnion:
             counts=take(table.counts, row),
         )
 
-    def assemble(self, pieces: Sequence[Pairs], extra_scores: Sequence[str]) -> PhraseTable:
+    def assemble(self, parts: Sequence[Pairs], extra_scores: Sequence[str]) -> PhraseTable:
         """The last step: it lets go of the tables."""
         self.tables, self.own_phrase = [], []
         release_freed_memory()
         names = (*STANDARD_SCORES, *extra_scores)
-        return assemble_table(pieces, self.sources, self.source_vocabulary, self.target_vocabulary, self.layout, names)
+        return assemble_table(parts, self.sources, self.source_vocabulary, self.target_vocabulary, self.layout, names)

@@ -10,7 +10,7 @@ from pivotmt.storage import stored
 from pivotmt.text.subwords import Subwords
 
 SHORTEST_STEM, LONGEST_AFFIX = 4, 5
-_PIECES = 1000
+_SUBWORDS = 1000
 _MOST_SYNONYMS = 12  # compared with each other for one meaning
 _FEWEST_EXAMPLES = 3
 _LEAST_AGREEMENT = 0.25  # rare words' translations are noisy, so even a sound change agrees only about half the time
@@ -27,10 +27,10 @@ class Affixes:
 
     @staticmethod
     def learn(meanings: Mapping[str, str]) -> "Affixes":
-        """An affix is a SentencePiece piece of the words, or nothing."""
-        pieces = {"", *(Subwords.learn(list(meanings), _PIECES).pieces if meanings else ())}
+        """An affix is a subword of the words, or nothing."""
+        subwords = {"", *(Subwords.learn(list(meanings), _SUBWORDS).vocabulary if meanings else ())}
         backwards = {word[::-1]: meaning for word, meaning in meanings.items()}
-        return Affixes(_learn_endings(meanings, pieces), _learn_endings(backwards, {piece[::-1] for piece in pieces}))
+        return Affixes(_learn_endings(meanings, subwords), _learn_endings(backwards, {own[::-1] for own in subwords}))
 
     def other_endings(self, word: str) -> Forms:
         """The spellings that might be other forms of the word, each with the reliability of its change."""
@@ -63,7 +63,7 @@ def _changed(word: str, changes: Changes) -> Forms:
     return [(stem + new, reliability) for stem, old in _cuts(word) for new, reliability in changes.get(old, ())]
 
 
-def _learn_endings(meanings: Mapping[str, str], pieces: set[str]) -> Changes:
+def _learn_endings(meanings: Mapping[str, str], subwords: set[str]) -> Changes:
     synonyms = defaultdict(list)
     for word, meaning in meanings.items():
         synonyms[meaning, word[:SHORTEST_STEM]].append(word)
@@ -75,7 +75,7 @@ def _learn_endings(meanings: Mapping[str, str], pieces: set[str]) -> Changes:
     stems = defaultdict(set)
     for word in meanings:
         for start, ending in _cuts(word):
-            if ending in pieces:
+            if ending in subwords:
                 stems[ending].add(start)
     changes: Changes = {}
     for (first, second), count in agreeing.items():

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pivotmt.errors import InputError
 from pivotmt.storage.fingerprints import given_fields
-from pivotmt.storage.reading import Outline, outline_of
+from pivotmt.storage.reading import SavedInstance, read_verbatim
 from pivotmt.storage.registry import NAMES
 from pivotmt.storage.tensor_files import AS_SAVED
 
@@ -39,12 +39,12 @@ def first_fingerprint(*values: Any) -> bytes | None:
     return found.digest()
 
 
-def _outline(value: Any) -> Outline:
+def _as_saved(value: Any) -> SavedInstance:
     if value in AS_SAVED:
-        return outline_of(AS_SAVED[value])
+        return read_verbatim(AS_SAVED[value])
     kept = given_fields(value).keys() | _FIELDS_WITH_DEFAULTS
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.name in kept}
-    return Outline(NAMES.get(type(value), "beam"), "", fields)  # the one setting that is a dataclass
+    return SavedInstance(NAMES.get(type(value), "beam"), "", fields)  # the one setting that is a dataclass
 
 
 def _chunks(value: Any, in_file: bool) -> Iterator[Any]:
@@ -53,7 +53,7 @@ def _chunks(value: Any, in_file: bool) -> Iterator[Any]:
         if not in_file:
             yield value.detach().contiguous().view(-1).cpu().numpy().data
     elif dataclasses.is_dataclass(value):
-        own = value if isinstance(value, Outline) else _outline(value)
+        own = value if isinstance(value, SavedInstance) else _as_saved(value)
         yield f"{_CLASS_NAMES.get(own.name) or own.name.title().replace('-', '')}:{own.file}".encode()
         yield from _chunks(list(own.fields.values()), in_file or bool(own.file))
     elif isinstance(value, dict):

@@ -73,7 +73,7 @@ class _Reader:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Outline:
+class SavedInstance:
     """An instance as it was saved, whatever has become of its class."""
 
     name: str
@@ -81,14 +81,14 @@ class Outline:
     fields: dict[str, Any]
 
 
-class _Outliner(_Reader):
-    def instance(self, node: dict[str, Any], source: Any) -> Outline:
-        return Outline(node["class"], node.get("file", ""), self.fields(node, source))
+class _VerbatimReader(_Reader):
+    def instance(self, node: dict[str, Any], source: Any) -> SavedInstance:
+        return SavedInstance(node["class"], node.get("file", ""), self.fields(node, source))
 
 
-def outline_of(saved: Saved) -> Outline:
+def read_verbatim(saved: Saved) -> SavedInstance:
     with _opened(saved.folder) as manifest:
-        return _Outliner(saved.folder, manifest, torch.device("cpu")).node(saved.node, None)
+        return _VerbatimReader(saved.folder, manifest, torch.device("cpu")).node(saved.node, None)
 
 
 def _files(folder: Path, manifest: dict[str, Any]) -> dict[str, TensorFile]:

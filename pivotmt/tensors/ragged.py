@@ -34,9 +34,9 @@ class Ragged:
         return Ragged.from_lengths(values, torch.tensor([len(row) for row in rows], dtype=torch.int64, device=device))
 
     @staticmethod
-    def concatenate(pieces: Sequence["Ragged"]) -> "Ragged":
-        values = torch.cat([piece.values for piece in pieces])
-        return Ragged.from_lengths(values, torch.cat([piece.lengths for piece in pieces]))
+    def concatenate(parts: Sequence["Ragged"]) -> "Ragged":
+        values = torch.cat([part.values for part in parts])
+        return Ragged.from_lengths(values, torch.cat([part.lengths for part in parts]))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

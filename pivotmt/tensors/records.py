@@ -22,10 +22,10 @@ class Columns:
         return len(self.columns[0])
 
     @classmethod
-    def concatenate(cls, pieces: Sequence[Self]) -> Self:
-        if len(pieces) == 1:
-            return pieces[0]
-        return cls(*map(torch.cat, zip(*(piece.columns for piece in pieces), strict=True)))
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*map(torch.cat, zip(*(part.columns for part in parts), strict=True)))
 
     def select(self, rows: Tensor) -> Self:
         return type(self)(*(take(column, rows) for column in self.columns))

@@ -81,7 +81,7 @@ def segment_argmax(values: Tensor, owner: Tensor, size: int) -> Tensor:
 
 
 def find_sorted(keys: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-    """[N] the place of each wanted key among rising keys, of which there is at least one, and [N] whether it is there."""
+    """[N] the place of each wanted key among one or more rising keys, and [N] whether it is there."""
     places = torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)
     return places, take(keys, places) == wanted
 

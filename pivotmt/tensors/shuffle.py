@@ -20,14 +20,14 @@ Records = TypeVar("Records", bound=Columns)
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# What a piece of work should take: enough to stay in a CPU's cache, or to fill a GPU. Results do not depend on it.
-PIECE_BYTES = {"cpu": 40 << 20, "cuda": 2560 << 20}
-_MOST_PIECES = 200  # if memory allows, since each batch has a slice for each shard
+# What a job should take: enough to stay in a CPU's cache, or to fill a GPU. Results do not depend on it.
+JOB_BYTES = {"cpu": 40 << 20, "cuda": 2560 << 20}
+_MOST_JOBS = 200  # if memory allows, since each batch has a slice for each shard
 
 
-def piece_count(size: int, device: torch.device) -> int:
-    """Into how many pieces all ranks cut work that would take `size` bytes at once."""
-    quickest = min(math.ceil(size / PIECE_BYTES[device.type]), _MOST_PIECES)
+def job_count(size: int, device: torch.device) -> int:
+    """Into how many jobs all ranks cut work that would take `size` bytes at once."""
+    quickest = min(math.ceil(size / JOB_BYTES[device.type]), _MOST_JOBS)
     return max(ranks.gather(max(quickest, math.ceil(2 * size / room_in_hand(device)), ranks.rank_count())))
 
 
@@ -57,7 +57,7 @@ def map_within_budget(
 def map_batches(work: Callable[[int, int], Result], costs: Tensor, label: str) -> Iterable[Result]:
     """`work(start, stop)` for runs of N rows, and at least once. `costs` are [N + 1] running sums of their bytes."""
     total = int(costs[-1])
-    batches = shard_bounds(costs, total // piece_count(total, costs.device) + 1) or [(0, 0)]
+    batches = shard_bounds(costs, total // job_count(total, costs.device) + 1) or [(0, 0)]
     results = map_within_budget(
         lambda rows: work(*rows), batches, lambda rows: int(costs[rows[1]] - costs[rows[0]]), costs.device
     )

@@ -14,13 +14,13 @@ from pivotmt.tensors.memory import working_bytes
 
 
 @dataclass(frozen=True)
-class _Written:
+class _OnDisk:
     offset: int
     shape: torch.Size
     dtype: torch.dtype
 
 
-Ticket = Sequence[Tensor | _Written]
+Ticket = Sequence[Tensor | _OnDisk]
 
 
 class Spill:
@@ -56,8 +56,8 @@ class Spill:
         """A run of rows of each tensor. They may be the tensors that were put, so do not change them."""
         return [item[rows] if isinstance(item, Tensor) else self._read(item, rows) for item in ticket]
 
-    def _write(self, tensor: Tensor) -> _Written:
-        written = _Written(self._end, tensor.shape, tensor.dtype)
+    def _write(self, tensor: Tensor) -> _OnDisk:
+        written = _OnDisk(self._end, tensor.shape, tensor.dtype)
         try:
             self._file = self._file or tempfile.TemporaryFile(prefix="pivotmt-")  # noqa: SIM115
             self._file.seek(self._end)
@@ -70,7 +70,7 @@ class Spill:
             raise InputError(f"{place}: {error.strerror}; make room there, or set TMPDIR to another folder") from error
         return written
 
-    def _read(self, written: _Written, rows: slice) -> Tensor:
+    def _read(self, written: _OnDisk, rows: slice) -> Tensor:
         assert self._file
         start, stop, _ = rows.indices(written.shape[0])
         tensor = torch.empty(stop - start, *written.shape[1:], dtype=written.dtype, device="cpu")

@@ -10,7 +10,7 @@ VERSION = 1  # raised when any text gets other tokens; a saved Tokenizer keeps t
 
 # @ and ￭ are tokens of their own here, so no text can produce either mark.
 INNER_HYPHEN = "@-@"  # a hyphen that was inside a word, as Moses writes it
-CONTINUATION = "￭"  # starts a SentencePiece piece that continues a word
+CONTINUATION = "￭"  # starts a subword that continues a word
 
 _SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Bopomofo}\p{Yi}\p{Tibetan}\p{Line_Break=Complex_Context}"
 UNSPACED_LETTER = rf"[[{_SCRIPTS}]&&\p{{L}}]"
@@ -60,7 +60,7 @@ class Kind(IntEnum):
     VERBATIM = 2  # an address, a path, a handle, a placeholder or a file extension
     UNSPACED = 3  # a word of a script without spaces
     ELISION = 4  # l'
-    SUFFIX = 5  # 's, and a piece that continues a word
+    SUFFIX = 5  # 's, and a subword that continues a word
     EDGE = 6  # what lies beyond either end of a line; this and the later kinds are not words
     TERMINAL = 7
     OPENING = 8

@@ -1,4 +1,4 @@
-"""SentencePiece, set up to lose nothing and to give the same pieces on every run."""
+"""SentencePiece, set up to lose nothing and to give the same subwords on every run."""
 
 import io
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from pivotmt.storage import stored
 from pivotmt.text.patterns import compiled
 
 _LONGEST_TRAINING_WORD = 256
-_CHARACTERS_PER_PIECE = 30  # a small text gets few pieces, so that each is seen often enough to be translated
+_CHARACTERS_PER_SUBWORD = 30  # a small text gets few subwords, so that each is seen often enough to be translated
 
 
 @stored("subwords")
@@ -21,7 +21,7 @@ class Subwords:
     model: Tensor  # [bytes] uint8, a serialised SentencePiece model
 
     @staticmethod
-    def learn(words: list[str], pieces: int) -> "Subwords":
+    def learn(words: list[str], most: int) -> "Subwords":
         """From running words, of which there is at least one."""
         import sentencepiece
 
@@ -32,7 +32,7 @@ class Subwords:
             sentence_iterator=iter(words),
             model_writer=model,
             model_type="bpe",
-            vocab_size=len(set(characters)) + 3 + min(pieces, len(characters) // _CHARACTERS_PER_PIECE),
+            vocab_size=len(set(characters)) + 3 + min(most, len(characters) // _CHARACTERS_PER_SUBWORD),
             hard_vocab_limit=False,
             character_coverage=1.0,
             normalization_rule_name="identity",
@@ -49,15 +49,15 @@ class Subwords:
         return sentencepiece.SentencePieceProcessor(model_proto=self.model.cpu().numpy().tobytes())
 
     @property
-    def pieces(self) -> list[str]:
+    def vocabulary(self) -> list[str]:
         return self._processor.id_to_piece(list(range(len(self._processor))))
 
     def split(self, word: str, lowered: str) -> list[str]:
         """A word cut where its lower case is, except before a combining mark or a joiner."""
         bound = compiled(r"[\p{M}\u200c\u200d]").match
         starts, position = [0], 0
-        for piece in self._processor.encode(lowered, out_type=str)[:-1]:
-            position += len(piece)
+        for subword in self._processor.encode(lowered, out_type=str)[:-1]:
+            position += len(subword)
             if not bound(word, position):
                 starts.append(position)
         return [word[start:stop] for start, stop in zip(starts, [*starts[1:], len(word)], strict=True)]

@@ -192,19 +192,19 @@ class Tokenizer:
         if self.split_hyphens:
             hyphen = compiled(r"(?<=[\p{L}\p{M}])-(?=\p{L})")
             parts = hyphen.sub(f" {INNER_HYPHEN} ", " ".join(parts)).split()
-        return [piece for part in parts for piece in self._pieces(part)] if self.subwords else parts
+        return [subword for part in parts for subword in self._subwords(part)] if self.subwords else parts
 
     def _is_cut(self, word: str) -> bool:
         """Whether SentencePiece applies."""
         kind = kind_of(word)
         return kind == Kind.UNSPACED or (self.cuts_every_script and kind == Kind.WORD and "." not in word)
 
-    def _pieces(self, word: str) -> list[str]:
+    def _subwords(self, word: str) -> list[str]:
         if not (self.subwords and self._is_cut(word)):
             return [word]
         first, *rest = self.subwords.split(word, patterns.lower(word, self.dotless))
         mark = "" if kind_of(word) == Kind.UNSPACED else CONTINUATION
-        return [first, *(mark + piece for piece in rest)]
+        return [first, *(mark + subword for subword in rest)]
 
 
 def _sample(lines: Sequence[str], characters: int) -> str:

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pivotmt.align import AlignedText, Picture, write_lexicon
-from pivotmt.align.word_pairs import Entry
+from pivotmt.align.word_pairs import WordPair
 from pivotmt.errors import InputError
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.text.vocabulary import Text
@@ -33,7 +33,7 @@ def test_lexicon(aligned):
 
 def test_no_cell_of_a_lexicon_is_a_formula_and_every_word_can_be_read_back(tmp_path):
     words = ["=1+1", "-", "+3", "@home", "'tis", '"', '"=1"', "a,=1", "été"]
-    write_lexicon(tmp_path / "lexicon.tsv", [Entry(word, word, 2, 0.5, 1 / 3) for word in words])
+    write_lexicon(tmp_path / "lexicon.tsv", [WordPair(word, word, 2, 0.5, 1 / 3) for word in words])
     with (tmp_path / "lexicon.tsv").open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file, "excel-tab")
     assert header == ["source", "target", "links", "target_given_source", "source_given_target"]

@@ -10,8 +10,8 @@ from pivotmt.corpus.sentalign import Bead, SentenceAlignerSettings, align_docume
 from pivotmt.corpus.sentalign.band import Guide
 from pivotmt.corpus.sentalign.evidence import word_evidence
 from pivotmt.corpus.sentalign.lattice import GAPS, Lattice
-from pivotmt.corpus.sentalign.sides import Document, Documents
-from pivotmt.corpus.sentalign.stem_pairs import Lexicon
+from pivotmt.corpus.sentalign.sides import BareText, Bitext
+from pivotmt.corpus.sentalign.stem_pairs import StemOdds
 from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
 
@@ -69,10 +69,10 @@ def test_the_lattice_agrees_with_enumeration(device, seed):
     posteriors = lattice.posteriors(torch.tensor(scores, device=device), OPENING, EXTENDING)
     best = lattice.best_path(posteriors)
     chosen = list(zip(map(tuple, best.sizes.tolist()), map(tuple, (best.starts + best.sizes).tolist()), strict=True))
-    for piece in range(2):
-        own = {cell: number for number, cell in enumerate(cells) if lattice.piece[number] == piece}
+    for strip in range(2):
+        own = {cell: number for number, cell in enumerate(cells) if lattice.strip[number] == strip}
         score = {(shape, cell): scores[k][own[cell]] for k, shape in enumerate(SHAPES) for cell in own}
-        paths = list(all_paths(corners[piece], corners[piece + 1], own))
+        paths = list(all_paths(corners[strip], corners[strip + 1], own))
         weights = [path_weight(path, score) for path in paths]
         total, shares = sum(weights), Counter()
 
@@ -85,14 +85,14 @@ def test_the_lattice_agrees_with_enumeration(device, seed):
         found = [float(posteriors[SHAPES.index(shape), own[cell]]) for shape, cell in score]
         assert found == pytest.approx([shares[step] for step in score], abs=1e-5)
         gains = [sum(shares[event(*step)] * (1 if step[0] in SHAPES else 0.5) for step in path) for path in paths]
-        path = sorted(step for step in chosen if sum(corners[piece]) < sum(step[1]) <= sum(corners[piece + 1]))
+        path = sorted(step for step in chosen if sum(corners[strip]) < sum(step[1]) <= sum(corners[strip + 1]))
         assert gains[list(map(sorted, paths)).index(path)] == pytest.approx(max(gains), abs=0.01)
 
 
 def test_word_evidence_agrees_with_its_formula(device):
     source, target = translations(20)[0], translations(25)[0][::-1]
-    documents = Documents.encode([(Document.of(source), Document.of(target))], 5, device)
-    lexicon = Lexicon.estimate(documents, 0, None, None)
+    documents = Bitext.encode([(BareText.of(source), BareText.of(target))], 5, device)
+    lexicon = StemOdds.estimate(documents, 0, None, None)
     given, emitted = (side.stems.tolist() for side in documents.sides)
     rows = zip(lexicon.words.tolist(), lexicon.words.with_values(lexicon.odds).tolist(), strict=True)
     odds, unexplained = [dict(zip(*row, strict=True)) for row in rows], lexicon.unexplained.tolist()
@@ -130,14 +130,14 @@ def test_a_missing_chapter_with_no_shared_word(device, missing):
     assert [bead for bead in places(beads) if bead[0]] == [((i,), (j,)) for i, j in enumerate(kept)]
 
 
-def test_pieces_batches_and_threads_change_nothing(device, monkeypatch):
+def test_strips_batches_and_threads_change_nothing(device, monkeypatch):
     pairs = [translations(count) for count in (300, 1, 40)]
     expected = align_documents(pairs, settings(passes=2), device)
     assert [places(beads) for beads in expected] == [[((n,), (n,)) for n in range(len(pair[0]))] for pair in pairs]
     monkeypatch.setattr(band, "_CPU_BATCH", 500)
     torch.set_num_threads(2)
     assert align_documents(pairs, settings(passes=2), device) == expected
-    monkeypatch.setattr(band, "_LARGEST_PIECE", 700)
+    monkeypatch.setattr(band, "_LARGEST_STRIP", 700)
     assert list(map(places, align_documents(pairs, settings(passes=2), device))) == list(map(places, expected))
 
 

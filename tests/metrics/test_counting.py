@@ -8,8 +8,8 @@ from sacrebleu.metrics import BLEU, CHRF
 from pivotmt.metrics import line_statistics
 
 # What sacreBLEU's tokenisers treat specially, and enough repetition for n-grams to match and to be clipped.
-PIECES = [*"aab  .,-15'Σİ猫。\n\t\xa0\x1c\0\ud800😀", "e\u0301", "&amp;", "&quot;", "&lt;", "<skipped>", " a b a "]
-LINES = st.lists(st.sampled_from(PIECES), max_size=14).map("".join) | st.text(max_size=6)
+BITS = [*"aab  .,-15'Σİ猫。\n\t\xa0\x1c\0\ud800😀", "e\u0301", "&amp;", "&quot;", "&lt;", "<skipped>", " a b a "]
+LINES = st.lists(st.sampled_from(BITS), max_size=14).map("".join) | st.text(max_size=6)
 
 
 @st.composite
@@ -41,7 +41,7 @@ def test_13a_word_by_word_equals_13a_by_line():
     chance, tokenizer = random.Random(0), BLEU().tokenizer
     tokens = line_statistics._word_by_word(tokenizer)
     for _ in range(5000):
-        line = "".join(chance.choices(PIECES, k=8))
+        line = "".join(chance.choices(BITS, k=8))
         assert tokens(line) == tokenizer(line).split()
 
 

@@ -142,14 +142,14 @@ def slow_table(corpus, settings):
 
 
 @pytest.fixture
-def small_pieces(monkeypatch):
-    monkeypatch.setattr(shuffle, "PIECE_BYTES", {"cpu": 15_000, "cuda": 15_000})
+def small_jobs(monkeypatch):
+    monkeypatch.setattr(shuffle, "JOB_BYTES", {"cpu": 15_000, "cuda": 15_000})
     monkeypatch.setattr(spill, "working_bytes", lambda _: 10_000)
     monkeypatch.setattr(lexicon_module, "_KEYS_BEFORE_MERGING", 0)
 
 
 @pytest.mark.parametrize(("seed", "reordering"), list(enumerate(["none", *REORDERING_MODELS])))
-def test_table_equals_the_slow_reference(device, small_pieces, seed, reordering):
+def test_table_equals_the_slow_reference(device, small_jobs, seed, reordering):
     corpus = random_corpus(seed, 25)
     smoothing = "none" if seed % 4 == 3 else "kneser-ney"
     settings = settings_of(
@@ -179,7 +179,7 @@ def test_pruning_keeps_the_best_pairs_and_their_scores(device):
     assert pruned.entries(["a"])[0]["target"] == ["u"]
 
 
-def test_rare_pairs_go_from_a_large_corpus_and_the_rest_keep_their_scores(device, small_pieces):
+def test_rare_pairs_go_from_a_large_corpus_and_the_rest_keep_their_scores(device, small_jobs):
     corpus = encode(random_corpus(3), device)
     tokens = len(corpus[0].sentences.values)
     whole, pruned = (
@@ -220,10 +220,10 @@ def test_a_corpus_without_pairs_gives_an_empty_table(device, tmp_path, corpus):
     assert (table.scores.shape, table.reordering.shape, table.entries(["a"])) == ((0, 4), (0, 6), [])
 
 
-def test_threads_and_piece_sizes_change_nothing(device, request):
+def test_threads_and_job_sizes_change_nothing(device, request):
     corpus = encode(random_corpus(5, 200), device)
     first = build_table(*corpus, settings_of(keep=4))
-    request.getfixturevalue("small_pieces")
+    request.getfixturevalue("small_jobs")
     torch.set_num_threads(3)
     second = build_table(*corpus, settings_of(keep=4))
     assert torch.equal(first.sources.keys, second.sources.keys)

@@ -1,6 +1,6 @@
 """The cells that a pass searches. A cell is a pair of boundaries; the band runs around a chain of anchors.
 
-Long documents are cut at anchors into pieces, which advance side by side. Each pass cuts at other places.
+Long documents are cut at anchors into strips, which advance side by side. Each pass cuts at other places.
 """
 
 from collections.abc import Iterator
@@ -11,15 +11,15 @@ from torch import Tensor
 
 from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_argmax, take, where_true
 
-_WINDOW, _WINDOWS_A_PIECE = 64, 4  # a cut is the best anchor in a window of source sentences
+_WINDOW, _WINDOWS_A_STRIP = 64, 4  # a cut is the best anchor in a window of source sentences
 _NEIGHBOURS = 3  # the anchors on each side that vouch for a cut
-_LARGEST_PIECE = 1_000_000  # cells
+_LARGEST_STRIP = 1_000_000  # cells
 _CPU_BATCH, _GPU_BATCH = 100_000, 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Band:
-    """Pieces, each with a row for every source boundary from its first to its last. Columns rise with the rows."""
+    """Strips, each with a row for every source boundary from its first to its last. Columns rise with the rows."""
 
     heights: Tensor  # [P] rows
     rows: Tensor  # [R] source boundaries
@@ -52,7 +52,7 @@ class Guide:
         band = self._between(cuts, room, widest, doubted)
         cells = offsets_of(band.widths)
         before = take(take(cells, offsets_of(band.heights)[:-1]), torch.repeat_interleave(band.heights))
-        forced = where_true(((cells[:-1] - before) // _LARGEST_PIECE).diff() > 0) + 1
+        forced = where_true(((cells[:-1] - before) // _LARGEST_STRIP).diff() > 0) + 1
         if len(forced):
             return self._between(torch.cat([cuts, take(band.rows, forced)]).unique(), room, widest, doubted)
         return band
@@ -76,17 +76,17 @@ class Guide:
             doubt += 8 * (down - across).abs() + down.abs()
         start = take(self.corners, torch.searchsorted(self.corners, rows, right=True) - 1)
         window = (rows - start) // _WINDOW
-        wanted = where_true((window > 1) & ((window + 2 * phase) % _WINDOWS_A_PIECE == 0))
+        wanted = where_true((window > 1) & ((window + 2 * phase) % _WINDOWS_A_STRIP == 0))
         groups, owner = take(start + window, wanted).unique(return_inverse=True)
         return take(rows, take(wanted, segment_argmax(-take(doubt, wanted), owner, len(groups))))
 
     def _between(self, cuts: Tensor, room: int, widest: int, doubted: int) -> Band:
         heights = cuts.diff() + 1
-        piece, rows = expand_ranges(cuts[:-1], heights)
+        strip, rows = expand_ranges(cuts[:-1], heights)
         before = torch.searchsorted(self.points[0], rows - room, right=True) - 1 - doubted
         after = torch.searchsorted(self.points[0], rows + room) + doubted
         low = torch.maximum(self._point(1, before) - room, self._column(rows - widest) - widest)
         high = torch.minimum(self._point(1, after) + room, self._column(rows + widest) + widest)
         ends = self._column(cuts)
-        low, high = low.clamp_(min=take(ends, piece)), high.clamp_(max=take(ends, piece + 1))
+        low, high = low.clamp_(min=take(ends, strip)), high.clamp_(max=take(ends, strip + 1))
         return Band(heights, rows, low, high - low + 1)

@@ -14,8 +14,8 @@ from pivotmt.corpus.sentalign.beads import Beads
 from pivotmt.corpus.sentalign.evidence import word_evidence
 from pivotmt.corpus.sentalign.lattice import Lattice
 from pivotmt.corpus.sentalign.settings import SentenceAlignerSettings
-from pivotmt.corpus.sentalign.sides import MARKED, NO_MARK, PARAGRAPH, Documents, Side
-from pivotmt.corpus.sentalign.stem_pairs import Lexicon
+from pivotmt.corpus.sentalign.sides import MARKED, NO_MARK, PARAGRAPH, Bitext, EncodedSide
+from pivotmt.corpus.sentalign.stem_pairs import StemOdds
 from pivotmt.tensors.segments import expand_ranges, repeatable_sum, take
 
 _FIRST_VARIANCE = 4.0  # of the difference in length, for each character
@@ -41,7 +41,7 @@ class Habits:
     opening: float  # log prior of a sentence without a translation
 
     @staticmethod
-    def guess(documents: Documents, shapes: list[tuple[int, int]]) -> "Habits":
+    def guess(documents: Bitext, shapes: list[tuple[int, int]]) -> "Habits":
         source, target = documents.sides
         # Totals mislead where text is missing, and means where sentences are cut differently.
         means = target.usual_length / source.usual_length
@@ -53,7 +53,7 @@ class Habits:
             own[MARKED] = math.log(_ACROSS_MARK)
         return Habits(ratio, _FIRST_VARIANCE, priors, (joins[0], joins[1]), math.log(_FIRST_GAP))
 
-    def updated(self, beads: Beads, documents: Documents, shapes: list[tuple[int, int]]) -> "Habits":
+    def updated(self, beads: Beads, documents: Bitext, shapes: list[tuple[int, int]]) -> "Habits":
         """With these habits as the prior, and the beads counted by their posteriors."""
         sure = beads.above(0.5)
         if not len(sure):
@@ -78,13 +78,13 @@ class Habits:
         )
 
 
-def _gap_runs(beads: Beads, number: int, side: Side) -> float:
+def _gap_runs(beads: Beads, number: int, side: EncodedSide) -> float:
     """About how many runs of one side's sentences have no translation."""
     covered = beads.coverage(number, 0, len(side))
     return int(covered.diff().abs_().mul_(1024).long().sum()) / 2048
 
 
-def _joins(beads: Beads, number: int, side: Side, prior: Tensor) -> Tensor:
+def _joins(beads: Beads, number: int, side: EncodedSide, prior: Tensor) -> Tensor:
     bead, boundary = expand_ranges(beads.starts[:, number], beads.sizes[:, number])
     inner = boundary > take(beads.starts[:, number], bead)
     index = take(side.kinds, boundary) * 2 + inner
@@ -95,9 +95,9 @@ def _joins(beads: Beads, number: int, side: Side, prior: Tensor) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class BeadModel:
-    documents: Documents
+    documents: Bitext
     habits: Habits
-    lexicons: tuple[Lexicon, Lexicon]  # given the source, and given the target
+    lexicons: tuple[StemOdds, StemOdds]  # given the source, and given the target
     settings: SentenceAlignerSettings
 
     @cached_property

@@ -7,7 +7,7 @@ each emitted word has a row of its odds under each given sentence, so that no pa
 import torch
 from torch import Tensor
 
-from pivotmt.corpus.sentalign.stem_pairs import Lexicon
+from pivotmt.corpus.sentalign.stem_pairs import StemOdds
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_max, segment_min, take, where_true
 
@@ -15,7 +15,7 @@ _TILE = 8
 _WORDS_A_GROUP, _SLOTS_A_GROUP = 30_000, 2_000_000
 
 
-def word_evidence(lexicon: Lexicon, given: Ragged, given_ends: Tensor, emitted_ends: Tensor, longest: int) -> Tensor:
+def word_evidence(lexicon: StemOdds, given: Ragged, given_ends: Tensor, emitted_ends: Tensor, longest: int) -> Tensor:
     """[longest, longest, C]: at [b - 1, a - 1], the log odds of a cell's last b sentences, given its last a."""
     origin = given_ends.min() // _TILE
     tile = given_ends // _TILE - origin  # [C]
@@ -37,7 +37,7 @@ def word_evidence(lexicon: Lexicon, given: Ragged, given_ends: Tensor, emitted_e
     return evidence
 
 
-def _tiles(lexicon: Lexicon, given: Ragged, firsts: Tensor, low: Tensor, high: Tensor, longest: int) -> Tensor:
+def _tiles(lexicon: StemOdds, given: Ragged, firsts: Tensor, low: Tensor, high: Tensor, longest: int) -> Tensor:
     """[longest, S, _TILE] for the tiles' S emitted sentences, given 1 to `longest` sentences before each boundary."""
     device, size, span = firsts.device, len(lexicon.words), _TILE + longest - 1
     tile, sentences = expand_ranges(low, high - low)

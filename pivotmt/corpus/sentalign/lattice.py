@@ -1,6 +1,6 @@
 """The dynamic program: forward-backward over beads, then the path with the most beads expected to be right.
 
-Cells are ordered by their distance from their piece's start, so one step fills an anti-diagonal of every piece.
+Cells are ordered by their distance from their strip's start, so one step fills an anti-diagonal of every strip.
 """
 
 import itertools
@@ -25,10 +25,10 @@ class Lattice:
 
     moves: Tensor  # [2 + K, 2]
     cells: Tensor  # [2, C] source and target boundaries
-    piece: Tensor  # [C]
+    strip: Tensor  # [C]
     before: Tensor  # [2 + K, C] int32: where each move into a cell comes from
     after: Tensor  # [2 + K, C] int32: where each move out of it leads
-    first: Tensor  # [P] each piece's first cell
+    first: Tensor  # [P] each strip's first cell
     last: Tensor  # [P]
     steps: list[slice]
 
@@ -36,11 +36,11 @@ class Lattice:
     def of(band: Band, shapes: list[tuple[int, int]]) -> "Lattice":
         device = band.rows.device
         row, columns = expand_ranges(band.low, band.widths)  # [C] in the order of rows
-        row_piece, row_cells = torch.repeat_interleave(band.heights), offsets_of(band.widths)
-        piece, bounds = take(row_piece, row), take(row_cells, offsets_of(band.heights))
+        row_strip, row_cells = torch.repeat_interleave(band.heights), offsets_of(band.widths)
+        strip, bounds = take(row_strip, row), take(row_cells, offsets_of(band.heights))
         cells = torch.stack([take(band.rows, row), columns])
         distance = cells[0] + cells[1]
-        distance -= take(take(distance, bounds[:-1]), piece)
+        distance -= take(take(distance, bounds[:-1]), strip)
         order = distance.int().sort(stable=True).indices
         size = len(order)
         rank = torch.full((size + 1,), size, dtype=torch.int32, device=device)
@@ -61,7 +61,7 @@ class Lattice:
         steps = list(itertools.starmap(slice, itertools.pairwise(offsets_of(distance.bincount()).tolist())))
         ends = take(rank, bounds[:-1]).long(), take(rank, bounds[1:] - 1).long()
         moves = torch.tensor(GAPS + shapes, device=device)
-        return Lattice(moves, cells, take(piece, order), neighbours(-1), neighbours(1), *ends, steps)
+        return Lattice(moves, cells, take(strip, order), neighbours(-1), neighbours(1), *ends, steps)
 
     def posteriors(self, scores: Tensor, opening: float, extending: float) -> Tensor:
         """[K, C] for the [K, C] log weights of the beads that end in each cell.
@@ -71,7 +71,7 @@ class Lattice:
         onward = torch.nn.functional.pad(scores, (0, 1)).gather(1, self.after[2:].long())
         forward = _sum_paths(self.before, scores, self.first, self.steps, opening, extending)
         backward = _sum_paths(self.after, onward, self.last, reversed(self.steps), opening, extending)
-        rest = backward[:-1] - take(take(forward, self.last), self.piece)
+        rest = backward[:-1] - take(take(forward, self.last), self.strip)
         logs = torch.stack([take(forward, sources).add_(rest).float() for sources in self.before[2:]])
         return logs.add_(scores).clamp_(-30, 0).exp_()
 
@@ -86,11 +86,11 @@ class Lattice:
         gains = torch.cat([self._gap_posteriors(posteriors), posteriors])  # [2 + K, C]
         weights = gains.clone()
         weights[:2] *= _GAP_GAIN
-        best = gains.new_full((len(self.piece) + 1,), IMPOSSIBLE).index_fill_(0, self.first, 0)
-        choice = torch.zeros_like(self.piece)
+        best = gains.new_full((len(self.strip) + 1,), IMPOSSIBLE).index_fill_(0, self.first, 0)
+        choice = torch.zeros_like(self.strip)
         for step in self.steps[1:]:
             torch.max(take(best, self.before[:, step]).add_(weights[:, step]), 0, out=(best[step], choice[step]))
-        # Pointer doubling: after n rounds, the path holds the 2^n cells nearest to each piece's end.
+        # Pointer doubling: after n rounds, the path holds the 2^n cells nearest to each strip's end.
         previous = self.before.gather(0, choice[None])[0].long().index_put_((self.first,), self.first)
         path = self.last
         for _ in range(len(self.steps).bit_length()):
@@ -113,17 +113,17 @@ class Lattice:
 
 
 def _rows_away(band: Band, down: int) -> Tensor:
-    """[3, R] the first column, width and first cell of the row `down` rows on. Outside the piece, the width is 0."""
-    piece, wanted = torch.repeat_interleave(band.heights), torch.arange(len(band.rows), device=band.rows.device) + down
-    rows = wanted.clamp(0, len(piece) - 1)
-    widths = take(band.widths, rows) * ((rows == wanted) & (take(piece, rows) == piece))
+    """[3, R] the first column, width and first cell of the row `down` rows on. Outside the strip, the width is 0."""
+    strip, wanted = torch.repeat_interleave(band.heights), torch.arange(len(band.rows), device=band.rows.device) + down
+    rows = wanted.clamp(0, len(strip) - 1)
+    widths = take(band.widths, rows) * ((rows == wanted) & (take(strip, rows) == strip))
     return torch.stack([take(band.low, rows), widths, take(offsets_of(band.widths), rows)]).int()
 
 
 def _sum_paths(
     sources: Tensor, scores: Tensor, origins: Tensor, steps: Iterable[slice], opening: float, extending: float
 ) -> Tensor:
-    """[C + 1] the log weight of all paths between each cell and its piece's origin, in either direction."""
+    """[C + 1] the log weight of all paths between each cell and its strip's origin, in either direction."""
     # Totals run into the thousands, where float32 would lose the second digit of a posterior.
     size = scores.shape[1]
     total = scores.new_full((size + 1,), IMPOSSIBLE, dtype=torch.float64).index_fill_(0, origins, 0)

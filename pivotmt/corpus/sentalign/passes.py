@@ -13,8 +13,8 @@ from pivotmt.corpus.sentalign.beads import Bead, Beads
 from pivotmt.corpus.sentalign.lattice import Lattice
 from pivotmt.corpus.sentalign.seeds import find_anchors
 from pivotmt.corpus.sentalign.settings import SentenceAlignerSettings
-from pivotmt.corpus.sentalign.sides import Document, Documents
-from pivotmt.corpus.sentalign.stem_pairs import Lexicon, Links
+from pivotmt.corpus.sentalign.sides import BareText, Bitext
+from pivotmt.corpus.sentalign.stem_pairs import Links, StemOdds
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.settings import group_settings
@@ -63,7 +63,7 @@ def align_documents(
     if (longest := max((len(side) for pair in pairs for side in pair), default=0)) > LONGEST_DOCUMENT:
         raise InputError(f"a document has {longest:,} lines, over the limit of {LONGEST_DOCUMENT:,}; cut it into parts")
     settings = settings or group_settings(SentenceAlignerSettings, "sentalign")
-    given = [(Document.of(source), Document.of(target)) for source, target in pairs]
+    given = [(BareText.of(source), BareText.of(target)) for source, target in pairs]
     whole = [pair for pair in given if pair[0].sentences and pair[1].sentences]
     found = iter(_align(whole, settings, choose_device(device), dictionary, model) if whole else [])
     return [
@@ -71,18 +71,18 @@ def align_documents(
     ]
 
 
-def _alone(source: Document, target: Document) -> list[Bead]:
+def _alone(source: BareText, target: BareText) -> list[Bead]:
     return [Bead((place,), (), 1.0) for place in source.places] + [Bead((), (place,), 1.0) for place in target.places]
 
 
 def _align(
-    pairs: list[tuple[Document, Document]],
+    pairs: list[tuple[BareText, BareText]],
     settings: SentenceAlignerSettings,
     device: torch.device,
     dictionary: Sequence[tuple[str, str]],
     model: Translates | None,
 ) -> list[list[Bead]]:
-    documents = Documents.encode(pairs, settings.prefix, device)
+    documents = Bitext.encode(pairs, settings.prefix, device)
     examples = list(dictionary)
     if model is not None:
         lines = [line for source, _ in pairs for line in source.sentences]
@@ -98,11 +98,11 @@ def _align(
     return [list(itertools.islice(listed, count)) for count in counts]
 
 
-def _run_passes(documents: Documents, known: Links | None, settings: SentenceAlignerSettings) -> Beads:
+def _run_passes(documents: Bitext, known: Links | None, settings: SentenceAlignerSettings) -> Beads:
     habits = first_guess = Habits.guess(documents, settings.shapes)
     anchors, learned, settled = find_anchors(documents, settings.widest_band), None, False
     for number in itertools.count():
-        forward, reverse = (Lexicon.estimate(documents, given, known, learned) for given in (0, 1))
+        forward, reverse = (StemOdds.estimate(documents, given, known, learned) for given in (0, 1))
         guide = Guide.through(anchors, documents.corners)
         band = guide.band(settings.band, settings.widest_band, 0 if number else _DOUBTED_SEEDS, number)
         last = settled or number + 1 == settings.passes

@@ -23,7 +23,7 @@ _OUTLIER = 20  # times the median length
 
 
 @dataclass(frozen=True)
-class Document:
+class BareText:
     """One side's sentences, without the marks and blank items."""
 
     places: list[int]  # among the items that were given
@@ -31,8 +31,8 @@ class Document:
     marks: list[str]  # before each sentence: "", "p", or a name with its number
 
     @staticmethod
-    def of(items: Sequence[str]) -> "Document":
-        document, mark = Document([], [], []), ""
+    def of(items: Sequence[str]) -> "BareText":
+        document, mark = BareText([], [], []), ""
         for place, item in enumerate(items):
             if not item.strip() or is_mark(item):
                 found = compiled(r"(?i)<(chapter|speaker)(?:.*?\bID=\W?(\w+))?").search(item)
@@ -46,7 +46,7 @@ class Document:
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class EncodedSide:
     tokenizer: Tokenizer
     stems: Ragged  # a row for each sentence, in ids that both sides share
     lengths: Tensor  # [N] characters
@@ -69,14 +69,14 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False)
-class Documents:
-    sides: tuple[Side, Side]
+class Bitext:
+    sides: tuple[EncodedSide, EncodedSide]
     corners: Tensor  # [D + 1, 2] the boundaries at which each pair starts; no document is empty
     vocabulary: Vocabulary
     prefix: int
 
     @staticmethod
-    def encode(pairs: Sequence[tuple[Document, Document]], prefix: int, device: torch.device) -> "Documents":
+    def encode(pairs: Sequence[tuple[BareText, BareText]], prefix: int, device: torch.device) -> "Bitext":
         settings = group_settings(TokenizerSettings, "tokenizer", split_hyphens=True)
         lines = [[line for pair in pairs for line in pair[side].sentences] for side in (0, 1)]
         marks = [[*(mark for pair in pairs for mark in pair[side].marks), ""] for side in (0, 1)]
@@ -86,11 +86,11 @@ class Documents:
         vocabulary = Vocabulary.of(itertools.chain(*stems))
         mark_names = Vocabulary(list(dict.fromkeys(itertools.chain(["", "p"], *marks))))
 
-        def side(number: int) -> Side:
+        def side(number: int) -> EncodedSide:
             sentences = texts[number].sentences
             lengths = [len(line) - line.count(" ") for line in lines[number]]
             kinds = list(map(_boundary_kind, ["", *lines[number]], [*lines[number], ""], marks[number]))
-            return Side(
+            return EncodedSide(
                 tokenizers[number],
                 sentences.with_values(take(vocabulary.ids(stems[number], device), sentences.values)),
                 torch.tensor(lengths, device=device),
@@ -99,7 +99,7 @@ class Documents:
             )
 
         sizes = [(0, 0), *((len(source.sentences), len(target.sentences)) for source, target in pairs)]
-        return Documents((side(0), side(1)), torch.tensor(sizes, device=device).cumsum(0), vocabulary, prefix)
+        return Bitext((side(0), side(1)), torch.tensor(sizes, device=device).cumsum(0), vocabulary, prefix)
 
     @property
     def device(self) -> torch.device:

@@ -15,7 +15,7 @@ from pivotmt.decode.symbol_features import BilingualLMFeature, ClassLMFeature
 from pivotmt.factors.expansion import Expansion, Step
 from pivotmt.factors.generation import GENERATION_SCORES, GenerationTable
 from pivotmt.factors.settings import SURFACE, FactorSettings
-from pivotmt.factors.side import Side
+from pivotmt.factors.side import FactoredSide
 from pivotmt.lm import LMSettings, estimate
 from pivotmt.phrases import STANDARD_SCORES, PhraseTable, build_table
 from pivotmt.systems.factored.factored_pair import Factored
@@ -113,8 +113,8 @@ class _Builder:
         self.rows = where_true((source.sentences.lengths > 0) & (target.sentences.lengths[: len(source)] > 0))
         factors, steps = settings.factors, settings.factors.chosen_steps
         wanted = [name for _, name in steps] + list(factors.chosen_lms)
-        self.source_side = Side.learn(source, factors.source, [name for name, _ in steps], factors.classes)
-        self.target_side = Side.learn(target, factors.target, wanted, factors.classes)
+        self.source_side = FactoredSide.learn(source, factors.source, [name for name, _ in steps], factors.classes)
+        self.target_side = FactoredSide.learn(target, factors.target, wanted, factors.classes)
         self.target_factors = {name: self.target_side.factor(target, name) for name in {SURFACE, *wanted}}
 
     def build(self, corpora: Sequence[Corpus]) -> tuple[LogLinearModel, Expansion]:

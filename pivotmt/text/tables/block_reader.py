@@ -33,11 +33,11 @@ class LineReader:
 
     def _fill(self) -> bool:
         if self._start == len(self._text):
-            pieces, size = [], 0
+            parts, size = [], 0
             while size < BLOCK_BYTES and (text := next(self._texts, "")):
-                pieces.append(text.encode())
+                parts.append(text.encode())
                 size += len(text)
-            self._text, self._start = b"".join(pieces), 0
+            self._text, self._start = b"".join(parts), 0
         return bool(self._text)
 
     def _until(self, stop: int, lines: int) -> bytes:

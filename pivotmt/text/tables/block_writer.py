@@ -19,7 +19,7 @@ _FILLER = b"\xff"
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class Printed:
     """K columns of N lines."""
 
     spellings: Ragged
@@ -36,26 +36,26 @@ def spellings_of(texts: Iterable[str], device: torch.device) -> Ragged:
     return Ragged.from_lengths(_cells(b"".join(filled), device), lengths // 8)
 
 
-def constant(text: str, lines: Tensor) -> Columns:
-    return Columns(spellings_of([text], lines.device), lines.new_zeros(len(lines), 1, dtype=torch.int64))
+def constant(text: str, lines: Tensor) -> Printed:
+    return Printed(spellings_of([text], lines.device), lines.new_zeros(len(lines), 1, dtype=torch.int64))
 
 
-def spelt(values: Tensor, spell: Callable[[Any], str]) -> Columns:
+def spelt(values: Tensor, spell: Callable[[Any], str]) -> Printed:
     """[N, K] values of which few are distinct."""
     distinct, inverse = torch.unique(values, return_inverse=True)
-    return Columns(spellings_of(map(spell, distinct.tolist()), values.device), inverse)
+    return Printed(spellings_of(map(spell, distinct.tolist()), values.device), inverse)
 
 
-def numbers(values: Tensor, digits: int, before: str, convert: Callable[[Tensor], Tensor] = Tensor.double) -> Columns:
+def numbers(values: Tensor, digits: int, before: str, convert: Callable[[Tensor], Tensor] = Tensor.double) -> Printed:
     """[N, K] values as %g has them after `convert`, to nine digits or fewer. `before` is a space, a tab or nothing."""
     bits, inverse = torch.unique(values.float().view(torch.int32), return_inverse=True)  # integers sort faster
     distinct = convert(bits.view(torch.float32)).tolist()
     text = b"_%%-15.%dg" % digits * len(distinct) % tuple(distinct)
     cells = _cells(text.translate(bytes.maketrans(b" _", _FILLER + (before.encode() or _FILLER))), values.device)
-    return Columns(Ragged(cells, torch.arange(0, len(cells) + 1, 2, device=values.device)), inverse)
+    return Printed(Ragged(cells, torch.arange(0, len(cells) + 1, 2, device=values.device)), inverse)
 
 
-def joined(groups: Sequence[Columns]) -> bytes:
+def joined(groups: Sequence[Printed]) -> bytes:
     """The text of the N lines."""
     starts, lengths, first = [], [], 0
     for group in groups:
