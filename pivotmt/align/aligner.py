@@ -86,7 +86,7 @@ class Aligner:
         return Aligner(newer.settings, stems, keys, (direction(0), direction(1)))
 
     def align(self, source: Text, target: Text) -> Alignment:
-        """Unseen words are linked by their spelling and their neighbours."""
+        """Link a text without training on it. Unseen words are linked by their spelling and their neighbours."""
         _check_lengths(source, target)
         sides = zip((source, target), self.stems, strict=True)
         first, second = (stem_text(text, self.settings, known, training=False) for text, known in sides)

@@ -25,7 +25,7 @@ _WORDS_AT_ONCE = {"cpu": 300_000, "cuda": 4_000_000}
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """Each gives new origins to two words of a pair. A move names the same word twice."""
+    """N changes to alignments. Each gives new origins to two words of a pair; a move names one word twice."""
 
     pairs: Tensor  # [N]
     words: Tensor  # [2, N] from 0
@@ -82,7 +82,7 @@ def _allowed(links: Tensor, direction: Direction, settings: AlignerSettings) -> 
 
 
 def scorer(direction: Direction, settings: AlignerSettings) -> Score:
-    """Scores are over the probability that null translates to every word."""
+    """The function that scores alignments, relative to the one in which null translates to every word."""
     view = direction.fertility
     assert view is not None
     height, width, size = direction.counts.shape
@@ -168,7 +168,7 @@ def _marginals(peaks: Tensor, neighbours: Changes, weights: Tensor, totals: Tens
 
 
 def _samples(peaks: Tensor, neighbours: Changes, shares: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """As `Posterior.samples`. The peak also stands for the neighbours that are too light to count."""
+    """The weighted alignments of `Posterior.samples`. The peak also stands for neighbours too light to count."""
     heavy = where_true(shares > _LEAST_SAMPLE_WEIGHT)
     neighbours, shares, size = neighbours.select(heavy), take(shares, heavy), peaks.shape[1]
     return (

@@ -53,7 +53,7 @@ def classes_of(sentences: Ragged, size: int, count: int) -> Tensor:
 
 
 def class_perplexity(text: Text, classes: Tensor) -> float:
-    """Of the text under p(class | previous class) p(word | class), counting each sentence's end."""
+    """A text's perplexity under p(class | previous class) p(word | class), counting each sentence's end."""
     boundary = int(classes.max()) + 1
     stream = _stream(text.sentences.with_values(take(classes, text.sentences.values)), boundary)
     if len(stream) == 1:
@@ -78,7 +78,7 @@ def _stream(sentences: Ragged, boundary: int) -> Tensor:
 
 
 def _bigrams(sentences: Ragged, size: int) -> Bigrams:
-    """A word beside itself is left out: it says nothing about which other words are like it."""
+    """A text's bigram counts, without those of a word beside itself, which say nothing of what is like it."""
 
     def count(bounds: tuple[int, int]) -> tuple[Tensor, Tensor]:
         stream = _stream(sentences.slice(*bounds), size)

@@ -51,7 +51,7 @@ Model = Callable[[Direction, AlignerSettings, bool], Posterior]
 
 
 def independent_posterior(odds: Tensor) -> Posterior:
-    """For models in which each word picks its link alone. Overwrites `odds`."""
+    """The posterior of a model in which each word picks its link alone. Overwrites `odds`."""
     totals = odds.sum(0).add_(1)  # [J, B]
     return Posterior(odds.div_(totals), totals.log().sum(0))
 

@@ -137,7 +137,7 @@ class _Pass:
                     own.jumps.add_(_fixed_point(posterior.jump_counts))
 
     def _fertility_counts(self, batch: PairBatch, posteriors: list[Posterior]) -> list[Addition]:
-        """A model without whole alignments hands on its likeliest links."""
+        """What a batch adds to the fertility counts. A model without whole alignments gives its likeliest links."""
         both = [own.fertility for own in self.counts if own.fertility]
         additions = []
         for number, (own, other, posterior) in enumerate(zip(both, reversed(both), posteriors, strict=False)):

@@ -22,7 +22,7 @@ _MERGED_AT_ONCE = 1 / 12  # of the classes
 
 @dataclass(frozen=True, eq=False)
 class Bigrams:
-    """Words are numbered by falling frequency, and the sentence boundary comes last."""
+    """A text's word and bigram counts. Words are numbered by falling frequency, and the sentence boundary last."""
 
     counts: Tensor  # [V + 1] of each word
     neighbours: Ragged  # row 2w holds the words after w, and row 2w + 1 those before it, as [M, 2] (word, count)
@@ -43,7 +43,7 @@ class WordBatch:
 
 
 class Partition:
-    """Classes 0 to K - 1 are open. Class K holds the words that wait for one, and K + 1 the sentence boundary."""
+    """Words in classes: 0 to K - 1 are open, K holds the words that wait for one, and K + 1 the sentence boundary."""
 
     def __init__(self, bigrams: Bigrams, count: int) -> None:
         """Each of the K commonest words founds a class."""
@@ -100,7 +100,7 @@ class Partition:
         return values, staying
 
     def _admit(self, movers: Tensor, gains: Tensor, own: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-        """Each word chose as if it moved alone. So a class takes words only until it doubles, and none may empty."""
+        """The movers that may go. Each chose as if alone, so a class may at most double, and none may empty."""
         movers = take(movers, order_by_group(take(gains, movers), take(targets, movers)))
         goals, mass = take(targets, movers), take(weights, movers)
         ahead = mass.cumsum(0) - mass

@@ -75,7 +75,7 @@ class FertilityTables:
 
     @staticmethod
     def estimate(counts: FertilityCounts, one: int, settings: AlignerSettings) -> "FertilityTables":
-        """`one` is a count of one in fixed point."""
+        """Smoothed tables from counts. `one` is a count of one in fixed point."""
         distortion, device = DISTORTIONS[counts.model], counts.classes.device
         sizes = torch.arange(FERTILITIES, device=device)
         overall = _smooth(counts.fertility_total / one, (-1.5 * (sizes - 1).abs()).softmax(0), _FERTILITY_SMOOTHING)
@@ -110,7 +110,7 @@ class FertilityTables:
 
 
 def _log_insertions(inserted: Tensor, linked: Tensor, probability: float) -> Tensor:
-    """Each linked word may bring one from null. Any beyond those are impossible in the paper, and here just costly."""
+    """The log probability of the words from null. More than one for each linked word is just costly, not impossible."""
     brought = inserted.minimum(linked)
     ways = (linked + 1).lgamma() - (brought + 1).lgamma() - (linked - brought + 1).lgamma()
     return ways + (linked - brought) * math.log1p(-probability) + inserted * math.log(probability)

@@ -54,7 +54,7 @@ def link(index: CellIndex, parameters: tuple[Estimates, Estimates], rows: int, s
 
 
 def _in_corpus_order(batches: list[_Linked], rows: int, device: torch.device) -> Alignment:
-    """Only fragments are sorted, and links go straight to their places. Empties `batches`."""
+    """The batches' links as one alignment. Only fragments are sorted, not links. Empties `batches`."""
     nothing = torch.empty(5, 0, dtype=torch.int64, device=device)
     pairs, first, sizes, words, log_probabilities = torch.cat([nothing, *(batch.fragments for batch in batches)], 1)
     order = (pairs << 16 | first).argsort()

@@ -24,7 +24,7 @@ def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Numbering:
-    """Each run is a ticket for one tensor of distinct keys in rising order. `keep` gets all of them, range by range."""
+    """Numbers for the keys of runs, each a ticket for distinct rising keys. `keep` gets them all, range by range."""
 
     def __init__(
         self, runs: Sequence[Ticket], dtype: torch.dtype, spill: Spill, keep: Callable[[Tensor], None]

@@ -102,7 +102,7 @@ def estimate(
 
 
 def _jump_weights(counts: Tensor) -> Tensor:
-    """Before there are counts, the weights peak at one step forward."""
+    """The smoothed probability of each jump. Before there are counts, it peaks at one step forward."""
     widths = torch.arange(len(counts), device=counts.device) - len(counts) // 2
     prior = torch.exp(-0.7 * (widths - 1).abs())
     return (counts / ONE + prior) / (counts.sum() / ONE + prior.sum()) + _LEAST_JUMP_PROBABILITY

@@ -79,12 +79,12 @@ def _label(word: str) -> str:
 
 
 def _text(label: str) -> str:
-    """An isolate keeps the digits and marks of a right-to-left word on their proper side."""
+    """A label as SVG text. An isolate keeps the digits and marks of a right-to-left word on their proper side."""
     return f"\u2068{escape(label)}\u2069" if _RIGHT_TO_LEFT.search(label) else escape(label)
 
 
 def _width(label: str) -> float:
-    """A generous guess, since the viewer chooses the font."""
+    """A label's width: a generous guess, since the viewer chooses the font."""
     spacing = (letter for letter in label if not unicodedata.combining(letter))
     wide = (letter.isupper() or letter in "mw" or unicodedata.east_asian_width(letter) in "WF" for letter in spacing)
     return _FONT * sum(1.05 if is_wide else 0.7 for is_wide in wide)

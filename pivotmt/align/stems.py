@@ -25,7 +25,7 @@ class Stems:
 
 
 def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None, training: bool = True) -> Stems:
-    """Words stay whole if a trained model knows them so, or, in training, if they are frequent."""
+    """A text as stems. Words stay whole if a trained model knows them so, or, in training, if they are frequent."""
     device = text.device
     counts = torch.bincount(text.sentences.values, minlength=len(text.vocabulary))
     used = where_true(counts > 0)

@@ -43,7 +43,7 @@ class AlignedText(Alignment):
         return lexicon_of(self.source, self.target, self.links)
 
     def picture(self, pair: int) -> Picture:
-        """Pairs count from 0. A notebook shows the result as an image."""
+        """A grid of one pair's links, which a notebook shows as an image. Pairs count from 0."""
         if not 0 <= pair < len(self.links):
             raise InputError(f"there is no pair {pair}; choose from 0 to {len(self.links) - 1}")
         row = torch.tensor([pair], device=self.links.device)
@@ -82,7 +82,7 @@ class WordAligner:
         return WordAligner((first, second), aligner), _with_text(alignment, *texts)
 
     def align(self, source: Sequence[str], target: Sequence[str], *, tokenized: bool = False) -> AlignedText:
-        """Lines are tokenised as in training, or with `tokenized` split at white space only."""
+        """Align lines, which are tokenised as in training, or with `tokenized` split at white space only."""
         texts = self._encode(source, target, tokenized)
         return _with_text(self.aligner.align(*texts), *texts)
 

@@ -23,7 +23,7 @@ class WordPair(NamedTuple):
 
 
 def lexicon_of(source: Text, target: Text, links: Ragged) -> list[WordPair]:
-    """Source words in code point order, each with its commonest translation first."""
+    """The linked pairs of words, by source word in code point order, each with its commonest translation first."""
     (first, first_totals), (second, second_totals) = _linked_words(source, links, 0), _linked_words(target, links, 1)
     keys, counts = torch.unique(first * len(target.vocabulary) + second, return_counts=True)
     first, second = keys // len(target.vocabulary), keys % len(target.vocabulary)
@@ -47,7 +47,7 @@ def _linked_words(text: Text, links: Ragged, side: int) -> tuple[Tensor, Tensor]
 
 
 def write_lexicon(path: str | Path, entries: Iterable[WordPair]) -> None:
-    """TSV with a header, for a spreadsheet to open: the byte order mark tells it that this is UTF-8."""
+    """Write TSV with a header, for a spreadsheet to open: the byte order mark tells it that this is UTF-8."""
 
     def lines() -> Iterator[str]:
         yield "\ufeff" + "\t".join(WordPair._fields)

@@ -40,7 +40,7 @@ class Step:
 @stored("factor-expansion")
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """A generated pair has its first step's scores, links and orientations where another has the table's."""
+    """The steps that generate pairs for an input. Each pair has its first step's scores, links and orientations."""
 
     side: FactoredSide  # of the source
     steps: tuple[Step, ...]
@@ -58,7 +58,7 @@ class Expansion:
         return dataclasses.replace(table, scores=scores, score_names=table.score_names + self.score_names)
 
     def table_for(self, seen: PhraseTable, text: Text) -> PhraseTable:
-        """`seen` goes from surface forms to bundles, and is `widened`. The result goes from the text's bundles."""
+        """A table from the text's bundles. `seen` goes from surface forms to bundles, and is `widened`."""
         trie, device = PhraseTrie.of_sentences(text.sentences, seen.sources.longest), text.device
         tables = [(SURFACE, seen), *((step.source, step.table) for step in self.steps)]
         ids = [table.source_vocabulary.ids(self.side.values(text.vocabulary, name), device) for name, table in tables]
@@ -89,7 +89,7 @@ class Expansion:
         return pairs
 
     def _generated(self, pairs: Pairs, phrases: int) -> Pairs:
-        """Keys become bundles one word at a time, and each source phrase keeps its likeliest options."""
+        """The pairs with their keys made into bundles, word by word. Each source phrase keeps its likeliest."""
         assert self.generation
         for place in range(pairs.targets.shape[1]):  # first, so that pruning keeps no option that must fail later
             pairs = pairs.select(self.generation.find(pairs.targets[:, place].contiguous(), 1)[0])

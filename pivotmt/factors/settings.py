@@ -61,7 +61,7 @@ class FactorSettings:
         return self.target[1:] if self.lms is None else self.lms
 
     def for_leg(self, first: bool, last: bool) -> "FactorSettings":
-        """Pivot text is plain, since a model writes no factors. A leg that cannot take the steps takes its default."""
+        """One leg's settings. Pivot text has no factors, and a leg that cannot take the steps takes its default."""
         source, target = self.source if first else (), self.target if last else ()
         steps = self.steps if all(_fits(step, source, target) for step in self.steps or ()) else None
         lms = self.lms and tuple(name for name in self.lms if name in _available(target))

@@ -75,7 +75,7 @@ class _Trie:
 
 
 def read_arpa(path: str | Path, device: torch.device, *, moses: bool = False) -> LanguageModel:
-    """With `moses`, all words in the file are taken to be escaped, as those of a Moses system are."""
+    """The model in an ARPA file. With `moses`, all its words are taken to be escaped, as a Moses system's are."""
     text = ArpaText(path)
     sections = text.sections()
     first = next(sections)

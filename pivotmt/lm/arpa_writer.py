@@ -20,7 +20,7 @@ _DIGITS = 8
 
 
 def write_arpa(lm: LanguageModel, path: str | Path, *, moses: bool = False, comments: Sequence[str] = ()) -> None:
-    """With `moses`, all words are escaped, to match a Moses phrase table. Comments are lines that start with #."""
+    """Write an ARPA file. With `moses`, all words are escaped, as in its tables. Comments must start with #."""
     write_pieces(path, track(_blocks(lm, path, moses, comments), "writing ARPA"))
 
 

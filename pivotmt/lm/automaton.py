@@ -23,7 +23,7 @@ def bytes_to_build(sizes: list[int]) -> int:
 
 
 def build_automaton(vocabulary: Vocabulary, known: Tensor, orders: list[Ngrams]) -> LanguageModel:
-    """Every n-gram's context and suffix must be in the order below. The list is emptied, to free memory early."""
+    """A model from n-grams whose contexts and suffixes are in the order below. Empties the list, to free memory."""
     counts = [int(known.sum()), *map(len, orders[1:])]
     bigrams = _bigram_gains(orders)
     first_states, states, keys, arcs = _connect(orders)

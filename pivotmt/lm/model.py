@@ -27,7 +27,7 @@ NO_STATE = -1
 
 
 def arc_keys(states: Tensor, words: Tensor) -> Tensor:
-    """NO_STATE gives one key for all words, so its probes stay in cache."""
+    """The hash keys of arcs. NO_STATE gives one key for all words, so its probes stay in cache."""
     return words.long().mul(1 << STATE_BITS) | states
 
 

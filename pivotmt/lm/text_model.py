@@ -45,7 +45,7 @@ class TextLanguageModel:
         device: str | torch.device | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> "TextLanguageModel":
-        """`settings` overrides keys of conf/, as in {"tokenizer.split_hyphens": True}."""
+        """Estimate a model from lines. `settings` overrides keys of conf/, as in {"tokenizer.split_hyphens": True}."""
         _check_lines(lines)
         # The pruning that costs a translator nothing does cost perplexity, so here it must be asked for.
         whole = {"lm.prune": (), "lm.prune_from": 0}
@@ -76,7 +76,7 @@ class TextLanguageModel:
         storage.save(self, folder)
 
     def save_arpa(self, path: str | Path) -> None:
-        """A model of raw text describes its tokenizer in a comment, which other tools skip."""
+        """Write an ARPA file. A model of raw text describes its tokenizer in a comment, which other tools skip."""
         fields = None if self.tokenizer.subwords else dataclasses.asdict(self.tokenizer)
         comments = [] if self.tokenizer.pretokenized else [_TOKENIZER_COMMENT + json.dumps(fields)]
         write_arpa(self.model, path, comments=comments)
@@ -98,7 +98,7 @@ class TextLanguageModel:
         return (self.model.score(sentences).double() / LN_10).tolist()
 
     def perplexity(self, lines: Sequence[str]) -> float:
-        """For each token, counting unknown words and sentence ends. Blank lines are left out."""
+        """The perplexity for each token, counting unknown words and sentence ends. Blank lines are left out."""
         sentences = self.encode(lines)
         scores = list(itertools.compress(self.score_ids(sentences), sentences.lengths.tolist()))
         if not scores:

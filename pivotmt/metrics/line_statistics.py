@@ -59,7 +59,7 @@ def _whole(tokenizer: Callable[[str], str]) -> Callable[[str], list[str]]:
 
 
 def _word_by_word(tokenizer: Callable[[str], str]) -> Callable[[str], list[str]]:
-    """No rule of 13a looks past a space, so each distinct word is tokenised only once."""
+    """A tokeniser that cuts each distinct word only once, since no rule of 13a looks past a space."""
     tokens = functools.lru_cache(_WORDS_KEPT)(_whole(tokenizer))
     return lambda line: list(itertools.chain.from_iterable(map(tokens, line.split(" "))))
 
@@ -73,7 +73,7 @@ def _characters(lines: list[str]) -> Ragged:
 def _in_blocks(
     encode: Callable[[list[str]], Ragged], count: Callable[[list[Ragged]], Tensor], sides: Sides, lowercase: bool
 ) -> NDArray[np.int64]:
-    """This thread encodes the next block, all sides in the same ids, while the workers count."""
+    """All lines' statistics. This thread encodes the next block, all sides in the same ids, while workers count."""
     sizes = sum(np.fromiter(map(len, lines), dtype=np.int64) + 1 for lines in sides)
     _, starts = np.unique(np.cumsum(sizes) // (_CHARACTERS_A_BLOCK * len(sides)), return_index=True)
 

@@ -18,7 +18,7 @@ MATCHES, TOTALS, REFERENCE_LENGTH = slice(0, ORDER), slice(ORDER, 2 * ORDER), 2 
 
 @dataclass(frozen=True, eq=False)
 class _SortedKeys:
-    """Slower to search than a hash table, but it costs nothing to build."""
+    """Keys found by bisection: slower to search than a hash table, but free to build."""
 
     keys: Tensor  # [N] rising
 
@@ -32,7 +32,7 @@ class ReferenceNgrams:
     """A trie of each sentence's reference n-grams. An n-gram's id counts from 1 in its order, sentence by sentence."""
 
     def __init__(self, references: Sequence[Ragged], longest: int = ORDER, *, reused: bool = True) -> None:
-        """`reused` says that each sentence will have many hypotheses."""
+        """Count the references' n-grams. `reused` says that each sentence will have many hypotheses."""
         sentences = len(references[0])
         self.lengths = torch.stack([reference.lengths for reference in references], dim=1)  # [sentences, references]
         self.tables: list[HashTable | _SortedKeys] = []

@@ -40,13 +40,13 @@ class Network:
 
 
 class _RowAdagrad:
-    """One sum of squares for each row."""
+    """Adagrad with one sum of squares for each row."""
 
     def __init__(self, rows: Tensor) -> None:
         self.rows, self.squares = rows, torch.full_like(rows[:, 0], 1e-3)
 
     def step(self, index: Tensor, gradient: Tensor, rate: float) -> None:
-        """A row that occurs many times in the batch takes one step, or frequent words would overshoot."""
+        """Update some rows. One that occurs many times takes one step, or frequent words would overshoot."""
         index, group = torch.unique(index, return_inverse=True)
         # Unlike index_add_, an accumulating index_put_ adds in a fixed order on CUDA.
         gradient = gradient.new_zeros(len(index), gradient.shape[1]).index_put_((group,), gradient, accumulate=True)
@@ -70,7 +70,7 @@ class _Adam:
 def train_network(
     contexts: Tensor, words: Tensor, sizes: tuple[int, int], settings: NeuralSettings, seed: int
 ) -> Network:
-    """`sizes` are those of the input and the output vocabulary."""
+    """Train a network to predict words from contexts. `sizes` are those of the input and the output vocabulary."""
     device = words.device
     generator = torch.Generator(device).manual_seed(seed)
 

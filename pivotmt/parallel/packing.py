@@ -12,7 +12,7 @@ from torch import Tensor
 
 
 def pack(value: Any) -> tuple[Tensor, list[Tensor]]:
-    """Takes tensors, JSON values, paths, and lists, tuples, dicts and dataclasses of those."""
+    """A value's outline and tensors. It may hold tensors, JSON values, paths, lists, tuples, dicts and dataclasses."""
     tensors: list[Tensor] = []
 
     def outline(item: Any) -> Any:
@@ -33,12 +33,12 @@ def pack(value: Any) -> tuple[Tensor, list[Tensor]]:
 
 
 def _strided(tensor: Tensor) -> bool:
-    """Even a single element may have a stride, which a view as bytes refuses."""
+    """Whether a tensor cannot be viewed as bytes. Even a single element may have a stride."""
     return not tensor.is_contiguous() or tensor.view(-1).stride(0) != 1
 
 
 def unpack(outline: Tensor, fill: Callable[[Tensor], Tensor]) -> Any:
-    """`fill` is given an empty tensor for each one that `pack` listed, in the same order."""
+    """The value of an outline. `fill` is given an empty tensor for each one that `pack` listed, in the same order."""
 
     def build(node: Any) -> Any:
         match node:

@@ -95,7 +95,7 @@ def on_first(work: Callable[[], Item]) -> Item:
 
 
 def require_alike(value: Any, what: str) -> None:
-    """Shares of different things would add up to nonsense."""
+    """Refuse a value that differs among the ranks, since shares of different things would add up to nonsense."""
     if rank_count() > 1 and len(set(gather(fingerprint(value)))) > 1:
         raise InputError(f"the ranks differ in {what}; give every machine the same files and the same kind of device")
 

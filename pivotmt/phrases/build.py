@@ -34,7 +34,7 @@ _OCCURRENCE_BYTES, _TOKEN_BYTES = 200, 600
 
 
 def build_table(source: Text, target: Text, links: Ragged, settings: PhraseSettings) -> PhraseTable:
-    """`links` has a row of distinct [source position, target position] for each sentence pair."""
+    """Extract and score a corpus's phrase pairs. `links` has a row of distinct [source, target] positions a pair."""
     if max(len(source.sentences.values), len(target.sentences.values)) > MOST_TOKENS:
         raise InputError(f"a phrase table is made from at most {MOST_TOKENS:,} tokens a side; use less text")
     with Spill(source.device) as spill:
@@ -77,7 +77,7 @@ class _Passes:
         self.counted: dict[int, Ticket] = {}  # a shard's trie, its own totals of each target, and its pairs
 
     def extract(self) -> int:
-        """Returns the length of the longest target phrase."""
+        """Deal all occurrences into shards, and return the length of the longest target phrase."""
 
         def work(start: int, stop: int) -> tuple[Occurrences, Tensor]:
             found = self.extractor.between(start, stop)

@@ -35,7 +35,7 @@ class Component:
 
 
 def mix(components: list[Component], keep: int | None, good_enough: float | None = None) -> PhraseTable:
-    """With `good_enough`, a source phrase takes the tables in order, until one has a target that probable.
+    """Mix tables. With `good_enough`, a source phrase takes them in order, until one has a target that probable.
 
     `components` is emptied, so that their tables can go before the result is joined, which holds it twice.
     """

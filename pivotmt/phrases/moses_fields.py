@@ -51,7 +51,7 @@ class Field:
 
 
 def _split_fields(text: bytes) -> list[Field]:
-    """Fields that a line lacks are empty."""
+    """The fields of a block of lines. Those that a line lacks are empty."""
     tokens = Tokens(text)
     marks = np.flatnonzero(tokens.data.take(tokens.starts) == ord("|"))
     bars = tokens.data == ord("|")
@@ -72,7 +72,7 @@ def _split_fields(text: bytes) -> list[Field]:
 
 
 def _attempt(path: str | Path, parse: Callable[[list[Field]], Parsed], block: tuple[int, bytes]) -> list[Parsed]:
-    """A block that fails is halved until the line is found."""
+    """Parse a block. One that fails is halved until the wrong line is found."""
     first, text = block
     try:
         fields = _split_fields(text)

@@ -24,7 +24,7 @@ _DIGITS = 9  # enough to give a float32 back
 
 
 def write_moses_table(table: PhraseTable, phrase_table_path: str | Path, reordering_path: str | Path | None) -> None:
-    """Lines are in the order of `LC_ALL=C sort`. The reordering table, if there is one, is always on pairs (fe)."""
+    """Write Moses' text tables, sorted as by `LC_ALL=C sort`. A reordering table is always on pairs (fe)."""
     reordering_path = reordering_path if table.layout else None
     if reordering_path is not None:
         check_output(reordering_path)

@@ -40,7 +40,7 @@ class Extractor:
         self.never_linked.index_fill_(0, keys[keys & 0xFFFFFFFF != NULL] >> 32, False)
 
     def between(self, start: int, stop: int) -> Occurrences:
-        """Those of a run of sentence pairs."""
+        """The occurrences in a run of sentence pairs."""
         source, target, links = (side.slice(start, stop) for side in (self.source, self.target, self.links))
         blocks = extract_blocks(source, target, links, self.longest)
         inverse, direct = self.lexicon.token_weights(source, target, links)

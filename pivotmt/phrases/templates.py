@@ -35,7 +35,7 @@ def _with_class_table(fields: dict[str, Any]) -> dict[str, Any]:
 @stored("alignment-templates", part=True, upgrades=[_with_class_table])
 @dataclass(frozen=True, eq=False)
 class Templates:
-    """Words have the ids of the phrase table that the templates were trained for."""
+    """Pairs of phrases of classes, and the words that fill them. Words have the ids of the model's phrase table."""
 
     class_table: PhraseTable  # the templates: its words are classes
     source_classes: Tensor  # [V] int32 ids in `class_table`
@@ -50,7 +50,7 @@ class Templates:
     def train(
         table: PhraseTable, source: Text, target: Text, links: Ragged, count: int, alone: bool, settings: PhraseSettings
     ) -> "Templates":
-        """From a linked corpus, with `count` classes for each language."""
+        """Learn templates from a linked corpus, with `count` classes for each language."""
         sides = source.in_vocabulary(table.source_vocabulary), target.in_vocabulary(table.target_vocabulary)
         sizes = len(table.source_vocabulary), len(table.target_vocabulary)
         maps = [_class_ids(side, size, count) for side, size in zip(sides, sizes, strict=True)]

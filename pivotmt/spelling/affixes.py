@@ -27,7 +27,7 @@ class Affixes:
 
     @staticmethod
     def learn(meanings: Mapping[str, str]) -> "Affixes":
-        """An affix is a subword of the words, or nothing."""
+        """Learn which endings and prefixes change without changing the meaning. Each is a subword, or nothing."""
         subwords = {"", *(Subwords.learn(list(meanings), _SUBWORDS).vocabulary if meanings else ())}
         backwards = {word[::-1]: meaning for word, meaning in meanings.items()}
         return Affixes(_learn_endings(meanings, subwords), _learn_endings(backwards, {own[::-1] for own in subwords}))

@@ -36,7 +36,7 @@ class Borrowing:
 
     @staticmethod
     def learn(table: PhraseTable, source_words: Vocabulary, cognates: bool) -> "Borrowing":
-        """Without `cognates`, only what is needed between two scripts."""
+        """Learn how words are respelt from a table. Without `cognates`, only what is needed between two scripts."""
         source, target = _main_script(source_words.words), _main_script(table.target_vocabulary.words)
         if source == target and not cognates:
             return Borrowing(None, None)
@@ -63,7 +63,7 @@ class Borrowing:
         return bool(self.script) and is_letters(word) and set(map(_script, filter(_is_base, word))) == {self.script}
 
     def transliterations(self, words: Collection[str], target_words: Collection[str]) -> dict[str, str]:
-        """By the learned rules where they are sure. A corpus' names cover few sounds, so otherwise in Latin letters."""
+        """Each word in the target's script: by the learned rules where they are sure, otherwise in Latin letters."""
         learned, found = self._spellings(words), {}
         for word in words:
             plain = word if self.is_latin else _romanised(word)
@@ -83,24 +83,24 @@ class Borrowing:
 
 
 def _is_sure(spelling: Spelling, word: str) -> bool:
-    """It looks like the target's words, or its letters hardly ever stand for others."""
+    """Whether a spelling looks like the target's words, or its letters hardly ever stand for others."""
     return spelling.score >= _LEAST_SCORE * len(word) or spelling.regularity >= _LEAST_REGULARITY * len(word)
 
 
 def _romanised(word: str) -> str:
-    """AnyAscii goes letter by letter: it lacks an abugida's unwritten vowels, and drops letters such as alef."""
+    """A word in Latin letters. AnyAscii alone lacks an abugida's unwritten vowels, and drops letters such as alef."""
     voiced = compiled(_BARE_CONSONANT).sub(r"\g<0>a", word)
     letters = "".join(anyascii(letter) or _initial(letter) for letter in voiced)
     return "".join(filter(str.isalpha, letters.lower())) or word
 
 
 def _initial(letter: str) -> str:
-    """Of its name."""
+    """The first letter of a letter's Unicode name."""
     return unicodedata.name(letter, "").partition(" LETTER ")[2][:1]
 
 
 def _is_base(letter: str) -> bool:
-    """Marks and modifiers are shared among scripts."""
+    """Whether a letter belongs to one script, unlike marks and modifiers."""
     return unicodedata.category(letter) in ("Ll", "Lu", "Lt", "Lo")
 
 

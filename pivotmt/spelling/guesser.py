@@ -101,7 +101,7 @@ class Guesser:
     def _guess_common(
         self, words: set[str], known: _Known, targets: Collection[str], borrowing: Borrowing
     ) -> dict[str, Words]:
-        """From the surest kind of guess to the least sure."""
+        """Guesses for common words, tried from the surest kind to the least sure."""
 
         def cognates_of(wanted: set[str]) -> dict[str, str]:
             found = borrowing.cognates(filter(is_letters, wanted), targets)
@@ -127,7 +127,7 @@ class Guesser:
         return [letters[start:stop] for start, stop in self.affixes.stems(key)] if len(key) == len(letters) else []
 
     def _guess_noun(self, token: Token, known: _Known) -> Words:
-        """A word with a capital must turn out to be a noun, or a compound that ends with one."""
+        """A guess for a word with a capital, which must turn out to be a noun, or a compound that ends with one."""
         nouns, written = self.names.noun_words, token.written
         if not (self.bold and nouns and written.istitle() and len(written) >= _SHORTEST_NOUN) or token.in_name:
             return ()

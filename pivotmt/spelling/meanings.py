@@ -14,7 +14,7 @@ _MOST_PAIRS = 200_000
 
 
 def linked_translations(source: Text, target: Text, links: Ragged) -> dict[str, str]:
-    """By Dice's coefficient, which a common word does not win by being common. In the order of the source's ids."""
+    """Each word's translation, in the order of the ids, by Dice's coefficient, which being common does not win."""
     rows = torch.arange(0, len(source), len(source) // _MOST_PAIRS + 1, device=source.device)
     sides = source.sentences.select(rows), target.sentences.select(rows)
     places = linked_tokens(*sides, links.select(rows))

@@ -87,7 +87,7 @@ def _cells(source: Words, target: Words) -> Tensor:
 
 
 def _first_edits(source: Words, target: Words) -> Tensor:
-    """Letters at like places in their words."""
+    """The edits that learning starts from: letters at like places in their words."""
     places = [
         (torch.arange(side.letters.shape[1], device=side.letters.device) + 0.5) / side.lengths[:, None]
         for side in (source, target)

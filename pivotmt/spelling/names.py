@@ -40,7 +40,7 @@ class Capitals:
 
     @staticmethod
     def of(cased: CasedText, text: Text) -> "Capitals":
-        """From one text in its two forms."""
+        """Count the capitals of one text, given in its two forms."""
         tokens = text.sentences.values
         is_word = take(_flags(list(map(str.isalpha, text.vocabulary.words)), text), tokens)
         inner = (is_word & is_word.roll(1)).index_fill_(0, text.sentences.starts % len(tokens), False)

@@ -42,7 +42,7 @@ class Speller:
 
     @staticmethod
     def learn(translations: Mapping[str, str], target_words: Iterable[str], device: torch.device) -> "Speller | None":
-        """From words and their translations, the commonest first. None if too few of them are spelt alike."""
+        """A speller from words and their translations, commonest first. None if too few of them are spelt alike."""
         pairs = [pair for pair in translations.items() if pair[0] != pair[1] and all(map(_is_usable, pair))]
         pairs = pairs[:: len(pairs) // _MOST_PAIRS + 1]
         if len(pairs) < _FEWEST_PAIRS:

@@ -20,7 +20,7 @@ _JUDGED = (*_PUNCTUATION, Kind.NUMBER, Kind.VERBATIM)
 
 
 def without_misread_symbols(table: PhraseTable) -> PhraseTable:
-    """A token that loses all its pairs is unknown, and so is copied. The table that is given is used up."""
+    """The table, which is used up, without pairs that misread a symbol. A token left with none is copied."""
     symbols = [word for word in table.source_vocabulary.words if not word.isalpha() and kind_of(word) in _JUDGED]
     ids = table.source_vocabulary.ids(symbols, table.device)
     owners, rows = expand_ranges(*table.row_ranges(Ragged.from_lengths(ids, torch.ones_like(ids))))
@@ -40,7 +40,7 @@ def without_misread_symbols(table: PhraseTable) -> PhraseTable:
 
 
 def _compacted(column: Tensor, keep: Tensor) -> Tensor:
-    """In place, since a copy of a large table would not fit the memory budget."""
+    """The rows to keep, moved up in place, since a copy of a large table would not fit the memory budget."""
     end = 0
     for run in row_runs(len(column), column.device):
         kept = take(column[run], where_true(keep[run]))
@@ -58,5 +58,5 @@ def _is_faithful(symbol: str, translation: list[str]) -> bool:
 
 
 def _digits(text: str) -> list[int]:
-    """In any script and order, and without zeros, which formats add."""
+    """A text's digits in any script, sorted, and without zeros, which formats add."""
     return sorted(filter(None, (unicodedata.digit(character, 0) for character in text)))

@@ -24,7 +24,7 @@ class Variants:
 
     @staticmethod
     def learn(meanings: Mapping[str, str], resources: Sequence[Mapping[str, int]]) -> "Variants":
-        """`resources` count their words."""
+        """Learn the changes of spelling that keep a word's meaning. Each of `resources` counts its words."""
         texts = [" ".join(counts) for counts in resources if len(counts) >= _FEWEST_WORDS]
 
         @functools.cache

@@ -29,7 +29,7 @@ _FIELDS_WITH_DEFAULTS = {"marked_words", "reranker", "splitter", "templates", "u
 
 
 def first_fingerprint(*values: Any) -> bytes | None:
-    """That hash, or None if a model's folder has changed since it was loaded."""
+    """0.1.0's hash of the values, or None if a model's folder has changed since it was loaded."""
     found = hashlib.sha256()
     try:
         for chunk in _chunks(values, in_file=False):

@@ -25,7 +25,7 @@ def damaged(folder: Path, reason: str) -> InputError:
 
 
 def _checksum(content: dict[str, Any]) -> int:
-    """Of the values, so that an editor or git may change the layout."""
+    """A checksum of the values alone, so that an editor or git may change the layout."""
     return zlib.crc32(json.dumps(content).encode())
 
 

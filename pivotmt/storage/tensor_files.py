@@ -61,7 +61,7 @@ class TensorFile:
 
     @staticmethod
     def write(path: Path, tensors: Sequence[Tensor]) -> "TensorFile":
-        """Tensors start on cache lines. The library aligns to 8 bytes, and reading 16-byte rows then crashes."""
+        """Write a file whose tensors start on cache lines. The library aligns to 8 bytes, and 16-byte rows crash."""
         header, end = {}, 0
         for number, tensor in enumerate(tensors):
             start, stop = end, end + tensor.numel() * tensor.element_size()
@@ -103,7 +103,7 @@ class TensorFile:
             raise self.error("has a corrupt header") from error
 
     def tensor(self, file: Any, number: int, *, whole: bool) -> Tensor:
-        """Mapped into memory, and checked."""
+        """One tensor of the opened file, mapped into memory and checked."""
         tensor = file.get_tensor(str(number))
         ends, all_bytes = (int(checksum, 16) for checksum in self.checksums[number].split())
         known = tensor.dtype in _DTYPES

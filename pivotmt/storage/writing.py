@@ -40,7 +40,7 @@ def check_destination(folder: str | os.PathLike[str], kind: type = object) -> Pa
 
 
 def _kind_in(folder: Path) -> str | None:
-    """None for a damaged model, which anything may replace."""
+    """The stored name of a folder's model. None for a damaged one, which anything may replace."""
     with contextlib.suppress(InputError, LookupError, TypeError):
         return str(read_manifest(folder)["model"]["class"])
     return None

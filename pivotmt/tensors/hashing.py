@@ -54,7 +54,7 @@ def _hash_further(key: Tensor, column: Tensor) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class _Hash:
-    """Two slots to a bucket. Constants are tensors, which torch takes faster than Python's numbers."""
+    """The hash functions of a table with two slots to a bucket. Torch takes constants faster as tensors."""
 
     buckets: int
     key_mixer: Tensor
@@ -94,7 +94,7 @@ class HashTable:
 
     @staticmethod
     def build(keys: Tensor, values: Tensor) -> "HashTable":
-        """keys: [N] int64, distinct. values: [N] int64, not zero, which stands for a missing key."""
+        """A table of [N] distinct int64 keys and their int64 values, none zero, which stands for a missing key."""
         slots = max(math.ceil(len(keys) / _LOAD), 16)
         for _ in range(_ATTEMPTS):
             shard_bits = min((slots - 1).bit_length(), _LARGEST_SHARD_BITS)

@@ -32,7 +32,7 @@ _stated: float | None = None
 
 
 def set_memory_budget(config: Mapping[str, Any]) -> None:
-    """From the config's `memory`, for the rest of the process."""
+    """Set the budget from the config's `memory`, for the rest of the process."""
     global _stated
     _stated = build(MemorySettings, config).memory
 

@@ -25,7 +25,7 @@ class Ragged:
 
     @staticmethod
     def from_owners(values: Tensor, owners: Tensor, rows: int) -> "Ragged":
-        """`owners` gives each value's row, and is sorted."""
+        """Rows from values and the row of each. `owners` is sorted."""
         return Ragged.from_lengths(values, torch.bincount(owners, minlength=rows))
 
     @staticmethod

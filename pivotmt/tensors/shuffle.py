@@ -65,7 +65,7 @@ def map_batches(work: Callable[[int, int], Result], costs: Tensor, label: str) -
 
 
 class Shuffle(Generic[Records]):
-    """A rank keeps only the shards that `shared_map` gives it from `range(shards)`."""
+    """Records dealt into shards. A rank keeps only those that `shared_map` gives it from `range(shards)`."""
 
     def __init__(self, kind: type[Records], shards: int, spill: Spill) -> None:
         self.kind, self.shards, self.spill = kind, shards, spill
@@ -87,7 +87,7 @@ class Shuffle(Generic[Records]):
         return sum(bounds[shard + 1] - bounds[shard] for _, bounds in self._runs)
 
     def get(self, shard: int) -> Records:
-        """In the order in which they were added."""
+        """A shard's records, in the order in which they were added."""
         slices = ((ticket, slice(bounds[shard], bounds[shard + 1])) for ticket, bounds in self._runs)
         return self.kind.concatenate([self.kind(*self.spill.get(*each)) for each in slices])
 

@@ -24,7 +24,7 @@ Ticket = Sequence[Tensor | _OnDisk]
 
 
 class Spill:
-    """A context manager that workers may share. Its file has no name, so not even a killed process leaves it behind.
+    """A store of tensors that workers may share. Its file has no name, so not even a killed process leaves it.
 
     The file is read, not mapped: mapped pages would count as the process's memory.
     """

@@ -40,7 +40,7 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
 
 
 def worker_count(device: torch.device) -> int:
-    """As many as torch has threads; a GPU is one worker."""
+    """The number of workers: as many as torch has threads, or one for a GPU."""
     return torch.get_num_threads() if device.type == "cpu" else 1
 
 

@@ -27,7 +27,7 @@ class Apostrophes:
 
     @staticmethod
     def learn(text: str) -> "Apostrophes":
-        """From normalised, lowercased lines."""
+        """Learn how a language uses apostrophes, from normalised, lowercased lines."""
         around = compiled(_AROUND).findall(text)
         if len(around) * _RAREST < len(text):
             return Apostrophes(_habit_without_clitics(text), [])
@@ -92,7 +92,7 @@ def _clitics(around: list[tuple[str, str, str]], side: int, free: Counter[str]) 
 
 
 def _habit_without_clitics(text: str) -> str:
-    """Quotation marks come in pairs. Where many lines have a lone apostrophe at a word's end, it is a letter."""
+    """What apostrophes are: letters where many lines have a lone one at a word's end, since quotes come in pairs."""
     lines = text.split("\n")
     edges = [len(compiled(r"'(?:(?<!\w')|(?<=\w{3}')(?!\w| \w\b))").findall(line)) for line in lines if "'" in line]
     lone = sum(count % 2 for count in edges)

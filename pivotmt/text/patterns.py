@@ -95,7 +95,7 @@ _KIND = "|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in _KINDS.items
 
 @functools.cache
 def compiled(pattern: str) -> regex.Pattern[str]:
-    """Compiled on first use, so that a command pays only for the patterns that it needs."""
+    """A pattern, compiled on first use, so that a command pays only for those that it needs."""
     return regex.compile(pattern, regex.VERSION1 | regex.DOTALL)
 
 
@@ -160,5 +160,5 @@ def curled(line: str) -> str:
 
 
 def is_letters(word: str) -> bool:
-    """Combining marks count as letters."""
+    """Whether a word has only letters and combining marks."""
     return word.isalpha() or bool(compiled(r"[\p{L}\p{M}]++").fullmatch(word))

@@ -38,7 +38,7 @@ _SAMPLE = 1_500_000  # characters
 @storage.stored("sentence-splitter")
 @dataclass(frozen=True, eq=False)
 class SentenceSplitter:
-    """Words are kept in lower case, without their last full stop."""
+    """Cuts paragraphs into sentences. Its words are kept in lower case, without their last full stop."""
 
     abbreviations: list[str]
     titles: list[str]  # abbreviations that never end a sentence
@@ -69,7 +69,7 @@ class SentenceSplitter:
 
     @staticmethod
     def learn_from_sample(lines: Sequence[str]) -> "SentenceSplitter":
-        """In bounded time, from lines spread evenly over a corpus."""
+        """Learn in bounded time, from lines spread evenly over a corpus."""
         return SentenceSplitter.learn([line[:_SAMPLE] for line in lines[:: sum(map(len, lines)) // _SAMPLE + 1]])
 
     def split(self, paragraph: str) -> list[str]:

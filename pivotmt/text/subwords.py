@@ -22,7 +22,7 @@ class Subwords:
 
     @staticmethod
     def learn(words: list[str], most: int) -> "Subwords":
-        """From running words, of which there is at least one."""
+        """Learn up to `most` subwords beyond single characters, from at least one running word."""
         import sentencepiece
 
         words = [word[:_LONGEST_TRAINING_WORD] for word in words]

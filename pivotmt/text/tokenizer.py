@@ -92,7 +92,7 @@ class Tokenizer:
 
     @staticmethod
     def learn(lines: Sequence[str], settings: TokenizerSettings) -> "Tokenizer":
-        """From a bounded sample of the lines, spread evenly over them."""
+        """Learn a language's habits from a bounded sample of the lines, spread evenly over them."""
         if settings.method == "whitespace":
             return Tokenizer.whitespace()
         glimpse, sample = _sample(lines, _SCRIPT_SAMPLE), _sample(lines, _PUNCTUATION_SAMPLE)
@@ -120,7 +120,7 @@ class Tokenizer:
 
     @cached_property
     def segmentation(self) -> str:
-        """Equal for two tokenizers whose tokens can be joined through their strings."""
+        """A name that is equal for two tokenizers whose tokens can be joined through their strings."""
         return f"sentencepiece {fingerprint(self.subwords)}" if self.subwords else "words"
 
     def normalized(self, text: str) -> str:

@@ -58,7 +58,7 @@ class Text:
 
     @staticmethod
     def concatenate(texts: Sequence["Text"]) -> "Text":
-        """The first text's words keep their ids."""
+        """The texts end to end. The first one's words keep their ids."""
         vocabulary = Vocabulary.of(word for text in texts for word in text.vocabulary.words)
         return Text(vocabulary, Ragged.concatenate([text.in_vocabulary(vocabulary) for text in texts]))
 

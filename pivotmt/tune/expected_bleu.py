@@ -85,7 +85,7 @@ def maximise_expected_bleu(
 
 
 def _soften(blocks: Sequence[Block], weights: Tensor, sharpness: float) -> float:
-    """Where each list's first has nearly all the probability, there is no gradient to follow."""
+    """The sharpness, lowered while each list's first has nearly all the probability, which leaves no gradient."""
     for _ in range(3):
         shares = [(block.scores(weights * sharpness) + block.padding).softmax(1).amax(1) for block in blocks]
         if torch.cat(shares).median() < SUREST:

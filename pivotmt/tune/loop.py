@@ -41,7 +41,7 @@ def tune_weights(
     settings: TunerSettings,
     seed: int,
 ) -> TuningResult:
-    """`decode` takes weights and an n-best size, and gives no lists for size 1. The result never decodes worse."""
+    """Weights that decode no worse than these. `decode` takes weights and an n-best size; size 1 gives no lists."""
     pool, best = Pool(), weights
     trial = decode(weights, max(settings.nbest, 2))
     history, idle, caution = [trial.score], 0, 1

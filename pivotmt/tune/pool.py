@@ -38,7 +38,7 @@ class Pool:
         self.keys: Tensor | None = None
 
     def add(self, new: Hypotheses) -> None:
-        """Hypotheses that agree in their features and statistics count once."""
+        """Add hypotheses. Those that agree in their features and statistics count once."""
         numbers = torch.cat([(new.features * 64).round_().long(), new.statistics], dim=1)
         factors = torch.full((numbers.shape[1],), MIXER, device=numbers.device).cumprod(0)
         keys = ((numbers * factors).sum(1) >> 24).add_(new.sentence, alpha=1 << 40)
@@ -49,7 +49,7 @@ class Pool:
         self.hypotheses = new.select(first)
 
     def blocks(self) -> list[Block]:
-        """Cut the same way for any number of workers, so that sums over blocks are repeatable."""
+        """The lists in blocks, cut the same way for any number of workers, so that sums over them are repeatable."""
         assert self.hypotheses is not None
         _, row, counts = torch.unique_consecutive(self.hypotheses.sentence, return_inverse=True, return_counts=True)
         place = rank_in_group(row, len(counts))

@@ -41,7 +41,7 @@ class Guide:
 
     @staticmethod
     def through(anchors: Tensor, corners: Tensor) -> "Guide":
-        """anchors: [A, 2]; corners: [D + 1, 2]"""
+        """The guide through [A, 2] anchors and the documents' [D + 1, 2] corners."""
         inner = ~(torch.isin(anchors[:, 0], corners[:, 0]) | torch.isin(anchors[:, 1], corners[:, 1]))
         points = torch.cat([take(anchors, where_true(inner)), corners]).T.contiguous().sort(1).values
         return Guide(points, corners[:, 0].contiguous())

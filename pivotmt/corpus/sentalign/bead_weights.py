@@ -54,7 +54,7 @@ class Habits:
         return Habits(ratio, _FIRST_VARIANCE, priors, (joins[0], joins[1]), math.log(_FIRST_GAP))
 
     def updated(self, beads: Beads, documents: Bitext, shapes: list[tuple[int, int]]) -> "Habits":
-        """With these habits as the prior, and the beads counted by their posteriors."""
+        """New habits, with these as the prior, and the beads counted by their posteriors."""
         sure = beads.above(0.5)
         if not len(sure):
             return self

@@ -28,7 +28,7 @@ class Beads(Columns):
         return self.select(self.starts.sum(1).sort(stable=True).indices)
 
     def above(self, posterior: float) -> "Beads":
-        """Those with text on both sides. Above one half, no two can cross or overlap."""
+        """The likelier beads that have text on both sides. Above one half, no two can cross or overlap."""
         return self.select(where_true((self.posteriors > posterior) & (self.sizes.amin(1) > 0)))
 
     def coverage(self, side: int, start: int, stop: int) -> Tensor:

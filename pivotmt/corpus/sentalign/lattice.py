@@ -21,7 +21,7 @@ _GAP_GAIN = 0.5  # a sentence left alone is half of a bead
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    """Moves are the two gaps and then the K shapes. Cell number C stands for every cell outside the band."""
+    """A band's C cells and their moves: the two gaps, then the K shapes. Cell C stands for all outside the band."""
 
     moves: Tensor  # [2 + K, 2]
     cells: Tensor  # [2, C] source and target boundaries
@@ -76,7 +76,7 @@ class Lattice:
         return logs.add_(scores).clamp_(-30, 0).exp_()
 
     def beads(self, posteriors: Tensor, least: float) -> Beads:
-        """Those with text on both sides and a posterior above `least`."""
+        """The beads with text on both sides and a posterior above `least`."""
         cells = where_true(posteriors.amax(0) > least)
         shapes, rows = (posteriors.index_select(1, cells) > least).nonzero().unbind(1)
         cells = take(cells, rows)

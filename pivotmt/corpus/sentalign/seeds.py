@@ -67,7 +67,7 @@ def _like_lengths(source: Tensor, target: Tensor) -> Tensor:
 
 
 def _standard_levels(lengths: Tensor) -> Tensor:
-    """Square roots, whose noise does not grow with the length, in steps from their mean."""
+    """Lengths as steps from the mean of their square roots, whose noise does not grow with the length."""
     roots = lengths.double().sqrt()
     steps = (roots - roots.mean()) / (roots.std(correction=0) + 1e-3) * _LEVELS_A_DEVIATION
     return steps.round().long().add_(_LEVELS // 2).clamp_(0, _LEVELS - 1)
@@ -91,7 +91,7 @@ def _matches(source: tuple[Tensor, Tensor], target: tuple[Tensor, Tensor]) -> Te
 
 
 def _longest_chain(matches: Tensor) -> Tensor:
-    """By patience sorting. Targets fall within one source sentence, so the chain takes only one of them."""
+    """The most matches that rise on both sides, by patience sorting. A source sentence gives at most one."""
     keys = ((matches[:, 0] + 1 << _KEY_BITS) - 1 - matches[:, 1]).unique()
     points = torch.stack([keys >> _KEY_BITS, ~keys & (1 << _KEY_BITS) - 1], 1)
     tops: list[int] = []

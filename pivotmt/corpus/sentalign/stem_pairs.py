@@ -29,7 +29,7 @@ class Links:
 
     @staticmethod
     def learn(source: Ragged, target: Ragged, documents: Bitext) -> "Links":
-        """From sentence pairs, by the word aligner's EM."""
+        """Count the links between the stems of sentence pairs, by the word aligner's EM."""
         settings, size = group_settings(AlignerSettings, "aligner", None, **_ALIGNER), len(documents.vocabulary)
         short = where_true(torch.maximum(source.lengths, target.lengths) <= settings.max_length)
         source, target = source.select(short), target.select(short)

@@ -29,7 +29,7 @@ class Casing:
 
     @staticmethod
     def learn(stream: Stream, cases: Tensor, totals: Tensor) -> "Casing":
-        """From each token's [M] case, and the [V, 4] counts of the corpus, of which the stream may be a sample."""
+        """Learn from each token's [M] case, and the [V, 4] counts of the corpus, which the stream may only sample."""
         words, free = stream.sentences.values, stream.previous_kinds < Kind.EDGE  # free of any sentence start
         free |= (stream.previous_kinds == Kind.JOINING) | ((stream.previous_kinds == Kind.OPENING) & (cases != TITLE))
         counts = torch.bincount((words * 4 + cases) * free, minlength=totals.numel()).view(-1, 4)
@@ -69,7 +69,7 @@ class Casing:
 
 
 def _usual_cases(counts: Tensor, totals: Tensor) -> Tensor:
-    """A capital that was seen only after punctuation proves nothing: such a word is cased as most rare words are."""
+    """Each word's usual case. One whose capital was seen only after punctuation is cased as most rare words are."""
     rare = counts[:, :UPPER] * (totals.sum(1, keepdim=True) <= _RARE)
     unproven = totals.clone()
     unproven[:, TITLE] = 0

@@ -49,7 +49,7 @@ class Source:
         self.next_start: dict[str, int] = {}
 
     def find(self, token: str) -> Copy | None:
-        """Repeats of a token get its occurrences in order."""
+        """The token as the line writes it. Repeats of a token get its occurrences in order."""
         token = _fold(token)
         onward = self.next_start.get(token, 0)
         if onward < 0:

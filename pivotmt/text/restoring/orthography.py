@@ -73,7 +73,7 @@ class Orthography:
         )
 
     def with_words_of(self, other: "Orthography") -> "Orthography":
-        """Words that only the other has seen take their usual form from it."""
+        """A copy that also has the words that only the other has seen, in their usual forms there."""
         new = where_true(self.vocabulary.ids(other.vocabulary.words, self.kinds.device) == UNKNOWN)[1:]
 
         def joined(own: Tensor, others: Tensor) -> Tensor:
@@ -177,7 +177,7 @@ class Orthography:
 
 
 def _match_quotes(lines: Ragged, single: int, double: int, sources: Sequence[str]) -> None:
-    """Where the target text quotes in both ways, a pair of marks may come out as one of each. Both become double."""
+    """Make double both marks of a pair that came out as one single and one double, as mixed training text causes."""
     owners = lines.owners()
     counts = [segment_sum((lines.values == mark).long(), owners, len(lines)) for mark in (single, double)]
     mixed = (counts[0] == 1) & (counts[1] == 1)
@@ -186,7 +186,7 @@ def _match_quotes(lines: Ragged, single: int, double: int, sources: Sequence[str
 
 
 def _keep_spaces(cased: CasedText, stream: Stream, sources: Sequence[str]) -> None:
-    """A script without spaces says nothing of those inside foreign text, so they stay as in the source."""
+    """Keep the source's spaces inside foreign text, of which a script without spaces says nothing."""
     foreign, unseen = stream.kinds != Kind.UNSPACED, stream.sentences.values == UNKNOWN
     doubtful = cased.glued & foreign & foreign.roll(1) & (unseen | unseen.roll(1))
     places = where_true(doubtful & ((stream.kinds != Kind.SYMBOL) | (stream.previous_kinds != Kind.NUMBER)))  # 5%

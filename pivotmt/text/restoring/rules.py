@@ -40,7 +40,7 @@ class Rules:
 
     @staticmethod
     def learn(contexts: Iterable[tuple[Tensor, int]], guess: Tensor, truth: Tensor) -> "Rules":
-        """Each kind of context comes with the number of errors that one of its rules must save."""
+        """Learn rules that mend a guess. Each kind of context comes with the errors that one of its rules must save."""
         # keys, guess, truth: [P]
         rules, guess, truth = Rules([], []), guess.to(torch.uint8, copy=True), truth.to(torch.uint8)
         for keys, least_gain in contexts:

@@ -20,7 +20,7 @@ _FILLER = b"\xff"
 
 @dataclass(frozen=True, eq=False)
 class Printed:
-    """K columns of N lines."""
+    """K columns of N lines, as choices among spellings."""
 
     spellings: Ragged
     choices: Tensor  # [N, K] rows of `spellings`

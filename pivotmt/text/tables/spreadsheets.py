@@ -7,7 +7,7 @@ _GUARDED = tuple("=+-@＝＋－＠'")
 
 
 def tsv_row(cells: Iterable[str], quoted: str = '"') -> str:
-    """A leading apostrophe keeps a cell from running as a formula. A cell with a character of `quoted` gets quotes."""
+    """A line of TSV. An apostrophe keeps a cell from running as a formula; one with any of `quoted` gets quotes."""
 
     def written(cell: str) -> str:
         cell = " ".join(cell.split())
@@ -18,7 +18,7 @@ def tsv_row(cells: Iterable[str], quoted: str = '"') -> str:
 
 
 def word_row(cells: Iterable[str]) -> str:
-    """For single words, where quotes cost little: safe even in a spreadsheet that splits at commas or semicolons."""
+    """A line of TSV for single words, safe even in a spreadsheet that splits at commas or semicolons."""
     return tsv_row(cells, quoted='",;')
 
 
