@@ -15,7 +15,6 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.strategies import join
 from pivotmt.systems.factored.factored_pair import Factored, with_plain_references
 from pivotmt.systems.factored.factored_training import check_training_text, train_system
-from pivotmt.systems.phrase import moses_text  # noqa: F401 (its stored classes must be known to `load`)
 from pivotmt.systems.phrase.gloss import Gloss, build_gloss
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.systems.phrase.settings import TrainingSettings

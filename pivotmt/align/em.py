@@ -21,16 +21,7 @@ from pivotmt.align.fertility import DISTORTIONS, FertilityCounts
 from pivotmt.align.hmm import hmm
 from pivotmt.align.ibm1 import ibm1
 from pivotmt.align.ibm2 import ibm2
-from pivotmt.align.parameters import (
-    ONE,
-    Counts,
-    Estimates,
-    cell_counts,
-    directions,
-    estimate,
-    sentences,
-    zero_counts,
-)
+from pivotmt.align.parameters import ONE, Counts, Estimates, cell_counts, directions, estimate, sentences, zero_counts
 from pivotmt.align.settings import AlignerSettings, ModelName
 from pivotmt.parallel import ranks
 from pivotmt.tensors.segments import take, where_true

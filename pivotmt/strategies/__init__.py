@@ -25,12 +25,3 @@ def join(
     dev: DevSet | None = None,
 ) -> Translator:
     return _module(config["strategy"]["name"]).build(Request([list(legs) for legs in paths], direct, dev, config))
-
-
-def register_models() -> None:
-    """Make the classes of all strategies known to `storage.load`."""
-    for name in choices("strategy"):
-        _module(name)
-
-
-register_models()

@@ -10,7 +10,7 @@ from pivotmt.corpus.sentalign import Bead, SentenceAlignerSettings, align_docume
 from pivotmt.corpus.sentalign.band import Guide
 from pivotmt.corpus.sentalign.evidence import word_evidence
 from pivotmt.corpus.sentalign.lattice import GAPS, Lattice
-from pivotmt.corpus.sentalign.sides import BareText, Bitext
+from pivotmt.corpus.sentalign.sides import BareText, Documents
 from pivotmt.corpus.sentalign.stem_pairs import StemOdds
 from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
@@ -91,7 +91,7 @@ def test_the_lattice_agrees_with_enumeration(device, seed):
 
 def test_word_evidence_agrees_with_its_formula(device):
     source, target = translations(20)[0], translations(25)[0][::-1]
-    documents = Bitext.encode([(BareText.of(source), BareText.of(target))], 5, device)
+    documents = Documents.encode([(BareText.of(source), BareText.of(target))], 5, device)
     lexicon = StemOdds.estimate(documents, 0, None, None)
     given, emitted = (side.stems.tolist() for side in documents.sides)
     rows = zip(lexicon.words.tolist(), lexicon.words.with_values(lexicon.odds).tolist(), strict=True)

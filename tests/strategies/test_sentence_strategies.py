@@ -173,7 +173,7 @@ def test_raw_selection_explains_and_lists_what_it_translates(paths):
 def test_lists_that_are_cut_differently_still_agree(paths, device):
     settings = QUICK | {"tokenizer.method": "sentencepiece", "tokenizer.pieces": 40, "phrases.longest": 7}
     corpus = [toy.sentences(language, 150, "pieces") for language in ("es", "de")]
-    in_pieces = pivotmt.train("es", "de", [corpus], tune=False, device=str(device), settings=settings)
-    model = join([paths[0], [paths[1][0], in_pieces]], "consensus", {"strategy.size": 1, "strategy.pivot_texts": 1})
+    in_subwords = pivotmt.train("es", "de", [corpus], tune=False, device=str(device), settings=settings)
+    model = join([paths[0], [paths[1][0], in_subwords]], "consensus", {"strategy.size": 1, "strategy.pivot_texts": 1})
     (hypotheses,) = model.nbest([PLAIN], 2, "fast")
     assert [(each.text, each.features["Matches"]) for each in hypotheses] == [(GERMAN[2], [6, 5, 4, 3] * 2)]

@@ -14,7 +14,7 @@ from pivotmt.corpus.sentalign.beads import Beads
 from pivotmt.corpus.sentalign.evidence import word_evidence
 from pivotmt.corpus.sentalign.lattice import Lattice
 from pivotmt.corpus.sentalign.settings import SentenceAlignerSettings
-from pivotmt.corpus.sentalign.sides import MARKED, NO_MARK, PARAGRAPH, Bitext, EncodedSide
+from pivotmt.corpus.sentalign.sides import MARKED, NO_MARK, PARAGRAPH, Documents, EncodedSide
 from pivotmt.corpus.sentalign.stem_pairs import StemOdds
 from pivotmt.tensors.segments import expand_ranges, repeatable_sum, take
 
@@ -41,7 +41,7 @@ class Habits:
     opening: float  # log prior of a sentence without a translation
 
     @staticmethod
-    def guess(documents: Bitext, shapes: list[tuple[int, int]]) -> "Habits":
+    def guess(documents: Documents, shapes: list[tuple[int, int]]) -> "Habits":
         source, target = documents.sides
         # Totals mislead where text is missing, and means where sentences are cut differently.
         means = target.usual_length / source.usual_length
@@ -53,7 +53,7 @@ class Habits:
             own[MARKED] = math.log(_ACROSS_MARK)
         return Habits(ratio, _FIRST_VARIANCE, priors, (joins[0], joins[1]), math.log(_FIRST_GAP))
 
-    def updated(self, beads: Beads, documents: Bitext, shapes: list[tuple[int, int]]) -> "Habits":
+    def updated(self, beads: Beads, documents: Documents, shapes: list[tuple[int, int]]) -> "Habits":
         """New habits, with these as the prior, and the beads counted by their posteriors."""
         sure = beads.above(0.5)
         if not len(sure):
@@ -95,7 +95,7 @@ def _joins(beads: Beads, number: int, side: EncodedSide, prior: Tensor) -> Tenso
 
 @dataclass(frozen=True, eq=False)
 class BeadModel:
-    documents: Bitext
+    documents: Documents
     habits: Habits
     lexicons: tuple[StemOdds, StemOdds]  # given the source, and given the target
     settings: SentenceAlignerSettings

@@ -13,7 +13,7 @@ from pivotmt.corpus.sentalign.beads import Bead, Beads
 from pivotmt.corpus.sentalign.lattice import Lattice
 from pivotmt.corpus.sentalign.seeds import find_anchors
 from pivotmt.corpus.sentalign.settings import SentenceAlignerSettings
-from pivotmt.corpus.sentalign.sides import BareText, Bitext
+from pivotmt.corpus.sentalign.sides import BareText, Documents
 from pivotmt.corpus.sentalign.stem_pairs import Links, StemOdds
 from pivotmt.errors import InputError
 from pivotmt.progress import track
@@ -82,7 +82,7 @@ def _align(
     dictionary: Sequence[tuple[str, str]],
     model: Translates | None,
 ) -> list[list[Bead]]:
-    documents = Bitext.encode(pairs, settings.prefix, device)
+    documents = Documents.encode(pairs, settings.prefix, device)
     examples = list(dictionary)
     if model is not None:
         lines = [line for source, _ in pairs for line in source.sentences]
@@ -98,7 +98,7 @@ def _align(
     return [list(itertools.islice(listed, count)) for count in counts]
 
 
-def _run_passes(documents: Bitext, known: Links | None, settings: SentenceAlignerSettings) -> Beads:
+def _run_passes(documents: Documents, known: Links | None, settings: SentenceAlignerSettings) -> Beads:
     habits = first_guess = Habits.guess(documents, settings.shapes)
     anchors, learned, settled = find_anchors(documents, settings.widest_band), None, False
     for number in itertools.count():

@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor
 
-from pivotmt.corpus.sentalign.sides import PARAGRAPH, Bitext, EncodedSide
+from pivotmt.corpus.sentalign.sides import PARAGRAPH, Documents, EncodedSide
 from pivotmt.tensors.segments import expand_ranges, find_sorted, offsets_of, take, where_true
 
 _MOST_OCCURRENCES = 3
@@ -20,7 +20,7 @@ _LEVELS, _LEVELS_A_DEVIATION = 41, 6
 _SKIP, _MEMORY, _MARGIN, _STRIDE = 3.0, 0.98, 3.0, 8
 
 
-def find_anchors(documents: Bitext, shortest: int) -> Tensor:
+def find_anchors(documents: Documents, shortest: int) -> Tensor:
     """[A, 2] sentences that probably translate each other, rising on both sides. Up to `shortest`, none are needed."""
     corners = documents.corners
     sizes = corners.diff(dim=0)  # [D, 2]

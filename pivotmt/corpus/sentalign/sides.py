@@ -69,14 +69,14 @@ class EncodedSide:
 
 
 @dataclass(frozen=True, eq=False)
-class Bitext:
+class Documents:
     sides: tuple[EncodedSide, EncodedSide]
     corners: Tensor  # [D + 1, 2] the boundaries at which each pair starts; no document is empty
     vocabulary: Vocabulary
     prefix: int
 
     @staticmethod
-    def encode(pairs: Sequence[tuple[BareText, BareText]], prefix: int, device: torch.device) -> "Bitext":
+    def encode(pairs: Sequence[tuple[BareText, BareText]], prefix: int, device: torch.device) -> "Documents":
         settings = group_settings(TokenizerSettings, "tokenizer", split_hyphens=True)
         lines = [[line for pair in pairs for line in pair[side].sentences] for side in (0, 1)]
         marks = [[*(mark for pair in pairs for mark in pair[side].marks), ""] for side in (0, 1)]
@@ -99,7 +99,7 @@ class Bitext:
             )
 
         sizes = [(0, 0), *((len(source.sentences), len(target.sentences)) for source, target in pairs)]
-        return Bitext((side(0), side(1)), torch.tensor(sizes, device=device).cumsum(0), vocabulary, prefix)
+        return Documents((side(0), side(1)), torch.tensor(sizes, device=device).cumsum(0), vocabulary, prefix)
 
     @property
     def device(self) -> torch.device:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from pivotmt.align import Aligner, AlignerSettings
 from pivotmt.corpus.sentalign.beads import Beads
-from pivotmt.corpus.sentalign.sides import Bitext
+from pivotmt.corpus.sentalign.sides import Documents
 from pivotmt.settings import group_settings
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, repeatable_sum, take, where_true
@@ -28,7 +28,7 @@ class Links:
     seen: Tensor  # [2, V] occurrences of each stem in the text that was linked
 
     @staticmethod
-    def learn(source: Ragged, target: Ragged, documents: Bitext) -> "Links":
+    def learn(source: Ragged, target: Ragged, documents: Documents) -> "Links":
         """Count the links between the stems of sentence pairs, by the word aligner's EM."""
         settings, size = group_settings(AlignerSettings, "aligner", None, **_ALIGNER), len(documents.vocabulary)
         short = where_true(torch.maximum(source.lengths, target.lengths) <= settings.max_length)
@@ -45,7 +45,7 @@ class Links:
         return Links(*_totals(torch.stack(stems).long(), alignment.posteriors), seen)
 
     @staticmethod
-    def within(beads: Beads, documents: Bitext) -> "Links":
+    def within(beads: Beads, documents: Documents) -> "Links":
         sides = []
         for side, starts, sizes in zip(documents.sides, beads.starts.T, beads.sizes.T, strict=True):
             sides.append(side.stems.select(expand_ranges(starts, sizes)[1]).join(offsets_of(sizes)))
@@ -65,7 +65,7 @@ class StemOdds:
     emitted: Ragged  # the emitted sentences, less the words that nothing explains
 
     @staticmethod
-    def estimate(documents: Bitext, given: int, known: Links | None, learned: Links | None) -> "StemOdds":
+    def estimate(documents: Documents, given: int, known: Links | None, learned: Links | None) -> "StemOdds":
         size, emitted = len(documents.vocabulary), 1 - given
         frequency = torch.stack([side.stems.values.bincount(minlength=size) for side in documents.sides]).float()
         frequency[:, : len(SPECIAL_WORDS)] = 0
