@@ -68,7 +68,7 @@ class Fallback(Consensus):
     kind = "fallback"
 
     def _first_try(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
-        return ONE_PIVOT.lists(self.systems[0], segments, n, dataclasses.replace(query, features=True))
+        return ONE_PIVOT.lists(self.systems[0], segments, n, dataclasses.replace(query, features=True, bare=False))
 
     def rivals(self, segments: Sequence[Segment], n: int, query: Query) -> Rivals:
         first = self._first_try(segments, n, query)

@@ -25,7 +25,7 @@ def size_of(text: str) -> int:
 
 def sizes_of(forms: Iterable[str], tokens: Ragged) -> Ragged:
     """The size of each token, from the forms that their ids stand for."""
-    sizes = torch.tensor(list(map(size_of, forms)), dtype=torch.int64, device=tokens.device)
+    sizes = torch.tensor([len(form) - form.count(" ") for form in forms], dtype=torch.int64, device=tokens.device)
     return tokens.with_values(take(sizes, tokens.values))
 
 

@@ -44,6 +44,7 @@ class Query:
 
     beam: Beam
     tokenized: bool = False  # the text is only split at white space
+    bare: bool = False  # not even the unknown words
     links: bool = False
     explain: bool = False  # each hop's phrases
     features: bool = False
@@ -118,7 +119,7 @@ class Translator(ABC):
 
     def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
         """Raw text in, cased and detokenised text out, line for line."""
-        return [each.text for each in self.translate_segments(as_segments(lines), preset, tokenized=tokenized)]
+        return [each.text for each in self.best(as_segments(lines), Query(Beam.of(preset), tokenized, bare=True))]
 
     def translate_segments(
         self, segments: Sequence[Segment], preset: str | Beam = "default", *, tokenized: bool = False

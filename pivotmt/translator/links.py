@@ -2,26 +2,36 @@
 
 import bisect
 import itertools
+import operator
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled
 from pivotmt.translator.segments import Fixed, Link, Paired, Segment
 
 Range = tuple[int, int]
 
+_SOURCE_START, _SOURCE_END = operator.itemgetter(2), operator.itemgetter(3)
+
+
+def as_links(rows: Iterable[Iterable[int]]) -> tuple[Link, ...]:
+    """Rows of four numbers as links, several times as fast as through their constructor."""
+    return tuple(map(tuple.__new__, itertools.repeat(Link), rows))
+
 
 def composed(first: Sequence[Link], second: Sequence[Link]) -> tuple[Link, ...]:
     """The links from the second hop's output to the first hop's source. Both hops' are sorted."""
-    reach = list(itertools.accumulate((link.end for link in first), max))
-    found = set()
+    if not second:
+        return ()
+    starts, found = [link.start for link in first], set()
+    reach = list(itertools.accumulate([link.end for link in first], max))
     for start, end, pivot_start, pivot_end in second:
-        number = bisect.bisect_right(reach, pivot_start)
-        while number < len(first) and (link := first[number]).start < pivot_end:
-            if link.end > pivot_start:
-                found.add(Link(start, end, link.source_start, link.source_end))
-            number += 1
-    return tuple(sorted(found))
+        for _, stop, source_start, source_end in first[
+            bisect.bisect(reach, pivot_start) : bisect.bisect_left(starts, pivot_end)
+        ]:
+            if stop > pivot_start:
+                found.add((start, end, source_start, source_end))
+    return as_links(sorted(found))
 
 
 def placed(segment: Segment, text: str, links: Sequence[Link], fixed: Sequence[Fixed]) -> tuple[Paired, ...]:
@@ -45,9 +55,9 @@ class _Placer:
     def __init__(self, source: str, text: str, links: Sequence[Link], fixed: Sequence[Fixed]) -> None:
         self.source, self.text = source, text
         self.within_fixed = {place for span in fixed for place in range(span.start + 1, span.end)}
-        self.links = sorted(links, key=lambda link: link.source_start)
-        self.starts = [link.source_start for link in self.links]
-        self.reach = list(itertools.accumulate((link.source_end for link in self.links), max))
+        self.links = sorted(links, key=_SOURCE_START)
+        self.starts = list(map(_SOURCE_START, self.links))
+        self.reach = list(itertools.accumulate(map(_SOURCE_END, self.links), max))
 
     def take(self, span: Range, parent: Range, free: list[Range]) -> Range:
         """A span's place within one of the sorted `free` stretches, from which it is then cut."""

@@ -26,8 +26,10 @@ class Hop:
     links: tuple[Link, ...] = ()  # to its input
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Translation:
+    """A segment in the target language."""
+
     text: str
     score: float  # the last decoder's model score
     unknown: tuple[str, ...]  # the words that some hop copied, in their new spelling if it gave them one
@@ -39,7 +41,7 @@ class Translation:
     links: tuple[Link, ...] = ()  # to the source, through all hops, sorted
     fixed: tuple[Fixed, ...] = ()  # the segment's spans, in its order, with their places in `text`
     paired: tuple[Paired, ...] = ()
-    features: Mapping[str, list[float]] = field(default_factory=dict)  # if they were asked for
+    features: Mapping[str, list[float]] = field(default_factory=dict, hash=False)  # if they were asked for
     total: float = 0.0  # of those features, weighted: what its list is sorted by
 
     @property

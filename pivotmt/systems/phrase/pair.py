@@ -79,11 +79,11 @@ class PhraseBased(Lister):
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
         source = SourceText.of(segments, self.processing, self.model, self.target, query)
         decoder = Decoder(self.model, source.pieces, query.beam)
+        needs_all = source.places is not None or bool(source.terms) or query.explain
         if self.reranker and self.reranker.weights and query.beam.rerank:
             found = self.reranker.decode(decoder, source.pieces, self.reranker.weights, n)
         else:
-            found = decoder.decode(nbest=n, phrases=True, features=query.features)
-        needs_all = source.places is not None or bool(source.terms) or query.explain
+            found = decoder.decode(nbest=n, phrases=needs_all or not query.bare, features=query.features)
         found = dataclasses.replace(found, phrases=_located(found, source.pieces, needs_all))
         if len(source.pieces) > len(segments):
             found = _join_pieces(found, source.bounds, n)
@@ -189,7 +189,8 @@ def _without_paths(facts: Any) -> Any:
 
 def _located(found: Decoded, pieces: Text, needs_all: bool) -> Ragged:
     """The phrase records, with starts that count all tokens. Unless all are needed, only unknown words stay."""
-    assert found.phrases is not None
+    if found.phrases is None:
+        return Ragged(found.sentence.new_zeros(0, 4), torch.zeros_like(found.words.offsets))
     phrases = found.phrases if needs_all else found.phrases.filter(found.phrases.values[:, PAIR] < 0)
     records = phrases.values.clone()
     records[:, SOURCE_START] += take(take(pieces.sentences.starts, found.sentence), phrases.owners())

@@ -1,7 +1,6 @@
 """From the decoder's words and phrases to finished translations, with their spans and links."""
 
 import itertools
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from pivotmt.text.places import size_of, sizes_of, token_places
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.contract import Query
-from pivotmt.translator.links import placed
+from pivotmt.translator.links import as_links, placed
 from pivotmt.translator.results import Hop, Phrase, Translation
 from pivotmt.translator.segments import Fixed, Link
 
@@ -51,9 +50,11 @@ class Finisher:
         """H translations, each of one of the source's `lines`."""
         texts, cased = self.restorer.written(words, [self.source.lines[line] for line in lines])
         written, is_copy = self._written_terms(phrases)
-        copies = phrases.filter(is_copy)
-        copied = copies.with_values(take(self.source.pieces.sentences.values, copies.values[:, SOURCE_START]))
-        unknown = Text(self.source.pieces.vocabulary, copied).tokens()
+        unknown: list[list[str]] = [[]] * len(lines)
+        if not self.query.bare:
+            copies = phrases.filter(is_copy)
+            copied = copies.with_values(take(self.source.pieces.sentences.values, copies.values[:, SOURCE_START]))
+            unknown = Text(self.source.pieces.vocabulary, copied).tokens()
         fixed: dict[int, tuple[Fixed, ...]] = {}
         links: list[tuple[Link, ...]] = [()] * len(lines)
         if written or self.source.places is not None:
@@ -134,15 +135,20 @@ class Finisher:
         """The links inside the phrases, by character. A term is linked as a whole."""
         assert self.source.places is not None
         points = word_links(phrases, self.table)
-        source, target = points.values[:, 0], points.values[:, 1] + take(sizes.starts, points.owners())
-        places = torch.cat([take(token_places(texts, sizes), target), take(self.source.places, source)], dim=1)
-        links = points.with_values(places)  # [links, 4]
         if self.terms:
-            links = links.filter(~torch.isin(source, expand_ranges(self.terms.starts, self.terms.lengths)[1]))
-        of_terms = defaultdict(list)
-        for *_, row, term in written:
-            of_terms[row].append(Link(*fixed[row][term.number][:2], *term.span[:2]))
-        return [tuple(sorted({*map(Link._make, own), *of_terms[row]})) for row, own in enumerate(links.tolist())]
+            points = points.filter(
+                ~torch.isin(points.values[:, 0], expand_ranges(self.terms.starts, self.terms.lengths)[1])
+            )
+        source = take(self.source.places, points.values[:, 0])  # [links, 2]
+        target = points.values[:, 1] + take(sizes.starts, points.owners())
+        order = torch.sort(target << 32 | source[:, 0]).indices
+        columns = take(torch.cat([take(token_places(texts, sizes), target), source], dim=1), order).T.tolist()
+        flat = as_links(zip(*columns, strict=True))
+        links = [flat[start:stop] for start, stop in itertools.pairwise(points.offsets.tolist())]
+        for row, own in itertools.groupby(written, key=lambda each: each.row):
+            of_terms = (Link(*fixed[row][term.number][:2], *term.span[:2]) for *_, term in own)
+            links[row] = tuple(sorted([*links[row], *of_terms]))
+        return links
 
     def _phrases(
         self, words: Text, phrases: Ragged, is_copy: Tensor, written: list[_Written]
