@@ -71,9 +71,9 @@ def run_and_print(
     setup = functools.partial(_setup, quiet=quiet, launcher=os.getpid())
     out, results = launch(overrides, config_name, config_dir, sweep, setup)
     rows = [
-        [name, *score_cells(facts, "bleu"), score_cells(facts, "chrf")[0], f"{facts['seconds']:.1f}"]
-        for name, facts in results["systems"].items()
-        if facts["kind"] not in ("ablation", "in-domain")
+        [name, *score_cells(system, "bleu"), score_cells(system, "chrf")[0], f"{system['seconds']:.1f}"]
+        for name, system in results["systems"].items()
+        if system["kind"] not in ("ablation", "in-domain")
     ]
     print_table([["system", "BLEU", "95% interval", "chrF", "seconds"], *rows])
     _print_means(results.get("means", []))

@@ -30,8 +30,6 @@ logger = logging.getLogger(__name__)
 
 _LIBRARIES = ("torch", "numpy", "regex", "sacrebleu", "sentencepiece")
 
-digest = fingerprint
-
 
 @functools.cache
 def versions() -> dict[str, str]:
@@ -86,7 +84,7 @@ class Cache:
         Jobs that want the same stage at once wait for the first of them. Every rank of a job calls `make`, and it
         must write through `ranks.on_first`.
         """
-        key = ranks.on_first(lambda: digest(name, inputs, versions()))
+        key = ranks.on_first(lambda: fingerprint(name, inputs, versions()))
         folder = self.place(name, key)
         ranks.on_first(lambda: make_folder(folder.parent))
         if not folder.parent.is_dir():

@@ -11,7 +11,7 @@ import torch
 
 from pivotmt.errors import InputError
 from pivotmt.experiment.building import Builder, Stages, System, cascade, inputs_of
-from pivotmt.experiment.cache import Cache, digest, versions
+from pivotmt.experiment.cache import Cache, versions
 from pivotmt.experiment.data import demo_data, routing
 from pivotmt.experiment.data.allotment import Allotment
 from pivotmt.experiment.data.arranging import Arrangement, arrange
@@ -21,11 +21,13 @@ from pivotmt.experiment.data.texts import Data, open_folder
 from pivotmt.experiment.plan import Pair, Plan, cascade_name, hops, pair_name
 from pivotmt.experiment.resource_job import run_resources
 from pivotmt.experiment.run_folder import Run, add_results, claim
+from pivotmt.experiment.scoring.comparison import compare_paths
 from pivotmt.experiment.scoring.measuring import measure
 from pivotmt.factors.settings import FactorSettings
 from pivotmt.settings import Config, build
 from pivotmt.settings.beam import Beam
 from pivotmt.storage import check_destination
+from pivotmt.storage.fingerprints import fingerprint
 
 logger = logging.getLogger(__name__)
 
@@ -74,15 +76,16 @@ def _planned(config: Config, settings: RunSettings, device: torch.device) -> tup
 def _joined(plan: Plan, pairs: dict[Pair, System], builder: Builder) -> dict[str, System]:
     paths = {cascade_name(route): [pairs[pair] for pair in hops(route)] for route in plan.routes}
     systems = {name: cascade(legs) for name, legs in paths.items()}
-    strategy = builder.config["strategy"]["name"]
-    if paths and strategy != "cascade":
-        direct = next((system for system in pairs.values() if system.facts.get("use") == "input"), None)
+    settings = builder.config["strategy"]
+    if paths and (strategy := settings["name"]) != "cascade":
+        direct = next((system for system in pairs.values() if system.outcome.use == "input"), None)
         system = builder.strategy(list(paths.values()), direct)
-        inputs = inputs_of(system, plan.routes)
         if strategy == "consensus":
+            inputs = inputs_of(system, settings, plan.routes)
             routes = [*paths, *([pair_name(plan.ends)] if direct else [])]
-            system.facts["inputs"] = routes * ("cascade" in system.facts["settings"]["systems"]) + list(inputs)
-        systems |= inputs | {strategy: system}
+            system.outcome.inputs = routes * ("cascade" in settings["systems"]) + list(inputs)
+            systems |= inputs
+        systems[strategy] = system
     return systems
 
 
@@ -97,30 +100,6 @@ def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
     }
 
 
-def _kinds(plan: Plan, data: Data, arrangement: Arrangement) -> dict[Pair, dict[str, str]]:
-    """The pairs to train, each with its role."""
-    kinds = {pair: {"kind": "leg"} for pair in plan.legs}
-    if data.corpora(plan.ends):
-        kinds[plan.ends] = {"kind": "direct", "use": arrangement.direct_use}
-    if not kinds:
-        raise InputError(f"{data.place} has no corpus for {pair_name(plan.ends)}; name pivots, or add pivots=auto")
-    return kinds
-
-
-def _surveyed(
-    data: Data, pairs: list[Pair], ends: Pair, notes: list[str], source: DataSource
-) -> tuple[dict[str, Any], list[str]]:
-    """The sizes of the data, and all notes on it, which are logged."""
-    summary, warnings = survey(data, pairs, ends)
-    notes = notes + warnings
-    for note in notes:
-        logger.warning("%s", note)
-    if source.name == "demo":
-        logger.info("%s", demo_data.NOTE)
-        notes.append(demo_data.NOTE)
-    return summary, notes
-
-
 def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
     out, cache = Path(settings.out).expanduser() / subfolder, _cache(settings)
@@ -132,34 +111,42 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     plan, data, weighed = _planned(config, settings, device)
     data = data.with_factors(plan.ends, settings.factors.source, settings.factors.target)
     data, notes = arrange(data, plan, arrangement, settings.seed)
-    kinds = _kinds(plan, data, arrangement)
-    summary, notes = _surveyed(data, list(kinds), plan.ends, notes, settings.data)
+    trained = plan.legs + [plan.ends] * bool(data.corpora(plan.ends))
+    if not trained:
+        raise InputError(f"{data.place} has no corpus for {pair_name(plan.ends)}; name pivots, or add pivots=auto")
+    summary, warnings = survey(data, trained, plan.ends)
+    for note in (notes := notes + warnings):
+        logger.warning("%s", note)
+    if settings.data.name == "demo":
+        logger.info("%s", demo_data.NOTE)
+        notes.append(demo_data.NOTE)
 
     is_reference = arrangement.direct_use == "reference"
     allotment = Allotment(
-        data, kinds, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference
+        data, trained, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference
     )
     builder = Builder(config, allotment, cache, device)  # checks the settings, before anything is written
     lock = claim(out)
-    for name in [*map(pair_name, kinds), *map(cascade_name, plan.routes), config["strategy"]["name"]]:
+    for name in [*map(pair_name, trained), *map(cascade_name, plan.routes), config["strategy"]["name"]]:
         check_destination(out / "models" / name)
 
     pairs = {}
-    for pair, kind in kinds.items():
-        pairs[pair] = builder.pair(pair, kind)
+    for pair in trained:
+        pairs[pair] = builder.pair(pair, "direct" if pair == plan.ends else "leg")
+        pairs[pair].outcome.use = arrangement.direct_use if pair == plan.ends else None
         with lock:
             pairs[pair].model.save(out / "models" / pair_name(pair))
-    joined, legs = _joined(plan, pairs, builder), list(pairs.values())
+    joined = _joined(plan, pairs, builder)
     systems = {pair_name(pair): system for pair, system in pairs.items()} | joined
-    outcomes = measure(systems, legs, data, settings.decoder, settings.lowercase, cache)
+    outcomes = measure(systems, data, settings.decoder, settings.lowercase, cache)
 
     # Whatever is not a strategy's own: jobs that agree on it can share their results.
     tests = [data.test(plan.ends), data.dev(plan.ends), *map(data.test, pairs)]
-    shared = [leg.key for leg in legs], plan.routes, [each.contents if each else None for each in tests]
+    shared = [leg.key for leg in pairs.values()], plan.routes, [each.contents if each else None for each in tests]
     choices = arrangement.joint_dev, arrangement.direct_use, None if allotment.joint_dev else settings.seed
-    fingerprint = digest(shared, vars(settings.decoder), settings.lowercase, builder.tuning_inputs, choices)
     header = {"data": summary, "notes": notes, "auto": weighed, **_header(config, plan, device)}
+    header["fingerprint"] = fingerprint(shared, settings.decoder, settings.lowercase, builder.tuning_inputs, choices)
     with lock:
         for name, system in joined.items():
             system.model.save(out / "models" / name)
-        return add_results(out, outcomes, header | {"fingerprint": fingerprint}, cache)
+        return add_results(out, outcomes, header, lambda scored: {"oracle": compare_paths(scored, cache)}, cache)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +34,7 @@ def cascade_name(route: Route) -> str:
     return "-".join(["cascade", *route[1:-1]])
 
 
-def hops(route: Route) -> list[Pair]:
+def hops(route: Sequence[str]) -> list[Pair]:
     return list(itertools.pairwise(route))
 
 

@@ -4,29 +4,27 @@ import contextlib
 import json
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pivotmt.errors import InputError
-from pivotmt.experiment.ablation import findings
-from pivotmt.experiment.cache import Cache, digest, lock_on_first, make_folder
+from pivotmt.experiment.cache import Cache, lock_on_first, make_folder
 from pivotmt.experiment.data.texts import Bitext
+from pivotmt.experiment.outcome import Outcome, Outcomes
 from pivotmt.experiment.report.sections import render
-from pivotmt.experiment.scoring import comparison
-from pivotmt.experiment.scoring.outcome import Outcome
-from pivotmt.metrics import bootstrap
-from pivotmt.metrics.scores import Metric, Scorer, Statistics
+from pivotmt.experiment.scoring.comparison import add_scores, means
 from pivotmt.parallel import ranks
+from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.text.files import read_lines, write_lines
 
 logger = logging.getLogger(__name__)
 
 RESULTS, REPORT, OWN_FOLDER = "results.json", "report.html", ".pivotmt"
-_UNSCORED = dict.fromkeys(("bleu", "bleu_ci", "chrf", "chrf_ci"))
+
+Document = dict[str, Any]  # results.json, or some of its top-level keys
+Conclude = Callable[[Outcomes], Document]  # what a kind of run draws from its scores
 
 
 def claim(out: Path) -> contextlib.AbstractContextManager[Any]:
@@ -37,134 +35,83 @@ def claim(out: Path) -> contextlib.AbstractContextManager[Any]:
     return lock_on_first(make_folder(make_folder(out) / OWN_FOLDER) / "lock")
 
 
-def _statistics(metric: Metric, lines: list[str], references: list[str], cache: Cache) -> Statistics:
-    inputs = (metric.signature, references, lines)
-    return np.array(cache.value("score", inputs, lambda: metric.statistics(lines)[0].tolist()).value)
-
-
-def _score(outcomes: Mapping[str, Outcome], references: list[str], lowercase: bool, cache: Cache) -> None:
-    """Add scores, intervals and p-values to the facts of systems that share a test set."""
-    scorer = Scorer([references], lowercase)
-    for key, metric in scorer.metrics.items():
-        statistics = [_statistics(metric, outcome.lines, references, cache) for outcome in outcomes.values()]
-        estimates = dict(zip(outcomes, bootstrap.estimates(metric, statistics), strict=True))
-        for name, estimate in estimates.items():
-            p_values = {other: estimate.p_value(estimates[other]) for other in estimates if other != name}
-            outcomes[name].facts |= {key: estimate.score, f"{key}_ci": estimate.interval, f"{key}_p": p_values}
-    for outcome in outcomes.values():
-        outcome.facts["signatures"] = bootstrap.signatures(scorer)
-
-
-def _compare_within_run(outcomes: Mapping[str, Outcome], cache: Cache) -> dict[str, Any] | None:
-    """Add gains, and agreement with the oracle, to the facts. Returns the oracle, if there are paths to choose from."""
-    systems = {name: each.facts for name, each in outcomes.items() if each.references and not each.is_leg}
-    comparison.add_gains(systems)
-    paths = {name: outcomes[name] for name in comparison.paths_of(systems)}
-    if len(paths) < 2:
-        return None
-    first = next(iter(paths.values()))
-    metric = Scorer([first.references], first.facts["lowercase"]).bleu
-    statistics = {name: _statistics(metric, each.lines, first.references, cache) for name, each in paths.items()}
-    oracle = comparison.oracle(metric, statistics)
-    for facts in systems.values():
-        if "choices" in facts:
-            facts["choices"]["agreement"] = comparison.agreement(facts["choices"], oracle)
-    return oracle
-
-
-def _as_json(results: Mapping[str, Any]) -> str:
-    """Indented, but with each list of numbers on one line."""
+def _as_json(results: Document) -> str:
+    """Indented JSON, with each list of numbers on one line."""
     text = json.dumps(results, indent=2, ensure_ascii=False)
     return re.sub(r"\[\n([-+.,\w\s]*)\]", lambda found: f"[{' '.join(found[1].split())}]", text)
 
 
-def _write(out: Path, outcomes: dict[str, Outcome], header: dict[str, Any], cache: Cache) -> dict[str, Any]:
-    alike: dict[Any, dict[str, Outcome]] = {}
-    for name, outcome in outcomes.items():
-        outcome.facts = _UNSCORED | outcome.facts
-        if outcome.references:
-            alike.setdefault((outcome.facts["test_set"], outcome.facts["lowercase"]), {})[name] = outcome
-    for (_, lowercase), group in alike.items():
-        _score(group, next(iter(group.values())).references, lowercase, cache)
-    systems = {name: outcome.facts for name, outcome in outcomes.items()}
-    scored = [outcome for outcome in outcomes.values() if outcome.references]
-    signatures = min(scored, key=lambda outcome: outcome.is_leg).facts["signatures"] if scored else {}
-    analysis: dict[str, Any]
-    if "runs" in header:
-        analysis = {"means": comparison.means(systems, {label: run["swept"] for label, run in header["runs"].items()})}
-    elif "resources" in header:
-        analysis = findings.analyse(systems)
-    else:
-        analysis = {"oracle": _compare_within_run(outcomes, cache)}
-    results = {"systems": systems, **analysis, "signatures": signatures, **header}
+def _write(out: Path, outcomes: Outcomes, header: Document, conclude: Conclude, cache: Cache) -> None:
+    add_scores(outcomes, cache)
+    conclusions = conclude(outcomes)
+    legs_last = sorted(outcomes.values(), key=lambda outcome: outcome.kind == "leg")
+    signatures = next((outcome.signatures for outcome in legs_last if outcome.signatures), {})
+    systems = {name: outcome.entry() for name, outcome in outcomes.items()}
+    results = {"systems": systems, **conclusions, "signatures": signatures, **header}
     write_lines(out / RESULTS, [_as_json(results)])
     write_lines(out / REPORT, [render(results, outcomes)])
-    return results
 
 
-def read_results(out: Path) -> dict[str, Any]:
+def read_results(out: Path) -> Document:
     try:
         return json.loads((out / RESULTS).read_bytes())
     except (FileNotFoundError, ValueError):
         return {"systems": {}}
 
 
-def _kept(out: Path, facts: dict[str, Any], tests: Mapping[str, Bitext]) -> Outcome | None:
-    """An earlier job's system, if its translation is still as that job wrote it."""
-    if facts["translation"] is None:
-        return Outcome(facts, None, [])
-    path = out / facts["translation"]
-    lines = read_lines(path) if path.is_file() else []
-    return Outcome(facts, tests[facts["test_set"]], lines) if digest(lines) == facts["translation_hash"] else None
-
-
 @dataclass(frozen=True)
 class Run:
-    """A finished job, as a sweep needs to know it."""
+    """A job's folder, and what it takes to score the translations in it."""
 
     out: Path
     cache: Cache
-    tests: dict[str, Bitext]  # by the `test_set` of its systems
-    results: dict[str, Any]
+    tests: Mapping[str | None, Bitext | None]  # by the `test_set` of its systems
     swept: dict[str, str] = field(default_factory=dict)  # its value of each key that gives subfolders
 
-
-def add_results(out: Path, outcomes: dict[str, Outcome], header: dict[str, Any], cache: Cache) -> Run:
-    """Write a job's results, beside those of earlier jobs that differed from it only in strategy."""
-    tests = {outcome.facts["test_set"]: outcome.test for outcome in outcomes.values() if outcome.test}
-    return Run(out, cache, tests, ranks.on_first(lambda: _add(out, outcomes, tests, header, cache)))
-
-
-def _add(
-    out: Path, outcomes: dict[str, Outcome], tests: Mapping[str, Bitext], header: dict[str, Any], cache: Cache
-) -> dict[str, Any]:
-    for name, outcome in outcomes.items():
-        outcome.facts["translation"] = None
-        if outcome.test:
-            path = make_folder(out / "translations") / f"{name}.{outcome.facts['target']}"
-            write_lines(path, outcome.lines)
-            outcome.facts |= {"translation": f"translations/{path.name}", "translation_hash": digest(outcome.lines)}
-    earlier = read_results(out)
-    if earlier.get("fingerprint") == header["fingerprint"]:
-        kept = {name: outcomes.get(name) or _kept(out, facts, tests) for name, facts in earlier["systems"].items()}
-        outcomes = {name: outcome for name, outcome in kept.items() if outcome} | outcomes
-    if others := sorted(path.name for path in out.glob("models/*") if path.name not in outcomes):
-        logger.warning("%s also holds %s from another run; the results leave them out", out, ", ".join(others))
-    return _write(out, outcomes, header, cache)
+    def kept(self, results: Document) -> dict[str, Outcome]:
+        """The systems of the folder's results whose translations are still as they were written."""
+        outcomes = {}
+        for name, entry in results["systems"].items():
+            path = entry["translation"] and self.out / entry["translation"]
+            lines = read_lines(path) if path and path.is_file() else []
+            if not path or fingerprint(lines) == entry["translation_hash"]:
+                outcomes[name] = Outcome.from_entry(entry, self.tests.get(entry.get("test_set")), lines)
+        return outcomes
 
 
-def compare(top: Path, runs: Sequence[Run]) -> dict[str, Any]:
-    """Results and a report over the subfolders of a sweep. Systems are named <subfolder>/<system>."""
+def add_results(out: Path, outcomes: dict[str, Outcome], header: Document, conclude: Conclude, cache: Cache) -> Run:
+    """Write a job's results, beside those of earlier jobs whose header had the same fingerprint."""
+    run = Run(out, cache, {outcome.test_set: outcome.test for outcome in outcomes.values()})
+
+    def add() -> None:
+        for name, outcome in outcomes.items():
+            if outcome.test:
+                outcome.translation = f"translations/{name}.{outcome.target}"
+                write_lines(make_folder(out / "translations") / f"{name}.{outcome.target}", outcome.lines)
+        earlier = read_results(out)
+        together = (run.kept(earlier) if earlier.get("fingerprint") == header["fingerprint"] else {}) | outcomes
+        if others := sorted(path.name for path in out.glob("models/*") if path.name not in together):
+            logger.warning("%s also holds %s from another run; the results leave them out", out, ", ".join(others))
+        _write(out, together, header, conclude, cache)
+
+    ranks.on_first(add)
+    return run
+
+
+def compare(top: Path, runs: Sequence[Run]) -> None:
+    """Write results and a report over the subfolders of a sweep. Systems are named <subfolder>/<system>."""
     outcomes, headers = {}, {}
-    for run in {run.out: run for run in runs}.values():
-        results, label = read_results(run.out), run.out.name
+    for label, run in {run.out.name: run for run in runs}.items():
+        results = read_results(run.out)
         headers[label] = {key: value for key, value in results.items() if key != "systems"} | {"swept": run.swept}
-        for name, facts in results["systems"].items():
-            if (outcome := _kept(run.out, facts, run.tests)) and not outcome.is_trial:
-                facts["run"], facts["translation"] = label, facts["translation"] and f"{label}/{facts['translation']}"
+        for name, outcome in run.kept(results).items():
+            if not outcome.is_unsaved:
+                outcome.run, outcome.translation = label, outcome.translation and f"{label}/{outcome.translation}"
                 outcomes[f"{label}/{name}"] = outcome
     notes = list(dict.fromkeys(note for header in headers.values() for note in header["notes"]))
+    header, swept = (
+        {"versions": results["versions"], "notes": notes, "runs": headers},
+        {run.out.name: run.swept for run in runs},
+    )
     with claim(top):
-        return _write(
-            top, outcomes, {"versions": runs[0].results["versions"], "notes": notes, "runs": headers}, runs[0].cache
-        )
+        _write(top, outcomes, header, lambda scored: {"means": means(scored, swept)}, runs[0].cache)

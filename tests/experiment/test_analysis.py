@@ -6,8 +6,9 @@ import random
 import pytest
 
 import pivotmt
-from pivotmt.experiment.analysis import generality as terms
+from pivotmt.experiment.analysis import generality
 from pivotmt.experiment.analysis.tracing import Trace
+from pivotmt.experiment.outcome import Outcome, Score
 from pivotmt.experiment.report import plots
 from pivotmt.experiment.scoring import comparison
 from pivotmt.metrics.scores import Scorer
@@ -91,16 +92,16 @@ def test_a_direct_reference_is_unseen_by_the_strategy_and_an_input_is_not(tmp_pa
 
 def test_a_specific_term_comes_out_general_only_as_a_much_commoner_content_word(device):
     counts = {"der": 100_000, "fisch": 50, "sagen": 50, "seehecht": 2, "seezunge": 4, "rochen": 1, "thunfisch": 1}
-    target = terms.Frequencies([Text.from_tokens([[word] * count for word, count in counts.items()], device)])
+    target = generality.Frequencies([Text.from_tokens([[word] * count for word, count in counts.items()], device)])
     ties = {"merlu": {"seehecht": 0.5, "der": 0.1}, "sole": {"seezunge": 1}, "raie": {"rochen": 1}}
     ties |= {"dirai": {"sagen": 0.5, "rochen": 0.1}, "thon": {"thunfisch": 1}}
     became = [{"merlu": "fisch", "sole": "seehecht", "raie": "der", "dirai": "fisch"}, {"thon": "fisch"}]
     references = [{"der", "seehecht", "seezunge", "rochen", "sagen"}, {"thunfisch", "fisch"}]
-    specific = terms.specific_terms(became, references, ties, target)
+    specific = generality.specific_terms(became, references, ties, target)
     assert specific == [{"merlu": "seehecht", "sole": "seezunge", "raie": "rochen"}, {"thon": "thunfisch"}]
     traces = [{word: Trace(((image,),), None) for word, image in own.items()} for own in became]
     example = {"line": 1, "steps": ["merlu", "fisch"], "reference": "seehecht", "times": 1}
-    found = terms.generalised(traces, specific, target, references)
+    found = generality.generalised(traces, specific, target, references)
     assert found == {"specific": 4, "generalised": 1, "generalised_examples": [example]}
 
 
@@ -108,8 +109,8 @@ def test_words_are_tied_through_the_legs_that_know_them(explained):
     def tables(*legs):
         return [pivotmt.load(explained[1] / "models" / leg).model.table for leg in legs]
 
-    assert terms.ties_along([tables("fr-en", "en-de")], ["cheval"]) == {"cheval": {}}
-    ties = terms.ties_along([tables("fr-en", "en-de"), tables("fr-es", "es-de")], ["cheval", "chat"])
+    assert generality.ties_along([tables("fr-en", "en-de")], ["cheval"]) == {"cheval": {}}
+    ties = generality.ties_along([tables("fr-en", "en-de"), tables("fr-es", "es-de")], ["cheval", "chat"])
     assert ties == {"cheval": {"pferd": pytest.approx(1, abs=0.2)}, "chat": {"katze": pytest.approx(2, abs=0.4)}}
 
 
@@ -127,12 +128,11 @@ def test_the_oracle_finds_the_best_choice_among_paths():
 
 
 def test_means_over_seeds_keep_the_weakest_evidence():
-    def facts(run, bleu, p):
+    def outcome(run, bleu, p):
         gains = [{"over": "cascade-en", "role": "the best cascade", "gain": bleu - 9, "p": p}]
-        scores = {"bleu": bleu, "chrf": 50, "seconds": 1, "bleu_p": {}, "translation_hash": run}
-        return {"run": run, "kind": "strategy", "gains": gains, **scores}
+        return Outcome("strategy", "fr", "de", run=run, gains=gains, scores={"bleu": Score(bleu, (0, 100), {})})
 
-    systems = {"one/combined": facts("one", 10, 0.01), "two/combined": facts("two", 12, 0.2)}
+    systems = {"one/combined": outcome("one", 10, 0.01), "two/combined": outcome("two", 12, 0.2)}
     (row,) = comparison.means(systems, {"one": {"seed": "1"}, "two": {"seed": "2"}})
     assert (row["bleu"], row["bleu_range"], row["over_cascade"]) == (11, [10, 12], {"gain": 2, "p": 0.2})
 

@@ -23,7 +23,7 @@ def test_a_stage_is_reused_only_for_the_same_inputs_and_code(tmp_path, monkeypat
 
 def test_tuning_depends_on_what_every_named_beam_means(tmp_path, monkeypatch, device):
     def key():
-        return cache_module.digest(Stages(settings.load_config(), Cache(tmp_path), device).tuning_inputs)
+        return cache_module.fingerprint(Stages(settings.load_config(), Cache(tmp_path), device).tuning_inputs)
 
     before = key()
     monkeypatch.setitem(settings._read(settings.CONF / "decoder" / "best.yaml"), "edges", 7)

@@ -6,9 +6,7 @@ import pytest
 
 import pivotmt
 from pivotmt.cli.main import run_command
-from pivotmt.experiment.ablation import findings
-from pivotmt.experiment.ablation import recipes as ablation
-from pivotmt.experiment.ablation import workshop as trials
+from pivotmt.experiment.ablation import findings, recipes, workshop
 from pivotmt.experiment.ablation.holdings import Holdings, Resource
 from pivotmt.experiment.data.texts import Bitext, NamedText
 from tests.experiment import toy
@@ -92,7 +90,7 @@ def test_the_results_say_which_resources_mattered(finished):
 
 def test_a_second_run_does_no_work_and_keeps_the_ablation(home, monkeypatch):
     before = toy.results_of(home / "out")
-    monkeypatch.delattr(trials, "train_pair")
+    monkeypatch.delattr(workshop, "train_pair")
     for more in ("ablation=none", "ablation.sizes=[4]"):
         after = toy.run("data", home / "out", *NAMED, "mono=[outside.txt]", more)
         assert after["findings"] == before["findings"]
@@ -100,7 +98,7 @@ def test_a_second_run_does_no_work_and_keeps_the_ablation(home, monkeypatch):
 
 
 def test_the_system_and_its_report_are_there_before_the_ablation(home, monkeypatch):
-    monkeypatch.setattr(trials.Workshop, "run", lambda *_: 1 / 0)
+    monkeypatch.setattr(workshop.Workshop, "run", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         toy.run("data", home / "new", *NAMED, "mono=[outside.txt]", "cache=out/cache")
     assert list(toy.results_of(home / "new")["systems"]) == ["fr-de", "gloss", "untranslated"]
@@ -108,8 +106,10 @@ def test_the_system_and_its_report_are_there_before_the_ablation(home, monkeypat
 
 
 def test_trials_share_trainings_and_the_outside_lm(home, monkeypatch):
-    models, train = [], trials.train_pair
-    monkeypatch.setattr(trials, "train_pair", lambda *given, **more: models.append(train(*given, **more)) or models[-1])
+    models, train = [], workshop.train_pair
+    monkeypatch.setattr(
+        workshop, "train_pair", lambda *given, **more: models.append(train(*given, **more)) or models[-1]
+    )
     shutil.rmtree(home / "out/cache/trial")
     toy.run("data", home / "out", *NAMED, "mono=[outside.txt]", "ablation.sizes=[4]", "ablation.resources=false")
     assert [model.record["corpora"][-1]["lines"] for model in models] == [4, 8]
@@ -159,12 +159,12 @@ def holdings(count):
 
 @pytest.mark.parametrize(("count", "expected"), [(1, 1), (4, 14 + 4 + 1), (9, 3 * 9 + 1)])
 def test_combinations_grow_only_in_line_with_many_resources(count, expected):
-    made = ablation.combinations(holdings(count), ablation.AblationSettings(True, 4, ()))
+    made = recipes.combinations(holdings(count), recipes.AblationSettings(True, 4, ()))
     assert len({trial.name for trial in made}) == len(made) == expected
 
 
 def test_in_domain_text_is_never_both_trained_and_tuned_on_nor_from_the_test_set():
-    made = ablation.in_domain(holdings(1), ablation.AblationSettings(True, 4, (2, 4, 99)), random.Random(0))
+    made = recipes.in_domain(holdings(1), recipes.AblationSettings(True, 4, (2, 4, 99)), random.Random(0))
     assert [trial.name for trial in made] == [
         *("untuned", "other-dev", "dev-2", "train-2", "halves-4", "dev-4", "train-4", "halves-8", "dev-8", "train-8")
     ]
@@ -172,7 +172,7 @@ def test_in_domain_text_is_never_both_trained_and_tuned_on_nor_from_the_test_set
         trained = [line.lower() for each in trial.resources if each.name == "dev" for line in each.source.lines]
         tuned = [line.lower() for line in trial.dev.source.lines]
         assert tuned == ["o"] or trial.dev.name == "dev"
-        assert len(set(trained + tuned) & set("abcdefgh")) == trial.facts["in_domain_lines"]
+        assert len(set(trained + tuned) & set("abcdefgh")) == trial.in_domain_lines
         assert len(set(trained + tuned) - {"t"}) == len(trained + tuned)
 
 

@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 
@@ -8,6 +7,8 @@ import yaml
 import pivotmt
 from pivotmt.cli.main import run_command
 from pivotmt.experiment import building
+from pivotmt.experiment.data.demo_data import open_demo
+from pivotmt.experiment.plan import Plan
 from pivotmt.systems.phrase.pair import PhraseBased
 from tests.experiment import toy
 from tests.experiment.toy import arguments, results_of, reused, run
@@ -49,17 +50,26 @@ def test_every_system_is_saved_translated_and_scored(finished):
     ]
 
 
-def test_shared_decoding_is_done_once_and_charged_to_every_system(finished):
-    records = [json.loads(path.read_text()) for path in (finished / "out/cache/decode").glob("*.json")]
-    assert len(records) == 4  # the first hops are perfect, so the second hops see their reference input
-    assert results_of(finished / "out")["systems"]["select"]["seconds"] >= sum(r["seconds"] for r in records) - 0.001
+def test_shared_decoding_is_done_once_and_charged_to_every_system(home, monkeypatch):
+    decoded, candidates = [], PhraseBased.candidates
+
+    def noted(leg, *arguments):
+        decoded.append(f"{leg.source}-{leg.target}")
+        return candidates(leg, *arguments)
+
+    monkeypatch.setattr(PhraseBased, "candidates", noted)
+    shutil.rmtree(home / "out/cache/translate")
+    systems = run("data", home / "out", "pivots=[en,es]", "strategy=select")["systems"]
+    assert decoded == [*LEGS, "en-de", "es-de"]  # the second legs also translate what the first ones wrote
+    assert systems["cascade-en"]["seconds"] >= systems["fr-en"]["seconds"]
+    assert systems["select"]["seconds"] >= systems["cascade-en"]["seconds"] + systems["cascade-es"]["seconds"] - 0.002
 
 
 def test_a_second_run_does_no_work_and_writes_only_to_out(home, monkeypatch):
     before = results_of(home / "out")
     monkeypatch.delattr(building, "train_system")
     monkeypatch.setattr(PhraseBased, "tuned", None)
-    monkeypatch.setattr(PhraseBased, "translate_in_detail", None)
+    monkeypatch.setattr(PhraseBased, "candidates", None)
     after = run("data", home / "out", "pivots=[en,es]", "strategy=select", "--threads", "1")
     assert after["systems"] == {name: facts | {"reused": True} for name, facts in before["systems"].items()}
     assert sorted(path.name for path in home.iterdir()) == ["data", "out"]
@@ -207,3 +217,18 @@ def test_the_demo(tmp_path, capsys):
     assert run_command(["demo", "--out", str(tmp_path), *small]) == 0
     assert results_of(tmp_path)["systems"]["cascade-en"]["chrf"] > 35
     assert "flatters" in capsys.readouterr().err
+
+
+def test_the_saved_models_give_the_translations_that_were_scored(tmp_path):
+    """Small legs of real text meet many unknown words, which a leg treats differently as a second hop."""
+    pytest.importorskip("gramps")
+    small = ["data.leg_pairs=900", "data.dev_size=10", "data.test_size=200", "decoder=fast", *toy.QUICK]
+    assert run_command(["run", "-m", "experiment=demo", f"out={tmp_path}", "strategy=select,fallback", *small]) == 0
+    results = results_of(tmp_path)
+    data = open_demo(results["config"]["data"], Plan.from_config(results["config"]))
+    assert list(results["systems"]) == [*LEGS, "cascade-en", "cascade-es", "select", "fallback"]
+    assert results["systems"]["cascade-en"]["lines_with_unknown_words"] > 100
+    for name, system in results["systems"].items():
+        model = pivotmt.load(tmp_path / "models" / name)
+        expected = model.translate(data.test((model.source, model.target)).source.lines, "fast")
+        assert (tmp_path / system["translation"]).read_text("utf-8").splitlines() == expected, name

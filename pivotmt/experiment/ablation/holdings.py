@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 from pivotmt.corpus.holding_out import Corpus
 from pivotmt.errors import InputError
-from pivotmt.experiment.cache import digest
 from pivotmt.experiment.data.arranging import rows_with_text
 from pivotmt.experiment.data.checks import count_seen, forms_of, overlap, swap_warnings
 from pivotmt.experiment.data.texts import Bitext, Data, NamedText, open_folder
 from pivotmt.experiment.plan import Pair, as_list, pair_name
 from pivotmt.settings import Config, build, require
+from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.text.files import read_lines
 
 ResourceKind = Literal["parallel", "terms", "monolingual"]
@@ -61,7 +61,7 @@ class Resource:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.name, [(side.language, side.lines) for side in self.sides])
+        return fingerprint(self.name, [(side.language, side.lines) for side in self.sides])
 
 
 def bilingual(resources: Sequence[Resource]) -> list[Resource]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from pivotmt.errors import InputError
 from pivotmt.experiment.ablation.holdings import Holdings, Resource, bilingual, monolingual
-from pivotmt.experiment.ablation.workshop import Trial
 from pivotmt.experiment.data.arranging import fresh_rows, part_of
 from pivotmt.experiment.data.texts import Bitext
 from pivotmt.settings import require
@@ -27,6 +26,17 @@ class AblationSettings:
         require(all(size > 0 for size in self.sizes), "ablation.sizes", list(self.sizes), "numbers of lines, from 1")
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How to make a system that is only scored."""
+
+    name: str
+    resources: list[Resource]
+    dev: Bitext | None  # None keeps the untuned weights
+    use: str | None = None  # of in-domain text, where that is what is tried
+    in_domain_lines: int | None = None
+
+
 def _subsets(resources: list[Resource], every_combination: int) -> Iterator[list[Resource]]:
     """All but each resource; each bilingual one without monolingual text; and their combinations with all of it."""
     paired, mono = bilingual(resources), monolingual(resources)
@@ -37,17 +47,17 @@ def _subsets(resources: list[Resource], every_combination: int) -> Iterator[list
         yield from ([*chosen, *mono] for chosen in itertools.combinations(paired, size))
 
 
-def combinations(holdings: Holdings, settings: AblationSettings) -> list[Trial]:
+def combinations(holdings: Holdings, settings: AblationSettings) -> list[Recipe]:
     if not settings.resources:
         return []
-    whole, trials = holdings.resources, []
+    whole, recipes = holdings.resources, []
     for chosen in map(list, dict.fromkeys(map(tuple, _subsets(whole, settings.every_combination)))):
         missing = [resource for resource in whole if resource not in chosen]
         if missing and bilingual(chosen):
             names = "+".join(resource.name for resource in chosen)
             name = f"without-{missing[0].name}" if len(missing) == 1 else f"only-{names}"
-            trials.append(Trial(name, chosen, holdings.dev, {"kind": "ablation"}))
-    return trials
+            recipes.append(Recipe(name, chosen, holdings.dev))
+    return recipes
 
 
 def _other_dev(holdings: Holdings, chance: random.Random | None) -> Bitext | None:
@@ -60,26 +70,21 @@ def _other_dev(holdings: Holdings, chance: random.Random | None) -> Bitext | Non
     return part_of(other.name, other.sides, rows[: len(holdings.dev.source.lines)])
 
 
-def in_domain(holdings: Holdings, settings: AblationSettings, chance: random.Random | None) -> list[Trial]:
+def in_domain(holdings: Holdings, settings: AblationSettings, chance: random.Random | None) -> list[Recipe]:
     """The ways to spend nested samples of the dev set. None is tuned on a line that it is trained on."""
     if not settings.sizes:
         return []
     dev, whole = holdings.dev, holdings.resources
     rows = fresh_rows(dev.sides, chance, holdings.test.sides)
     other = _other_dev(holdings, chance)
-
-    def trial(name: str, resources: list[Resource], tuned_on: Bitext | None, use: str, lines: int) -> Trial:
-        facts = {"use": use, "in_domain_lines": lines, "tuned_on": tuned_on.name if tuned_on else None}
-        return Trial(name, resources, tuned_on, {"kind": "in-domain", **facts})
-
-    trials = [trial("untuned", whole, None, "none", 0)]
-    trials += [trial("other-dev", whole, other, "none", 0)] if other else []
+    recipes = [Recipe("untuned", whole, None, "none", 0)]
+    recipes += [Recipe("other-dev", whole, other, "none", 0)] if other else []
     for size in sorted({min(size, len(rows)) for size in (*settings.sizes, len(rows))} - {0}):
         sample = part_of(dev.name, dev.sides, rows[:size])
         more = [*bilingual(whole), Resource(dev.name, "parallel", *sample.sides), *monolingual(whole)]
-        trials.append(trial(f"dev-{size}", whole, sample, "dev", size))
-        trials.append(trial(f"train-{size}", more, other, "training", size))
+        recipes.append(Recipe(f"dev-{size}", whole, sample, "dev", size))
+        recipes.append(Recipe(f"train-{size}", more, other, "training", size))
         if 2 * size <= len(rows):
             rest = part_of(dev.name, dev.sides, rows[size : 2 * size])
-            trials.append(trial(f"halves-{2 * size}", more, rest, "halves", 2 * size))
-    return trials
+            recipes.append(Recipe(f"halves-{2 * size}", more, rest, "halves", 2 * size))
+    return recipes

@@ -3,60 +3,52 @@
 import dataclasses
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, cast
 
 from pivotmt.corpus.holding_out import Corpus
+from pivotmt.decode import LanguageModelFeature
 from pivotmt.decode.log_linear import TABLE
 from pivotmt.experiment.ablation.findings import COPYING
 from pivotmt.experiment.ablation.holdings import Holdings, Resource, bilingual, monolingual
+from pivotmt.experiment.ablation.recipes import Recipe
 from pivotmt.experiment.analysis.tracing import is_word
 from pivotmt.experiment.building import Stages, System
-from pivotmt.experiment.cache import Finished, digest
-from pivotmt.experiment.data.texts import Bitext
+from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.plan import pair_name
-from pivotmt.experiment.scoring.outcome import Outcome
 from pivotmt.phrases.links import linked_tokens
 from pivotmt.settings.beam import Beam
+from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
-from pivotmt.systems.phrase.gloss import Gloss, build_gloss
-from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.gloss import build_gloss
+from pivotmt.systems.phrase.pair import PhraseBased, pair_of
 from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.systems.phrase.training import KnownLMs, train_pair
 from pivotmt.tensors.segments import best_in_group, take
 from pivotmt.text.patterns import unmarked
 from pivotmt.text.tokenizer import Tokenizer
-from pivotmt.translator.contract import Translator
+from pivotmt.translator.contract import Capability, Translator, as_segments
 
 _UNKNOWN_WORDS_KEPT = 20
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A system that is made only to be scored."""
-
-    name: str
-    resources: list[Resource]
-    dev: Bitext | None  # None keeps the untuned weights
-    facts: dict[str, Any]
-
-
 def _training_key(resources: Sequence[Resource], settings: TrainingSettings) -> str:
-    return digest([resource.key for resource in resources], dataclasses.asdict(settings))
+    return fingerprint([resource.key for resource in resources], settings)
 
 
-def _resource_weights(model: Translator, resources: Sequence[Resource]) -> dict[str, Any]:
-    """Each resource's weight in the table, and that of its LM; None where it has none of its own."""
-    if isinstance(model, Gloss):
-        return {}
-    record = model.describe()
-    weights = dict(zip(record["table_scores"], record["weights"][TABLE], strict=True))
-    weights |= {name: record["weights"][name][0] for name in record["language_models"]}
+def _features_of(pair: PhraseBased, resources: Sequence[Resource]) -> Iterator[tuple[Resource, str | None, str | None]]:
+    """Each resource with the names of its share of the table and of its LM, where it has its own."""
+    for resource, own in zip(resources, pair.record["corpora"] + pair.record["mono"], strict=True):
+        yield resource, own.get("share"), own["lm"]
+
+
+def _resource_weights(pair: PhraseBased, resources: Sequence[Resource]) -> dict[str, dict[str, float | None]]:
+    weights = pair.model.named([round(weight, 4) for weight in pair.model.weights])
+    shares = dict(zip(pair.model.table.score_names, weights[TABLE], strict=True))
     return {
-        resource.name: {"table": weights.get(own.get("share")), "lm": weights.get(own["lm"])}
-        for resource, own in zip(resources, record["corpora"] + record["mono"], strict=True)
+        resource.name: {"table": shares[share] if share else None, "lm": weights[lm][0] if lm else None}
+        for resource, share, lm in _features_of(pair, resources)
     }
 
 
@@ -74,11 +66,11 @@ def _linked_words(corpus: AlignedCorpus) -> Corpus:
 
 
 class Workshop:
-    """Only the main system and the gloss are kept on disk. Of a trial, the cache keeps the translation."""
+    """Makes and tests systems. It keeps the main one and the gloss, and of a recipe only the translation."""
 
     def __init__(self, holdings: Holdings, stages: Stages, beam: Beam, lowercase: bool) -> None:
         self.holdings, self.stages, self.beam, self.lowercase = holdings, stages, beam, lowercase
-        self._latest: tuple[str, Translator] | None = None  # trials that differ only in tuning follow each other
+        self._latest: tuple[str, PhraseBased] | None = None  # recipes that differ only in tuning follow each other
 
     def _train(self, resources: Sequence[Resource], settings: TrainingSettings, **shared: Any) -> PhraseBased:
         corpora = [resource.corpus for resource in bilingual(resources)]
@@ -87,16 +79,16 @@ class Workshop:
 
     @cached_property
     def _untuned(self) -> System:
-        recipe, name = (self.holdings.resources, self.stages.training), pair_name(self.holdings.pair)
-        return self.stages.model("train", name, _training_key(*recipe), lambda: self._train(*recipe))
+        inputs, name = (self.holdings.resources, self.stages.training), pair_name(self.holdings.pair)
+        return self.stages.model("train", name, "main", _training_key(*inputs), lambda: self._train(*inputs))
 
     @property
     def _pair(self) -> PhraseBased:
-        return cast(PhraseBased, self._untuned.model)
+        return pair_of(self._untuned.model)
 
     @property
     def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
-        """The main system's serve every trial: all then count the same words, and can share LMs."""
+        """The main system's tokenizers. With them every recipe counts the same words, and can share LMs."""
         return self._pair.processing.source, self._pair.processing.target
 
     def main(self) -> System:
@@ -108,18 +100,17 @@ class Workshop:
             return build_gloss(*self.holdings.pair, corpora, self.stages.training, self.stages.device)
 
         key = _training_key(terms or self.holdings.resources, self.stages.training)
-        return self.stages.model("gloss", "gloss", (key, bool(terms)), make)
+        return self.stages.model("gloss", "gloss", "baseline", (key, bool(terms)), make)
 
     def _known_lms(self) -> KnownLMs:
-        """Always the main system's, so that no trial depends on which ran before it."""
-        record = self._pair.describe()
-        lms = dict(zip(record["language_models"], self._pair.language_models, strict=True))
-        inputs = zip(self.holdings.resources, record["corpora"] + record["mono"], strict=True)
-        return {tuple(resource.target.lines): lms[own["lm"]] for resource, own in inputs if own["lm"]}
+        """The main system's LMs by their lines. Only those are shared, so that the order of recipes cannot matter."""
+        features = dict(zip(self._pair.model.feature_names, self._pair.model.features, strict=True))
+        own = _features_of(self._pair, self.holdings.resources)
+        return {tuple(each.target.lines): cast(LanguageModelFeature, features[lm]).lm for each, _, lm in own if lm}
 
-    def _trained(self, resources: list[Resource], settings: TrainingSettings) -> Translator:
+    def _trained(self, resources: list[Resource], settings: TrainingSettings) -> PhraseBased:
         if (resources, settings) == (self.holdings.resources, self.stages.training):
-            return self._untuned.model
+            return self._pair
         key = _training_key(resources, settings)
         if not (self._latest and self._latest[0] == key):
             self._latest = None  # one model in memory at a time
@@ -131,46 +122,44 @@ class Workshop:
     def _test_words(self) -> int:
         return sum(sum(map(is_word, self._tokenizers[0].tokenize(line))) for line in self.holdings.test.source.lines)
 
-    def _test(self, model: Translator, resources: Sequence[Resource]) -> dict[str, Any]:
-        began = time.perf_counter()
-        translations = model.translate_in_detail(self.holdings.test.source.lines, self.beam)
-        seconds = round(time.perf_counter() - began, 3)
+    def _test(self, pair: PhraseBased, resources: Sequence[Resource]) -> tuple[dict[str, Any], list[str]]:
+        """The entry and the lines of the pair's outcome."""
+        began, test = time.perf_counter(), self.holdings.test
+        translations = pair.translate_segments(as_segments(test.source.lines), self.beam)
+        outcome = Outcome("ablation", *self.holdings.pair, stages=pair.record.get("seconds", {}))
+        outcome.add_test(test, translations, round(time.perf_counter() - began, 3), self.lowercase)
         unknown = Counter(word for each in translations for word in each.unknown if is_word(word))
-        record = model.describe()
-        facts = {
-            "resources": [resource.name for resource in resources],
-            "seconds": seconds,
-            "stages": record.get("seconds", {}) | {"translating": seconds},
-            "lines_with_unknown_words": sum(bool(each.unknown) for each in translations),
-            "unknown_rate": unknown.total() / max(self._test_words, 1),
-            "unknown_words": dict(unknown.most_common(_UNKNOWN_WORDS_KEPT)),
-            "spelling_variants": record.get("spelling_variants", {}),
-            "weights": _resource_weights(model, resources),
-        }
-        return {"lines": [each.text for each in translations], "facts": facts}
+        outcome.unknown_rate = unknown.total() / max(self._test_words, 1)
+        outcome.unknown_words = dict(unknown.most_common(_UNKNOWN_WORDS_KEPT))
+        outcome.resources = [resource.name for resource in resources]
+        outcome.spelling_variants = pair.record.get("spelling_variants", {})
+        outcome.weights = _resource_weights(pair, resources) if pair.can(Capability.TUNE) else {}
+        return outcome.entry(), outcome.lines
 
-    def _tested(self, inputs: Any, make: Callable[[], Translator], resources: Sequence[Resource]) -> Finished[Any]:
-        inputs = inputs, self._untuned.key, dataclasses.asdict(self.beam), self.holdings.test.source.lines
-        return self.stages.cache.value("trial", inputs, lambda: self._test(make(), resources))
+    def _tested(self, inputs: Any, make: Callable[[], PhraseBased], resources: Sequence[Resource]) -> Outcome:
+        inputs = inputs, self._untuned.key, self.beam, self.holdings.test.source.lines
+        done = self.stages.cache.value("trial", inputs, lambda: self._test(make(), resources))
+        entry, lines = done.value
+        return Outcome.from_entry(
+            entry | {"reused": done.reused, "lowercase": self.lowercase}, self.holdings.test, lines
+        )
 
-    def outcome(self, facts: dict[str, Any], lines: list[str]) -> Outcome:
-        (source, target), test = self.holdings.pair, self.holdings.test
-        shared = {"source": source, "target": target, "test_lines": len(lines), "test_set": digest(test.contents)}
-        return Outcome(facts | shared | {"lowercase": self.lowercase}, test, lines)
+    def measure(self, system: System, resources: Sequence[Resource]) -> Outcome:
+        outcome = self._tested(system.key, lambda: pair_of(system.model), resources)
+        return dataclasses.replace(outcome, kind=system.outcome.kind, reused=system.outcome.reused)
 
-    def measure(self, system: System, kind: str, resources: Sequence[Resource]) -> Outcome:
-        tested = self._tested(system.key, lambda: system.model, resources).value
-        return self.outcome({"kind": kind, **system.facts, **tested["facts"]}, tested["lines"])
-
-    def run(self, trial: Trial) -> Outcome:
-        settings = self.stages.training
-        if trial.name == COPYING:
+    def run(self, recipe: Recipe) -> Outcome:
+        settings, dev = self.stages.training, recipe.dev
+        if recipe.name == COPYING:
             settings = dataclasses.replace(settings, model=dataclasses.replace(settings.model, unknown_words="copy"))
 
-        def make() -> Translator:
-            model = self._trained(trial.resources, settings)
-            return model.tuned(trial.dev.dev_set, self.stages.tuning) if trial.dev else model
+        def make() -> PhraseBased:
+            model = self._trained(recipe.resources, settings)
+            return model.tuned(dev.dev_set, self.stages.tuning) if dev else model
 
-        tuning = (trial.dev.contents, self.stages.tuning_inputs) if trial.dev else None
-        tested = self._tested((_training_key(trial.resources, settings), tuning), make, trial.resources)
-        return self.outcome(trial.facts | {"reused": tested.reused} | tested.value["facts"], tested.value["lines"])
+        tuning = (dev.contents, self.stages.tuning_inputs) if dev else None
+        outcome = self._tested((_training_key(recipe.resources, settings), tuning), make, recipe.resources)
+        if recipe.use:
+            outcome.kind, outcome.use, outcome.in_domain_lines = "in-domain", recipe.use, recipe.in_domain_lines
+            outcome.tuned_on = dev.name if dev else None
+        return outcome

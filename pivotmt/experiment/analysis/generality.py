@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 
-from pivotmt.experiment.analysis.tracing import Traces, commonest, is_word, options_of, steps_of
+from pivotmt.experiment.analysis.tracing import Traces, commonest, is_word, steps_of
 from pivotmt.phrases import STANDARD_SCORES, PhraseTable
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import expand_ranges, take, where_true
 from pivotmt.text.vocabulary import Text
 
-Lexicon = dict[str, dict[str, float]]  # how strongly a word is tied to each of its translations
-Terms = list[dict[str, str]]  # for each sentence, its specific terms and their words in the reference
+Ties = dict[str, dict[str, float]]  # how strongly a word is tied to each of its translations
+SpecificTerms = list[dict[str, str]]  # for each sentence, its specific terms and their words in the reference
 
 WEAKEST_TIE = 0.02
 
@@ -51,25 +51,26 @@ class Frequencies:
         return self.share(word) < 1 / GENERALITY.rare
 
 
-def _lexicon(table: PhraseTable, words: Sequence[str]) -> Lexicon:
+def _ties(table: PhraseTable, words: Sequence[str]) -> Ties:
     """One-word entries, tied by the geometric mean of their probabilities in the two directions."""
-    owner, rows = options_of(table, words)
+    sources = Text.from_tokens([[word] for word in words], table.device).in_vocabulary(table.source_vocabulary)
+    owner, rows = expand_ranges(*table.row_ranges(sources))  # [options] each
     columns = [STANDARD_SCORES.index(name) for name in ("inverse_phrase", "direct_phrase")]
     ties, targets = take(table.scores, rows)[:, columns].mean(1), take(table.targets, rows)  # [options], [options, W]
     kept = where_true((ties >= math.log(WEAKEST_TIE)) & ((targets != 0).sum(1) == 1))
-    lexicon: Lexicon = {word: {} for word in words}
+    found: Ties = {word: {} for word in words}
     for number, target, tie in zip(*(take(each, kept).tolist() for each in (owner, targets[:, 0], ties)), strict=True):
-        lexicon[words[number]][table.target_vocabulary.words[target]] = math.exp(tie)
-    return lexicon
+        found[words[number]][table.target_vocabulary.words[target]] = math.exp(tie)
+    return found
 
 
-def ties_along(routes: Sequence[Sequence[PhraseTable]], words: Sequence[str]) -> Lexicon:
-    """Ties are multiplied along each route, and summed over routes and pivot words."""
-    total: Lexicon = {word: {} for word in words}
+def ties_along(routes: Sequence[Sequence[PhraseTable]], words: Sequence[str]) -> Ties:
+    """The words' ties to target words: multiplied along each route, and summed over routes and pivot words."""
+    total: Ties = {word: {} for word in words}
     for tables in routes:
         reached = [(word, word, 1.0) for word in words]
         for table in tables:
-            step = _lexicon(table, list(dict.fromkeys(last for _, last, _ in reached)))
+            step = _ties(table, list(dict.fromkeys(last for _, last, _ in reached)))
             reached = [(word, new, tie * more) for word, last, tie in reached for new, more in step[last].items()]
         for word, last, tie in reached:
             total[word][last] = total[word].get(last, 0) + tie
@@ -77,10 +78,10 @@ def ties_along(routes: Sequence[Sequence[PhraseTable]], words: Sequence[str]) ->
 
 
 def specific_terms(
-    sentences: Sequence[Iterable[str]], references: Sequence[set[str]], ties: Lexicon, target: Frequencies
-) -> Terms:
-    """`ties` has the rare source words. One is a term where its strongest tie in the reference is rare too."""
-    terms: Terms = [{} for _ in sentences]
+    sentences: Sequence[Iterable[str]], references: Sequence[set[str]], ties: Ties, target: Frequencies
+) -> SpecificTerms:
+    """The rare words, which `ties` lists, whose strongest tie in the reference is rare too."""
+    terms: SpecificTerms = [{} for _ in sentences]
     for own, sentence, reference in zip(terms, sentences, references, strict=True):
         for word in filter(ties.__contains__, sentence):
             found = sorted(filter(is_word, reference.intersection(ties[word])))
@@ -89,7 +90,9 @@ def specific_terms(
     return terms
 
 
-def generalised(traces: Traces, terms: Terms, target: Frequencies, references: Sequence[set[str]]) -> dict[str, Any]:
+def generalised(
+    traces: Traces, terms: SpecificTerms, target: Frequencies, references: Sequence[set[str]]
+) -> dict[str, Any]:
     examples = []
     for number, (sentence, own, reference) in enumerate(zip(traces, terms, references, strict=True)):
         for word, expected in own.items():

@@ -24,7 +24,7 @@ def _covered(leg: PhraseBased, lines: Sequence[str]) -> list[float | None]:
 
 
 def coverage(legs: Sequence[PhraseBased], lines: Sequence[str], found: Sequence[Translation]) -> list[dict[str, Any]]:
-    """Each hop's, of the text that it was really given."""
+    """Each hop's coverage of the text that it was really given."""
     inputs = [lines, *([each.pivot_texts[hop] for each in found] for hop in range(len(legs) - 1))]
     return [
         {"source": leg.source, "target": leg.target, "runs": _covered(leg, own)}

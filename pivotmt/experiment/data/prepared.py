@@ -122,7 +122,7 @@ def _prepared(
         return [len(prepared.source), len(prepared.dropped)]
 
     contents = [list(map(_contents, paths)) for paths in sources]
-    inputs = (pair, contents, held_out, encoding, dataclasses.asdict(settings))
+    inputs = (pair, contents, held_out, encoding, settings)
     (kept, dropped), folder = cache.stage("prepare", inputs, make, lambda counts, folder: (counts, folder)).value
     logger.info("%s: kept %d pairs and dropped %d; both are in %s", pair_name(pair), kept, dropped, folder)
     return folder

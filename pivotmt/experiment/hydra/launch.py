@@ -187,8 +187,9 @@ def launch(
         else:
             jobs = [hydra.run(config_name, task, quoted)]
     runs = [job.return_value for job in jobs if isinstance(job.return_value, Run)]
-    results = ranks.on_first(lambda: compare(out, runs) if swept and runs else read_results(out))
+    if swept and runs:
+        ranks.on_first(lambda: compare(out, runs))
     for job in jobs:
         if isinstance(job.return_value, Exception):
             raise job.return_value
-    return out, results
+    return out, ranks.on_first(lambda: read_results(out))

@@ -1,38 +1,49 @@
-"""report.html: one self-contained page. Each section is a template in templates/, fed by a function here."""
+"""The report's sections. Each is a template in templates/, fed by a function here."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import jinja2
 
+from pivotmt.experiment.ablation.findings import COPYING, USES
 from pivotmt.experiment.analysis.generality import GENERALITY
+from pivotmt.experiment.outcome import Outcomes, of_kind, ranked
 from pivotmt.experiment.plan import hops, pair_name
-from pivotmt.experiment.report import ablation_sections as ablation_report
 from pivotmt.experiment.report import plots
-from pivotmt.experiment.scoring.outcome import Outcome
 from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
-
-Outcomes = Mapping[str, Outcome]
 
 _MOST_SENTENCES, _MOST_TRANSLATIONS = 200, 2000  # keep the page small enough to send
 
 
-def _scores(outcomes: Outcomes) -> dict[str, Any] | None:
-    systems = {name: outcome.facts for name, outcome in outcomes.items() if outcome.references and not outcome.is_leg}
-    if not systems:
+def _scores(outcomes: Outcomes) -> dict[str, Any]:
+    systems = ranked(outcomes)
+    values = [value for outcome in systems.values() for value in (outcome.bleu, *outcome.scores["bleu"].interval)]
+    return {"systems": systems, "ticks": plots.ticks(min(values), max(values))} if systems else {}
+
+
+def _combinations(outcomes: Outcomes, groups: Mapping[str, list[str]]) -> dict[str, Any]:
+    letters = {
+        name: "".join(letter if name in group else " " * len(letter) for letter, group in groups.items())
+        for name in outcomes
+    }
+    return _scores(of_kind(outcomes, "main", "baseline", "ablation")) | {"letters": letters, "copying": COPYING}
+
+
+def _curves(outcomes: Outcomes, in_domain: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    if not (in_domain and in_domain["uses"]):
         return None
-    values = [value for facts in systems.values() for value in (facts["bleu"], *facts["bleu_ci"])]
-    ranked = dict(sorted(systems.items(), key=lambda item: -item[1]["bleu"]))
-    return {"systems": ranked, "ticks": plots.ticks(min(values), max(values))}
-
-
-def _having(outcomes: Outcomes, key: str) -> dict[str, dict[str, Any]]:
-    return {name: outcome.facts for name, outcome in outcomes.items() if outcome.facts.get(key)}
+    uses = {USES[use]: points for use, points in in_domain["uses"].items()}
+    series = {use: [(each["lines"], outcomes[each["system"]].bleu) for each in points] for use, points in uses.items()}
+    without = {
+        f"none, tuned on {outcome.tuned_on}" if outcome.tuned_on else "none, untuned": outcome
+        for outcome in (outcomes[in_domain["over"]], outcomes["untuned"])
+    }
+    plot = plots.by_size(series, {label: outcome.bleu for label, outcome in without.items()})
+    return {"plot": plot, "without": without, "uses": uses}
 
 
 def _speed(outcomes: Outcomes) -> dict[str, Any] | None:
-    systems = {name: each.facts for name, each in outcomes.items() if each.references and not each.is_leg}
-    points = {name: (facts["seconds"], facts["bleu"]) for name, facts in systems.items()}
+    points = {name: (outcome.seconds, outcome.bleu) for name, outcome in ranked(outcomes).items()}
     return plots.scatter(points) if len(points) > 1 else None
 
 
@@ -50,20 +61,16 @@ def _sweep(results: Mapping[str, Any]) -> dict[str, Any] | None:
 def _hops(outcomes: Outcomes) -> list[dict[str, Any]]:
     """For each cascade, its legs on reference input, and how far it falls below the last of them."""
     paths = []
-    for name, outcome in outcomes.items():
-        if outcome.facts["kind"] == "cascade":
-            prefix = outcome.facts["run"] + "/" if "run" in outcome.facts else ""
-            names = [prefix + pair_name(pair) for pair in hops(outcome.facts["path"])]
-            legs = [outcomes[leg] for leg in names if leg in outcomes]
-            same_reference = legs and outcome.references and legs[-1].references == outcome.references
-            loss = legs[-1].facts["bleu"] - outcome.facts["bleu"] if same_reference else None
-            if any(leg.references for leg in legs):
-                paths.append({"name": name, "whole": outcome.facts, "legs": [leg.facts for leg in legs], "loss": loss})
+    for name, outcome in of_kind(outcomes, "cascade").items():
+        legs = [outcomes[pair_name(pair)] for pair in hops(outcome.path or ())]
+        loss = legs[-1].bleu - outcome.bleu if outcome.scores and legs[-1].references == outcome.references else None
+        if any(leg.scores for leg in legs):
+            paths.append({"name": name, "whole": outcome, "legs": legs, "loss": loss})
     return paths
 
 
 def _times(outcomes: Outcomes) -> dict[str, Any]:
-    systems = {name: outcome.facts["stages"] for name, outcome in outcomes.items()}
+    systems = {name: outcome.stages for name, outcome in outcomes.items()}
     stages = list(dict.fromkeys(stage for seconds in systems.values() for stage in seconds))
     longest = max((sum(seconds.values()) for seconds in systems.values()), default=0)
     return {"systems": systems, "stages": stages, "longest": longest or 1}
@@ -71,7 +78,7 @@ def _times(outcomes: Outcomes) -> dict[str, Any]:
 
 def _sentences(outcomes: Outcomes) -> dict[str, Any] | None:
     """Sentences from all over the test set, by every system that translated them: first hops show the pivot text."""
-    test = next((outcome.test for outcome in outcomes.values() if outcome.test and not outcome.is_leg), None)
+    test = next((outcome.test for outcome in outcomes.values() if outcome.test and outcome.kind != "leg"), None)
     if test is None:
         return None
     shown = {name: each for name, each in outcomes.items() if each.test and each.test.source.lines == test.source.lines}
@@ -80,7 +87,7 @@ def _sentences(outcomes: Outcomes) -> dict[str, Any] | None:
     return {"test": test, "systems": shown, "numbers": [count * step // wanted for step in range(wanted)]}
 
 
-def render(results: Mapping[str, Any], outcomes: Outcomes) -> str:
+def render(results: Mapping[str, Any], every: Outcomes) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pivotmt.experiment.report"),
         autoescape=True,
@@ -89,23 +96,24 @@ def render(results: Mapping[str, Any], outcomes: Outcomes) -> str:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
-    outcomes = {name: outcome for name, outcome in outcomes.items() if not outcome.is_trial}
-    ends = [(each.facts["source"], each.facts["target"]) for each in outcomes.values() if not each.is_leg]
+    outcomes = {name: outcome for name, outcome in every.items() if not outcome.is_unsaved}
+    ends = [(each.source, each.target) for each in outcomes.values() if each.kind != "leg"]
     one_run = {} if "runs" in results else outcomes  # a sweep leaves the explanations to each run's own report
     return templates.get_template("report.html").render(
         results=results,
+        systems=every,
         title=", ".join(dict.fromkeys(" → ".join(pair) for pair in ends)),
         level=SIGNIFICANCE_LEVEL,
         scores=_scores(outcomes),
         sweep=_sweep(results),
-        gains=_having(one_run, "gains"),
+        gains={name: each for name, each in one_run.items() if each.gains},
         speed=None if "resources" in results else _speed(one_run),
-        combinations=ablation_report.combinations(results),
-        curves=ablation_report.curves(results),
-        main=next((each.facts for each in one_run.values() if each.facts["kind"] == "main"), None),
-        fallbacks=_having(one_run, "fallback"),
-        choosers=_having(one_run, "choices"),
-        words=_having(one_run, "words"),
+        combinations=_combinations(every, results["groups"]) if of_kind(every, "ablation") else None,
+        curves=_curves(every, results.get("in_domain")),
+        main=next(iter(of_kind(one_run, "main").values()), None),
+        fallbacks={name: each for name, each in one_run.items() if each.fallback},
+        choosers={name: each for name, each in one_run.items() if each.choices},
+        words={name: each for name, each in one_run.items() if each.words},
         generality=GENERALITY,
         hops=_hops(one_run),
         times=_times(outcomes),

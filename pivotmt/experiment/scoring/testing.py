@@ -1,96 +1,70 @@
-"""The stage that translates a test set. A leg decodes a text once, however many systems ask it to."""
+"""The stage that translates a test set. Systems that share a first leg or a whole path decode with it once."""
 
 import dataclasses
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from pivotmt.experiment.building import System
-from pivotmt.experiment.cache import Cache
+from pivotmt.experiment.cache import Cache, Finished
 from pivotmt.settings.beam import Beam
-from pivotmt.systems.phrase.pair import PhraseBased
-from pivotmt.translator.contract import Translator
+from pivotmt.storage.fingerprints import given_fields
+from pivotmt.translator.contract import Composite, Query, Translator, as_segments
 from pivotmt.translator.results import Hop, Phrase, Translation
+from pivotmt.translator.segments import Fixed, Link, Paired, Segment
+
+# By kind, the parts that get a model's own input and query, and give it only finished translations.
+_SHARED_PARTS = {"cascade": slice(1), "select": slice(None)}
+
+_ITEMS: dict[str, Callable[[Any], Any]] = {"hops": lambda row: _from_row(Hop, row), "phrases": Phrase._make}
+_ITEMS |= {"links": Link._make, "fixed": Fixed._make, "paired": Paired._make}
 
 
-@dataclass
-class _RememberingLeg:
-    """Stands in for a leg inside a system, and answers from the cache what the leg has translated before."""
+def _as_row(translation: Translation) -> dict[str, Any]:
+    row = {field.name: getattr(translation, field.name) for field in dataclasses.fields(translation)}
+    return row | {"hops": list(map(vars, translation.hops))}
 
-    leg: System
+
+def _from_row(kind: type, row: dict[str, Any]) -> Any:
+    listed = {name: tuple(map(_ITEMS.get(name, str), own)) for name, own in row.items() if isinstance(own, list)}
+    return kind(**row | listed)
+
+
+def _content(model: Translator) -> Any:
+    """What a model's translations depend on, alike in a folder of its own and as a part of another."""
+    return model.kind, list(map(_content, model.parts)) if model.kind in _SHARED_PARTS else given_fields(model)
+
+
+@dataclass(eq=False, repr=False)
+class _Cached(Composite):
+    """A model whose searches go through the cache, under its whole content and their every argument."""
+
+    model: Sequence[Translator]  # just one
     cache: Cache
     seconds_saved: float = 0.0
 
-    @cached_property
-    def model(self) -> Translator:
-        began = time.perf_counter()
-        model = self.leg.reopen()
-        self.seconds_saved -= time.perf_counter() - began  # loading is no part of translating
-        return model
+    kind, parts_field = "cached", "model"
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.model, name)
+    def finished(self, segments: Sequence[Segment], n: int, query: Query) -> Finished[list[list[Translation]]]:
+        """A search, with the time that it would take without a cache."""
+        (model,) = self.model
 
-    def translate_in_detail(
-        self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
-    ) -> list[Translation]:
-        """With the phrases, which cost little, and which the analysis needs."""
-        model = self.model
-        inputs = (self.leg.key, dataclasses.asdict(Beam.of(preset)), list(lines), tokenized)
-        decoded = self.cache.value("decode", inputs, lambda: _rows(model.explain(lines, preset, tokenized=tokenized)))
-        self.seconds_saved += decoded.seconds if decoded.reused else 0.0
-        return list(map(_translation, decoded.value))
+        def search() -> dict[str, Any]:
+            shared = [_Cached([part], self.cache) for part in model.parts[_SHARED_PARTS.get(model.kind, slice(0))]]
+            sharing = model.with_parts([*shared, *model.parts[len(shared) :]]) if shared else model
+            lists = [list(map(_as_row, found)) for found in sharing.search(segments, n, query)]
+            return {"lists": lists, "seconds_saved": sum(part.seconds_saved for part in shared)}
 
-    def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
-        return [translation.text for translation in self.translate_in_detail(lines, preset, tokenized=tokenized)]
+        done = self.cache.value("translate", (_content(model), segments, n, query), search)
+        self.seconds_saved += done.value["seconds_saved"] + done.seconds * done.reused
+        lists = [[_from_row(Translation, row) for row in rows] for rows in done.value["lists"]]
+        return dataclasses.replace(done, value=lists, seconds=done.seconds + done.value["seconds_saved"])
+
+    def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
+        return self.finished(segments, n, query).value
 
 
-def _rows(translations: Sequence[Translation]) -> list[dict[str, Any]]:
-    return [
-        {f.name: getattr(each, f.name) for f in dataclasses.fields(each)} | {"hops": list(map(vars, each.hops))}
-        for each in translations
-    ]
-
-
-def _translation(row: dict[str, Any]) -> Translation:
-    hops = [Hop(**hop | {"phrases": tuple(map(Phrase._make, hop["phrases"]))}) for hop in row["hops"]]
-    fields: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in (row | {"hops": hops}).items()
-    }
-    return Translation(**fields)
-
-
-def _with_stand_ins(value: Any, stand_ins: Sequence[_RememberingLeg]) -> Any:
-    """A copy of a system in which each of the experiment's legs is replaced."""
-    if isinstance(value, list | tuple):
-        return type(value)(_with_stand_ins(item, stand_ins) for item in value)
-    if not (isinstance(value, Translator) and dataclasses.is_dataclass(value)):
-        return value
-    # A system that came from the cache holds copies of its legs, which are known by their descriptions.
-    description = value.describe()
-    for stand_in in stand_ins:
-        if stand_in.leg.model.describe() == description:
-            return stand_in
-    parts = {field.name: _with_stand_ins(getattr(value, field.name), stand_ins) for field in dataclasses.fields(value)}
-    return dataclasses.replace(value, **parts)
-
-
-@dataclass(frozen=True)
-class Tested:
-    translations: list[Translation]
-    key: str
-    seconds: float  # what the system would take with no cache
-
-
-def translate_test(system: System, legs: Sequence[System], lines: list[str], beam: Beam, cache: Cache) -> Tested:
-    def translate() -> dict[str, Any]:
-        is_one_table = isinstance(system.model, PhraseBased)
-        stand_ins = [_RememberingLeg(leg, cache) for leg in ([system] if is_one_table else legs)]
-        translations = _with_stand_ins(system.model, stand_ins).translate_in_detail(lines, beam)
-        return {"rows": _rows(translations), "seconds_saved": sum(stand_in.seconds_saved for stand_in in stand_ins)}
-
-    done = cache.value("translate", (system.key, dataclasses.asdict(beam), lines), translate)
-    seconds = round(done.seconds + done.value["seconds_saved"], 3)
-    return Tested(list(map(_translation, done.value["rows"])), done.key, seconds)
+def translate_test(model: Translator, lines: list[str], beam: Beam, cache: Cache) -> Finished[list[Translation]]:
+    """Each line's best translation, with its hops where the analysis or another system may want them."""
+    detailed = not model.parts or model.kind in _SHARED_PARTS
+    done = _Cached([model], cache).finished(as_segments(lines), 1, Query(beam, links=detailed, explain=detailed))
+    return Finished([best for best, *_ in done.value], done.key, round(done.seconds, 3), done.reused)
