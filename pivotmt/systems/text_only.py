@@ -56,10 +56,8 @@ class TextOnly(Translator):
         text, links, fixed = marked.unmarked(output, self.target)
         phrases = (Phrase(marked.segment.text, text, False),) * bool(text)
         hops = (Hop(self.source, self.target, text, 0.0, phrases, links),) * query.explain
-        paired = placed(marked.segment, text, links, fixed)
-        return Translation(
-            text, 0.0, (), (self.source, self.target), hops=hops, links=links, fixed=fixed, paired=paired
-        )
+        paired, path = placed(marked.segment, text, links, fixed), (self.source, self.target)
+        return Translation(text, 0.0, (), path, hops=hops, links=links, fixed=fixed, paired=paired)
 
 
 class _Marked:
@@ -86,22 +84,15 @@ class _Marked:
         """The text, its links and its fixed spans. What follows a marker translates what followed it in the source."""
         text, links, fixed, source = "", [], {}, self.places[0]
         for part in re.split(r"(\{\d+\})", output):
-            if part in self.markers:
-                (start, end, number), source = self.cuts[self.markers[part]], self.places[self.markers[part] + 1]
-                if number >= 0:
-                    span = self.segment.fixed[number]
-                    part = (
-                        span.translation
-                        if span.translation and span.language == language
-                        else self.segment.text[start:end]
-                    )
-                    fixed[number] = span._replace(start=len(text), end=len(text) + len(part))
-                    links.append(Link(*fixed[number][:2], start, end))
-                    text += part
-            else:
+            if part not in self.markers:
                 if part.strip() and source[0] < source[1]:
-                    links.append(
-                        Link(len(text) + len(part) - len(part.lstrip()), len(text) + len(part.rstrip()), *source)
-                    )
+                    links.append(Link(len(text + part) - len(part.lstrip()), len(text + part.rstrip()), *source))
                 text += part
+                continue
+            (start, end, number), source = self.cuts[self.markers[part]], self.places[self.markers[part] + 1]
+            if number >= 0:
+                span, first = self.segment.fixed[number], len(text)
+                text += span.written(self.segment.text, language) or self.segment.text[start:end]
+                fixed[number] = span._replace(start=first, end=len(text))
+                links.append(Link(first, len(text), start, end))
         return text, tuple(links), tuple(fixed[number] for number in sorted(fixed))

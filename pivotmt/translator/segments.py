@@ -11,6 +11,12 @@ class Fixed(NamedTuple):
     translation: str | None = None
     language: str = ""  # of the translation; a hop into another one translates the span itself, and passes it on
 
+    def written(self, text: str, language: str) -> str | None:
+        """What a hop into a language must write for this span of a text. None leaves that to the hop."""
+        if self.translation is None:
+            return text[self.start : self.end]
+        return self.translation if self.language == language else None
+
 
 class Paired(NamedTuple):
     """A span, such as an element's, that goes around the translation of what it holds. An empty one marks a place."""

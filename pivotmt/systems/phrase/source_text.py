@@ -12,6 +12,7 @@ from torch import Tensor
 from pivotmt.decode import Decoder, LogLinearModel
 from pivotmt.decode.terms import TextWithSpans
 from pivotmt.phrases.table import LONGEST_PHRASE
+from pivotmt.settings.beam import Beam
 from pivotmt.spelling.guesser import Words
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.tensors.ragged import Ragged
@@ -36,12 +37,8 @@ class Term(NamedTuple):
     number: int  # among its segment's fixed spans
     span: Fixed
     text: str  # as it stands in its line
-
-    @property
-    def stand_in(self) -> str | None:
-        """A placeholder for a copy that is more than words, such as code, whose signs must not count as punctuation."""
-        is_opaque = self.span.translation is None and not compiled(_WORDS).fullmatch(self.text)
-        return f"{{{self.number}}}" if is_opaque else None
+    final: str | None  # what this pair must write for it, unless that is left to the pair
+    stand_in: str  # the text, or a placeholder for a copy such as code, whose signs must not count as punctuation
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +56,7 @@ class SourceText:
     def of(
         segments: Sequence[Segment], processing: TextProcessing, model: LogLinearModel, target: str, query: Query
     ) -> "SourceText":
-        device, lines, terms = model.table.device, [segment.text for segment in segments], _terms(segments)
+        device, lines, terms = model.table.device, [segment.text for segment in segments], _terms(segments, target)
         masked = _with_terms(lines, terms, [_masked(term) for term in terms])
         tokenizer = Tokenizer.whitespace() if query.tokenized else processing.source
         splitter = None if query.tokenized else processing.splitter
@@ -79,21 +76,22 @@ class SourceText:
         pieces, bounds = split_long(text, query.beam.longest_piece)
         bounds = take(bounds, firsts)
         if terms or has_pairs:
-            sources, targets = _term_tokens(terms, tokenizer, processing, model, target, query)
+            sources, targets = _term_tokens(terms, tokenizer, processing.target, model, query.beam)
             pieces, origins, starts, lengths, wanted = _unmasked(pieces, sources, targets)
             places = None if places is None else take(places, origins)
             zones = _zones(segments, pieces.sentences, bounds, places)
             pieces = TextWithSpans(pieces.vocabulary, pieces.sentences, starts, lengths, wanted, zones)
-        lines = _with_terms(lines, terms, [term.stand_in or term.text for term in terms])
+        lines = _with_terms(lines, terms, [term.stand_in for term in terms])
         return SourceText(segments, lines, pieces, bounds, places, terms)
 
 
-def _terms(segments: Sequence[Segment]) -> list[Term]:
-    terms = [
-        Term(line, number, span, segment.text[span.start : span.end])
-        for line, segment in enumerate(segments)
-        for number, span in enumerate(segment.fixed)
-    ]
+def _terms(segments: Sequence[Segment], target: str) -> list[Term]:
+    terms = []
+    for line, segment in enumerate(segments):
+        for number, span in enumerate(segment.fixed):
+            text = segment.text[span.start : span.end]
+            stand_in = text if span.translation or compiled(_WORDS).fullmatch(text) else f"{{{number}}}"
+            terms.append(Term(line, number, span, text, span.written(segment.text, target), stand_in))
     return sorted(terms, key=lambda term: (term.line, term.span.start))
 
 
@@ -122,9 +120,8 @@ def _masks(text: Text) -> Tensor:
 
 def _places(lines: list[str], text: Text, terms: Sequence[Term], tokenizer: Tokenizer) -> Tensor:
     """[M, 2] where the tokens of the masked lines stand in the lines themselves."""
-    sizes = sizes_of(
-        text.vocabulary.words if tokenizer.pretokenized else map(unmarked, text.vocabulary.words), text.sentences
-    )
+    words = text.vocabulary.words
+    sizes = sizes_of(words if tokenizer.pretokenized else map(unmarked, words), text.sentences)
     if terms:
         own = sizes.values.new_tensor([size_of(tokenizer.normalized(term.text)) for term in terms])
         sizes.values.index_copy_(0, _masks(text), own)
@@ -132,42 +129,25 @@ def _places(lines: list[str], text: Text, terms: Sequence[Term], tokenizer: Toke
 
 
 def _term_tokens(
-    terms: Sequence[Term],
-    tokenizer: Tokenizer,
-    processing: TextProcessing,
-    model: LogLinearModel,
-    target: str,
-    query: Query,
+    terms: Sequence[Term], source: Tokenizer, target: Tokenizer, model: LogLinearModel, beam: Beam
 ) -> tuple[list[list[str]], list[list[str]]]:
     """Each term's tokens, and what they become: themselves, its translation or, on the way there, this pair's."""
-    device = model.table.device
 
-    def tokens_of(texts: list[str], cutter: Tokenizer, translate: bool = False) -> dict[str, list[str]]:
-        text = cutter.encode(distinct := list(dict.fromkeys(texts)), device)
+    def tokens_of(texts: list[str], tokenizer: Tokenizer, translate: bool = False) -> dict[str, list[str]]:
+        text = tokenizer.encode(distinct := list(dict.fromkeys(texts)), model.table.device)
         if translate and distinct:
-            decoder = Decoder(model, text, query.beam)
+            decoder = Decoder(model, text, beam)
             text = decoder.as_text(decoder.decode().words)
         return {each: _shortened(tokens) or ["{}"] for each, tokens in zip(distinct, text.tokens(), strict=True)}
 
-    texts = [term.stand_in or term.text for term in terms]
-    wanted = [
-        final_text(term, target) and (term.span.translation or text) for term, text in zip(terms, texts, strict=True)
-    ]
-    sources, finals = tokens_of(texts, tokenizer), tokens_of(list(filter(None, wanted)), processing.target)
-    passing = tokens_of(
-        [text for text, final in zip(texts, wanted, strict=True) if not final], tokenizer, translate=True
+    wanted = [term.span.translation or term.stand_in if term.final else term.text for term in terms]
+    sources = tokens_of([term.stand_in for term in terms], source)
+    finals = tokens_of([text for term, text in zip(terms, wanted, strict=True) if term.final], target)
+    passing = tokens_of([term.text for term in terms if not term.final], source, translate=True)
+    own = (
+        _stop_joined(finals[text]) if term.final else passing[text] for term, text in zip(terms, wanted, strict=True)
     )
-    targets = [
-        _stop_joined(finals[final]) if final else passing[text] for text, final in zip(texts, wanted, strict=True)
-    ]
-    return [sources[text] for text in texts], targets
-
-
-def final_text(term: Term, target: str) -> str | None:
-    """What a pair into `target` must write for a term. None leaves that to the pair."""
-    if term.span.translation is None:
-        return term.text
-    return term.span.translation if term.span.language == target else None
+    return [sources[term.stand_in] for term in terms], list(own)
 
 
 def _unmasked(
@@ -205,7 +185,7 @@ def _zones(segments: Sequence[Segment], pieces: Ragged, bounds: Tensor, places: 
     token_starts, token_ends = (places.T + (pieces.join(bounds).owners() << 32)).contiguous()
     first = torch.searchsorted(token_starts, start + (line << 32))
     stop = torch.searchsorted(token_ends, end + (line << 32), right=True)
-    # A span over several pieces constrains only those in which it starts and ends.
+    # A span over several pieces gives a zone in each.
     first_piece, last_piece = (torch.searchsorted(offsets, at, right=True) - 1 for at in (first, stop - 1))
     span, piece = expand_ranges(first_piece, (last_piece - first_piece + 1) * (stop > first))
     origin, length = take(offsets, piece), take(pieces.lengths, piece)

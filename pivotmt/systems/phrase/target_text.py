@@ -10,7 +10,7 @@ from torch import Tensor
 from pivotmt.decode.derivations import PAIR, SOURCE_LENGTH, SOURCE_START, TARGET_LENGTH, word_links
 from pivotmt.decode.terms import Terms
 from pivotmt.phrases.table import PhraseTable
-from pivotmt.systems.phrase.source_text import SourceText, Term, final_text
+from pivotmt.systems.phrase.source_text import SourceText, Term
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
 from pivotmt.text.patterns import SPACED_CHARACTER, capitalize, compiled
@@ -119,7 +119,7 @@ class Finisher:
 
     def _spelt(self, term: Term, line: str, start: int, end: int) -> str:
         """What to write for a term that the restorer has put at some characters of a line."""
-        text, orthography = final_text(term, self.languages[1]) or line[start:end], self.restorer.orthography
+        text, orthography = term.final or line[start:end], self.restorer.orthography
         is_lower = term.span.translation == text and text.split()[0].islower()
         opens = orthography and is_lower and _opens_sentence(line, start, end)
         return capitalize(text, orthography.dotless) if orthography and opens else text
@@ -156,10 +156,10 @@ class Finisher:
         """The phrase pairs as a reader can follow them, with each term as it is written."""
         source, target = (list(itertools.chain(*text.tokens())) for text in (self.source.pieces, words))
         for first, stop, _, term in written:
-            if text := final_text(term, self.languages[1]):
-                target[first:stop] = [text] + [""] * (stop - first - 1)
+            if term.final:
+                target[first:stop] = [term.final] + [""] * (stop - first - 1)
         for first, term in zip(self.terms.starts.tolist() if self.terms else (), self.source.terms, strict=True):
-            source[first] = term.text if term.stand_in else source[first]
+            source[first] = source[first] if term.stand_in == term.text else term.text
         tokens = iter(target)
         pairs = (
             Phrase(
