@@ -5,12 +5,12 @@ import functools
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, cast
 
 import torch
 
 from pivotmt import storage
+from pivotmt.api import load
 from pivotmt.experiment.cache import Cache, Finished
 from pivotmt.experiment.data.allotment import Allotment
 from pivotmt.experiment.outcome import Outcome, SystemKind
@@ -77,15 +77,12 @@ class Stages:
         beams = {name: Beam.of(name) for name in [tuner.beam, *choices("decoder")]}
         self.tuning_inputs = [tuner, beams, self.tuner_seed]
 
-    def _load(self, folder: Path, kind: Any) -> Any:
-        return storage.load(folder, kind, self.device)
-
     def _stored(self, stage: str, inputs: Any, kind: Any, make: Callable[[], Any]) -> Finished[Any]:
         return self.cache.stage(
             stage,
             (inputs, self.device.type),
             lambda folder: ranks.on_first(functools.partial(storage.save, make(), folder)),
-            lambda _, folder: self._load(folder, kind),
+            lambda _, folder: storage.load(folder, kind, self.device),
         )
 
     def model(self, stage: str, name: str, kind: SystemKind, inputs: Any, make: Callable[[], Translator]) -> System:
@@ -93,7 +90,7 @@ class Stages:
         if finished.reused:
             logger.info("%s: reused the stage '%s' from the cache", name, stage)
         model, seconds = finished.value, {stage: round(finished.seconds, 2)}
-        reopen = functools.partial(self._load, self.cache.place(stage, finished.key), Translator)
+        reopen = functools.partial(load, self.cache.place(stage, finished.key), str(self.device))
         return System(model, finished.key, Outcome(kind, model.source, model.target, finished.reused, seconds), reopen)
 
     def tuned(self, name: str, trained: System, dev: DevSet) -> System:

@@ -5,7 +5,6 @@ A stage's record is written last and at once, so a stopped run leaves either a w
 
 import contextlib
 import functools
-import hashlib
 import json
 import logging
 import os
@@ -33,10 +32,10 @@ _LIBRARIES = ("torch", "numpy", "regex", "sacrebleu", "sentencepiece")
 
 @functools.cache
 def versions() -> dict[str, str]:
-    package, code = Path(__file__).parents[1], hashlib.sha256()
-    for path in sorted(package.rglob("*.py")):
-        code.update(path.relative_to(package).as_posix().encode() + b"\0" + path.read_bytes())
-    return {"code": code.hexdigest()[:16]} | {name: metadata.version(name) for name in _LIBRARIES}
+    """The versions of all that a stage's result depends on besides its inputs."""
+    package = Path(__file__).parents[1]
+    code = fingerprint({path.relative_to(package).as_posix(): path.read_bytes() for path in package.rglob("*.py")})
+    return {"code": code} | {name: metadata.version(name) for name in _LIBRARIES}
 
 
 def make_folder(folder: Path) -> Path:

@@ -49,11 +49,7 @@ class RunSettings:
     factors: FactorSettings
 
 
-def _cache(settings: RunSettings) -> Cache:
-    return Cache(Path(settings.cache).expanduser() if settings.cache else Path(settings.out).expanduser() / "cache")
-
-
-def _planned(config: Config, settings: RunSettings, device: torch.device) -> tuple[Plan, Data, list[dict[str, Any]]]:
+def _planned(config: Config, settings: RunSettings, cache: Cache, device: torch.device) -> tuple[Plan, Data, list[Any]]:
     """The plan, the data as it lies in `data.root`, and the paths that `pivots=auto` weighed."""
     is_auto = config["pivots"] in ("auto", ["auto"])
     plan = Plan.from_config(config | {"pivots": []} if is_auto else config)
@@ -62,7 +58,7 @@ def _planned(config: Config, settings: RunSettings, device: torch.device) -> tup
             raise InputError("the demo cuts its legs for the pivots that you name; name them, as in 'pivots=[en,es]'")
         return plan, demo_data.open_demo(config["data"], plan), []
     if settings.data.name == "documents":
-        data = open_documents(config, set(plan.ends).union(*plan.routes), _cache(settings), device)
+        data = open_documents(config, set(plan.ends).union(*plan.routes), cache, device)
     else:
         data = open_folder(config["data"])
     if not is_auto:
@@ -102,13 +98,14 @@ def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
 
 def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
-    out, cache = Path(settings.out).expanduser() / subfolder, _cache(settings)
+    top = Path(settings.out).expanduser()
+    out, cache = top / subfolder, Cache(Path(settings.cache).expanduser() if settings.cache else top / "cache")
     if settings.data.name == "resources":
         plan, stages = Plan.from_config(config), Stages(config, cache, device)
         return run_resources(
             plan.ends, stages, settings.decoder, settings.lowercase, out, _header(config, plan, device)
         )
-    plan, data, weighed = _planned(config, settings, device)
+    plan, data, weighed = _planned(config, settings, cache, device)
     data = data.with_factors(plan.ends, settings.factors.source, settings.factors.target)
     data, notes = arrange(data, plan, arrangement, settings.seed)
     trained = plan.legs + [plan.ends] * bool(data.corpora(plan.ends))
@@ -121,10 +118,8 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
         logger.info("%s", demo_data.NOTE)
         notes.append(demo_data.NOTE)
 
-    is_reference = arrangement.direct_use == "reference"
-    allotment = Allotment(
-        data, trained, plan.ends, settings.seed, joint_dev=arrangement.joint_dev, reference=is_reference
-    )
+    seed, is_reference = settings.seed, arrangement.direct_use == "reference"
+    allotment = Allotment(data, trained, plan.ends, seed, joint_dev=arrangement.joint_dev, reference=is_reference)
     builder = Builder(config, allotment, cache, device)  # checks the settings, before anything is written
     lock = claim(out)
     for name in [*map(pair_name, trained), *map(cascade_name, plan.routes), config["strategy"]["name"]]:
@@ -143,7 +138,7 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     # Whatever is not a strategy's own: jobs that agree on it can share their results.
     tests = [data.test(plan.ends), data.dev(plan.ends), *map(data.test, pairs)]
     shared = [leg.key for leg in pairs.values()], plan.routes, [each.contents if each else None for each in tests]
-    choices = arrangement.joint_dev, arrangement.direct_use, None if allotment.joint_dev else settings.seed
+    choices = arrangement.joint_dev, arrangement.direct_use, None if allotment.joint_dev else seed
     header = {"data": summary, "notes": notes, "auto": weighed, **_header(config, plan, device)}
     header["fingerprint"] = fingerprint(shared, settings.decoder, settings.lowercase, builder.tuning_inputs, choices)
     with lock:

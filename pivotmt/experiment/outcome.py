@@ -25,7 +25,7 @@ class Gain(TypedDict):
     role: NotRequired[str]  # why they are compared
 
 
-class Choices(TypedDict):
+class PathsTaken(TypedDict):
     counts: dict[str, int]  # of each path
     by_line: list[int | None]  # a place in `counts`; None if the line came from no single path
     agreement: NotRequired[float | None]  # with the oracle
@@ -62,7 +62,7 @@ class Outcome:
     settings: dict[str, Any] | None = None
     joint_dev: bool | None = None
     inputs: list[str] | None = None
-    choices: Choices | None = None
+    choices: PathsTaken | None = None
     fallback: dict[str, float] | None = None
     # Of one pair from several resources
     resources: list[str] | None = None

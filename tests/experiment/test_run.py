@@ -186,7 +186,10 @@ def test_the_test_set_gets_the_widest_beam_and_named_settings_beat_the_preset(ca
         (["pivots=[en]", "data.leg_pairs=0"], "data.leg_pairs must be at least 1"),
         (["pivots=[en]", "data.other_legs=first"], "add data.other=DIR"),
         (["pivots=[en]", "data.direct=nowhere"], "data.direct must be a folder"),
-        (["pivots=[it]", "data=disjoint"], "to cut legs from"),
+        (
+            ["pivots=[it]", "data=disjoint"],
+            "has no train.fr or train.it or train.de; add what is missing, or change source",
+        ),
         ([], "name pivots"),
         (["pivots=[en]", "lm.order=many"], "lm.order must be a whole number"),
         (["pivots=[en]", "strategy=guess"], "select"),

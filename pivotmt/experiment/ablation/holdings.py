@@ -118,7 +118,7 @@ def _require_text(sides: Sequence[NamedText]) -> None:
 
 
 def open_resources(config: Config, pair: Pair) -> Holdings:
-    """Read every text, so that a bad one stops the run before any work."""
+    """The resources and sets that the config names, all read now so that a bad one stops the run before any work."""
     others = {f"data.{key}": config["data"][key] for key in _FOR_PIVOTS} | {"pivots": config["pivots"]}
     others |= {f"factors.{side}": config["factors"][side] for side in ("source", "target")}
     if given := [key for key, value in others.items() if value]:
@@ -167,7 +167,7 @@ def survey_resources(holdings: Holdings) -> dict[str, Any]:
     sets = [each for each in (dev, test, holdings.other_dev) if each]
     bitexts = [*(Bitext(resource.name, *resource.sides) for resource in parallel), *sets]
     notes = swap_warnings(bitexts, [resource.target for resource in monolingual(holdings.resources)])
-    leaks = {(name, role): facts[f"{role}_lines_seen"] for name, facts in resources.items() for role in ("dev", "test")}
+    leaks = {(name, role): own[f"{role}_lines_seen"] for name, own in resources.items() for role in ("dev", "test")}
     leaks[dev.name, "test"] = count_seen(test.source.lines, forms_of([dev.source]))
     effects = {"dev": "tuning trusts it too much", "test": "the scores flatter"}
     notes += [

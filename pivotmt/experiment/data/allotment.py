@@ -8,27 +8,24 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from pivotmt.corpus.holding_out import Corpus, corpus_without, folded_lines, hold_out, lines_without
-from pivotmt.experiment.data.texts import Bitext, Data
+from pivotmt.experiment.data.texts import Data
 from pivotmt.experiment.plan import Pair
 from pivotmt.translator.dev import DevSet
-
-
-def _dev_set(dev: Bitext | None) -> DevSet | None:
-    return dev.dev_set if dev else None
 
 
 class Allotment:
     def __init__(
         self, data: Data, pairs: Collection[Pair], ends: Pair, seed: int, *, joint_dev: bool, reference: bool
     ) -> None:
-        """A `reference` direct system is there to be compared with: it keeps its dev set, and nothing sees its text."""
+        """Choose each pair's dev set. A `reference` direct system keeps its own, and no other sees its text."""
         self._data = data
         self._shared = data.with_corpora({ends: []}) if reference else data
-        self.joint_dev = _dev_set(data.dev(ends)) if joint_dev else None
+        sets = {pair: bitext.dev_set for pair in [*pairs, ends] if (bitext := data.dev(pair))}
+        self.joint_dev = sets.get(ends) if joint_dev else None
         self.dev: dict[Pair, DevSet | None] = {}
         self._held: dict[str, set[str]] = defaultdict(set)  # by language
         for pair in pairs:
-            given = self.joint_dev if pair == ends and not reference else _dev_set(data.dev(pair))
+            given = self.joint_dev if pair == ends and not reference else sets.get(pair)
             dev = self.dev[pair] = given or hold_out(self._whole(pair), seed)[1]
             if dev and not given:
                 for language, lines in zip(pair, (dev.source_lines, dev.references[0]), strict=True):

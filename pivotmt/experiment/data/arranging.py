@@ -68,7 +68,8 @@ def part_of(name: str, sides: Sequence[NamedText], rows: Sequence[int]) -> Bitex
 
 def _shares(data: Data, pairs: Sequence[Pair], chance: random.Random | None) -> Corpora:
     """Equal shares of train.fr, train.en and the like. A row that repeats a sentence is dropped, so none is shared."""
-    texts = data.parallel_training_text(list(dict.fromkeys(language for pair in pairs for language in pair)))
+    languages = list(dict.fromkeys(language for pair in pairs for language in pair))
+    texts = dict(zip(languages, data.named("train", languages, "source, target or pivots"), strict=True))
     rows = fresh_rows(list(texts.values()), chance, form=str.casefold)
     return {
         pair: [part_of(f"train.{pair_name(pair)}", [texts[language] for language in pair], rows[number :: len(pairs)])]
@@ -99,7 +100,7 @@ class _Arranger:
         plan = self.plan
         moved = [pair for pair in plan.legs if self.is_from_other(pair)]
         own = [pair for pair in plan.legs if pair not in moved]
-        has_share = self.settings.direct is None and data.has_parallel_training_text(plan.ends)
+        has_share = self.settings.direct is None and all(data.has("train", plan.ends))
         data = self.with_shares(data, own + [plan.ends] * has_share)
         if moved:
             other = self.with_shares(self.folder("other"), moved)

@@ -71,7 +71,7 @@ def overlap(bitext: Bitext, seen: Mapping[str, set[str]]) -> dict[str, Any]:
 
 
 def survey(data: Data, trained: Sequence[Pair], ends: Pair) -> tuple[dict[str, Any], list[str]]:
-    """Read every text that the run needs, so that a bad one stops it before any work. Returns sizes and warnings."""
+    """The sizes of the data, and warnings. It reads every text now, so that a bad one stops the run before any work."""
     corpora = {pair: data.required_corpora(pair) for pair in trained}
     sets = {pair: {"dev": data.dev(pair), "test": data.test(pair)} for pair in [*trained, ends]}
     training = {language: data.training_text(language) for pair in trained for language in pair}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pivotmt.errors import InputError, missing_extra
+from pivotmt.experiment.data.arranging import fresh_rows
 from pivotmt.experiment.data.texts import Data, NamedText, language_of
 from pivotmt.experiment.plan import Plan, pair_name
 from pivotmt.settings import build, require
@@ -52,17 +53,11 @@ def _messages(languages: Sequence[str]) -> list[Message]:
     files = _catalogue_files()
     catalogues = {language: _catalogue(language, files) for language in languages if language != "en"}
     keys = set.intersection(*({key for key in catalogue if isinstance(key, str)} for catalogue in catalogues.values()))
-    messages: list[Message] = []
-    seen: set[tuple[str, str]] = set()
-    for key in sorted(keys - {""}, key=lambda key: hashlib.sha256(key.encode()).digest()):
-        texts = {language: catalogue[key] for language, catalogue in catalogues.items()}
-        texts["en"] = key.rpartition("\x04")[2]  # a key may begin with its context
-        message = {language: " ".join(text.split()) for language, text in texts.items()}
-        forms = {(language, text.lower()) for language, text in message.items()}
-        if all(message.values()) and seen.isdisjoint(forms):
-            messages.append(message)
-            seen |= forms
-    return messages
+    order = sorted(keys - {""}, key=lambda key: hashlib.sha256(key.encode()).digest())
+    sides = {language: [catalogue[key] for key in order] for language, catalogue in catalogues.items()}
+    sides["en"] = [key.rpartition("\x04")[2] for key in order]  # a key may begin with its context
+    texts = [NamedText(code, code, [" ".join(line.split()) for line in lines]) for code, lines in sides.items()]
+    return [{text.language: text.lines[row] for text in texts} for row in fresh_rows(texts, None, form=str.lower)]
 
 
 def open_demo(config: Mapping[str, Any], plan: Plan) -> Data:

@@ -1,7 +1,6 @@
 """`data=documents`: each pair's corpus is prepared from whatever `data.root` holds for it, in any format."""
 
 import dataclasses
-import hashlib
 import logging
 import re
 from collections import defaultdict
@@ -21,6 +20,7 @@ from pivotmt.experiment.data.texts import Data, NamedText, language_of, open_fol
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.parallel import ranks
 from pivotmt.settings import build, require
+from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.text.files import byte_blocks, expanded, read_lines
 
 logger = logging.getLogger(__name__)
@@ -91,13 +91,8 @@ def _contents(path: str) -> Any:
     """What a stage depends on. A corpus of OPUS is known by its name."""
     if path.startswith("opus:"):
         return path
-    digests = {}
-    for file in files_in(path) if Path(path).is_dir() else [Path(path)]:
-        digest = hashlib.sha256()
-        for block in byte_blocks(file):
-            digest.update(block)
-        digests[str(file.relative_to(Path(path).parent))] = digest.hexdigest()
-    return digests
+    files = files_in(path) if Path(path).is_dir() else [Path(path)]
+    return {str(file.relative_to(Path(path).parent)): list(map(fingerprint, byte_blocks(file))) for file in files}
 
 
 def _prepared(

@@ -70,8 +70,8 @@ def find_paths(data: Data, ends: Pair, settings: RoutingSettings) -> list[dict[s
     paths, best = [], max(strengths.values(), default=0)
     for rank, route in enumerate(sorted(sizes, key=lambda route: -strengths[route])[: settings.paths + MOST_LISTED]):
         chosen, reason = _verdict(rank, strengths[route], best, settings)
-        facts = {"path": list(route), "pairs": sizes[route], "strength": round(strengths[route])}
-        paths.append(facts | {"chosen": chosen, "reason": reason})
+        figures = {"path": list(route), "pairs": sizes[route], "strength": round(strengths[route])}
+        paths.append(figures | {"chosen": chosen, "reason": reason})
     return paths
 
 

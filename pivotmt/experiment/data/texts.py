@@ -28,7 +28,7 @@ class Bitext:
 
     name: str
     source: NamedText
-    target: NamedText | None
+    target: NamedText | None = None
 
     @property
     def sides(self) -> list[NamedText]:
@@ -100,12 +100,12 @@ class Data:
             )
         return _matching(*(self._text(stem, language) for language in languages))
 
-    def _has(self, stem: str, pair: Pair) -> list[bool]:
+    def has(self, stem: str, pair: Pair) -> list[bool]:
         return [f"{stem}.{language}" in self.names for language in pair]
 
     def _of_pair(self, role: str, pair: Pair) -> list[Bitext]:
         stems = [f"{role}.{pair_name(order)}" for order in (pair, pair[::-1])]
-        return [self._bitext(stem, pair) for stem in stems if any(self._has(stem, pair))]
+        return [self._bitext(stem, pair) for stem in stems if any(self.has(stem, pair))]
 
     @property
     def pairs(self) -> list[Pair]:
@@ -136,18 +136,6 @@ class Data:
 
         return Data(self.place, self.names, read)
 
-    def has_parallel_training_text(self, pair: Pair) -> bool:
-        return all(self._has("train", pair))
-
-    def parallel_training_text(self, languages: Sequence[str]) -> dict[str, NamedText]:
-        """train.fr, train.en and the like, which match line for line."""
-        if missing := [f"train.{code}" for code in languages if f"train.{code}" not in self.names]:
-            raise InputError(
-                f"{self.place} has no {' or '.join(missing)} to cut legs from; "
-                "add it, or change source, target or pivots"
-            )
-        return {text.language: text for text in _matching(*(self._text("train", code) for code in languages))}
-
     def corpora(self, pair: Pair) -> list[Bitext]:
         """The pair's corpus under either order of its languages; both, if they differ."""
         found = self._of_pair("train", pair)
@@ -157,7 +145,7 @@ class Data:
         if found := self.corpora(pair):
             return found
         stem = f"train.{pair_name(pair)}"
-        if self.has_parallel_training_text(pair):
+        if all(self.has("train", pair)):
             raise InputError(
                 f"{context}{self.place} has no corpus for {pair_name(pair)}; add data=disjoint to cut it from "
                 f"train.{pair[0]} and train.{pair[1]}, or name them {stem}.{pair[0]} and {stem}.{pair[1]}"
@@ -173,15 +161,13 @@ class Data:
 
     def test(self, pair: Pair) -> Bitext | None:
         found = self._shared_set("test", pair)
-        if found is None and self._has("test", pair)[0]:
-            return Bitext("test", self._text("test", pair[0]), None)
-        return found
+        return found or (Bitext("test", self._text("test", pair[0])) if self.has("test", pair)[0] else None)
 
     def _shared_set(self, role: str, pair: Pair) -> Bitext | None:
         """The pair's own set, or else the one that is parallel across languages."""
         if own := self._of_pair(role, pair):
             return own[0]
-        return self._bitext(role, pair) if all(self._has(role, pair)) else None
+        return self._bitext(role, pair) if all(self.has(role, pair)) else None
 
     def training_text(self, language: str) -> list[NamedText]:
         """Every corpus side and the monolingual text in a language, whichever pairs the experiment uses."""

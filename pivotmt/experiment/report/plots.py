@@ -53,7 +53,7 @@ def by_size(series: Mapping[str, Sequence[tuple[int, float]]], levels: Mapping[s
 
 
 def by_setting(series: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:
-    """Settings stand evenly spaced. Where they are numbers, they are sorted and each series is a line."""
+    """Points over evenly spaced settings. Where those are numbers, they are sorted and each series is a line."""
     settings = list(dict.fromkeys(setting for values in series.values() for setting in values))
     if numeric := all(setting.replace(".", "", 1).isdecimal() for setting in settings):
         settings.sort(key=float)

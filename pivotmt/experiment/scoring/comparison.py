@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from pivotmt.experiment.cache import Cache
-from pivotmt.experiment.outcome import Choices, Gain, Outcome, Outcomes, Score, of_kind, ranked
+from pivotmt.experiment.outcome import Gain, Outcome, Outcomes, PathsTaken, Score, of_kind, ranked
 from pivotmt.metrics import bootstrap
 from pivotmt.metrics.scores import Metric, Scorer, Statistics
 
@@ -101,7 +101,7 @@ def oracle(metric: Metric, statistics: Mapping[str, Statistics]) -> Oracle:
     return {"bleu": metric.score(total.tolist()), "wins": wins, "ties": winners.count(None), "winners": winners}
 
 
-def _agreement(choices: Choices, best: Oracle) -> float | None:
+def _agreement(choices: PathsTaken, best: Oracle) -> float | None:
     """How often a strategy took the winning path, among the sentences in which it took one and one won."""
     taken, paths = list(choices["counts"]), list(best["wins"])
     pairs = zip(choices["by_line"], best["winners"], strict=True)

@@ -7,7 +7,7 @@ from pivotmt.experiment.analysis.word_analysis import WordAnalysis
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache
 from pivotmt.experiment.data.texts import Data
-from pivotmt.experiment.outcome import Choices, Outcome, Outcomes
+from pivotmt.experiment.outcome import Outcome, Outcomes, PathsTaken
 from pivotmt.experiment.scoring.comparison import paths_of
 from pivotmt.experiment.scoring.testing import translate_test
 from pivotmt.settings.beam import Beam
@@ -16,12 +16,12 @@ from pivotmt.translator.results import Translation
 logger = logging.getLogger(__name__)
 
 
-def _choices(translations: Sequence[Translation], paths: Outcomes, inputs: Sequence[str]) -> Choices:
+def _choices(translations: Sequence[Translation], paths: Outcomes, inputs: Sequence[str]) -> PathsTaken:
     routes = [tuple(each.path or (each.source, each.target)) for each in paths.values()]
     # An input of one table has no pivot either, and cannot be told from the direct system.
     telling = [route for route in routes if len(route) > 2 or set(inputs) <= set(paths)]
     by_line = [routes.index(each.path) if each.path in telling else None for each in translations]
-    return Choices(counts={name: by_line.count(number) for number, name in enumerate(paths)}, by_line=by_line)
+    return PathsTaken(counts={name: by_line.count(number) for number, name in enumerate(paths)}, by_line=by_line)
 
 
 def _rerouting(translations: Sequence[Translation], seconds: float, paths: Outcomes) -> dict[str, float]:
