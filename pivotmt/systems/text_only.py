@@ -11,7 +11,7 @@ from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query, Translator
 from pivotmt.translator.links import placed
 from pivotmt.translator.results import Hop, Phrase, Translation
-from pivotmt.translator.segments import Fixed, Link, Segment
+from pivotmt.translator.segments import Fixed, Link, Segment, inner_places
 
 
 class TextOnly(Translator):
@@ -49,8 +49,8 @@ class TextOnly(Translator):
 
     def _translated(self, texts: list[str]) -> list[str]:
         wanted = [text for text in texts if text.strip()]
-        found = iter(self.translate_texts(wanted) if wanted else ())
-        return [next(found) if text.strip() else "" for text in texts]
+        found = dict(zip(wanted, self.translate_texts(wanted) if wanted else (), strict=True))
+        return [found.get(text, "") for text in texts]
 
     def _finished(self, marked: "_Marked", output: str, query: Query) -> Translation:
         text, links, fixed = marked.unmarked(output, self.target)
@@ -65,7 +65,7 @@ class _Marked:
 
     def __init__(self, segment: Segment) -> None:
         self.segment = segment
-        within = {place for span in segment.fixed for place in range(span.start + 1, span.end)}
+        within = inner_places(segment.fixed)
         edges = {(place, place, -1) for span in segment.paired for place in span[:2] if place not in within}
         self.cuts = sorted([*edges, *((*span[:2], number) for number, span in enumerate(segment.fixed))])
         bounds = [0, *(place for cut in self.cuts for place in cut[:2]), len(segment.text)]

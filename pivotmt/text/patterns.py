@@ -16,6 +16,7 @@ _SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Bopomofo}\p{Yi}\p{Tibetan}\
 UNSPACED_LETTER = rf"[[{_SCRIPTS}]&&\p{{L}}]"
 UNSPACED_CHARACTER = rf"[{UNSPACED_LETTER}\u3000-\u303f\uff00-\uffef]"  # with its punctuation
 SPACED_CHARACTER = rf"[\w--{UNSPACED_LETTER}--[\p{{M}}&&\p{{Line_Break=Complex_Context}}]]"  # of a word between spaces
+_TWO_SPACED = SPACED_CHARACTER + "{2}"
 _UNSPACED_RUN = rf"{UNSPACED_LETTER}[{UNSPACED_LETTER}\p{{M}}\u200c\u200d]*+"
 _WORD_CHARACTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c\u200d]--{UNSPACED_LETTER}]"
 # The joiners keep e.g, 3.14, col·lecció and Hebrew acronyms whole; those between digits keep 1.000,50 and 10:30.
@@ -162,3 +163,8 @@ def curled(line: str) -> str:
 def is_letters(word: str) -> bool:
     """Whether a word has only letters and combining marks."""
     return word.isalpha() or bool(compiled(r"[\p{L}\p{M}]++").fullmatch(word))
+
+
+def is_within_word(text: str, place: int) -> bool:
+    """Whether a place lies between two letters or digits of a script with spaces."""
+    return place > 0 and bool(compiled(_TWO_SPACED).match(text, place - 1))

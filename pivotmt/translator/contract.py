@@ -16,7 +16,7 @@ from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.results import Hypothesis, Translation
-from pivotmt.translator.segments import Segment
+from pivotmt.translator.segments import Segment, check_segment
 from pivotmt.translator.term_lists import TermTable, checked_terms, with_terms_fixed
 
 if TYPE_CHECKING:
@@ -125,6 +125,8 @@ class Translator(ABC):
         self, segments: Sequence[Segment], preset: str | Beam = "default", *, tokenized: bool = False
     ) -> list[Translation]:
         """The best translation of each, with its spans in their new places."""
+        for number, segment in enumerate(segments, 1):
+            check_segment(segment, number)
         return self.best(segments, Query(Beam.of(preset), tokenized))
 
     def translate_in_detail(
@@ -227,6 +229,9 @@ class WithGlossary(Composite):
             [dataclasses.replace(each, fixed=each.fixed[: len(segment.fixed)]) for each in found]
             for segment, found in zip(segments, self.model.search(marked, n, query), strict=True)
         ]
+
+    def can(self, capability: Capability) -> bool:
+        return capability == Capability.TUNE and self.model.can(capability)
 
     def _with_terms(self, terms: dict[str, str]) -> Translator:
         return self.model._with_terms(dict(zip(self.terms, self.translations, strict=True)) | terms)

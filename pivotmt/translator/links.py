@@ -6,8 +6,8 @@ import operator
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from pivotmt.text.patterns import SPACED_CHARACTER, compiled
-from pivotmt.translator.segments import Fixed, Link, Paired, Segment
+from pivotmt.text.patterns import compiled, is_within_word
+from pivotmt.translator.segments import Fixed, Link, Paired, Segment, inner_places
 
 Range = tuple[int, int]
 
@@ -36,28 +36,37 @@ def composed(first: Sequence[Link], second: Sequence[Link]) -> tuple[Link, ...]:
 
 def placed(segment: Segment, text: str, links: Sequence[Link], fixed: Sequence[Fixed]) -> tuple[Paired, ...]:
     """The segment's paired spans in its translation, each inside its parent and apart from its siblings."""
-    placer, children = _Placer(segment.text, text, links, fixed), defaultdict(list)
+    placer, children = _Placer(segment, text, links, fixed), defaultdict(list)
     for number, span in enumerate(segment.paired):
         children[span.parent].append(number)
     sources = {-1: (0, len(segment.text))} | {number: span[:2] for number, span in enumerate(segment.paired)}
     places = {-1: (0, len(text))}
     for parent in sorted(children):
-        free = [places[parent]]
-        # An empty span goes last, so that it cannot cut the room of one with words.
-        for number in sorted(children[parent], key=lambda number: sources[number][0] == sources[number][1]):
-            places[number] = placer.take(sources[number], sources[parent], free)
+        free, core = [places[parent]], placer.trimmed(sources[parent])
+        for number in sorted(children[parent], key=lambda number: placer.precedence(sources[number])):
+            places[number] = placer.take(sources[number], core, free)
     return tuple(Paired(*places[number], span.parent) for number, span in enumerate(segment.paired))
 
 
 class _Placer:
     """Finds the characters of a translation that stand for some of its source's."""
 
-    def __init__(self, source: str, text: str, links: Sequence[Link], fixed: Sequence[Fixed]) -> None:
-        self.source, self.text = source, text
-        self.within_fixed = {place for span in fixed for place in range(span.start + 1, span.end)}
+    def __init__(self, segment: Segment, text: str, links: Sequence[Link], fixed: Sequence[Fixed]) -> None:
+        self.source, self.text = segment.text, text
+        self.fixed_starts = sorted(span.start for span in segment.fixed)
+        self.within_fixed, self.fixed_edges = inner_places(fixed), {place for span in fixed for place in span[:2]}
         self.links = sorted(links, key=_SOURCE_START)
         self.starts = list(map(_SOURCE_START, self.links))
         self.reach = list(itertools.accumulate(map(_SOURCE_END, self.links), max))
+
+    def trimmed(self, span: Range) -> Range:
+        text = self.source[span[0] : span[1]]
+        return span[1] - len(text.lstrip()), span[0] + len(text.rstrip())
+
+    def precedence(self, span: Range) -> tuple[bool, bool, bool]:
+        """Siblings take their places in this order: those around a fixed span, linked ones, others, empty ones."""
+        first, stop = (bisect.bisect_left(self.fixed_starts, place) for place in span)
+        return span[0] == span[1], first == stop, not self._links_of(span)
 
     def take(self, span: Range, parent: Range, free: list[Range]) -> Range:
         """A span's place within one of the sorted `free` stretches, from which it is then cut."""
@@ -69,46 +78,58 @@ class _Placer:
         """From the first to the last word of its translation, in the stretch that has most of them."""
         if span[0] == span[1]:
             return None
-        if len(free) == 1 and not (self.source[parent[0] : span[0]] + self.source[span[1] : parent[1]]).strip():
+        if len(free) == 1 and span[0] <= parent[0] and parent[1] <= span[1]:
             return 0, free[0]
         words = defaultdict(list)
-        for start, end, *_ in self._links_of(span):
+        for link in self._links_of(span):
+            start, end = self._part_of(link, span)
             number = bisect.bisect_left(free, (start + 1,)) - 1
             if number >= 0 and end <= free[number][1]:
-                words[number].append((start, end))
+                words[number].append(
+                    (start, end) if (start, end) != link[:2] else self._widened(start, end, free[number])
+                )
         if not words:
             return None
         number = max(words, key=lambda number: len(words[number]))
-        return number, self._whole_words(min(words[number])[0], max(end for _, end in words[number]), free[number])
+        return number, (min(words[number])[0], max(end for _, end in words[number]))
+
+    def _part_of(self, link: Link, span: Range) -> Range:
+        """A link's characters, less those outside the span that were copied: the 2 of H2O stays on the 2."""
+        before, after = self.source[link.source_start : span[0]], self.source[span[1] : link.source_end]
+        start = link.start + len(before) * self.text.startswith(before, link.start, link.end)
+        end = link.end - len(after) * self.text.endswith(after, start, link.end)
+        return link[:2] if start in self.within_fixed or end in self.within_fixed else (start, end)
 
     def _beside_neighbour(self, span: Range, parent: Range, free: list[Range]) -> tuple[int, Range]:
-        """After the translation of what came before it. One that held words takes a word, or it would vanish."""
-        before = self.links[: bisect.bisect_left(self.starts, span[0])][-1:]
-        if not (before and self.source[parent[0] : span[0]].strip()):
+        """After the translation of what came before it. One that held words takes that word, or it would vanish."""
+        before = bisect.bisect_left(self.starts, span[0])
+        if not before or span[0] <= parent[0]:
             point = free[0][0]
-        elif not self.source[span[1] : parent[1]].strip():
+        elif span[1] >= parent[1]:
             point = free[-1][1]
         else:
-            point = max(link.end for link in self._links_of(before[0][2:]))
-        number = min(range(len(free)), key=lambda n: (max(free[n][0] - point, point - free[n][1], 0), -n))
+            point = max(link.end for link in self._links_of(self.links[before - 1][2:]))
+        number = max(bisect.bisect_left(free, (point + 1,)) - 1, 0)
         low, high = free[number]
-        point = min(max(point, low), high)
-        start = end = point
-        if self.source[slice(*span)].strip():
-            word = compiled(r"\w").search(self.text, point, high) or compiled(r"(?r)\w").search(self.text, low, point)
-            start, end = word.span() if word else (point, point)
-        whole = self._whole_words(start, end, free[number])
-        return number, whole if end > start else (whole[1], whole[1])
+        point = self._widened(low, min(max(point, low), high), free[number])[1]
+        if self.source[span[0] : span[1]].strip():
+            word = compiled(r"(?r)\w").search(self.text, low, point) or compiled(r"\w").search(self.text, point, high)
+            if word:
+                return number, self._widened(*word.span(), free[number])
+        return number, (point, point)
 
     def _links_of(self, span: Sequence[int]) -> list[Link]:
         near = self.links[bisect.bisect_right(self.reach, span[0]) : bisect.bisect_left(self.starts, span[1])]
         return [link for link in near if link.source_end > span[0]]
 
-    def _whole_words(self, start: int, end: int, room: Range) -> Range:
+    def _widened(self, start: int, end: int, room: Range) -> Range:
         """The range, widened so that it cuts no word and no fixed span."""
-        in_word = compiled(SPACED_CHARACTER + "{2}").match
-        while start > room[0] and (start in self.within_fixed or in_word(self.text, start - 1)):
+
+        def cuts(place: int) -> bool:
+            return place in self.within_fixed or (place not in self.fixed_edges and is_within_word(self.text, place))
+
+        while start > room[0] and cuts(start):
             start -= 1
-        while room[0] < end < room[1] and (end in self.within_fixed or in_word(self.text, end - 1)):
+        while end < room[1] and cuts(end):
             end += 1
         return start, end

@@ -1,6 +1,9 @@
 """A text to translate, with the spans that its translation must honour. Places count characters."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from pivotmt.errors import InputError
 
 
 class Fixed(NamedTuple):
@@ -27,11 +30,38 @@ class Paired(NamedTuple):
 
 
 class Segment(NamedTuple):
-    """One line of text, of one sentence or more. Fixed spans do not overlap, and no paired span cuts one."""
+    """One line of text, of one sentence or more. Fixed spans do not overlap."""
 
     text: str
     fixed: tuple[Fixed, ...] = ()
     paired: tuple[Paired, ...] = ()
+
+
+def check_segment(segment: Segment, number: int) -> None:
+    """Refuse a segment whose spans cannot be honoured."""
+    if not isinstance(segment, Segment):
+        raise InputError(f"segment {number} is a {type(segment).__name__}, not a Segment; `translate` takes strings")
+    done, whole = 0, Paired(0, len(segment.text))
+    for span in sorted(segment.fixed, key=lambda span: span.start):
+        is_written = span.translation is None or (span.translation.strip() and span.language)
+        if not (
+            done <= span.start and span.end <= whole.end and segment.text[span.start : span.end].strip() and is_written
+        ):
+            raise InputError(
+                f"segment {number}: {span} is blank, overlaps another, or has a translation in no language"
+            )
+        done = span.end
+    for place, (start, end, parent) in enumerate(segment.paired):
+        around = segment.paired[parent] if 0 <= parent < place else whole
+        if not (parent < place and around.start <= start <= end <= around.end):
+            raise InputError(
+                f"segment {number}: {segment.paired[place]} must lie within the text and an earlier parent"
+            )
+
+
+def inner_places(spans: Iterable[Fixed]) -> set[int]:
+    """The places between two characters of one span."""
+    return {place for span in spans for place in range(span.start + 1, span.end)}
 
 
 class Link(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from pivotmt.errors import InputError
-from pivotmt.text.patterns import SPACED_CHARACTER, compiled, lower, normalize
+from pivotmt.text.patterns import SPACED_CHARACTER, compiled, is_within_word, lower, normalize
 from pivotmt.translator.segments import Fixed, Segment
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def with_terms_fixed(
 
 def _matches(terms: list[str], keys: list[str], spaced: list[bool]) -> Iterator[tuple[int, int, int]]:
     """From left to right, the longest term at each word, as (first word, stop, the term's number)."""
-    start, parts_words = 0, compiled(SPACED_CHARACTER + "{2}").fullmatch
+    start = 0
     while start < len(keys):
         key, stop, longest = keys[start], start + 1, None
         while key and (number := bisect.bisect_left(terms, key)) < len(terms):
@@ -117,7 +117,7 @@ def _matches(terms: list[str], keys: list[str], spaced: list[bool]) -> Iterator[
                 longest = start, stop, number
             if stop == len(keys) or not keys[stop] or not terms[number].startswith(key):
                 break
-            key += " " * bool(spaced[stop] and parts_words(key[-1] + keys[stop][0])) + keys[stop]
+            key += " " * (spaced[stop] and is_within_word(key[-1] + keys[stop], 1)) + keys[stop]
             stop += 1
         if longest:
             yield longest

@@ -7,8 +7,8 @@ import pivotmt
 from pivotmt.settings import choices
 from pivotmt.settings.beam import Beam
 from pivotmt.translator.contract import Capability, Query
-from pivotmt.translator.links import composed
-from pivotmt.translator.segments import Link
+from pivotmt.translator.links import composed, placed
+from pivotmt.translator.segments import Fixed, Link, Paired, Segment
 from tests.translator.conftest import SETTINGS, WordForWord, segment, sentences, shown
 
 SMALL = {"nbest": {"strategy.size": 4, "strategy.pivot_texts": 2}, "consensus": {"strategy.systems": "[cascade]"}}
@@ -27,6 +27,7 @@ def linked(line, translation):
         ("[Chat petit voit chien ici.]", "[Small cat sees dog here.]"),
         ("Chat petit[] voit chien ici.[]", "Small[] cat sees dog here.[]"),
         ("[]Chat petit voit ch[ie]n ici.", "[]Small cat sees [dog] here."),
+        ("Chat petit voit H[2]O ici.", "Small cat sees H[2]O here."),
         ("Chat petit voit `chien` ici.", "Small cat sees `chien` here."),
         ("Chat petit voit [`f(x).  Y`] ici.", "Small cat sees [`f(x).  Y`] here."),
         ("Chat petit voit (`-x’`) ici.", "Small cat sees (`-x’`) here."),
@@ -46,6 +47,27 @@ def test_what_a_span_holds_stays_together(legs):
     """Unmarked, the noun would go between the adjective and the verb."""
     (found,) = legs["fr-en"].translate_segments([segment("Chat [petit voit chien] ici.")])
     assert sorted(re.search(r"\[(.*)\]", shown(found).lower())[1].split()) == ["dog", "sees", "small"]
+
+
+def test_a_span_without_links_leaves_its_sibling_its_word():
+    found = placed(segment("[L'][eau] coule"), "Water flows", [Link(0, 5, 2, 5), Link(6, 11, 6, 11)], ())
+    assert found[1] == Paired(0, 5)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        "chat",
+        Segment("chat", (Fixed(2, 2),)),
+        Segment("chat", (Fixed(0, 3), Fixed(2, 4))),
+        Segment("chat", (Fixed(0, 4, "cat"),)),
+        Segment("chat", paired=(Paired(0, 4, 0),)),
+        Segment("chat", paired=(Paired(0, 9),)),
+    ],
+)
+def test_impossible_spans_are_refused(bad):
+    with pytest.raises(pivotmt.InputError, match="segment 2"):
+        WordForWord("fr", "en").translate_segments([Segment("chat"), bad])
 
 
 def test_links_count_the_characters_as_they_were_given(legs):
@@ -88,6 +110,9 @@ def check_random_spans(model):
             assert [each.text[a:b] for a, b, *_ in each.fixed] == [own.text[a:b] for a, b, *_ in own.fixed]
             assert each.text.count("a.b()") == own.text.count("a.b()")
             assert [span.parent for span in each.paired] == [span.parent for span in own.paired]
+            for before, after in zip(own.fixed, each.fixed, strict=True):
+                holding = [(a, b) for a, b in zip(own.paired, each.paired, strict=True) if a[:2] == before[:2]]
+                assert all(b.start <= after.start and after.end <= b.end for _, b in holding)
             assert re.sub(r"[\[\]`]", "", shown(each)) == each.text
             assert not re.search(r"[\[\]]", "".join(shown(each).split("`")[1::2]))
 

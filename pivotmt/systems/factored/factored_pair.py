@@ -65,7 +65,7 @@ class Factored(Lister):
     def _plain(self, segments: Sequence[Segment], tokenized: bool) -> tuple[PhraseBased, Sequence[Segment]]:
         """A system with the options for these segments, and the segments to give it."""
         if self.source_factors:
-            check_factors([segment.text for segment in segments], self.source_factors, INPUT)
+            check_factors(list(map(_outside_fixed, segments)), self.source_factors, INPUT)
             segments = self._with_unknown_words_bare(segments)
         lines = [segment.text for segment in segments]
         text = (Tokenizer.whitespace() if tokenized else self.pair.processing.source).encode(lines, self.device)
@@ -88,9 +88,10 @@ class Factored(Lister):
         bare = {bundle: surface.ljust(len(bundle)) for bundle, surface, count in words if not count}
 
         def changed(segment: Segment) -> Segment:
+            free = _outside_fixed(segment)
+
             def token(found: re.Match[str]) -> str:
-                is_fixed = any(span.start < found.end() and found.start() < span.end for span in segment.fixed)
-                return found[0] if is_fixed else bare.get(found[0], found[0])
+                return bare.get(found[0], found[0]) if free.startswith(found[0], found.start()) else found[0]
 
             return segment._replace(text=re.sub(r"\S+", token, segment.text))
 
@@ -123,6 +124,14 @@ class Factored(Lister):
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         system, (segment,) = self._plain([Segment(phrase)], tokenized=False)
         return system.look_up(segment.text)
+
+
+def _outside_fixed(segment: Segment) -> str:
+    """The text, with spaces for its fixed spans."""
+    characters = list(segment.text)
+    for start, end, *_ in segment.fixed:
+        characters[start:end] = " " * (end - start)
+    return "".join(characters)
 
 
 def with_plain_references(dev: DevSet, models: Sequence[Translator | None]) -> DevSet:

@@ -13,7 +13,7 @@ from pivotmt.phrases.table import PhraseTable
 from pivotmt.systems.phrase.source_text import SourceText, Term
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
-from pivotmt.text.patterns import SPACED_CHARACTER, capitalize, compiled
+from pivotmt.text.patterns import capitalize, compiled, is_within_word
 from pivotmt.text.places import size_of, sizes_of, token_places
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.vocabulary import Text
@@ -106,9 +106,10 @@ class Finisher:
         for row, own in itertools.groupby(zip(written, bounds, strict=True), key=lambda pair: pair[0].row):
             line, parts, spans, done, length = texts[row], [], {}, 0, 0
             for (*_, term), (start, end) in own:
-                before = line[done:start] + _gap(line, start) * (start > done)
+                # A space keeps a subword from running into a term.
+                before = line[done:start] + " " * (start > done and is_within_word(line, start))
                 text = self._spelt(term, line, start, end)
-                parts += [before, text, _gap(line, end)]
+                parts += [before, text, " " * is_within_word(line, end)]
                 spans[term.number] = Fixed(length + len(before), length + len(before) + len(text), *term.span[2:])
                 done, length = end, spans[term.number].end + len(parts[-1])
                 new_sizes.append(size_of(text))
@@ -174,8 +175,3 @@ def _opens_sentence(line: str, start: int, end: int) -> bool:
     """Whether a word has a capital after a stop. Either alone may be the word's habit, or an abbreviation's."""
     capital = compiled(r"\W*+[\p{Lu}\p{Lt}]").match(line, start, end)
     return bool(capital and compiled(_SENTENCE_START).match(line, max(start - _LONGEST_GAP, 0), start))
-
-
-def _gap(line: str, place: int) -> str:
-    """A space, if a subword would otherwise run into a term."""
-    return " " if place and compiled(SPACED_CHARACTER + "{2}").match(line, place - 1) else ""
