@@ -8,7 +8,8 @@ from pivotmt.errors import InputError
 if TYPE_CHECKING:
     from pivotmt.api import gloss, lean, load, pivot, prepare, train, tune_model
     from pivotmt.bulk.folders import translate_folder
-    from pivotmt.exchange import export_moses, import_moses
+    from pivotmt.exchange.exporting import export_moses
+    from pivotmt.exchange.importing import import_moses
     from pivotmt.experiment.interface import run_experiment
     from pivotmt.translator.contract import Translator
 
@@ -29,23 +30,16 @@ __all__ = [
 ]
 
 # Importing torch takes a second, which `pivotmt --help` must not pay.
-_HOMES = {
+_OUTSIDE_API = {
     "Translator": "translator.contract",
-    "export_moses": "exchange",
-    "gloss": "api",
-    "import_moses": "exchange",
-    "lean": "api",
-    "load": "api",
-    "pivot": "api",
-    "prepare": "api",
+    "export_moses": "exchange.exporting",
+    "import_moses": "exchange.importing",
     "run_experiment": "experiment.interface",
-    "train": "api",
     "translate_folder": "bulk.folders",
-    "tune_model": "api",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'pivotmt' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"pivotmt.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"pivotmt.{_OUTSIDE_API.get(name, 'api')}"), name)

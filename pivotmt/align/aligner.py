@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.align.cells import CellIndex
-from pivotmt.align.clustering import classes_of
+from pivotmt.align.clustering import word_classes
 from pivotmt.align.em import Training
 from pivotmt.align.fertility import DISTORTIONS, FertilityCounts
 from pivotmt.align.linking import Alignment, link
@@ -149,8 +149,7 @@ def _prepare(
     def classes(side: int) -> Tensor:
         if counts and (fertility := counts[side].fertility):
             return fertility.classes
-        own = sides[side]
-        return classes_of(Ragged(own.tokens, own.offsets), len(own.vocabulary), settings.classes)
+        return word_classes(sides[side], settings.classes)
 
     fertile = any(model in DISTORTIONS for model in settings.schedule)
     stems = _joined(earlier.stems, index.vocabularies) if earlier else index.vocabularies

@@ -8,10 +8,10 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from pivotmt.align.stems import Stems
 from pivotmt.parallel import ranks
 from pivotmt.tensors.segments import expand_ranges, take
 from pivotmt.tensors.workers import parallel_map
+from pivotmt.text.vocabulary import Text
 
 Result = TypeVar("Result")
 
@@ -89,22 +89,22 @@ def _cost_of_prefixes(lengths: Tensor, step_cost: int) -> Tensor:
     return height * width * sizes + (height + width) * step_cost
 
 
-def each_batch(work: Callable[[PairBatch], Result], source: Stems, target: Stems, max_length: int) -> list[Result]:
+def each_batch(work: Callable[[PairBatch], Result], source: Text, target: Text, max_length: int) -> list[Result]:
     """`work` on each batch of this rank's share of the corpus."""
-    device = source.tokens.device
+    device, texts = source.device, (source.sentences, target.sentences)
     ranks.require_alike((source, target), "the text to align")
-    pairs, first, lengths = cut_into_fragments(torch.stack([source.offsets.diff(), target.offsets.diff()]), max_length)
+    pairs, first, lengths = cut_into_fragments(torch.stack([own.lengths for own in texts]), max_length)
 
-    def side(stems: Stems, number: int, members: Tensor) -> PaddedSide:
+    def side(number: int, members: Tensor) -> PaddedSide:
         sizes, starts = take(lengths[number], members), take(first[number], members)
         places = torch.arange(int(sizes.max()), device=device)[:, None]
         outside = places >= sizes
-        index = (take(stems.offsets, take(pairs, members)) + starts + places).masked_fill_(outside, 0)
-        return PaddedSide(take(stems.tokens, index).masked_fill_(outside, PADDING), sizes, starts)
+        index = (take(texts[number].offsets, take(pairs, members)) + starts + places).masked_fill_(outside, 0)
+        return PaddedSide(take(texts[number].values, index).masked_fill_(outside, PADDING), sizes, starts)
 
     def visit(job: tuple[int, Tensor]) -> Result:
         number, members = job
-        return work(PairBatch(number, take(pairs, members), (side(source, 0, members), side(target, 1, members))))
+        return work(PairBatch(number, take(pairs, members), (side(0, members), side(1, members))))
 
     # Grouping is one job, but its many small operations are faster on a worker's single thread.
     sizes = _CPU_SIZES if device.type == "cpu" else _GPU_SIZES

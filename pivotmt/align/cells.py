@@ -14,14 +14,13 @@ from torch import Tensor
 
 from pivotmt.align.batches import PADDING, PairBatch, each_batch
 from pivotmt.align.numbering import Numbering, distinct
-from pivotmt.align.stems import Stems
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.tensors.workers import parallel_map
-from pivotmt.text.vocabulary import Vocabulary
+from pivotmt.text.vocabulary import Text, Vocabulary
 
 Result = TypeVar("Result")
 
@@ -39,9 +38,9 @@ class CellIndex:
     batches: list[tuple[Ticket, Ticket]]  # a batch with the int32 flat places of its rare cells, and their slots
 
     @staticmethod
-    def build(source: Stems, target: Stems, max_length: int, spill: Spill) -> "CellIndex":
+    def build(source: Text, target: Text, max_length: int, spill: Spill) -> "CellIndex":
         """The index serves for as long as `spill` is open."""
-        side = min(_LARGEST_BLOCK_SIDE, int(len(source.tokens) ** 0.5 * 2) + 1)
+        side = min(_LARGEST_BLOCK_SIDE, int(len(source.sentences.values) ** 0.5 * 2) + 1)
         block = min(len(source.vocabulary), side), min(len(target.vocabulary), side)
         width, dense = len(target.vocabulary), block[0] * block[1]
         dtype = torch.int32 if len(source.vocabulary) * width < 2**31 else torch.int64  # narrow keys sort faster

@@ -12,7 +12,7 @@ from torch import Tensor
 from pivotmt.align.exchange import Bigrams, Partition, WordBatch
 from pivotmt.settings import require
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import segment_min, segment_sum, shard_bounds, take
+from pivotmt.tensors.segments import merged_counts, segment_min, segment_sum, shard_bounds, take
 from pivotmt.tensors.workers import parallel_map, shared_map
 from pivotmt.text.vocabulary import Text
 
@@ -43,7 +43,7 @@ def classes_of(sentences: Ragged, size: int, count: int) -> Tensor:
     if used <= count or count == 1:
         found = torch.arange(used, device=device).clamp_(max=count - 1)
     else:
-        bigrams = _bigrams(sentences.with_values(take(ranks, sentences.values)), used)
+        bigrams = _bigrams(sentences.mapped(ranks), used)
         # On a worker, which has one thread, no float sum depends on the thread count.
         (found,) = parallel_map(lambda own: _search(own, count), [bigrams], device)
         founders = segment_min(torch.arange(used, device=device), found, count, used)
@@ -55,7 +55,7 @@ def classes_of(sentences: Ragged, size: int, count: int) -> Tensor:
 def class_perplexity(text: Text, classes: Tensor) -> float:
     """A text's perplexity under p(class | previous class) p(word | class), counting each sentence's end."""
     boundary = int(classes.max()) + 1
-    stream = _stream(text.sentences.with_values(take(classes, text.sentences.values)), boundary)
+    stream = _stream(text.sentences.mapped(classes), boundary)
     if len(stream) == 1:
         return 1.0
 
@@ -86,9 +86,8 @@ def _bigrams(sentences: Ragged, size: int) -> Bigrams:
 
     parts = shared_map(count, shard_bounds(sentences.offsets, _TOKENS_COUNTED_AT_ONCE), sentences.device)
     keys, counts = next(parts)
-    for more_keys, more_counts in parts:
-        keys, places = torch.cat([keys, more_keys]).unique(return_inverse=True)
-        counts = segment_sum(torch.cat([counts, more_counts]), places, len(keys))
+    for part in parts:
+        keys, counts = merged_counts([(keys, counts), part])
     first, second = keys // (size + 1), keys % (size + 1)
     first, second, counts = torch.stack([first, second, counts])[:, first != second]
     rows, order = torch.cat([2 * first, 2 * second + 1]).sort(stable=True)

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Container
-from dataclasses import dataclass
 
 import regex
 import torch
@@ -15,17 +14,11 @@ from pivotmt.text.vocabulary import Text, Vocabulary
 _DIGIT = regex.compile(r"\d")
 
 
-@dataclass(frozen=True, eq=False)
-class Stems:
-    """One side of a corpus. Ids follow falling frequency, so the commonest stems have the smallest."""
+def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None, training: bool = True) -> Text:
+    """A text as stems, whose ids follow falling frequency.
 
-    vocabulary: Vocabulary
-    tokens: Tensor  # [M] int32
-    offsets: Tensor  # [N + 1] where each sentence starts
-
-
-def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None, training: bool = True) -> Stems:
-    """A text as stems. Words stay whole if a trained model knows them so, or, in training, if they are frequent."""
+    Words stay whole if a trained model knows them so, or, in training, if they are frequent.
+    """
     device = text.device
     counts = torch.bincount(text.sentences.values, minlength=len(text.vocabulary))
     used = where_true(counts > 0)
@@ -37,7 +30,7 @@ def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None, t
     vocabulary = Vocabulary.of(_by_frequency(stems, counts)[0])
     stem_of_word = torch.zeros(len(text.vocabulary), dtype=torch.int32, device=device)
     stem_of_word[used] = vocabulary.ids(stems, device)
-    return Stems(vocabulary, take(stem_of_word, text.sentences.values), text.sentences.offsets)
+    return Text(vocabulary, text.sentences.mapped(stem_of_word))
 
 
 def _fold(word: str) -> str:

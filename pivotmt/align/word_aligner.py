@@ -46,12 +46,9 @@ class AlignedText(Alignment):
         """A grid of one pair's links, which a notebook shows as an image. Pairs count from 0."""
         if not 0 <= pair < len(self.links):
             raise InputError(f"there is no pair {pair}; choose from 0 to {len(self.links) - 1}")
-        row = torch.tensor([pair], device=self.links.device)
-        (source,), (target,) = self.source.select(row).tokens(), self.target.select(row).tokens()
-        (links,), (posteriors,) = (
-            own.select(row).tolist() for own in (self.links, self.links.with_values(self.posteriors))
-        )
-        return Picture(source, target, [(i, j, posterior) for (i, j), posterior in zip(links, posteriors, strict=True)])
+        own = self.slice(pair, pair + 1)
+        links = zip(own.links.values.tolist(), own.posteriors.tolist(), strict=True)
+        return Picture(own.source.tokens()[0], own.target.tokens()[0], [(i, j, share) for (i, j), share in links])
 
 
 @storage.stored("word-aligner")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import segment_sum, take
 from pivotmt.text.files import write_lines
 from pivotmt.text.tables.spreadsheets import word_row
@@ -24,7 +24,8 @@ class WordPair(NamedTuple):
 
 def lexicon_of(source: Text, target: Text, links: Ragged) -> list[WordPair]:
     """The linked pairs of words, by source word in code point order, each with its commonest translation first."""
-    (first, first_totals), (second, second_totals) = _linked_words(source, links, 0), _linked_words(target, links, 1)
+    places = linked_tokens(source.sentences, target.sentences, links)
+    (first, first_totals), (second, second_totals) = map(_linked_words, (source, target), places)
     keys, counts = torch.unique(first * len(target.vocabulary) + second, return_counts=True)
     first, second = keys // len(target.vocabulary), keys % len(target.vocabulary)
     entries = map(
@@ -38,10 +39,9 @@ def lexicon_of(source: Text, target: Text, links: Ragged) -> list[WordPair]:
     return sorted(entries, key=lambda entry: (entry.source, -entry.links, entry.target))
 
 
-def _linked_words(text: Text, links: Ragged, side: int) -> tuple[Tensor, Tensor]:
+def _linked_words(text: Text, places: Tensor) -> tuple[Tensor, Tensor]:
     """[M] each link's word, and [V] each word's links and occurrences without one."""
     tokens = text.sentences.values
-    places = take(text.sentences.starts, links.owners()) + links.values[:, side]
     uses = torch.bincount(places, minlength=len(tokens)).clamp_(min=1)
     return take(tokens, places).long(), segment_sum(uses, tokens, len(text.vocabulary))
 

@@ -48,7 +48,7 @@ def run_on_first(command: Callable[[], int]) -> int:
     return command()
 
 
-def run_together(command: Callable[[Callable[[str], None]], int]) -> int:
+def run_together(command: Callable[[Callable[[str], object]], int]) -> int:
     """`command` is given the function with which to complain, and returns an exit status."""
     neighbours, count = int(os.environ["LOCAL_WORLD_SIZE"]), int(os.environ["WORLD_SIZE"])
     if neighbours == count and sys.platform == "linux":
@@ -65,13 +65,13 @@ def run_together(command: Callable[[Callable[[str], None]], int]) -> int:
     try:
         with contextlib.nullcontext() if _is_first() else silence():
             company.join()
-            if status := command(company.complain):
+            if status := command(company.claim):
                 company.claim()  # so that nobody mourns a rank that left on Ctrl-C or a closed pipe
             else:
                 ranks.gather(None)  # none leaves while another may still need it
             return status
     except ranks.RankLost as error:
-        company.complain(f"lost touch with another rank ({_gist(error)}); {_RESUME}")
+        company.claim(f"lost touch with another rank ({_gist(error)}); {_RESUME}")
     except Exception:
         if company.claim():
             raise
@@ -140,9 +140,6 @@ class _Company:
             with contextlib.suppress(RuntimeError):
                 self.store.set("ended", "")
             return True
-
-    def complain(self, message: str) -> None:
-        self.claim(message)
 
     def _watch(self, signals: socket.socket) -> NoReturn:
         try:

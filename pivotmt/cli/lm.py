@@ -4,6 +4,7 @@ import argparse
 import itertools
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
@@ -58,8 +59,6 @@ def _train(arguments: argparse.Namespace) -> None:
 
 
 def _check_arpa_is_apart(arguments: argparse.Namespace) -> None:
-    from pathlib import Path
-
     arpa, *others = (Path(name).expanduser().resolve() for name in (arguments.arpa, arguments.text, arguments.output))
     if arguments.arpa != "-" and arpa in others:
         raise InputError(f"--arpa {arguments.arpa} would overwrite the training text or the model; name another file")

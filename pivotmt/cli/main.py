@@ -72,7 +72,7 @@ def _damage() -> str | None:
     return None
 
 
-def run_command(argv: Sequence[str], complain: Callable[[str], None] = _print_error) -> int:
+def run_command(argv: Sequence[str], complain: Callable[[str], object] = _print_error) -> int:
     """Run one command in this process, and return its exit status."""
     try:
         arguments = _parse(argv)

@@ -30,7 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
     with process.long_import():
         from pivotmt import storage
         from pivotmt.text.files import check_output, display_name, iter_input, read_lines, write_lines
-        from pivotmt.text.punkt import SentenceSplitter, paragraphs_of
+        from pivotmt.text.paragraphs import paragraphs_of
+        from pivotmt.text.punkt import SentenceSplitter
 
     if [arguments.file, *arguments.learn_from].count("-") > 1:
         raise InputError("standard input can stand for only one file; name the others")

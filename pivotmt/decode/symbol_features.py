@@ -8,10 +8,9 @@ from torch import Tensor
 from pivotmt.decode.features import TargetPhrases
 from pivotmt.decode.lm_feature import BoundLanguageModel, bind_symbols
 from pivotmt.lm import LanguageModel, LMSettings, estimate
-from pivotmt.phrases.links import linked_tokens
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import MIXER, HashTable
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import segment_sum, take
 from pivotmt.text.vocabulary import SPECIAL_WORDS, UNKNOWN, Text, Vocabulary
 

@@ -65,7 +65,7 @@ class Expansion:
 
         def work(numbers: Tensor) -> Pairs:
             phrases = trie.words(numbers)
-            own, *stepped = (phrases.with_values(take(words, phrases.values)) for words in ids)
+            own, *stepped = (phrases.mapped(words) for words in ids)
             pairs = _pairs(seen, own)
             if self.steps:
                 pairs = _with_new(pairs, self._generated(self._translated(stepped), len(numbers)))

@@ -8,7 +8,6 @@ from pivotmt.align.clustering import word_classes
 from pivotmt.decode.symbol_features import WordMap
 from pivotmt.factors.settings import CLASS, SURFACE
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import take
 from pivotmt.text.factors import factor_values
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
@@ -43,4 +42,4 @@ class FactoredSide:
         values = self.values(bundles.vocabulary, name)
         vocabulary = Vocabulary.of(values)
         ids = vocabulary.ids(values, bundles.device)
-        return Text(vocabulary, bundles.sentences.with_values(take(ids, bundles.sentences.values))), ids
+        return Text(vocabulary, bundles.sentences.mapped(ids)), ids

@@ -18,6 +18,7 @@ from pivotmt.settings import require
 from pivotmt.tensors.memory import has_room, release_freed_memory, require_room
 from pivotmt.tensors.segments import segment_sum, take, where_true
 from pivotmt.tensors.spill import Spill
+from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import MOST_TOKENS, START, UNKNOWN, Text
 
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)  # where the counts are too few to estimate from
@@ -80,7 +81,7 @@ def _smooth_all(counted: CountedText, pruned_counts: list[int]) -> tuple[Tensor,
     lower = _Smoothed(_empty_ngrams(1, device), uniform, None)
     orders = []
     for order, (runs, extensions) in enumerate(counted.with_extensions()):
-        lower = _smooth(counted, runs, extensions, lower, pruned_counts[order])
+        lower = _smooth(counted.spill, runs, extensions, lower, pruned_counts[order])
         orders.append(lower.ngrams)
     orders[0].log_probability[START] = LOG10_NEVER * LN_10
     return known, orders
@@ -109,13 +110,13 @@ def _empty_ngrams(size: int, device: torch.device) -> Ngrams:
     return Ngrams(context, word, suffix, torch.empty(size, device=device), torch.zeros(size, device=device))
 
 
-def _smooth(counted: CountedText, runs: list[NgramRun], adjusted: Tensor, lower: _Smoothed, pruned: int) -> _Smoothed:
+def _smooth(spill: Spill, runs: list[NgramRun], adjusted: Tensor, lower: _Smoothed, pruned: int) -> _Smoothed:
     """p(w | c) = (a(cw) - D(a(cw))) / sum of a(c.) + backoff(c) * p(w | suffix of c), down to a uniform p(w).
 
     The adjusted count a is the number of distinct words before an n-gram, or the plain count where none can be seen.
     A pruned n-gram gives all of its count to the back-off weight.
     """
-    device, spill = adjusted.device, counted.spill
+    device = adjusted.device
     kept_before = adjusted.new_zeros(len(adjusted) + 1) if pruned else None
     firsts = list(itertools.accumulate((run.kept for run in runs), initial=0))
     first_of = dict(zip(runs, firsts, strict=False))
@@ -126,7 +127,7 @@ def _smooth(counted: CountedText, runs: list[NgramRun], adjusted: Tensor, lower:
         torch.where(own.bool(), own, *spill.get(run.counts), out=own)
         return torch.bincount(own.clamp(max=5), minlength=6)
 
-    discounts = discounts_of(torch.stack(counted.each(adjust, runs)).sum(0).tolist())
+    discounts = discounts_of(torch.stack(list(parallel_map(adjust, runs, device))).sum(0).tolist())
     amounts = torch.tensor([0, *discounts], dtype=torch.float64, device=device).mul_(_UNIT).long()
 
     def interpolate(run: NgramRun) -> None:
@@ -149,7 +150,7 @@ def _smooth(counted: CountedText, runs: list[NgramRun], adjusted: Tensor, lower:
         ngrams.context[rows] = lower.ids(context.add_(run.contexts.start))
         ngrams.word[rows], ngrams.suffix[rows] = word, suffix
 
-    counted.each(interpolate, runs)
+    list(parallel_map(interpolate, runs, device))
     runs.clear()
     return _Smoothed(ngrams, probabilities, kept_before)
 

@@ -5,9 +5,8 @@ n-gram that starts one place later.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -20,8 +19,6 @@ from pivotmt.tensors.shuffle import Shuffle, job_count, map_within_budget
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import END, START
-
-Result = TypeVar("Result")
 
 _TOKEN_BYTES = 300  # the peak of counting one shard
 
@@ -92,9 +89,6 @@ class CountedText:
     def kept(self) -> list[int]:
         return [sum(run.kept for run in runs) for runs in self.orders]
 
-    def each(self, work: Callable[[NgramRun], Result], runs: list[NgramRun]) -> list[Result]:
-        return list(parallel_map(work, runs, self.device))
-
     def with_extensions(self) -> Iterator[tuple[list[NgramRun], Tensor]]:
         """Each order's runs with their suffixes, and [G] int32: how many distinct words precede each n-gram."""
         ngram_at = self._words  # [M] the n-gram of this order that starts at each place; overwritten
@@ -113,7 +107,7 @@ class CountedText:
             runs = self.orders.pop(0)
             extensions = ngram_at.new_zeros(runs[-1].rows.stop)
             if self.orders:
-                self.each(place, [run for run in runs if run.places])
+                list(parallel_map(place, [run for run in runs if run.places], self.device))
                 for suffixes in parallel_map(link, self.orders[0], self.device):
                     extensions.scatter_add_(0, suffixes.long(), suffixes.new_ones(1).expand_as(suffixes))
             yield runs, extensions

@@ -21,7 +21,6 @@ from pivotmt.lm.listing import LN_10
 from pivotmt.lm.model import LanguageModel
 from pivotmt.settings import build, load_config
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.apostrophes import Apostrophes
 from pivotmt.text.files import iter_lines
@@ -88,7 +87,7 @@ class TextLanguageModel:
         vocabulary = self.model.vocabulary
         # Text that was escaped for another tool's ARPA file has &lt;s&gt; for the word that is <s> here.
         words = (word if word in vocabulary.index else unescape_marker(word) for word in text.vocabulary.words)
-        return text.sentences.with_values(take(vocabulary.ids(words, text.device), text.sentences.values))
+        return text.sentences.mapped(vocabulary.ids(words, text.device))
 
     def score(self, lines: Sequence[str]) -> list[float]:
         """Each line's log10 probability, from sentence start to sentence end."""

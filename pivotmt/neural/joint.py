@@ -8,11 +8,10 @@ from torch import Tensor
 from pivotmt.decode.symbol_features import WordMap
 from pivotmt.neural.network import Network, train_network
 from pivotmt.neural.settings import Kind, NeuralSettings
-from pivotmt.phrases.links import linked_tokens
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.memory import require_room
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, segment_sum, shard_bounds, take, where_true
 from pivotmt.text.vocabulary import Text
 

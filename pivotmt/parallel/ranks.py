@@ -35,16 +35,6 @@ class _Place(threading.local):
 _place = _Place()
 
 
-@contextlib.contextmanager
-def _placed(rank: int, count: int) -> Iterator[None]:
-    before = _place.rank, _place.count
-    _place.rank, _place.count = rank, count
-    try:
-        yield
-    finally:
-        _place.rank, _place.count = before
-
-
 def join(store: "distributed.Store", rank: int, count: int) -> None:
     """Put this thread in company for the rest of the process. NCCL starts only when a CUDA tensor travels."""
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and distributed.is_nccl_available() else "gloo"
@@ -61,9 +51,15 @@ def rank_count() -> int:
     return _place.count
 
 
-def alone() -> contextlib.AbstractContextManager[None]:
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
     """A block that the other ranks take no part in. Do not yield from inside it."""
-    return _placed(0, 1)
+    before = _place.rank, _place.count
+    _place.rank, _place.count = 0, 1
+    try:
+        yield
+    finally:
+        _place.rank, _place.count = before
 
 
 def share(jobs: Iterable[Item]) -> Iterator[Item]:

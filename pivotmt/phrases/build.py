@@ -18,7 +18,7 @@ from pivotmt.phrases.pair_counts import Correction, Report, Smoothing, add_up_re
 from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.settings import PhraseSettings
 from pivotmt.phrases.shards import CountedPairs, count_shard, fallback_pairs, score_pairs
-from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie
+from pivotmt.phrases.table import PAIR_COLUMNS, STANDARD_SCORES, PhraseTable, PhraseTrie
 from pivotmt.progress import track
 from pivotmt.tensors.prefixes import first_word_shards
 from pivotmt.tensors.ragged import Ragged
@@ -42,19 +42,15 @@ def build_table(source: Text, target: Text, links: Ragged, settings: PhraseSetti
         width = builder.extract()
         smoothing = builder.count()
         builder.add_up_targets()
-        trie, offsets, (targets, scores, reordering, inner_links, counts) = builder.score(smoothing, width)
+        trie, offsets, columns = builder.score(smoothing, width)
     return PhraseTable(
         source_vocabulary=source.vocabulary,
         target_vocabulary=target.vocabulary,
         sources=trie,
         offsets=offsets,
-        targets=targets,
-        scores=scores,
         score_names=STANDARD_SCORES,
-        reordering=reordering,
         layout=settings.reordering_model.layout if settings.reordering_model else None,
-        links=inner_links,
-        counts=counts,
+        **dict(zip(PAIR_COLUMNS, columns, strict=True)),
     )
 
 
@@ -93,10 +89,10 @@ class _Passes:
     def count(self) -> Smoothing:
         def work(shard: int) -> tuple[Tensor, tuple[Report, Tensor]]:
             found = self.occurrences.get(shard)
-            own = count_shard(found, self.source.values, self.words[shard], self.settings)
-            self.counted[shard] = self.spill.put([own.sources.keys, own.tally.totals(), *own.pairs.columns])
-            report = own.tally.report(shard, own.pairs.targets)
-            return own.pairs_by_count, self.reports.deal(report, (report.keys >> 32) % len(self.words))
+            own = count_shard(shard, found, self.source.values, self.words[shard], self.settings)
+            totals = torch.stack([own.tally.counts, own.tally.partners], dim=1)
+            self.counted[shard] = self.spill.put([own.sources.keys, totals, *own.pairs.columns])
+            return own.pairs_by_count, self.reports.deal(own.tally, (own.tally.keys >> 32) % len(self.words))
 
         pairs_by_count = torch.zeros(6, dtype=torch.int64, device=self.device)
         for own_pairs, dealt in self._each_shard(work, self.occurrences.size, "counting phrases"):

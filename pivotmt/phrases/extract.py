@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.links import linked_tokens
 from pivotmt.phrases.table import DISCONTINUOUS, MONOTONE, SWAP
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_max, segment_min, segment_sum, take
 
 

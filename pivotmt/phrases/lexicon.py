@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.links import linked_tokens
-from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import find_sorted, offsets_of, segment_sum, take, where_true
+from pivotmt.tensors.ragged import Ragged, linked_tokens
+from pivotmt.tensors.segments import find_sorted, merged_counts, offsets_of, segment_sum, take, where_true
 from pivotmt.tensors.shuffle import map_batches
 from pivotmt.text.vocabulary import UNKNOWN
 
@@ -92,13 +91,6 @@ class Lexicon:
         """[P, 2] the inverse and direct log lexical weights of any P phrase pairs; see `unpack_links`."""
         sides = zip(self.token_weights(source, target, links), (source, target), strict=True)
         return torch.stack([weights.of_spans(side.starts, side.lengths) for weights, side in sides], dim=1)
-
-
-def merged_counts(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-    """The distinct keys of several lists of keys and counts, and the total of each."""
-    keys, counts = map(torch.cat, zip(*parts, strict=True))
-    keys, inverse = torch.unique(keys, return_inverse=True)
-    return keys, segment_sum(counts, inverse, len(keys))
 
 
 def _word_pairs(source: Ragged, target: Ragged, links: Ragged) -> tuple[Tensor, Tensor, Tensor]:

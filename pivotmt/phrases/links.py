@@ -5,16 +5,8 @@ from torch import Tensor
 
 from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take
 
 EACH_BYTE = 0x01010101010101  # target word 0, in the row of every source word
-
-
-def linked_tokens(source: Ragged, target: Ragged, links: Ragged) -> tuple[Tensor, Tensor]:
-    """[M] each link's place in `source.values`, and in `target.values`."""
-    row = links.owners()
-    points = links.values.reshape(-1, 2)  # links made from empty lists are flat
-    return take(source.offsets, row).add_(points[:, 0]), take(target.offsets, row).add_(points[:, 1])
 
 
 def source_bits(start: Tensor, length: Tensor) -> Tensor:

@@ -42,7 +42,7 @@ def read_moses_table(
     words = WordIds("source"), WordIds("target")
     lines = _read_pairs(phrase_table_path, *words, device)
     (source_vocabulary, source_ids), (target_vocabulary, target_ids) = (own.sorted_vocabulary(device) for own in words)
-    trie, sources = PhraseTrie.of_phrases(lines.sources.with_values(take(source_ids, lines.sources.values)))
+    trie, sources = PhraseTrie.of_phrases(lines.sources.mapped(source_ids))
     if reordering_path is None or layout is None:
         reordering = lines.scores.new_zeros(len(sources), 0)
     else:

@@ -8,6 +8,7 @@ from torch.nn.functional import pad
 
 from pivotmt.phrases.extract import Blocks, extract_blocks
 from pivotmt.phrases.lexicon import NULL, Lexicon
+from pivotmt.phrases.links import linked_targets
 from pivotmt.tensors.hashing import hash_prefixes
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.records import Columns
@@ -68,8 +69,5 @@ def _loses_a_word(blocks: Blocks, never_linked: Tensor) -> Tensor:
     """
     before = offsets_of(never_linked)
     loses = take(before, blocks.source_start + blocks.source_length) > take(before, blocks.source_start)
-    linked_targets = blocks.links[loses]
-    for shift in (32, 16, 8):
-        linked_targets = linked_targets | linked_targets >> shift
-    all_linked = linked_targets & 0xFF == (1 << blocks.target_length[loses]) - 1
+    all_linked = linked_targets(blocks.links[loses]) == (1 << blocks.target_length[loses]) - 1
     return torch.zeros_like(loses).masked_scatter_(loses, all_linked)

@@ -56,22 +56,6 @@ class Report(Columns):
 
 
 @dataclass(frozen=True, eq=False)
-class TargetTally:
-    """A shard's T distinct target phrases. The fields are those of `Report`."""
-
-    keys: Tensor
-    counts: Tensor
-    partners: Tensor
-
-    def totals(self) -> Tensor:
-        return torch.stack([self.counts, self.partners], dim=1)
-
-    def report(self, shard: int, needed: Tensor) -> Report:
-        rows = torch.full_like(self.counts, -1).scatter_(0, needed.long(), needed)
-        return Report(self.keys, self.counts, self.partners, torch.full_like(rows, shard), rows)
-
-
-@dataclass(frozen=True, eq=False)
 class Correction(Columns):
     """The totals over all shards, for the rows of a tally that other shards add to."""
 

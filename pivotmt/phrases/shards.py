@@ -8,7 +8,7 @@ from torch.nn.functional import pad
 
 from pivotmt.phrases.lexicon import NULL, Lexicon
 from pivotmt.phrases.occurrences import Occurrences
-from pivotmt.phrases.pair_counts import Smoothing, TargetTally, count_pairs, typical_occurrences
+from pivotmt.phrases.pair_counts import Report, Smoothing, count_pairs, typical_occurrences
 from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.reordering import count_orientations, orientation_scores
 from pivotmt.phrases.settings import PhraseSettings
@@ -38,16 +38,16 @@ class CountedPairs(Columns):
 class CountedShard:
     sources: PhraseTrie  # its first level is the whole run of words
     pairs: CountedPairs
-    tally: TargetTally
+    tally: Report  # of all its target phrases
     pairs_by_count: Tensor  # [6] how many pairs were seen 0 to 4 times, and more often
 
 
-def count_shard(found: Occurrences, source: Tensor, words: range, settings: PhraseSettings) -> CountedShard:
+def count_shard(shard: int, found: Occurrences, source: Tensor, words: range, settings: PhraseSettings) -> CountedShard:
     # source: [tokens] the corpus
     trie, sources = _name_sources(found, source, words, settings.longest)
     keys, targets, target_counts = torch.unique(found.target_key, return_inverse=True, return_counts=True)
     pairs, pair = count_pairs(sources, targets)
-    tally = TargetTally(keys, target_counts.int(), torch.bincount(pairs.targets, minlength=len(keys)).int())
+    partners = torch.bincount(pairs.targets, minlength=len(keys)).int()
     pairs_by_count = torch.bincount(pairs.counts.clamp(max=5), minlength=6)
     source_counts = segment_sum(pairs.counts, pairs.sources, len(trie))
     source_partners = torch.bincount(pairs.sources, minlength=len(trie)).int()
@@ -68,6 +68,8 @@ def count_shard(found: Occurrences, source: Tensor, words: range, settings: Phra
     totals = (take(total, pairs.sources) for total in (source_counts, source_partners))
     described = found.target_start, found.target_length, found.links, found.inverse_lexical, found.direct_lexical
     columns = [*pairs.columns, *totals, *(take(column, examples) for column in described), reordering]
+    needed = torch.full_like(partners, -1).scatter_(0, pairs.targets.long(), pairs.targets)
+    tally = Report(keys, target_counts.int(), partners, torch.full_like(needed, shard), needed)
     return CountedShard(trie, CountedPairs(*columns), tally, pairs_by_count)
 
 

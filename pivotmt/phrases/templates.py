@@ -55,7 +55,7 @@ class Templates:
         sizes = len(table.source_vocabulary), len(table.target_vocabulary)
         maps = [_class_ids(side, size, count) for side, size in zip(sides, sizes, strict=True)]
         names = Vocabulary.of(map(str, range(count)))
-        texts = [Text(names, side.with_values(take(ids, side.values))) for side, ids in zip(sides, maps, strict=True)]
+        texts = [Text(names, side.mapped(ids)) for side, ids in zip(sides, maps, strict=True)]
         reordering = f"{table.layout.orientations}-{table.layout.direction}-fe" if table.layout else "none"
         classes = build_table(texts[0], texts[1], links, replace(settings, reordering=reordering, lexical_fallback=0))
 
@@ -104,7 +104,7 @@ class Templates:
     def _filled(self, phrases: Ragged, wanted: Tensor) -> Pairs:
         """For the wanted phrases, each template with its best words, and with the next best in any one place."""
         words = phrases.select(wanted)
-        classes = words.with_values(take(self.source_classes, words.values))
+        classes = words.mapped(self.source_classes)
         owner, template = expand_ranges(*self.class_table.row_ranges(classes))
         phrase, template, slots = self._fitting(phrases, take(wanted, owner), template)
         choices = take(self.choices, slots)  # [N, W, WORDS_A_SLOT]

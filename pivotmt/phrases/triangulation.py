@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.lexicon import Lexicon, merged_counts
+from pivotmt.phrases.lexicon import Lexicon
 from pivotmt.phrases.links import compose_links, unpack_links
 from pivotmt.phrases.pairs import Pairs, assemble_table
 from pivotmt.phrases.rows import (
@@ -29,6 +29,7 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
     best_in_group,
     expand_ranges,
+    merged_counts,
     offsets_of,
     repeatable_sum,
     segment_argmax,
@@ -69,7 +70,7 @@ class _Product:
         first, second = self.first, self.second
         source, row = expand_ranges(first.offsets[start:stop], first.offsets[start : stop + 1].diff())
         words = unpadded(take(first.targets, row))
-        starts, count = second.row_ranges(words.with_values(take(self.pivot_ids, words.values)))
+        starts, count = second.row_ranges(words.mapped(self.pivot_ids))
         met = where_true(count)
         direct = take(first.scores[:, DIRECT], take(row, met))
         met = take(met, best_in_group(direct, take(source, met), stop - start, self.settings.pivots)[0])

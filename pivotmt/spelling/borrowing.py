@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from anyascii import anyascii
 
 from pivotmt.phrases import PhraseTable
-from pivotmt.spelling.meanings import table_translations
+from pivotmt.spelling.meanings import Translations
 from pivotmt.spelling.speller import Speller, Spelling
 from pivotmt.storage import stored
 from pivotmt.text.patterns import compiled, is_letters
@@ -35,13 +35,13 @@ class Borrowing:
     script: str | None  # the source's, if the target has another
 
     @staticmethod
-    def learn(table: PhraseTable, source_words: Vocabulary, cognates: bool) -> "Borrowing":
+    def learn(table: PhraseTable, source_words: Vocabulary, translations: Translations, cognates: bool) -> "Borrowing":
         """Learn how words are respelt from a table. Without `cognates`, only what is needed between two scripts."""
         source, target = _main_script(source_words.words), _main_script(table.target_vocabulary.words)
         if source == target and not cognates:
             return Borrowing(None, None)
-        translations = {word: own[0] for word, own in table_translations(table, source_words).items()}
-        speller = Speller.learn(translations, table.target_vocabulary.words, table.device)
+        rarest = {word: own[0] for word, own in translations.items()}
+        speller = Speller.learn(rarest, table.target_vocabulary.words, table.device)
         return Borrowing(speller, None if source == target else source)
 
     def cognates(self, words: Iterable[str], target_words: Collection[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from pivotmt.phrases import PhraseTable
 from pivotmt.spelling.affixes import SHORTEST_STEM, Affixes
 from pivotmt.spelling.borrowing import Borrowing
 from pivotmt.spelling.compounds import Analyser, splits_are_sound
-from pivotmt.spelling.meanings import MEANING_LETTERS, first_rows, table_translations
+from pivotmt.spelling.meanings import MEANING_LETTERS, Translations, first_rows
 from pivotmt.spelling.names import Names, Token
 from pivotmt.spelling.variants import Variants
 from pivotmt.storage import stored
@@ -57,8 +57,10 @@ class Guesser:
     bold: bool  # whether to guess where the case does not rule out a name
 
     @staticmethod
-    def learn(names: Names, counts: Tensor, table: PhraseTable, variants: Variants, bold: bool) -> "Guesser":
-        known, translations = _Known.of(table, names, counts, variants), table_translations(table, names.vocabulary)
+    def learn(
+        names: Names, counts: Tensor, table: PhraseTable, translations: Translations, variants: Variants, bold: bool
+    ) -> "Guesser":
+        known = _Known.of(table, names, counts, variants)
         plain = {key: translations[known.spelling[key]] for key in known.counts if _is_plain(key)}
         affixes = Affixes.learn({key: plain[key][0][:MEANING_LETTERS] for key in list(plain)[:_WORDS_TO_LEARN_FROM]})
         compounds = splits_are_sound(Analyser(affixes, {key: known.counts[key] for key in plain}), plain)

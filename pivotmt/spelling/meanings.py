@@ -4,13 +4,15 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
-from pivotmt.phrases.links import linked_tokens
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.phrases.rows import unpadded
+from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import segment_argmax, take, where_true
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 MEANING_LETTERS = 4  # translations that begin alike count as the same
 _MOST_PAIRS = 200_000
+
+Translations = dict[str, list[str]]
 
 
 def linked_translations(source: Text, target: Text, links: Ragged) -> dict[str, str]:
@@ -35,10 +37,10 @@ def first_rows(table: PhraseTable, vocabulary: Vocabulary) -> Tensor:
     return first.masked_fill_(counts == 0, -1)
 
 
-def table_translations(table: PhraseTable, vocabulary: Vocabulary) -> dict[str, list[str]]:
+def table_translations(table: PhraseTable, vocabulary: Vocabulary) -> Translations:
     """The words of each known word's best translation, the rarest first: ids rise as counts fall."""
     rows = first_rows(table, vocabulary)
     known = where_true(rows >= 0)
     targets = take(table.targets, take(rows, known)).sort(descending=True).values
-    translations = Text(table.target_vocabulary, Ragged.from_lengths(targets[targets != 0], (targets != 0).sum(1)))
+    translations = Text(table.target_vocabulary, unpadded(targets))
     return dict(zip(map(vocabulary.words.__getitem__, known.tolist()), translations.tokens(), strict=True))

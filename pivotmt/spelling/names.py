@@ -7,10 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pivotmt.phrases import PhraseTable
-from pivotmt.spelling.meanings import table_translations
+from pivotmt.spelling.meanings import Translations
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import offsets_of, take, where_true
+from pivotmt.tensors.segments import offsets_of, take, take_flags, where_true
 from pivotmt.text.patterns import INNER_HYPHEN, Kind, kind_of
 from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
@@ -42,11 +41,9 @@ class Capitals:
     def of(cased: CasedText, text: Text) -> "Capitals":
         """Count the capitals of one text, given in its two forms."""
         tokens = text.sentences.values
-        is_word = take(_flags(list(map(str.isalpha, text.vocabulary.words)), text), tokens)
+        is_word = take_flags(map(str.isalpha, text.vocabulary.words), tokens)
         inner = (is_word & is_word.roll(1)).index_fill_(0, text.sentences.starts % len(tokens), False)
-        places = where_true(
-            inner & take(_flags([form.istitle() for form in cased.forms], text), cased.sentences.values)
-        )
+        places = where_true(inner & take_flags(map(str.istitle, cased.forms), cased.sentences.values))
         words, on_nouns = take(tokens, places), len(places) > _NOUN_CAPITALS * int(inner.count_nonzero())
         usual = _mostly(words, tokens * inner, len(text.vocabulary))
         return Capitals(text.vocabulary, words, take(tokens, places - 1), usual, on_nouns)
@@ -61,10 +58,9 @@ class Names:
     before_names: Tensor  # [V] bool: a capitalised word after this one tends to be a name, as after "Herr"
 
     @staticmethod
-    def learn(capitals: Capitals, table: PhraseTable) -> "Names":
+    def learn(capitals: Capitals, translations: Translations) -> "Names":
         vocabulary, nouns = capitals.vocabulary, torch.zeros_like(capitals.usual)
         if capitals.on_nouns:
-            translations = table_translations(table, vocabulary)
             nouns = capitals.usual & nouns.new_tensor(
                 [word not in translations.get(word, ()) for word in vocabulary.words]
             )
@@ -79,8 +75,8 @@ class Names:
     def initials(self, cased: CasedText, text: Text) -> Tensor:
         """[M] where an initial would be read as a word, as in "J. A. Roy". A title such as "M." is that word."""
         forms, ids = cased.sentences.values, text.in_vocabulary(self.vocabulary).values
-        stops = take(_flags([form == "." for form in cased.forms], text), forms) & cased.glued
-        letters = take(_flags(list(map(_is_capital, cased.forms)), text), forms)
+        stops = take_flags((form == "." for form in cased.forms), forms) & cased.glued
+        letters = take_flags(map(_is_capital, cased.forms), forms)
         return letters & stops.roll(-1) & ~take(self.names | self.nouns, ids)
 
     def tokens(self, cased: CasedText, text: Text, places: Tensor) -> list[Token]:
@@ -89,10 +85,10 @@ class Names:
         line = torch.searchsorted(sentences.offsets, places, right=True) - 1
         starts, stops = take(sentences.offsets, line), take(sentences.offsets, line + 1)
         left, right = torch.maximum(places - 1, starts), torch.minimum(places + 1, stops - 1)  # at an edge, itself
-        capitals = take(_flags([form != form.lower() for form in cased.forms], text), forms)
+        capitals = take_flags((form != form.lower() for form in cased.forms), forms)
         capitals_before = offsets_of(capitals)
         has_capitals = take(capitals_before, stops) > take(capitals_before, starts)
-        words_before = offsets_of(take(_flags([form[0].isalnum() for form in cased.forms], text), forms))
+        words_before = offsets_of(take_flags((form[0].isalnum() for form in cased.forms), forms))
         is_first = take(words_before, places) == take(words_before, starts)
         ids = text.in_vocabulary(self.vocabulary).values
         namelike = capitals & (take(self.names, ids) | (ids == UNKNOWN))
@@ -112,10 +108,6 @@ class Names:
             flags = among_capitals, first, named, in_code, _is_capital(written) and following == "."
             tokens.append(Token(text.vocabulary.words[word], written, *flags))
         return tokens
-
-
-def _flags(values: list[bool], text: Text) -> Tensor:
-    return torch.tensor(values, dtype=torch.bool, device=text.device)
 
 
 def _mostly(some: Tensor, tokens: Tensor, size: int) -> Tensor:

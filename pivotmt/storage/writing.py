@@ -80,12 +80,11 @@ class _Writer:
 
     def file(self, value: Any, tensors: list[Tensor]) -> TensorFile:
         earlier = FILES_OF_PARTS.get(value)
-        if not (earlier and earlier.fits(tensors)):
-            return TensorFile.write(self.new_path(NAMES[type(value)], "safetensors"), tensors)
-        if linked := self.link(earlier):
+        unchanged = earlier and earlier.fits(tensors)
+        if unchanged and (linked := self.link(earlier)):
             return linked
         written = TensorFile.write(self.new_path(NAMES[type(value)], "safetensors"), tensors)
-        if written.checksums != earlier.checksums:  # new checksums would hide the damage for good
+        if unchanged and written.checksums != earlier.checksums:  # new checksums would hide the damage for good
             raise earlier.error("has changed since it was saved")
         return written
 

@@ -2,19 +2,12 @@
 
 import importlib
 from collections.abc import Sequence
-from types import ModuleType
 
 from pivotmt.errors import InputError
 from pivotmt.settings import Config, choices
 from pivotmt.strategies.request import Request
 from pivotmt.translator.contract import Translator
 from pivotmt.translator.dev import DevSet
-
-
-def _module(name: str) -> ModuleType:
-    if name not in choices("strategy"):
-        raise InputError(f"there is no strategy '{name}'; choose from {', '.join(choices('strategy'))}")
-    return importlib.import_module(f"pivotmt.strategies.{name.replace('-', '_')}")
 
 
 def join(
@@ -24,4 +17,7 @@ def join(
     direct: Translator | None = None,
     dev: DevSet | None = None,
 ) -> Translator:
-    return _module(config["strategy"]["name"]).build(Request([list(legs) for legs in paths], direct, dev, config))
+    if (name := config["strategy"]["name"]) not in choices("strategy"):
+        raise InputError(f"there is no strategy '{name}'; choose from {', '.join(choices('strategy'))}")
+    strategy = importlib.import_module(f"pivotmt.strategies.{name.replace('-', '_')}")
+    return strategy.build(Request([list(legs) for legs in paths], direct, dev, config))

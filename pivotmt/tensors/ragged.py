@@ -69,6 +69,10 @@ class Ragged:
     def with_values(self, values: Tensor) -> "Ragged":
         return Ragged(values, self.offsets)
 
+    def mapped(self, table: Tensor) -> "Ragged":
+        """The same rows with `table[value]` for each value."""
+        return self.with_values(take(table, self.values))
+
     def select(self, rows: Tensor) -> "Ragged":
         starts = take(self.offsets, rows)
         offsets = offsets_of(take(self.offsets, rows + 1) - starts)
@@ -97,3 +101,10 @@ class Ragged:
     def tolist(self) -> list[list[Any]]:
         values = self.values.tolist()
         return [values[start:stop] for start, stop in itertools.pairwise(self.offsets.tolist())]
+
+
+def linked_tokens(source: Ragged, target: Ragged, links: Ragged) -> tuple[Tensor, Tensor]:
+    """[M] each link's place in `source.values`, and in `target.values`."""
+    row = links.owners()
+    points = links.values.reshape(-1, 2)  # links made from empty lists are flat
+    return take(source.offsets, row).add_(points[:, 0]), take(target.offsets, row).add_(points[:, 1])

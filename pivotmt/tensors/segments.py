@@ -1,6 +1,7 @@
 """Reductions and index arithmetic over groups of elements, without padding."""
 
 import itertools
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -14,6 +15,11 @@ def take(values: Tensor, index: Tensor) -> Tensor:
     if index.dim() == 1:
         return values.index_select(0, index)
     return values.index_select(0, index.reshape(-1)).view(*index.shape, *values.shape[1:])
+
+
+def take_flags(flags: Iterable[bool], index: Tensor) -> Tensor:
+    """`take` from Python's truth values, such as one for each word of a vocabulary."""
+    return take(index.new_tensor(list(flags), dtype=torch.bool), index)
 
 
 def where_true(mask: Tensor) -> Tensor:
@@ -80,6 +86,13 @@ def segment_argmax(values: Tensor, owner: Tensor, size: int) -> Tensor:
     return segment_min(winners, take(owner, winners), size, len(values))
 
 
+def merged_counts(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    """The distinct keys of several lists of keys and counts, and the total of each."""
+    keys, counts = map(torch.cat, zip(*parts, strict=True))
+    keys, inverse = torch.unique(keys, return_inverse=True)
+    return keys, segment_sum(counts, inverse, len(keys))
+
+
 def find_sorted(keys: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
     """[N] the place of each wanted key among one or more rising keys, and [N] whether it is there."""
     places = torch.searchsorted(keys, wanted).clamp_(max=len(keys) - 1)
@@ -119,6 +132,11 @@ def repeatable_sum(values: Tensor, owner: Tensor, size: int) -> Tensor:
     fixed = (values * 2.0**36).long()
     index = owner.long() if values.dim() == 1 else owner.long()[:, None].expand_as(fixed)
     return fixed.new_zeros(size, *values.shape[1:]).scatter_add_(0, index, fixed).float().mul_(2.0**-36)
+
+
+def weighted_sums(features: Tensor, weights: Sequence[float]) -> Tensor:
+    """[H] scores of [H, F] features, summed in doubles: a device's order of adding depends on the batch."""
+    return (features.double() @ features.new_tensor(weights, dtype=torch.float64)).float()
 
 
 def sum_of_counts(counts: Tensor, owner: Tensor, size: int) -> Tensor:

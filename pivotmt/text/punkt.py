@@ -9,7 +9,7 @@ import regex
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.text.paragraphs import CLOSER, TERMINAL, is_mark, paragraphs_of
+from pivotmt.text.paragraphs import CLOSER, TERMINAL, is_mark
 from pivotmt.text.patterns import compiled
 from pivotmt.text.punkt_learning import (
     LONGEST_WORD,
@@ -21,8 +21,6 @@ from pivotmt.text.punkt_learning import (
     is_short_form,
     type_after_stop,
 )
-
-__all__ = ["SentenceSplitter", "paragraphs_of"]
 
 # Marks that also stand inside words, numbers and addresses end a sentence only before a space.
 _AMBIGUOUS = "[.!?…․]"

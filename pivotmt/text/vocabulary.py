@@ -11,7 +11,6 @@ from torch import Tensor
 
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take
 
 UNKNOWN, START, END = 0, 1, 2
 MOST_TOKENS = 2_000_000_000  # in a training text: places and counts are int32
@@ -85,7 +84,7 @@ class Text:
         """The sentences in another vocabulary's ids, with UNKNOWN for the words that it lacks."""
         if other is self.vocabulary:
             return self.sentences
-        return self.sentences.with_values(take(other.ids(self.vocabulary.words, self.device), self.sentences.values))
+        return self.sentences.mapped(other.ids(self.vocabulary.words, self.device))
 
     def tokens(self) -> list[list[str]]:
         word = self.vocabulary.words.__getitem__

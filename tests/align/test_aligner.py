@@ -182,7 +182,7 @@ def test_going_on_training_learns_new_words_and_keeps_the_old(first, second, agr
 def test_rare_words_share_a_stem_but_frequent_words_and_numbers_stay_whole(device):
     text = Text.from_tokens([["Houses", "housed", "1234567", "HOUSEHOLD", "household"]], device)
     stems = stem_text(text, settings(whole_word_count=2), None)
-    found = [stems.vocabulary.words[stem] for stem in stems.tokens.tolist()]
+    found = [stems.vocabulary.words[stem] for stem in stems.sentences.values.tolist()]
     assert found == ["house", "house", "1234567", "household", "household"]
 
 

@@ -8,7 +8,8 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.lm import LanguageModel, LMSettings, estimate, require_room_to_estimate, write_arpa
+from pivotmt.lm import LanguageModel, LMSettings, estimate, write_arpa
+from pivotmt.lm.kneser_ney import require_room_to_estimate
 from pivotmt.tensors import memory, segments, shuffle, spill
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 from tests.lm.reference_lm import kneser_ney, parse_arpa, random_sentences, sentence_scores, stepped_scores, word_scores

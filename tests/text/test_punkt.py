@@ -3,7 +3,8 @@ import textwrap
 import pytest
 
 from pivotmt.errors import InputError
-from pivotmt.text.punkt import SentenceSplitter, paragraphs_of
+from pivotmt.text.paragraphs import paragraphs_of
+from pivotmt.text.punkt import SentenceSplitter
 
 ENGLISH = [
     "The ferry left at six with Dr. Okoro on board.",

@@ -8,9 +8,11 @@ import pivotmt
 from pivotmt.metrics.characters import chrf
 from pivotmt.metrics.scores import Scorer
 from pivotmt.settings import group_settings
+from pivotmt.settings.tuning import TunerSettings
 from pivotmt.systems.phrase.tuning import DevReferences
 from pivotmt.text.tokenizer import Tokenizer
-from pivotmt.tune import Hypotheses, Trial, TunerSettings, tune_weights
+from pivotmt.tune.loop import Trial, tune_weights
+from pivotmt.tune.pool import Hypotheses
 from tests.experiment.toy import sentences
 
 WORDS = ["a", "ab", "Ab", "aba", "häuser", "Häusern", "дом", "дома", "猫", ".", "|"]

@@ -3,10 +3,11 @@ import torch
 
 from pivotmt.metrics.ngrams import log_bleu
 from pivotmt.settings import group_settings
-from pivotmt.tune import Hypotheses, Trial, TunerSettings, tune_weights
+from pivotmt.settings.tuning import TunerSettings
 from pivotmt.tune.expected_bleu import Objective, maximise_expected_bleu
+from pivotmt.tune.loop import Trial, tune_weights
 from pivotmt.tune.mert import line_search
-from pivotmt.tune.pool import Pool
+from pivotmt.tune.pool import Hypotheses, Pool
 
 
 def random_lists(seed, device, sentences=12, size=9, features=4):

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Protocol
 
 import torch
 
@@ -19,18 +18,13 @@ from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.settings import group_settings
 from pivotmt.tensors.workers import choose_device, parallel_map
+from pivotmt.translator.contract import Translator
 
 LONGEST_DOCUMENT = 500_000  # items
 
 _COUNTED, _LEARNED, _ANCHOR = 0.02, 0.5, 0.9  # the posteriors above which a bead is put to each use
 _DOUBTED_SEEDS = 2
 _EXTENDING = 0.5  # the chance that a sentence without a translation is followed by another
-
-
-class Translates(Protocol):
-    """Any trained model."""
-
-    def translate(self, lines: Sequence[str]) -> list[str]: ...
 
 
 def align_sentences(
@@ -40,7 +34,7 @@ def align_sentences(
     device: str | torch.device = "auto",
     *,
     dictionary: Sequence[tuple[str, str]] = (),
-    model: Translates | None = None,
+    model: Translator | None = None,
 ) -> list[Bead]:
     """`align_documents` for one pair."""
     return align_documents([(source, target)], settings, device, dictionary=dictionary, model=model)[0]
@@ -52,7 +46,7 @@ def align_documents(
     device: str | torch.device = "auto",
     *,
     dictionary: Sequence[tuple[str, str]] = (),
-    model: Translates | None = None,
+    model: Translator | None = None,
 ) -> list[list[Bead]]:
     """Each pair's beads, in order. Every sentence is in one bead; marks and blank items are anchors, and are in none.
 
@@ -80,7 +74,7 @@ def _align(
     settings: SentenceAlignerSettings,
     device: torch.device,
     dictionary: Sequence[tuple[str, str]],
-    model: Translates | None,
+    model: Translator | None,
 ) -> list[list[Bead]]:
     documents = Documents.encode(pairs, settings.prefix, device)
     examples = list(dictionary)

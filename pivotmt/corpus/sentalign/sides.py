@@ -11,7 +11,7 @@ from torch import Tensor
 
 from pivotmt.settings import group_settings
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, take
+from pivotmt.tensors.segments import offsets_of
 from pivotmt.text.paragraphs import is_mark
 from pivotmt.text.patterns import compiled
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
@@ -92,7 +92,7 @@ class Documents:
             kinds = list(map(_boundary_kind, ["", *lines[number]], [*lines[number], ""], marks[number]))
             return EncodedSide(
                 tokenizers[number],
-                sentences.with_values(take(vocabulary.ids(stems[number], device), sentences.values)),
+                sentences.mapped(vocabulary.ids(stems[number], device)),
                 torch.tensor(lengths, device=device),
                 mark_names.ids(marks[number], device),
                 Vocabulary(list(dict.fromkeys(["mark", *kinds]))).ids(kinds, device).long(),
@@ -109,7 +109,7 @@ class Documents:
         """Other text of one side's language, with UNKNOWN for the stems that the documents lack."""
         text = self.sides[side].tokenizer.encode(lines, self.device)
         ids = self.vocabulary.ids(_stems(text, self.prefix), self.device)
-        return text.sentences.with_values(take(ids, text.sentences.values))
+        return text.sentences.mapped(ids)
 
 
 def _stems(text: Text, prefix: int) -> list[str]:

@@ -9,7 +9,7 @@ from pivotmt.align import Aligner, AlignerSettings
 from pivotmt.corpus.sentalign.beads import Beads
 from pivotmt.corpus.sentalign.sides import Documents
 from pivotmt.settings import group_settings
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import expand_ranges, offsets_of, repeatable_sum, take, where_true
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text
 
@@ -38,10 +38,8 @@ class Links:
             return Links(source.offsets.new_zeros(2, 0), seen.new_zeros(0), seen)
         texts = Text(documents.vocabulary, source), Text(documents.vocabulary, target)
         alignment = Aligner.train_and_align(*texts, settings)[1]
-        pair, positions = alignment.links.owners(), alignment.links.values
-        stems = [
-            take(side.values, take(side.offsets, pair) + positions[:, n]) for n, side in enumerate((source, target))
-        ]
+        places = linked_tokens(source, target, alignment.links)
+        stems = [take(source.values, places[0]), take(target.values, places[1])]
         return Links(*_totals(torch.stack(stems).long(), alignment.posteriors), seen)
 
     @staticmethod

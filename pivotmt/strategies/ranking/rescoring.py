@@ -22,13 +22,13 @@ from pivotmt.strategies.ranking.branching import Branching
 from pivotmt.strategies.request import Request
 from pivotmt.systems.candidates import Candidates, Lister
 from pivotmt.systems.phrase.tuning import DevReferences
-from pivotmt.tensors.segments import segment_argmax, take
+from pivotmt.tensors.segments import segment_argmax, take, weighted_sums
 from pivotmt.translator.contract import LARGEST_NBEST, Composite, Query, Translator, as_segments
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
-from pivotmt.tune import Hypotheses, Trial, tune_weights
-from pivotmt.tune.loop import Weights
+from pivotmt.tune.loop import Trial, Weights, tune_weights
+from pivotmt.tune.pool import Hypotheses
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +127,7 @@ class Rescorer(Composite, Lister):
     def ranked(self, rivals: Rivals) -> Candidates:
         """The pooled candidates with this model's features and scores."""
         features, finish_plain = self.features(rivals), rivals.pooled.finish
-        scores = _weighted(torch.cat(list(features.values()), dim=1), self._flat_weights(features))
+        scores = weighted_sums(torch.cat(list(features.values()), dim=1), self._flat_weights(features))
 
         def finish(rows: Tensor) -> list[Translation]:
             pairs = zip(finish_plain(rows), take(scores, rows).tolist(), strict=True)
@@ -190,11 +190,6 @@ class Rescorer(Composite, Lister):
         return {"list_size": self.size, "pivot_texts": self.branching.pivots, "weights": weights}
 
 
-def _weighted(features: Tensor, weights: Weights) -> Tensor:
-    """[H] the scores, summed in doubles: the order in which a device adds depends on the batch, and must not show."""
-    return (features.double() @ features.new_tensor(weights, dtype=torch.float64)).float()
-
-
 def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, int], Trial]:
     """What stands in for the decoder in the tuner's loop."""
     references = [found.tokenizer.encode(lines, found.sentence.device) for lines in dev.references]
@@ -204,7 +199,7 @@ def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, in
     score = Scorer(dev.references, lowercase=True).metrics[metric]
 
     def judge(weights: Weights, _: int) -> Trial:
-        best = dataclasses.replace(found, scores=_weighted(features, weights)).best(1)
+        best = dataclasses.replace(found, scores=weighted_sums(features, weights)).best(1)
         return Trial(score([translation.text for translation in best.translations()]), lists)
 
     return judge

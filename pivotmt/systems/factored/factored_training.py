@@ -86,7 +86,7 @@ def _train(
     watch = Stopwatch(f"{source}-{target}")
     with watch.stage("factors"):
         texts = source_tokenizer.encode(lines.source, device), target_tokenizer.encode(lines.target, device)
-        model, expansion = _Builder(plain, *texts, settings).build(corpora)
+        model, expansion = _FactoredParts(plain, *texts, settings).build(corpora)
     record = plain.record | {"seconds": plain.record["seconds"] | watch.seconds}
     processing = dataclasses.replace(plain.processing, unknown_words=None)
     return Factored(PhraseBased(source, target, processing, model, None, record), expansion, factors.target)
@@ -105,9 +105,10 @@ def _of_plain_pair(settings: TrainingSettings) -> TrainingSettings:
     return dataclasses.replace(settings, model=model, neural=dataclasses.replace(settings.neural, models=()))
 
 
-class _Builder:
+class _FactoredParts:
+    """A factored model's tables and LMs, from texts of bundles. The target has the corpora's lines, then all others."""
+
     def __init__(self, plain: PhraseBased, source: Text, target: Text, settings: TrainingSettings) -> None:
-        """The texts are bundles. The target has the corpora's lines, and then all other text."""
         assert plain.corpus
         self.plain, self.corpus, self.source, self.target, self.settings = plain, plain.corpus, source, target, settings
         self.rows = where_true((source.sentences.lengths > 0) & (target.sentences.lengths[: len(source)] > 0))

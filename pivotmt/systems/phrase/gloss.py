@@ -12,13 +12,13 @@ from pivotmt.corpus.holding_out import Corpus
 from pivotmt.decode import LogLinearModel
 from pivotmt.decode.log_linear import DISTORTION, PHRASES, TABLE, UNKNOWN_WORDS, WORDS
 from pivotmt.errors import InputError
+from pivotmt.phrases.pairs import Pairs, assemble_table
 from pivotmt.phrases.table import LONGEST_PHRASE, PhraseTable, PhraseTrie
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.settings import TrainingSettings
-from pivotmt.tensors.segments import offsets_of, take
 from pivotmt.text.patterns import capitalize
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.tokenizer import Tokenizer
@@ -78,21 +78,11 @@ def _one_meaning_each(pairs: Sequence[tuple[Tokens, Tokens]]) -> dict[Tokens, To
 def _table(meanings: dict[Tokens, Tokens], device: torch.device) -> PhraseTable:
     terms, targets = Text.from_tokens(list(meanings), device), Text.from_tokens(list(meanings.values()), device)
     trie, ids = PhraseTrie.of_phrases(terms.sentences)
-    order = ids.argsort()
-    lengths = take(terms.sentences.lengths, order).float()[:, None]  # [P, 1]
-    return PhraseTable(
-        source_vocabulary=terms.vocabulary,
-        target_vocabulary=targets.vocabulary,
-        sources=trie,
-        offsets=offsets_of(torch.bincount(ids, minlength=len(trie))),
-        targets=targets.sentences.select(order).padded(0),
-        scores=-1 / lengths,  # so a term scores more than its parts do together
-        score_names=("length",),
-        reordering=lengths.new_zeros(len(order), 0),
-        layout=None,
-        links=torch.ones_like(order),
-        counts=lengths.new_zeros(len(order)),
-    )
+    lengths = terms.sentences.lengths.float()[:, None]  # [P, 1]
+    scores = -1 / lengths  # so a term scores more than its parts do together
+    links, counts = torch.ones_like(ids, dtype=torch.int64), scores.new_zeros(len(ids))
+    pairs = Pairs(ids, targets.sentences.padded(0), scores, scores.new_zeros(len(ids), 0), links, counts)
+    return assemble_table([pairs], trie, terms.vocabulary, targets.vocabulary, None, ("length",))
 
 
 def _restorer(meanings: Sequence[str], tokenizer: Tokenizer, device: torch.device) -> Restorer:

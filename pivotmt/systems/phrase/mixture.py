@@ -65,11 +65,8 @@ def one_spelling(
     variants = Variants.learn(meanings, counts)
     if not (merges := variants.merges(meanings, counts)):
         return variants, None
-    usual, sentences = (
-        vocabulary.ids((merges.get(word, word) for word in vocabulary.words), rows.device),
-        corpus.source.sentences,
-    )
-    return variants, Text(vocabulary, sentences.with_values(take(usual, sentences.values)))
+    usual = vocabulary.ids((merges.get(word, word) for word in vocabulary.words), rows.device)
+    return variants, Text(vocabulary, corpus.source.sentences.mapped(usual))
 
 
 def with_own_lm(target: Text, resources: Sequence[Corpus]) -> list[int]:

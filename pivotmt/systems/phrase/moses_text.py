@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import offsets_of, take
+from pivotmt.tensors.segments import offsets_of, take, take_flags
 from pivotmt.text.escaping import unescape
 from pivotmt.text.patterns import Kind, kind_of, lower
 from pivotmt.text.tokenizer import CasedText, Tokenizer
@@ -48,12 +48,8 @@ class MosesTokenizer(Tokenizer):
     def encode(self, lines: Sequence[str], device: torch.device) -> Text:
         text = self.split(lines, device)
         forms = text.sentences.values
-
-        def marks(flags: Iterable[bool]) -> Tensor:
-            return take(torch.tensor(list(flags), dtype=torch.bool, device=device), forms)
-
-        joined = marks(form == "." for form in text.forms) & text.glued
-        joined &= marks(map(self._is_abbreviation, text.forms)).roll(1)
+        joined = take_flags((form == "." for form in text.forms), forms) & text.glued
+        joined &= take_flags(map(self._is_abbreviation, text.forms), forms).roll(1)
         first = self._sentence_starts(text, joined) if self.cased else torch.zeros_like(joined)
         # A code holds the form, whether a full stop joins it and whether it starts a sentence. Those stops get 0.
         codes, inverse = torch.unique((forms * 4 + joined.roll(-1) * 2 + first + 1) * ~joined, return_inverse=True)

@@ -15,7 +15,7 @@ from pivotmt.neural.settings import NeuralSettings
 from pivotmt.progress import track
 from pivotmt.storage import stored
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
-from pivotmt.tensors.segments import best_in_group
+from pivotmt.tensors.segments import best_in_group, weighted_sums
 from pivotmt.tensors.workers import shared_map
 from pivotmt.text.vocabulary import Text
 
@@ -66,5 +66,5 @@ class Reranker:
 
 def best_by(found: Decoded, weights: Sequence[float], n: int) -> Decoded:
     assert found.features is not None
-    scores = (found.features.double() @ found.features.new_tensor(weights, dtype=torch.float64)).float()
+    scores = weighted_sums(found.features, weights)
     return dataclasses.replace(found, scores=scores).select(best_in_group(scores, found.sentence, 0, n)[0])

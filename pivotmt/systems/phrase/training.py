@@ -13,7 +13,8 @@ from pivotmt.corpus.holding_out import Corpus
 from pivotmt.decode import LanguageModelFeature, LogLinearModel
 from pivotmt.decode.features import Feature
 from pivotmt.decode.log_linear import DISTORTION, PHRASES, REORDERING, TABLE, UNKNOWN_WORDS, WORDS
-from pivotmt.lm import LanguageModel, LMSettings, estimate, require_room_to_estimate
+from pivotmt.lm import LanguageModel, LMSettings, estimate
+from pivotmt.lm.kneser_ney import require_room_to_estimate
 from pivotmt.phrases import STANDARD_SCORES, PhraseTable
 from pivotmt.phrases.table import SHARE
 from pivotmt.spelling.symbols import without_misread_symbols
@@ -86,7 +87,13 @@ def train_pair(
         lms = [_lm(text, lines, bounds, settings.lm, known_lms) for bounds in lm_ranges]
         extra = extra_features(table, text.target_between(0, len(lines.target)), corpus, settings.model)
     reranker = train_reranker(corpus, settings, watch)
-    record = _inputs(corpora, mono, with_lm, table) | _facts(text, variants, settings, watch)
+    record = _inputs(corpora, mono, with_lm, table) | {
+        "training_pairs": len(text.rows),
+        "pairs_left_out": text.left_out,
+        "spelling_variants": variants.rules if variants else {},
+        "settings": dataclasses.asdict(settings),
+        "seconds": watch.seconds,
+    }
     model = with_templates(initial_model(table, lms, settings.model, extra), corpus, settings)
     return PhraseBased(source, target, processing, model, corpus, record, reranker)
 
@@ -105,22 +112,11 @@ def _aligned(
 def _lm(
     text: TrainingText, lines: TrainingLines, bounds: tuple[int, int], settings: LMSettings, known: KnownLMs | None
 ) -> LanguageModel:
-    known, key = ({}, ()) if known is None else (known, tuple(lines.target[slice(*bounds)]))
-    if key not in known:
+    if known is None:
+        return estimate(text.target_between(*bounds), settings)
+    if (key := tuple(lines.target[slice(*bounds)])) not in known:
         known[key] = estimate(text.target_between(*bounds), settings)
     return known[key]
-
-
-def _facts(
-    text: TrainingText, variants: Variants | None, settings: TrainingSettings, watch: Stopwatch
-) -> dict[str, Any]:
-    return {
-        "training_pairs": len(text.rows),
-        "pairs_left_out": text.left_out,
-        "spelling_variants": variants.rules if variants else {},
-        "settings": dataclasses.asdict(settings),
-        "seconds": watch.seconds,
-    }
 
 
 def _inputs(

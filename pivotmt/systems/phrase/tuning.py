@@ -17,13 +17,13 @@ from pivotmt.systems.phrase.marked_words import words_to_mark
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import Reranker, best_by
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, take, where_true
+from pivotmt.tensors.segments import offsets_of, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.patterns import unmarked
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.dev import DevSet
-from pivotmt.tune import Hypotheses, Trial, tune_weights
-from pivotmt.tune.loop import Weights
+from pivotmt.tune.loop import Trial, Weights, tune_weights
+from pivotmt.tune.pool import Hypotheses
 
 STANDARD_SCALE = 0.65  # that of Moses' default weights
 HYPOTHESES_A_JOB = 4000
@@ -53,7 +53,7 @@ class DevReferences:
     def statistics(self, words: Ragged, sentence: torch.Tensor) -> torch.Tensor:
         def work(start: int) -> torch.Tensor:
             some = words.slice(start, start + HYPOTHESES_A_JOB)
-            some = some.with_values(take(self.ids, some.values)) if self.units is None else _spell(some, self.units)
+            some = some.mapped(self.ids) if self.units is None else _spell(some, self.units)
             return self.ngrams.statistics(some, sentence[start : start + HYPOTHESES_A_JOB])
 
         return torch.cat(list(parallel_map(work, range(0, len(words), HYPOTHESES_A_JOB), words.device)))

@@ -10,7 +10,7 @@ import torch
 from pivotmt.phrases import PhraseTable
 from pivotmt.spelling.borrowing import Borrowing
 from pivotmt.spelling.guesser import Guesser, Words
-from pivotmt.spelling.meanings import first_rows
+from pivotmt.spelling.meanings import first_rows, table_translations
 from pivotmt.spelling.names import Capitals, Names, Token
 from pivotmt.spelling.variants import Variants
 from pivotmt.storage import stored
@@ -42,14 +42,16 @@ class UnknownWords:
         counts = torch.bincount(text.sentences.values, minlength=len(text.vocabulary)).int()
         if guessing == "auto":  # by Good and Turing, new words are as likely as those seen once
             guessing = "cautious" if variants or (counts == 1).sum() > _MANY_UNKNOWN * counts.sum() else "copy"
-        names, guesser = Names.learn(capitals, table), None
+        translations = table_translations(table, capitals.vocabulary)
+        names, guesser = Names.learn(capitals, translations), None
         if guessing != "copy":
-            guesser = Guesser.learn(names, counts, table, variants or Variants({}), guessing == "bold")
-        return UnknownWords(names, Borrowing.learn(table, names.vocabulary, cognates=bool(guesser)), guesser)
+            guesser = Guesser.learn(names, counts, table, translations, variants or Variants({}), guessing == "bold")
+        return UnknownWords(names, Borrowing.learn(table, names.vocabulary, translations, bool(guesser)), guesser)
 
     def into(self, table: PhraseTable) -> "UnknownWords":
         """For a table with another target language."""
-        borrowing = Borrowing.learn(table, self.names.vocabulary, cognates=bool(self.guesser))
+        words = self.names.vocabulary
+        borrowing = Borrowing.learn(table, words, table_translations(table, words), cognates=bool(self.guesser))
         return dataclasses.replace(self, borrowing=borrowing)
 
     def stand_ins(
