@@ -222,7 +222,7 @@ def _read(texts: Sequence[Any], encoding: str) -> list[list[str]]:
 
 
 def _paths(corpus: Any) -> list[str]:
-    """Empty if the corpus has lists of lines."""
+    """A corpus's paths, or none if it has lists of lines."""
     sides = [corpus] if _is_path(corpus) else corpus
     if sides and all(map(_is_path, sides)):
         return list(map(os.fspath, sides))

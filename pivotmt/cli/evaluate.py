@@ -54,7 +54,7 @@ def _evaluate(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _compare_coding(names: list[str], texts: list[list[str]]) -> None:
-    """A score is sacreBLEU's, which compares code points, so text is changed only on request."""
+    """Warn of files that code accents or apostrophes differently, since sacreBLEU compares code points."""
     from pivotmt.text.files import display_name
 
     samples = ["\n".join(lines[:: 1 + len(lines) // _SAMPLE_LINES]) for lines in texts]

@@ -33,14 +33,14 @@ def silence() -> Iterator[None]:
 
 
 def _forget_default_threads() -> bool:
-    """torchrun gives each rank one thread, however many cores that leaves idle. Says whether the count is open."""
+    """Undo torchrun's one thread for each rank, which leaves cores idle. Says whether the count is open."""
     if os.environ.get("OMP_NUM_THREADS") == "1":
         del os.environ["OMP_NUM_THREADS"]
     return "OMP_NUM_THREADS" not in os.environ
 
 
 def run_on_first(command: Callable[[], int]) -> int:
-    """For a command that shares no work: the first rank has the machine to itself."""
+    """Run a command that shares no work on the first rank, which has the machine to itself."""
     if not _is_first():
         return 0
     _forget_default_threads()
@@ -49,7 +49,7 @@ def run_on_first(command: Callable[[], int]) -> int:
 
 
 def run_together(command: Callable[[Callable[[str], object]], int]) -> int:
-    """`command` is given the function with which to complain, and returns an exit status."""
+    """Run a command on all ranks. It is given the function with which to complain, and returns an exit status."""
     neighbours, count = int(os.environ["LOCAL_WORLD_SIZE"]), int(os.environ["WORLD_SIZE"])
     if neighbours == count and sys.platform == "linux":
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # nothing needs to leave the machine
@@ -79,7 +79,7 @@ def run_together(command: Callable[[Callable[[str], object]], int]) -> int:
 
 
 def _gist(error: BaseException) -> str:
-    """gloo's and NCCL's messages start with a place in their source, and go on with advice."""
+    """The cause in a message of gloo or NCCL, without the place in their source and the advice."""
     return str(error).partition("\n")[0].split("] ", 1)[-1].split(". ")[0]
 
 
@@ -150,7 +150,7 @@ class _Company:
         os._exit(_FAILED)
 
     def _wait_for_trouble(self, signals: socket.socket) -> str | None:
-        """Each rank takes the pulse of the next. Silence is counted in our own beats, so a pause of all is no death."""
+        """Wait for a reason to end, taking the next rank's pulse. Silence counts our own beats, so all may pause."""
         watched, pulse, silent = (self.rank + 1) % self.count, 0, 0
         while silent < _MOST_SILENT_SECONDS:
             if select.select([signals], [], [], 1)[0] and signal.SIGTERM in signals.recv(64):

@@ -63,7 +63,7 @@ def _print_error(message: str) -> None:
 
 
 def _damage() -> str | None:
-    """Loading checks only the ends of large tensors, so damage elsewhere shows as some other failure."""
+    """Any damage to the loaded models. Loading checks only large tensors' ends, so it shows as another failure."""
     if storage := sys.modules.get("pivotmt.storage.reading"):
         try:
             storage.verify_loaded()
@@ -98,7 +98,7 @@ def run_command(argv: Sequence[str], complain: Callable[[str], object] = _print_
 
 
 def _run_as_launched(argv: Sequence[str]) -> int:
-    """Other launchers than torchrun may set RANK too, for jobs that know nothing of each other."""
+    """Run a command alone, or with torchrun's other ranks. Other launchers may set RANK too, for unrelated jobs."""
     command = functools.partial(run_command, argv)
     if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ["WORLD_SIZE"] == "1":
         return command()

@@ -22,7 +22,7 @@ MOST_THREADS = 1024
 
 
 def positive(text: str) -> int:
-    """An argparse type."""
+    """The argparse type of a whole number of at least 1."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number of at least 1, not '{text}'")
     return int(text)
@@ -70,7 +70,7 @@ def dev_files(arguments: argparse.Namespace) -> tuple[str, ...] | None:
 
 
 def require_files(*names: str | None) -> None:
-    """Every rank reads all of the input, and a pipe can be read only once."""
+    """Refuse pipes under torchrun: every rank reads all of the input, and a pipe can be read only once."""
     from pivotmt.parallel.ranks import rank_count
     from pivotmt.text.files import display_name, expanded
 

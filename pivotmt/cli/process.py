@@ -16,7 +16,7 @@ _MEGABYTE = 1 << 20
 
 
 def _keep_freed_memory() -> None:
-    """glibc returns each large block to the kernel, which must then zero its pages again for the next tensor."""
+    """Make glibc keep large freed blocks, whose pages the kernel would have to zero again for the next tensor."""
     if sys.platform != "linux" or "MALLOC_MMAP_THRESHOLD_" in os.environ:
         return
     libc = ctypes.CDLL(None)

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Names to the left, and every other column to the right."""
+    """Print rows with their names to the left, and every other column to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         print("  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip())

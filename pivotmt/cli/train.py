@@ -62,7 +62,7 @@ def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> No
 
 
 def _warn_of_tokens(corpora: list["Corpus"]) -> None:
-    """Spacing is learned from the target text, and no language has a space before most commas and full stops."""
+    """Warn of tokenised target text, from which spacing is learned. No language puts a space before most stops."""
     for corpus in corpora:
         text = "\n".join(corpus.target_lines[:_LINES_TO_JUDGE_BY])
         if 2 * (text.count(" ,") + text.count(" .")) > text.count(",") + text.count("."):

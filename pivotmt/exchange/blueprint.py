@@ -61,7 +61,7 @@ class Blueprint:
 
     @staticmethod
     def of(ini: Ini, distortion_limit: int | None) -> "Blueprint":
-        """A given `distortion_limit` replaces the file's."""
+        """The checked blueprint of a file. A given `distortion_limit` replaces the file's."""
         _check_sections(ini)
         features = _by_our_names(ini)
         reordering = features.get(REORDERING)
@@ -77,7 +77,7 @@ class Blueprint:
 
 
 def _is_among(text: str, values: tuple[str, ...]) -> bool:
-    """Moses reads its switches in any case."""
+    """Whether a switch has one of these values, in any case, as Moses reads it."""
     return " ".join(text.split()).lower() in map(str.lower, values)
 
 
@@ -134,7 +134,7 @@ def _table_size(table: FeatureLine) -> int:
 
 
 def _layout(feature: FeatureLine) -> ReorderingLayout:
-    """Moses takes the parts of a type in any order, and has defaults for some."""
+    """The layout that a reordering type names. Moses takes its parts in any order, and has defaults for some."""
     given = feature.required("type")
     parts = set(given.replace("unidirectional", "backward").split("-")) - {"wbe", "phrase", "allff"}
     for name, model in REORDERING_MODELS.items():
@@ -147,7 +147,7 @@ def _layout(feature: FeatureLine) -> ReorderingLayout:
 
 
 def _weights(ini: Ini, features: dict[str, FeatureLine], sizes: dict[str, int]) -> dict[str, list[float]]:
-    """A feature that the file lacks weighs nothing. One that is never tuned weighs 1, as in Moses."""
+    """Each feature's weights: 0 for one that the file lacks, and as in Moses 1 for one that is never tuned."""
     listed = ini.weights()
     weights = {name: [float(name == UNKNOWN_WORDS)] for name in PLAIN_KINDS.values()}
     for name, feature in features.items():

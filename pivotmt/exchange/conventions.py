@@ -26,7 +26,7 @@ _COMMON_WORDS = 200
 
 
 def infer_processing(table: PhraseTable, target_lines: Sequence[str], settings: TokenizerSettings) -> TextProcessing:
-    """`target_lines` are raw text from which to learn case and spacing, and may be none."""
+    """The text processing that a table shows. `target_lines` are raw text for case and spacing, and may be none."""
     if settings.method == "whitespace":
         return TextProcessing(Tokenizer.whitespace(), Tokenizer.whitespace(), Restorer(None))
     last_words = table.sources.keys[1:] & 0xFFFFFFFF
@@ -57,7 +57,7 @@ def _tokenizer(counts: Counter[str], settings: TokenizerSettings) -> MosesTokeni
 
 
 def _apostrophes(counts: Counter[str]) -> Apostrophes:
-    """Moses writes l' homme in French and Italian, and commission 's in English."""
+    """The apostrophe's habit in these words. Moses writes l' homme in French, and commission 's in English."""
     clitics = {
         "inner": [word for word in counts if "'" in word.strip("'")],
         "elision": [word for word in counts if word[-1] == "'" and word[:-1].isalpha()],
@@ -69,7 +69,7 @@ def _apostrophes(counts: Counter[str]) -> Apostrophes:
 
 
 def _plain_text(tokenizer: MosesTokenizer) -> list[str]:
-    """Teaches only that a line starts with a capital, and that common words do not take their case from the source."""
+    """A text that teaches only that lines start with a capital, and that common words keep their own case."""
     words = [lower(word, tokenizer.dotless) for word in tokenizer.words if word.isalpha()][:_COMMON_WORDS] or ["a"]
     gap = " " * tokenizer.spaced
     return [gap.join([capitalize(words[0], tokenizer.dotless), *words])]

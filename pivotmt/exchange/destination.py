@@ -17,7 +17,7 @@ _WRITING, _WHOLE, _MOVING = map(draft_name, ("writing", "whole", "moving"))
 
 
 def _contents(folder: Path) -> list[Path]:
-    """moses.ini first. It goes first and comes last, so it never describes a mixture of two exports."""
+    """A folder's entries, moses.ini first. It goes first and comes last, so it never describes two exports mixed."""
     paths = (path for path in folder.iterdir() if path.name not in (_WRITING, _WHOLE, _MOVING))
     return sorted(paths, key=lambda path: path.name != INI)
 

@@ -59,7 +59,7 @@ def _subfolders(model: Translator) -> dict[str, PhraseBased]:
 
 
 def _same(first: LogLinearModel, second: LogLinearModel) -> bool:
-    """Paths may share a leg, and loading shares only its parts."""
+    """Whether two models are one leg. Paths may share a leg, and loading shares only its parts."""
     return first.table is second.table and first.weights == second.weights and _word_lms(first) == _word_lms(second)
 
 

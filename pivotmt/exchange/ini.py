@@ -46,7 +46,7 @@ class FeatureLine:
         return self.arguments[key]
 
     def path(self) -> Path:
-        """Moses reads a relative path from the working folder, but a system that is handed on keeps to its own."""
+        """The file that path= names: beside the moses.ini, as in a system handed on, or else where Moses looks."""
         given, folder = Path(self.required("path")), self.line.file.parent
         for place in (folder / given, given, folder / given.name):
             for path in (place, Path(f"{place}.gz")):

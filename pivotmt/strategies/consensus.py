@@ -59,7 +59,7 @@ def _inputs(request: Request, name: str, paths_apart: bool) -> list[Translator]:
 
 
 def untuned_consensus(systems: Sequence[Translator], settings: ListSettings, sharpness: float) -> Consensus:
-    """All systems and orders count alike, and a word pays its way if a third of its n-grams should match."""
+    """A consensus where systems and orders count alike, and a word pays if a third of its n-grams should match."""
     matches = ORDER * len(systems)
     weights = {MATCHES: [1 / matches] * matches, WORDS: [-1 / 3], SCORE: [0.2]}
     return Consensus(systems, settings.branching, settings.size, weights, sharpness)

@@ -17,7 +17,7 @@ class NBest(Rescorer):
     kind = "nbest"
 
     def features(self, rivals: Rivals) -> Features:
-        """Each hop's own weights are in the score. The weights of its features correct them, alike for all paths."""
+        """The basic features and every hop's, whose weights correct the hops' own in the score, alike for all paths."""
         # The last decoder's penalty for unknown words is no part of this model's score; a count stands in for it.
         # Marked words differ from leg to leg, so paths cannot share their weights.
         features = rivals.pooled.features.items()

@@ -40,7 +40,7 @@ def check_path(legs: list[Translator]) -> None:
 
 
 def cutting(tokenizer: Tokenizer) -> tuple[str, bool, bool]:
-    """Equal for tokenisers that give the same tokens."""
+    """A key that is equal for tokenisers that give the same tokens."""
     return tokenizer.segmentation, tokenizer.pretokenized, tokenizer.split_hyphens
 
 

@@ -1,4 +1,4 @@
-"""Legs trained apart may cut one language into different tokens. One that keeps its corpus can be cut again."""
+"""Cutting a leg's corpus again, since legs trained apart may cut one language into different tokens."""
 
 import dataclasses
 import logging

@@ -49,14 +49,14 @@ class SyntheticSettings:
 
 
 def _shared_out(components: list[Component], total: float) -> list[Component]:
-    """Larger tables get more of the weight, though less than in proportion."""
+    """The components with shares of `total`. Larger tables get more, though less than in proportion."""
     sizes = [(len(component.table) + 1) ** 0.5 for component in components]
     pairs = zip(components, sizes, strict=True)
     return [dataclasses.replace(component, weight=total * size / sum(sizes)) for component, size in pairs]
 
 
 def _named_apart(components: list[Component]) -> list[Component]:
-    """Two paths may have the same pivot, and a table's scores are known by name."""
+    """The components with distinct names: two paths may have one pivot, and scores are known by name."""
     names = [component.name for component in components]
     return [
         dataclasses.replace(part, name=f"{part.name}_{earlier + 1}")
@@ -85,7 +85,7 @@ def _pivot_overlap(legs: Sequence[PhraseBased]) -> float:
 
 
 class TableBuilder:
-    """A strategy adds the kinds of component that it wants, and asks for the system."""
+    """The components of one table. A strategy adds the kinds that it wants, and asks for the system."""
 
     def __init__(self, request: Request) -> None:
         self.request, self.settings = request, request.settings(MixtureSettings)
@@ -117,7 +117,7 @@ class TableBuilder:
         self._add_corpora(groups)
 
     def _dev_set(self) -> DevSet | None:
-        """Making it is the last use of the reversed legs, whose tables are as large as the legs' own."""
+        """The request's dev set. Making it is the last use of the reversed legs, so their large tables are let go."""
         dev = self.request.dev
         self.request.reversed_legs.forget()
         release_freed_memory()

@@ -98,7 +98,7 @@ def _of_surfaces(corpus: Corpus, factors: FactorSettings) -> Corpus:
 
 
 def _of_plain_pair(settings: TrainingSettings) -> TrainingSettings:
-    """Without the parts that know words only by their surface forms."""
+    """The settings without the parts that know words only by their surface forms."""
     if settings.model.templates != "none" or settings.neural.models:
         logger.info("model.templates and neural.models do not apply to a factored model")
     model = dataclasses.replace(settings.model, templates="none", unknown_words="copy")
@@ -132,7 +132,7 @@ class _FactoredParts:
         return model.with_weights(weights), expansion
 
     def _bundle_table(self, corpora: Sequence[Corpus]) -> PhraseTable:
-        """From surface forms to bundles."""
+        """The table from surface forms to bundles."""
         if not self.target_side.names:
             return self.plain.model.table
         corpus = AlignedCorpus(self.corpus.source, self.target.select(self.rows), self.corpus.links)

@@ -18,7 +18,7 @@ from pivotmt.text.vocabulary import Text
 def extra_features(
     table: PhraseTable, target_text: Text | None, corpus: AlignedCorpus | None, settings: ModelSettings
 ) -> dict[str, Feature]:
-    """Those that the text at hand allows."""
+    """The features that the settings ask for, as far as the text at hand allows."""
 
     @functools.cache
     def symbols(text: Text, classes: int) -> WordMap:

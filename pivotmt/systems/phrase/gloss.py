@@ -44,7 +44,7 @@ class Gloss(PhraseBased):
 def build_gloss(
     source: str, target: str, corpora: Sequence[Corpus], settings: TrainingSettings, device: torch.device
 ) -> Gloss:
-    """Each line of the corpora is a term and one of its translations."""
+    """A gloss from corpora in which each line is a term and one of its translations."""
     sources = [line for corpus in corpora for line in corpus.source_lines]
     targets = [line for corpus in corpora for line in corpus.target_lines]
     tokenizers = Tokenizer.learn(sources, settings.tokenizer), Tokenizer.learn(targets, settings.tokenizer)
@@ -68,7 +68,7 @@ def build_gloss(
 
 
 def _one_meaning_each(pairs: Sequence[tuple[Tokens, Tokens]]) -> dict[Tokens, Tokens]:
-    """The one listed most often, then the shortest, since long ones tend to be definitions; then the first."""
+    """Each term's commonest meaning; then its shortest, since long ones tend to be definitions; then its first."""
     meanings: dict[Tokens, Counter[Tokens]] = defaultdict(Counter)
     for term, meaning in pairs:
         meanings[term][meaning] += 1
@@ -86,6 +86,6 @@ def _table(meanings: dict[Tokens, Tokens], device: torch.device) -> PhraseTable:
 
 
 def _restorer(meanings: Sequence[str], tokenizer: Tokenizer, device: torch.device) -> Restorer:
-    """Case is learned from sentences, so each term is shown once as it would start one, and once as it is written."""
+    """A restorer learned from each term twice over: as it would start a sentence, and as it is written."""
     gap = " " * tokenizer.spaced
     return Restorer.learn([capitalize(line, tokenizer.dotless) + gap + line for line in meanings], tokenizer, device)

@@ -39,7 +39,7 @@ def _own_rows(rows: Tensor, resources: Sequence[Corpus]) -> Iterator[tuple[int, 
 def table_of_resources(
     corpus: AlignedCorpus, rows: Tensor, resources: Sequence[Corpus], settings: PhraseSettings
 ) -> PhraseTable:
-    """Several resources are pooled, and mixed with each one's own table so that tuning can weigh them."""
+    """The resources' pooled table, mixed with each one's own so that tuning can weigh them."""
     pooled, parts = corpus.table(settings), dict(_own_rows(rows, resources))
     if len(parts) == 1:
         return pooled

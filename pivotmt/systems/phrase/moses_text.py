@@ -20,7 +20,7 @@ _LONGEST_UNSPACED_WORD = 12  # characters
 @stored("moses-vocabulary")
 @dataclass(frozen=True, eq=False)
 class MosesVocabulary(Vocabulary):
-    """Also knows its words by their escaped spellings, which is how Moses' users keep their tokenised text."""
+    """A vocabulary that also knows its words by their escaped spellings, as Moses' users keep tokenised text."""
 
     def ids(self, words: Iterable[str], device: torch.device) -> Tensor:
         return super().ids((word if word in self.index else unescape(word) for word in words), device)
@@ -75,7 +75,7 @@ class MosesTokenizer(Tokenizer):
         return plain not in self._usual or self._ranks[self._usual[plain + "."]] < self._ranks[self._usual[plain]]
 
     def _spell(self, forms: list[str], code: int) -> list[str]:
-        """Cased as Moses' truecaser does it: a form stays if it is known and starts no sentence."""
+        """A code's tokens, cased as by Moses' truecaser: a form stays if it is known and starts no sentence."""
         form = forms[code >> 2] + "." * (code >> 1 & 1)
         plain = lower(form, self.dotless)
         if not self.cased:

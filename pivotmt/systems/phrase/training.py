@@ -61,7 +61,7 @@ def train_pair(
     tokenizers: tuple[Tokenizer, Tokenizer] | None = None,
     known_lms: KnownLMs | None = None,
 ) -> PhraseBased:
-    """`more_target_text` joins the corpora's target side in the main LM; each text of `mono` is an LM of its own.
+    """Train a pair. `more_target_text` joins the target side in the main LM; each text of `mono` is its own LM.
 
     `tokenizers`, for the source and the target, are learned from the text unless they are given. Trainings with the
     same tokenizers and settings can share `known_lms`.
@@ -101,7 +101,7 @@ def train_pair(
 def _aligned(
     text: TrainingText, corpora: Sequence[Corpus], settings: TrainingSettings
 ) -> tuple[AlignedCorpus, Variants | None]:
-    """If the first links show that corpora spell a word in two ways, the text is respelt and aligned again."""
+    """The linked corpus and its spelling variants. If corpora spell a word two ways, it is respelt and realigned."""
     corpus = AlignedCorpus(text.source, text.target, settings.links(text.source, text.target))
     if not text.capitals or settings.model.unknown_words == "copy":
         return corpus, None

@@ -115,7 +115,7 @@ class Tuning:
         return model.with_weights(result.weights), result.history
 
     def tune_reranker(self, model: LogLinearModel, reranker: Reranker) -> tuple[Reranker, list[float]]:
-        """It starts from the decoder's own order, on the lists of the beam that will use it."""
+        """The tuned reranker, and each round's score. It starts from the decoder's order, on its own beam's lists."""
         decoder, start = Decoder(model, self.source, Beam.of("best")), model.weights + (0.0,) * len(reranker.models)
         found, judge = reranker.decode(decoder, self.source, start, decoder.beam.rerank), self._judge(decoder)
         lists = judge(found).hypotheses

@@ -28,7 +28,7 @@ _SYMBOL = r"\p{Greek}"  # a lone π or Ω is one in any language
 @stored("unknown-words")
 @dataclass(frozen=True, eq=False)
 class UnknownWords:
-    """It serves any table of the source language, such as one joined from the pair's own."""
+    """What finds stand-ins for unknown words, for any table of the source language, such as a joined one."""
 
     names: Names
     borrowing: Borrowing
@@ -38,7 +38,7 @@ class UnknownWords:
     def learn(
         capitals: Capitals, text: Text, table: PhraseTable, variants: Variants | None, guessing: Guessing
     ) -> "UnknownWords":
-        """From source text and a table that translates it. There are `variants` if the text is of several resources."""
+        """Learn from source text and a table that translates it. There are `variants` if it is of several resources."""
         counts = torch.bincount(text.sentences.values, minlength=len(text.vocabulary)).int()
         if guessing == "auto":  # by Good and Turing, new words are as likely as those seen once
             guessing = "cautious" if variants or (counts == 1).sum() > _MANY_UNKNOWN * counts.sum() else "copy"
@@ -49,7 +49,7 @@ class UnknownWords:
         return UnknownWords(names, Borrowing.learn(table, names.vocabulary, translations, bool(guesser)), guesser)
 
     def into(self, table: PhraseTable) -> "UnknownWords":
-        """For a table with another target language."""
+        """A copy for a table with another target language."""
         words = self.names.vocabulary
         borrowing = Borrowing.learn(table, words, table_translations(table, words), cognates=bool(self.guesser))
         return dataclasses.replace(self, borrowing=borrowing)
@@ -85,7 +85,7 @@ class UnknownWords:
         return copies
 
     def _foreign_parts(self, token: Token) -> set[str]:
-        """Latin letters can be read anywhere, so only plain names in them change: no acronyms, brands or terms."""
+        """The parts to transliterate. Anyone can read Latin letters, so of those only plain names change."""
         parts = set(token.word.split("-"))
         foreign = set(filter(self.borrowing.is_foreign, parts))
         if self.borrowing.is_latin:
