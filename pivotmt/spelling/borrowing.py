@@ -40,7 +40,7 @@ class Borrowing:
         source, target = _main_script(source_words.words), _main_script(table.target_vocabulary.words)
         if source == target and not cognates:
             return Borrowing(None, None)
-        rarest = {word: own[0] for word, own in translations.items()}
+        rarest = {word: own[0] for word, own in translations().items()}
         speller = Speller.learn(rarest, table.target_vocabulary.words, table.device)
         return Borrowing(speller, None if source == target else source)
 

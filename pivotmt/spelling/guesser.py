@@ -61,7 +61,7 @@ class Guesser:
         names: Names, counts: Tensor, table: PhraseTable, translations: Translations, variants: Variants, bold: bool
     ) -> "Guesser":
         known = _Known.of(table, names, counts, variants)
-        plain = {key: translations[known.spelling[key]] for key in known.counts if _is_plain(key)}
+        plain = {key: translations()[known.spelling[key]] for key in known.counts if _is_plain(key)}
         affixes = Affixes.learn({key: plain[key][0][:MEANING_LETTERS] for key in list(plain)[:_WORDS_TO_LEARN_FROM]})
         compounds = splits_are_sound(Analyser(affixes, {key: known.counts[key] for key in plain}), plain)
         return Guesser(names, counts, variants, affixes, compounds, bold)

@@ -1,5 +1,7 @@
 """What each source word means, as far as the links or a table show."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -12,7 +14,7 @@ from pivotmt.text.vocabulary import Text, Vocabulary
 MEANING_LETTERS = 4  # translations that begin alike count as the same
 _MOST_PAIRS = 200_000
 
-Translations = dict[str, list[str]]
+Translations = Callable[[], dict[str, list[str]]]  # a cached `table_translations`, which many pairs never need
 
 
 def linked_translations(source: Text, target: Text, links: Ragged) -> dict[str, str]:
@@ -37,7 +39,7 @@ def first_rows(table: PhraseTable, vocabulary: Vocabulary) -> Tensor:
     return first.masked_fill_(counts == 0, -1)
 
 
-def table_translations(table: PhraseTable, vocabulary: Vocabulary) -> Translations:
+def table_translations(table: PhraseTable, vocabulary: Vocabulary) -> dict[str, list[str]]:
     """The words of each known word's best translation, the rarest first: ids rise as counts fall."""
     rows = first_rows(table, vocabulary)
     known = where_true(rows >= 0)

@@ -62,7 +62,7 @@ class Names:
         vocabulary, nouns = capitals.vocabulary, torch.zeros_like(capitals.usual)
         if capitals.on_nouns:
             nouns = capitals.usual & nouns.new_tensor(
-                [word not in translations.get(word, ()) for word in vocabulary.words]
+                [word not in translations().get(word, ()) for word in vocabulary.words]
             )
         names, previous = capitals.usual & ~nouns, capitals.previous
         before_names = _mostly(previous.masked_select(take(names, capitals.words)), previous, len(vocabulary))

@@ -1,6 +1,7 @@
 """Source words that the table lacks. Before decoding, each becomes known words, or the form in which it is copied."""
 
 import dataclasses
+import functools
 from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -42,7 +43,7 @@ class UnknownWords:
         counts = torch.bincount(text.sentences.values, minlength=len(text.vocabulary)).int()
         if guessing == "auto":  # by Good and Turing, new words are as likely as those seen once
             guessing = "cautious" if variants or (counts == 1).sum() > _MANY_UNKNOWN * counts.sum() else "copy"
-        translations = table_translations(table, capitals.vocabulary)
+        translations = functools.cache(lambda: table_translations(table, capitals.vocabulary))
         names, guesser = Names.learn(capitals, translations), None
         if guessing != "copy":
             guesser = Guesser.learn(names, counts, table, translations, variants or Variants({}), guessing == "bold")
@@ -51,7 +52,7 @@ class UnknownWords:
     def into(self, table: PhraseTable) -> "UnknownWords":
         """A copy for a table with another target language."""
         words = self.names.vocabulary
-        borrowing = Borrowing.learn(table, words, table_translations(table, words), cognates=bool(self.guesser))
+        borrowing = Borrowing.learn(table, words, lambda: table_translations(table, words), cognates=bool(self.guesser))
         return dataclasses.replace(self, borrowing=borrowing)
 
     def stand_ins(
