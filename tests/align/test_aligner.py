@@ -75,7 +75,7 @@ def test_every_cell_has_the_slot_of_its_stems(device, monkeypatch):
         assert ((sources[slots] == source) & (targets[slots] == target))[real].all()
         return batch.sides[0].lengths.sum()
 
-    assert sum(index.map(check, "")) == len(stems[0].tokens)
+    assert sum(index.map(check, "")) == len(stems[0].sentences.values)
 
 
 @pytest.mark.parametrize("changes", [{}, {"agreement": False, "max_length": 5}])
