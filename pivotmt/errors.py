@@ -34,7 +34,7 @@ def write_error(place: object, error: OSError) -> InputError:
 
 
 def missing_extra(need: str, extra: str) -> InputError:
-    """The line names this Python and the extra's own packages, so it needs no checkout of pivotmt."""
+    """An error with the install line, which names this Python and the extra's packages, so it needs no checkout."""
     from importlib import metadata
 
     try:

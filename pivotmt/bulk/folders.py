@@ -1,6 +1,7 @@
 """A folder of documents to a folder of translations, as one stream of blocks that is batched across files."""
 
 import logging
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,9 +9,12 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from pivotmt.bulk import walking
-from pivotmt.bulk.layout import Slot, filled
 from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, open_ledger
 from pivotmt.bulk.sharing import Work, lead
+from pivotmt.documents.document import Document
+from pivotmt.documents.formats import format_of
+from pivotmt.documents.skeleton import Skeleton
+from pivotmt.documents.sources import Source
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.settings import require
@@ -18,6 +22,8 @@ from pivotmt.settings.beam import Beam
 from pivotmt.text.files import expanded, packed
 from pivotmt.text.paragraphs import Layout
 from pivotmt.translator.contract import Translator
+from pivotmt.translator.results import Translation
+from pivotmt.translator.segments import Segment
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +31,7 @@ logger = logging.getLogger(__name__)
 BATCH_SECONDS = 5.0
 SMALLEST_BATCH, LARGEST_BATCH = 100_000, 2_000_000  # characters
 _BLOCK_COST = 100  # characters that a block counts for beyond its own, so that empty files fill a batch too
+_BYTES_A_CHARACTER = 20  # of a file, for each that it counts for beyond its text
 _LOG_SECONDS = 30.0
 
 
@@ -53,30 +60,29 @@ def translate_folder(
     require(layout in get_args(Layout), "layout", layout, "auto, lines or wrapped")
     folder, out, beam = expanded(folder), expanded(out), Beam.of(preset)
 
-    def job(work: Work) -> FolderReport:
+    def job(work: Work[Segment, Translation]) -> FolderReport:
         check_folders(folder, out)
         with open_ledger(out, (model, beam, tokenized, encoding, layout)) as ledger:
-            return _FolderRun(folder, ledger, work, encoding, layout).run()
+            return _FolderRun(folder, ledger, work, model.source, model.target, encoding, layout).run()
 
-    return lead(job, lambda lines, _: model.translate(lines, beam, tokenized=tokenized))
+    return lead(job, lambda segments, _: model.translate_segments(segments, beam, tokenized=tokenized))
 
 
 class _Block(NamedTuple):
-    document: str
+    name: str  # of its file, within the folder
     draft: Draft
-    slots: list[Slot]
-    is_last: bool
-
-    @property
-    def texts(self) -> list[str]:
-        return [slot.text for slot in self.slots if slot.text]
+    document: Document
+    is_last: bool = False
+    markup_cost: int = 0  # in characters, so that files with little but markup fill a batch too
 
 
 @dataclass
 class _FolderRun:
     folder: Path
     ledger: Ledger
-    work: Work
+    work: Work[Segment, Translation]
+    source: str
+    target: str
     encoding: str
     layout: Layout
     report: FolderReport = field(default_factory=FolderReport)
@@ -93,14 +99,14 @@ class _FolderRun:
         return self.report
 
     def _settled(self) -> Iterator[None]:
-        """Does the work, and yields once for each document that has been dealt with."""
+        """Do the work, and yield once for each document that has been dealt with."""
         report, counted = self.report, 0
         batch: list[_Block] = []
         size, limit = 0, SMALLEST_BATCH
         for block in self._blocks():
             if block:
                 batch.append(block)
-                size += _BLOCK_COST + sum(len(slot.before) + len(slot.text) for slot in block.slots)
+                size += _BLOCK_COST + len(block.document.plain_text()) + block.markup_cost
             if size >= limit:
                 began = time.monotonic()
                 self._finish(batch)
@@ -112,7 +118,7 @@ class _FolderRun:
         self._finish(batch)
 
     def _blocks(self) -> Iterator[_Block | None]:
-        """None follows each document, even one that needs no work."""
+        """The blocks of each document that needs work, and None after every document."""
         for name, hidden, problem in walking.walk(self.folder, self.ledger.out):
             if hidden:
                 self.report.passed_over += 1
@@ -129,7 +135,10 @@ class _FolderRun:
 
     def _blocks_of(self, name: str) -> Iterator[_Block]:
         source = self.folder / name
-        output = walking.output_name(source, name)
+        form = format_of(str(source), [self.source])
+        output = name + form.added_suffix
+        if form.added_suffix and os.path.lexists(other := self.folder / output):
+            raise InputError(f"its translation would have the name of that of {other}", "rename one", str(source))
         origin, state = self.ledger.check(output, source)  # before it is read: a change in between shows next time
         if state == State.FOREIGN:
             place = self.ledger.out / output
@@ -141,39 +150,41 @@ class _FolderRun:
             return
         draft = self.ledger.new_draft(output, origin)
         try:
-            blocks = walking.read(source, self.encoding, self.layout)
-            slots = next(blocks, [])
+            blocks = iter(form.read(Source(str(source), self.encoding, self.layout)))
+            document = next(blocks, Skeleton([]))
             for following in blocks:
-                yield _Block(name, draft, slots, is_last=False)
-                slots = following
+                yield _Block(name, draft, document)
+                document = following
         except InputError as error:
-            raise InputError(f"{error}{'. Its earlier translation is out of date' * (state == State.STALE)}") from error
-        yield _Block(name, draft, slots, is_last=True)
+            if state == State.STALE:
+                error.remedy = "; ".join(filter(None, [error.remedy, "its earlier translation is out of date"]))
+            raise
+        yield _Block(name, draft, document, is_last=True, markup_cost=source.stat().st_size // _BYTES_A_CHARACTER)
 
     def _finish(self, batch: list[_Block]) -> None:
-        for block, text in zip(batch, self._translated(batch), strict=True):
-            if block.document not in self.report.failures:
-                _append(block.draft, text)
-        whole = [block for block in batch if block.is_last and block.document not in self.report.failures]
+        for block, output in zip(batch, self._translated(batch), strict=True):
+            if block.name not in self.report.failures:
+                _append(block.draft, output)
+        whole = [block for block in batch if block.is_last and block.name not in self.report.failures]
         self.ledger.enter([block.draft for block in whole])
         for block in whole:
             try:
                 self.ledger.publish(block.draft)
                 self.report.translated += 1
             except InputError as error:
-                self._fail(block.document, str(error))
+                self._fail(block.name, str(error))
 
-    def _translated(self, batch: list[_Block]) -> list[str]:
+    def _translated(self, batch: list[_Block]) -> list[bytes]:
         """Each block's output. If the model refuses some text, as a factored one may, halving finds whose it is."""
-        texts = [text for block in batch for text in block.texts]
+        segments = [segment for block in batch for segment in block.document.segments]
         try:
-            translations = iter(self.work(texts, 0) if texts else [])
+            translations = iter(self.work(segments, 0) if segments else [])
         except InputError as error:
             if len(batch) > 1:
                 return self._translated(batch[: len(batch) // 2]) + self._translated(batch[len(batch) // 2 :])
-            self._fail(batch[0].document, f"{self.folder / batch[0].document}: {error.cause}")
-            return [""]
-        return [filled(block.slots, translations) for block in batch]
+            self._fail(batch[0].name, f"{self.folder / batch[0].name}: {error.cause}")
+            return [b""]
+        return [block.document.written(translations, self.target) for block in batch]
 
     def _fail(self, name: str, reason: str) -> None:
         if name not in self.report.failures:
@@ -181,6 +192,6 @@ class _FolderRun:
             self.report.failures[name] = reason
 
 
-def _append(draft: Draft, text: str) -> None:
+def _append(draft: Draft, output: bytes) -> None:
     with draft.path.open("ab") as file:
-        file.write(packed(text.encode(), draft.name))
+        file.write(packed(output, draft.name))

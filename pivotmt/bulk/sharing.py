@@ -1,4 +1,4 @@
-"""Under torchrun the first rank reads and writes, and every rank translates a share of each batch."""
+"""Sharing each batch among the ranks of torchrun, of which the first reads and writes."""
 
 import bisect
 import itertools
@@ -7,21 +7,27 @@ from typing import TypeVar
 
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
+from pivotmt.translator.segments import Segment
 
 Result = TypeVar("Result")
-Work = Callable[[list[str], int], list[str]]  # from lines, and the number of lines before them, to lines of output
+Item = TypeVar("Item", str, Segment)
+Output = TypeVar("Output")
+Work = Callable[[list[Item], int], list[Output]]  # from lines or segments, and the number of those before them
 
 
-def lead(job: Callable[[Work], Result], work: Work) -> Result:
+def lead(job: Callable[[Work[Item, Output]], Result], work: Work[Item, Output]) -> Result:
     """Run `job` on the first rank, with a `work` in which all take part. Every rank gets its result."""
     if ranks.rank_count() == 1:
         return job(work)
 
-    def shared(lines: list[str], before: int) -> list[str]:
+    def shared(lines: list[Item], before: int) -> list[Output]:
         outcomes = _do_share(work, *ranks.on_first(lambda: (lines, before)))
-        if problem := next((outcome for outcome in outcomes if isinstance(outcome, str)), None):
-            raise InputError(problem)
-        return list(itertools.chain(*outcomes))
+        outputs: list[Output] = []
+        for outcome in outcomes:
+            if isinstance(outcome, InputError):
+                raise outcome
+            outputs += outcome
+        return outputs
 
     if ranks.rank() == 0:
         result = job(shared)
@@ -32,14 +38,15 @@ def lead(job: Callable[[Work], Result], work: Work) -> Result:
     return ranks.on_first(lambda: result)
 
 
-def _do_share(work: Work, lines: list[str], before: int) -> list[list[str] | str]:
+def _do_share(work: Work[Item, Output], lines: list[Item], before: int) -> list[list[Output] | InputError]:
     """Each rank's output for its run of the lines, or its complaint about them."""
-    ends = list(itertools.accumulate((len(line) + 1 for line in lines), initial=0))
+    sizes = (len(line if isinstance(line, str) else line.text) + 1 for line in lines)
+    ends = list(itertools.accumulate(sizes, initial=0))
     start, stop = (bisect.bisect_left(ends, ends[-1] * (ranks.rank() + side) // ranks.rank_count()) for side in (0, 1))
-    outcome: list[str] | str
+    outcome: list[Output] | InputError
     try:
         with ranks.alone():
             outcome = work(lines[start:stop], before + start) if start < stop else []
     except InputError as error:
-        outcome = str(error)
+        outcome = error
     return ranks.gather(outcome)

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 
 from pivotmt.bulk.sharing import Work
+from pivotmt.documents.unknown_syntax import refuse_syntax
 from pivotmt.text import files
 
 CHUNK_LINES, CHUNK_CHARACTERS = 20_000, 4_000_000
@@ -18,10 +19,12 @@ def chunks_of(path: str, encoding: str, most_lines: int) -> Iterator[list[str]]:
     def lines() -> Iterator[str]:
         yield from files.iter_input(path, encoding)
 
-    return _Arrivals(most_lines).chunks(lines()) if _may_keep_waiting(path) else _full_chunks(lines(), most_lines)
+    if _may_keep_waiting(path):
+        return _Arrivals(most_lines).chunks(lines())
+    return _full_chunks(lines() if path == "-" else refuse_syntax(path, lines()), most_lines)
 
 
-def answers(work: Work, chunks: Iterable[list[str]]) -> Iterator[list[str]]:
+def answers(work: Work[str, str], chunks: Iterable[list[str]]) -> Iterator[list[str]]:
     before = 0
     for chunk in chunks:
         yield work(chunk, before)
@@ -50,7 +53,7 @@ def _full_chunks(lines: Iterable[str], most_lines: int) -> Iterator[list[str]]:
 
 
 class _Arrivals:
-    """A thread gathers the next chunk while the last is translated, so the faster the writer, the larger the chunks."""
+    """A pipe's chunks. A thread gathers the next while the last is translated, so a fast writer gets large ones."""
 
     def __init__(self, most_lines: int) -> None:
         self.most_lines, self.changed = most_lines, threading.Condition()

@@ -1,6 +1,5 @@
-"""Which files of a folder are documents, and the text of each."""
+"""Which files of a folder are documents."""
 
-import itertools
 import os
 import re
 import stat
@@ -8,25 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pivotmt.bulk.layout import Slot, blocks_of
 from pivotmt.bulk.ledger import LEDGER_FOLDER
-from pivotmt.bulk.markdown import markdown_blocks
-from pivotmt.corpus.formats import pages, pdf
-from pivotmt.documents.sources import suffix_of
-from pivotmt.errors import InputError
-from pivotmt.text.files import iter_lines
-from pivotmt.text.paragraphs import Layout
-from pivotmt.text.patterns import composed
 
-_EXTRACTED = (*pages.HTML_SUFFIXES, ".docx", ".pdf")
-_MARKDOWN = (".md", ".markdown")
-# Text with a syntax, which translating would wreck.
-_STRUCTURED = frozenset(
-    """.csv .tsv .json .jsonl .ndjson .ipynb .xml .svg .tmx .xlf .xliff .yaml .yml .toml .ini .properties .po .pot
-    .srt .vtt .rtf .tex .eml .ass .ssa .sub .ics .vcf .bib .css .js .jsx .ts .tsx .py .sql .sh .bat .ps1 .php .rb
-    .c .h .cpp .java .go .rs .conf .cfg""".split()  # noqa: SIM905
-)
-_UNREAD = (".doc", ".odt", ".ods", ".odp", ".xls", ".xlsx", ".ppt", ".pptx", ".epub", ".pages")
 _LEFT_BEHIND = re.compile(r"\..*|~\$.*|.*~|__MACOSX|(?i:thumbs\.db|desktop\.ini)", re.DOTALL)
 
 
@@ -37,7 +19,7 @@ class FolderItem(NamedTuple):
 
 
 def walk(folder: Path, out: Path) -> Iterator[FolderItem]:
-    """Lazily, in the file system's order, and through links. `out` is left out."""
+    """The files under a folder but not under `out`: lazily, in the file system's order, and through links."""
     return _walk(str(folder), "", {_identity(out.stat())}, {_identity(folder.stat())})
 
 
@@ -67,37 +49,3 @@ def _walk(path: str, prefix: str, avoided: set[tuple[int, int]], above: set[tupl
                     yield FolderItem(name, problem=f"cannot read {entry.path}: {error.strerror}")
     except OSError as error:
         yield FolderItem(prefix, problem=f"cannot read {path}: {error.strerror}")
-
-
-def output_name(source: Path, name: str) -> str:
-    """A document's own name, unless only its text is kept: report.pdf gives report.pdf.txt."""
-    if (suffix := suffix_of(source)) in _STRUCTURED:
-        raise InputError(f"{source}: translating would break its {suffix} syntax; save its text as .txt")
-    if suffix in _UNREAD:
-        raise InputError(f"{source}: {suffix} files cannot be read; save it as .docx, .pdf or .txt")
-    if suffix not in _EXTRACTED:
-        return name
-    if os.path.lexists(f"{source}.txt"):
-        raise InputError(f"{source}: its translation would have the name of that of {source}.txt; rename one")
-    return name + ".txt"
-
-
-def read(source: Path, encoding: str, layout: Layout) -> Iterator[list[Slot]]:
-    path, suffix = str(source), suffix_of(source)
-    if suffix not in _EXTRACTED:
-        return (markdown_blocks if suffix in _MARKDOWN else blocks_of)(_text_lines(path, encoding), layout)
-    if suffix in pages.HTML_SUFFIXES:
-        paragraphs = pages.read_html(path, encoding)
-    else:
-        paragraphs = pdf.read_pdf(path) if suffix == ".pdf" else pages.read_docx(path)
-    return blocks_of([line for paragraph in paragraphs for line in ("", paragraph)][1:], "lines")
-
-
-def _text_lines(path: str, encoding: str) -> Iterator[str]:
-    """Accents are composed, so that widths do not depend on them. In a file without any LF, CR ends the lines."""
-    lines = iter_lines(path, encoding)
-    first = list(itertools.islice(lines, 2))
-    for number, line in enumerate(first[0].split("\r") if len(first) == 1 else itertools.chain(first, lines), 1):
-        if "\0" in line:
-            raise InputError(f"{path}, line {number}: this is binary data, or UTF-16; give --encoding if it is text")
-        yield composed(line)

@@ -11,9 +11,11 @@ from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
     from pivotmt.bulk.sharing import Work
+    from pivotmt.documents.document import Format
     from pivotmt.settings.beam import Beam
     from pivotmt.translator.contract import Translator
     from pivotmt.translator.results import Hypothesis, Translation
+    from pivotmt.translator.segments import Segment
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +23,11 @@ logger = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model folder")
     parser.add_argument(
-        "file", metavar="FILE|FOLDER", nargs="?", default="-", help="lines, or documents (default: standard input)"
+        "file",
+        metavar="FILE|FOLDER",
+        nargs="?",
+        default="-",
+        help="lines, a document or a folder (default: standard input)",
     )
     parser.add_argument(
         "-o", "--output", metavar="FILE|FOLDER", default="-", help="where to write (default: standard output)"
@@ -35,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--layout",
         choices=("auto", "lines", "wrapped"),
-        help="of a folder's documents: a paragraph a line, or paragraphs that run over lines (default: auto)",
+        help="of plain documents: a paragraph a line, or wrapped (default: auto; a single file is line for line)",
     )
     options.add_shared(parser, seed=True)
 
@@ -83,8 +89,8 @@ def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
     if arguments.glossary == arguments.file == "-":
         raise InputError("standard input can stand for only one file; name the glossary")
     if not is_folder:
-        if arguments.layout:
-            raise InputError("--layout is for a folder of documents; a file is translated line for line")
+        if arguments.layout and arguments.file == "-":
+            raise InputError("--layout is for documents; standard input is translated line for line")
         files.check_output(arguments.output)
         _refuse_overwriting(arguments.file, arguments.output, "the text to translate")
         _refuse_overwriting(arguments.glossary, arguments.output, "the glossary")
@@ -110,10 +116,46 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
                 return list(itertools.chain.from_iterable(map(_explanation, lines, explained)))
             return model.translate(lines, beam, tokenized=arguments.tokenized)
 
-    def job(shared_work: "Work") -> None:
+    def job(shared_work: "Work[str, str]") -> None:
         most_lines = min(streams.CHUNK_LINES, 10 * streams.CHUNK_LINES // (arguments.nbest or 1))
         chunks = streams.chunks_of(arguments.file, arguments.encoding, most_lines)
         files.write_blocks(arguments.output, streams.answers(shared_work, chunks))
+
+    sharing.lead(job, work)
+
+
+def _translate_file(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
+    from pivotmt.documents.formats import PLAIN, format_of
+
+    form = format_of(arguments.file, [model.source])
+    if form is PLAIN and not arguments.layout:
+        _translate_lines(model, beam, arguments)
+    else:
+        _translate_document(model, beam, form, arguments)
+
+
+def _translate_document(model: "Translator", beam: "Beam", form: "Format", arguments: argparse.Namespace) -> None:
+    from pivotmt.bulk import sharing
+    from pivotmt.documents.sources import Source, suffix_of
+    from pivotmt.text import files
+
+    path, output = arguments.file, arguments.output
+    if arguments.nbest or arguments.explain:
+        raise InputError(f"--nbest and --explain are for plain lines, and {path} is a document")
+    if form.added_suffix and suffix_of(output) in form.suffixes:
+        raise InputError("only its text comes back", f"give -o a name that ends in {form.added_suffix}", path)
+
+    def work(segments: list["Segment"], _: int) -> list["Translation"]:
+        try:
+            return model.translate_segments(segments, beam, tokenized=arguments.tokenized) if segments else []
+        except InputError as error:
+            error.place, error.line = path, 0
+            raise
+
+    def job(shared_work: "Work[Segment, Translation]") -> None:
+        blocks = form.read(Source(path, arguments.encoding, arguments.layout or "auto"))
+        written = (block.written(shared_work(block.segments, 0), model.target) for block in blocks)
+        files.write_pieces(output, (files.packed(piece, output) for piece in written))
 
     sharing.lead(job, work)
 
@@ -154,4 +196,4 @@ def run(arguments: argparse.Namespace) -> None:
         from pivotmt.systems.glossary import read_glossary
 
         model = model.with_glossary(ranks.on_first(lambda: read_glossary(arguments.glossary, arguments.encoding)))
-    (_translate_folder if is_folder else _translate_lines)(model, beam, arguments)
+    (_translate_folder if is_folder else _translate_file)(model, beam, arguments)

@@ -6,26 +6,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pivotmt.corpus.formats import catalogues, file_pairs, keyed, pages, pdf, sheets, usfm
+from pivotmt.corpus.formats import catalogues, file_pairs, keyed, sheets, usfm
 from pivotmt.corpus.formats.columns import table_pairs
 from pivotmt.corpus.formats.language_labels import Languages, first_named
 from pivotmt.corpus.formats.tmx import read_tmx
-from pivotmt.corpus.parallel_text import DocumentPair, Material, TextPairs, listed, one_line, whole_pairs
+from pivotmt.corpus.parallel_text import DocumentPair, Material, TextPairs, listed, whole_pairs
 from pivotmt.corpus.settings import CorpusSettings
-from pivotmt.documents.sources import LARGEST_DOCUMENT, check_file_size, check_size, suffix_of
+from pivotmt.documents.document import Passage
+from pivotmt.documents.formats import FORMATS, PLAIN, format_of
+from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, check_size, suffix_of
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.text.files import display_name, expanded, read_lines
-from pivotmt.text.paragraphs import is_mark, paragraphs_of
+from pivotmt.text.paragraphs import is_mark, one_line, paragraphs_of
 
 logger = logging.getLogger(__name__)
 
-_DOCUMENTS = (*pages.HTML_SUFFIXES, ".pdf", ".docx")
 _JOINABLE = (*sheets.TABLE_SUFFIXES, *catalogues.CATALOGUE_SUFFIXES)  # one has both languages, or two have one each
 _BILINGUAL = (*_JOINABLE, ".tmx", ".zip")
-_PLAIN = (".txt", ".text", ".md")
-SUFFIXES = (*_DOCUMENTS, *_BILINGUAL, *usfm.USFM_SUFFIXES, *_PLAIN)
-_SAVE_AS = {".doc": ".docx", ".rtf": ".docx", ".odt": ".docx", ".epub": ".html", ".xls": ".xlsx", ".ods": ".xlsx"}
+SUFFIXES = (*FORMATS, *_BILINGUAL, *usfm.USFM_SUFFIXES)
 _OPENING_LINES = 100
 _VREF_LINES = 41_899  # the verses of the eBible corpus's vref.txt
 
@@ -40,9 +39,6 @@ class Reader:
     def read(self, paths: Sequence[str]) -> list[Material]:
         if len(paths) not in (1, 2):
             raise InputError(f"a corpus is one path or two, not {len(paths)} ({listed(paths)}); name each by itself")
-        for path in paths:
-            if (suffix := suffix_of(path)) in _SAVE_AS and suffix[1:] not in self.languages:
-                raise InputError(f"cannot read {path}: {suffix} is not supported; save it as {_SAVE_AS[suffix]}")
         are_folders = [expanded(path).is_dir() for path in paths]
         if len(paths) == 1:
             return self._folder(paths[0]) if are_folders[0] else self._bilingual(paths[0])
@@ -68,7 +64,11 @@ class Reader:
             return [read_tmx(path, self.languages, self.encoding)]
         if suffix in catalogues.CATALOGUE_SUFFIXES:
             return [catalogues.read_catalogue(path, self.languages, self.encoding)]
-        if suffix in (*_DOCUMENTS, *usfm.USFM_SUFFIXES):
+        is_document = suffix not in (*sheets.TABLE_SUFFIXES, *usfm.USFM_SUFFIXES) and self._is_document(path)
+        passages = self._passages(path) if is_document else []
+        if any(passage.translation for passage in passages):
+            return [TextPairs.of(path, "key", ((key, text, translation) for text, key, translation in passages))]
+        if is_document or suffix in usfm.USFM_SUFFIXES:
             raise InputError(f"{path} is in one language; name its translation after it")
         return [*table_pairs(sheets.read_sheets(path, self.encoding), self.languages, self.settings.columns)]
 
@@ -82,9 +82,21 @@ class Reader:
             raise InputError(f"{' and '.join(names)} are not two sides of one corpus; name each corpus by itself")
         if any(suffix in (*usfm.USFM_SUFFIXES, *sheets.TABLE_SUFFIXES) for suffix in suffixes):
             return keyed.join_keyed(names, *map(self._keyed, paths))
-        if any(suffix in _DOCUMENTS for suffix in suffixes):
-            return DocumentPair(" and ".join(names), self._paragraphs(paths[0]), self._paragraphs(paths[1]))
-        return self._plain(paths, names)
+        if not any(map(self._is_document, paths)):
+            return self._plain(paths, names)
+        sides = [self._passages(path) for path in paths]
+        if any(passage.key for side in sides for passage in side):
+            return keyed.join_keyed(names, *map(self._keyed, paths))
+        source, target = ([passage.text for passage in side] for side in sides)
+        return DocumentPair(" and ".join(names), source, target)
+
+    def _is_document(self, path: str) -> bool:
+        """Whether a file is more than plain text. The setting `format` vouches for one with any other suffix."""
+        is_vouched_for = self.settings.format in ("lines", "sentences", "keyed") and suffix_of(path) not in FORMATS
+        return not is_vouched_for and format_of(path, self.languages) is not PLAIN
+
+    def _passages(self, path: str) -> list[Passage]:
+        return format_of(path, self.languages).passages(Source(path, self.encoding))
 
     def _lines(self, path: str) -> list[str]:
         if not (lines := read_lines(path, self.encoding)):
@@ -118,17 +130,6 @@ class Reader:
             return keyed.vref_pairs(name, source, target)
         return TextPairs(name, "line", range(1, len(source) + 1), source, target)
 
-    def _paragraphs(self, path: str) -> list[str]:
-        suffix = suffix_of(path)
-        if suffix == ".pdf":
-            return pdf.read_pdf(path)
-        if suffix == ".docx":
-            return pages.read_docx(path)
-        if suffix in pages.HTML_SUFFIXES:
-            return pages.read_html(path, self.encoding)
-        check_file_size(path, LARGEST_DOCUMENT)
-        return paragraphs_of(self._lines(path))
-
     def _keyed(self, path: str) -> keyed.Keyed:
         suffix = suffix_of(path)
         if suffix in usfm.USFM_SUFFIXES:
@@ -136,6 +137,8 @@ class Reader:
         if suffix in sheets.TABLE_SUFFIXES:
             tables = sheets.read_sheets(path, self.encoding).values()
             return [entry for rows in tables for entry in keyed.keyed_rows(rows)]
+        if self._is_document(path):
+            return [(passage.key, passage.text) for passage in self._passages(path) if passage.key]
         lines, references = self._lines(path), expanded(path).with_name("vref.txt")
         if references.is_file() and not keyed.looks_keyed(lines):
             if len(keys := read_lines(references, self.encoding)) != len(lines):
@@ -192,7 +195,7 @@ class Reader:
         return wanted
 
     def _paired(self, place: str, files: list[tuple[Path, str, int]]) -> list[Material]:
-        """Books of scripture name themselves, so their files need not pair up."""
+        """Read files in pairs, by their names. Books of scripture name themselves, so theirs need not match."""
         books = [(str(path), side) for path, _, side in files if suffix_of(path) in usfm.USFM_SUFFIXES]
         pairs = file_pairs.pair_by_name(place, (file for file in files if suffix_of(file[0]) not in usfm.USFM_SUFFIXES))
         reader = dataclasses.replace(self, lines_are_aligned=False)
@@ -212,5 +215,5 @@ def read_terms(path: str, languages: Languages, settings: CorpusSettings, encodi
 
 
 def _is_marked(lines: list[str]) -> bool:
-    """As Europarl is. A <p> in lower case is more likely a piece of a web page among aligned lines."""
+    """Whether lines have Europarl's marks. A <p> in lower case is more likely a piece of a web page."""
     return any(is_mark(line) and line.strip()[1].isupper() for line in lines[:_OPENING_LINES])

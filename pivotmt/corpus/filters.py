@@ -72,13 +72,13 @@ def _length_faults(lengths: Tensor, settings: FilterSettings) -> Iterator[tuple[
 
 
 def _is_copy(source: str, target: str) -> bool:
-    """Tools change the quotes and the decimal marks even of text that nobody has translated."""
+    """Whether both sides have the same letters: tools change the quotes and decimal marks even of a copy."""
     letters = itertools.zip_longest(filter(str.isalpha, source), filter(str.isalpha, target))
     return all(itertools.starmap(operator.eq, letters))
 
 
 def _word_count(line: str) -> int:
-    """In a script without spaces, two letters count as a word."""
+    """The number of words, where two letters of a script without spaces count as one."""
     return len(compiled(rf"{UNSPACED_LETTER}{{1,2}}|[\p{{L}}\p{{M}}]+").findall(line))
 
 

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from pivotmt.text.paragraphs import one_line
+
 logger = logging.getLogger(__name__)
 
 Row = tuple[int | str, str, str]  # its number or key, source, target
@@ -22,7 +24,7 @@ class TextPairs:
 
     @staticmethod
     def of(name: str, unit: str, rows: Iterable[Row]) -> "TextPairs":
-        """Each text becomes one line, and rows without any text go."""
+        """Pairs from rows. Each text becomes one line, and rows without any text go."""
         tidy = [(number, one_line(source), one_line(target)) for number, source, target in rows]
         tidy = [row for row in tidy if row[1] or row[2]]
         return TextPairs(name, unit, [row[0] for row in tidy], [row[1] for row in tidy], [row[2] for row in tidy])
@@ -47,17 +49,13 @@ class DocumentPair:
 Material = TextPairs | DocumentPair
 
 
-def one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
 def listed(items: Sequence[object], most: int = 5) -> str:
     """The first few, for a message."""
     return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
 
 
 def whole_pairs(part: TextPairs) -> list[tuple[str, str]]:
-    """Those with text on both sides."""
+    """The pairs with text on both sides."""
     pairs = list(zip(part.source, part.target, strict=True))
     if halves := [number for number, pair in zip(part.numbers, pairs, strict=True) if any(pair) and not all(pair)]:
         message = "%s: left out %d pairs with an empty side (%s %s)"

@@ -13,12 +13,13 @@ from pivotmt.align import AlignerSettings
 from pivotmt.corpus.corpus_reader import Reader
 from pivotmt.corpus.filters import REASONS, drop_reasons
 from pivotmt.corpus.formats.language_labels import Languages
-from pivotmt.corpus.parallel_text import Material, TextPairs, one_line, whole_pairs
+from pivotmt.corpus.parallel_text import Material, TextPairs, whole_pairs
 from pivotmt.corpus.sentalign import SentenceAlignerSettings
 from pivotmt.corpus.sentence_pairs import aligned
 from pivotmt.corpus.settings import CorpusSettings, FilterSettings
 from pivotmt.errors import InputError
 from pivotmt.text.files import check_output, display_name, write_together
+from pivotmt.text.paragraphs import one_line
 from pivotmt.text.tables.spreadsheets import tsv_row
 from pivotmt.text.tokenizer import TokenizerSettings
 
@@ -91,7 +92,7 @@ def prepare_corpus(
     device: torch.device,
     dictionary: Sequence[tuple[str, str]] = (),
 ) -> Prepared:
-    """`held_out` has lines of either language that no pair may contain."""
+    """Align and filter a corpus. `held_out` has lines of either language that no pair may contain."""
     parts = aligned(material, settings.sentalign, device, dictionary)
     if not any(map(len, parts)):
         raise InputError(f"there is no text in {name}")
@@ -121,7 +122,7 @@ def _listed_counts(prepared: Prepared) -> str:
 def training_lines(
     paths: Sequence[str], languages: Languages, encoding: str, settings: PreparingSettings, device: torch.device
 ) -> tuple[list[str], list[str]]:
-    """Pairs that come aligned are taken as they are. A corpus with documents in it is aligned and filtered."""
+    """A corpus's two sides. Aligned pairs are taken as they are; one with documents is aligned and filtered."""
     material = Reader(languages, settings.corpus, encoding, lines_are_aligned=True).read(paths)
     parts = [part for part in material if isinstance(part, TextPairs)]
     if len(parts) < len(material):

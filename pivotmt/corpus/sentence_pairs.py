@@ -18,7 +18,7 @@ def aligned(
     device: torch.device,
     dictionary: Sequence[tuple[str, str]],
 ) -> list[TextPairs]:
-    """All documents are split and aligned together, so that each gains from what the others teach."""
+    """Split and align all documents together, so that each gains from what the others teach."""
     documents = [part for part in material if isinstance(part, DocumentPair)]
     sentences = _sentences(documents) if documents else []
     results = zip(sentences, align_documents(sentences, settings, device, dictionary=dictionary), strict=True)

@@ -1,24 +1,37 @@
-"""What the readers share: a file's kind, its limits, and the encoding that it declares."""
+"""A file to read: its kind, its limits, and its text in the encoding that it declares."""
 
 import codecs
 import contextlib
 import io
+import itertools
 import re
+import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from pivotmt.errors import EncodingError, InputError
 from pivotmt.text.files import ARCHIVES, byte_blocks, display_name, expanded, iter_lines
+from pivotmt.text.paragraphs import Layout
 
 MEGABYTE = 1 << 20
 LARGEST_DOCUMENT, LARGEST_CORPUS = 200 * MEGABYTE, 4096 * MEGABYTE  # unpacked
 
-_DECLARATION = re.compile(
-    rb"""(?:<\?xml[^>]*encoding|<meta[^>]*charset|"Content-Type:[^"]*charset)\s*=\s*["']?([\w\-]+)""", re.IGNORECASE
+DECLARATION = re.compile(
+    r"""(?:<\?xml[^<>]*encoding|<meta[^<>]*charset|"Content-Type:[^"]*charset)\s*=\s*["']?([\w\-]+)""", re.IGNORECASE
 )
+DECLARED_WITHIN = 1 << 14  # bytes
 _ODD_SPACE = re.compile(r"[^\S \t]")
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+class Source(NamedTuple):
+    """A file, and how the user asks for it to be read."""
+
+    path: str
+    encoding: str = "utf-8"
+    layout: Layout = "auto"
 
 
 def unpacked_name(path: str | Path) -> Path:
@@ -26,7 +39,7 @@ def unpacked_name(path: str | Path) -> Path:
 
 
 def suffix_of(path: str | Path) -> str:
-    """In lower case, and beneath any compression."""
+    """A file's suffix in lower case, beneath any compression."""
     return unpacked_name(path).suffix.lower()
 
 
@@ -40,19 +53,35 @@ def check_file_size(path: str, limit: int) -> None:
         check_size(path, expanded(path).stat().st_size, limit)
 
 
-def limited_lines(path: str, encoding: str, limit: int) -> Iterator[str]:
+def _limited(path: str, lines: Iterable[str], limit: int) -> Iterator[str]:
     check_file_size(path, limit)
     name, size = display_name(path), 0
-    for line in iter_lines(path, encoding):
+    for line in lines:
         size += len(line) + 1
         check_size(name, size, limit)
         yield line
-    if not size:
-        raise InputError(f"{name} is empty; name a file with text in it")
+
+
+def limited_lines(path: str, encoding: str, limit: int) -> Iterator[str]:
+    lines = _limited(path, iter_lines(path, encoding), limit)
+    if (first := next(lines, None)) is None:
+        raise InputError(f"{display_name(path)} is empty; name a file with text in it")
+    yield first
+    yield from lines
+
+
+def text_lines(source: Source, limit: int = sys.maxsize) -> Iterator[str]:
+    """The lines of a file that declares no encoding. If it has no LF, CR ends them."""
+    lines = _limited(source.path, iter_lines(source.path, source.encoding), limit)
+    first = list(itertools.islice(lines, 2))
+    for number, line in enumerate(first[0].split("\r") if len(first) == 1 else itertools.chain(first, lines), 1):
+        if "\0" in line:
+            raise EncodingError("this is binary data, or UTF-16", "give --encoding if it is text", source.path, number)
+        yield line
 
 
 def tidy_lines(lines: Iterable[str]) -> list[str]:
-    """With plain spaces for all white space but tabs, for parsers that know no other.
+    """The lines, with plain spaces for all white space but tabs, for parsers that know no other.
 
     In a file without any LF, as "CSV (Macintosh)" is, CR ends the lines: these formats have no other side to shift.
     """
@@ -73,7 +102,7 @@ def read_bytes(path: str, limit: int) -> bytes:
 
 def declared_lines(path: str, encoding: str, limit: int) -> Iterator[str]:
     """The lines of XML, HTML or a gettext catalogue. `encoding` applies only if the file names none."""
-    declared = _declared_encoding(next(byte_blocks(path), b""))
+    declared = declared_encoding(path)
     try:
         yield from limited_lines(path, declared or encoding, limit)
     except EncodingError as error:
@@ -82,14 +111,15 @@ def declared_lines(path: str, encoding: str, limit: int) -> Iterator[str]:
         raise
 
 
-def _declared_encoding(head: bytes) -> str | None:
+def declared_encoding(path: str) -> str | None:
+    head = next(byte_blocks(path), b"")
     for mark, name in _BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
             return name
-    if not (match := _DECLARATION.search(head, 0, 1 << 14)):
+    if not (match := DECLARATION.search(head[:DECLARED_WITHIN].decode("latin-1"))):
         return None
     try:
-        name = codecs.lookup(match[1].decode()).name
+        name = codecs.lookup(match[1]).name
     except LookupError:  # such as the CHARSET of a template
         return None
     # As in browsers: a declaration that reads as ASCII is not in UTF-16, and Latin-1 means its Windows superset.
@@ -100,7 +130,7 @@ def _declared_encoding(head: bytes) -> str | None:
 
 @contextlib.contextmanager
 def refusing_damage(path: str, kind: str) -> Iterator[None]:
-    """Parsers of binary formats raise errors of every class on a damaged file."""
+    """Report any error as damage to the file: parsers of binary formats raise errors of every class."""
     try:
         yield
     except (InputError, MemoryError):

@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 from pivotmt.errors import InputError
 from pivotmt.serve.refusals import Refusal, fault, invalid
 from pivotmt.serve.settings import ServerSettings
+from pivotmt.translator.segments import Segment
 
 Result = TypeVar("Result")
-Task = Callable[[list[str]], Sequence[Result]]  # a result for each line; requests with equal tasks share batches
+Task = Callable[[list[Segment]], Sequence[Result]]  # a result for each line; requests with equal tasks share batches
 
 _LINE_COST = 10  # in characters, beside its own
 _SMALLEST_BUDGET = 8000  # characters; in a smaller batch, most of the time is the cost of having a batch
@@ -21,20 +22,20 @@ _GATHERING = 1 / 3  # of a batch's time: the longest wait for its clients to ask
 _POLL_SECONDS = 0.001
 
 
-def _cost(line: str) -> int:
-    return len(line) + _LINE_COST
+def _cost(line: Segment) -> int:
+    return len(line.text) + _LINE_COST
 
 
 @dataclass(eq=False)
 class _Order:
     task: Task[Any]
-    waiting: deque[str]
+    waiting: deque[Segment]
     done: asyncio.Future[list[Any]]
     results: list[Any] = field(default_factory=list)
 
 
 class Batcher:
-    """Lives on the event loop, and decodes on one thread of its own. Cancelling a call drops its waiting lines."""
+    """The queue. It lives on the event loop, and decodes on a thread. Cancelling a call drops its waiting lines."""
 
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
@@ -45,7 +46,7 @@ class Batcher:
         self._worker: asyncio.Task[None] | None = None
         self._room_made = asyncio.Event()
 
-    async def all(self, task: Task[Result], lines: Sequence[str]) -> list[Result]:
+    async def all(self, task: Task[Result], lines: Sequence[Segment]) -> list[Result]:
         """Every line's result. Refuses if the queue is full, or if a line fails."""
         if not self._has_room(lines):
             raise Refusal(503, "The server is busy: its queue is full; try again shortly")
@@ -56,7 +57,7 @@ class Batcher:
             results.append(result)
         return results
 
-    async def each(self, task: Task[Result], lines: Sequence[str]) -> list[Result | Refusal]:
+    async def each(self, task: Task[Result], lines: Sequence[Segment]) -> list[Result | Refusal]:
         """Every line's result or failure. Waits for room in the queue."""
         if not lines:
             return []
@@ -82,8 +83,8 @@ class Batcher:
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def _has_room(self, lines: Sequence[str]) -> bool:
-        """A request may take half of the room that is left, so big ones cannot shut out small ones."""
+    def _has_room(self, lines: Sequence[Segment]) -> bool:
+        """Whether lines fit in half of the room that is left, so that big requests cannot shut out small ones."""
         return not self.queued or 2 * sum(map(_cost, lines)) <= self.settings.queue_characters - self.queued
 
     def _drop(self, order: _Order) -> None:
@@ -107,12 +108,12 @@ class Batcher:
             await self._gather(clients, _GATHERING * min(seconds, self.settings.batch_seconds))
 
     async def _gather(self, clients: int, seconds: float) -> None:
-        """Busy clients would otherwise settle into two groups that take turns, at twice the number of batches."""
+        """Wait for busy clients to ask again, or they would settle into two groups that take turns."""
         deadline = time.perf_counter() + seconds
         while clients > max(len(self._orders), 1) and self.queued < _SMALLEST_BUDGET and time.perf_counter() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
 
-    def _next_batch(self, task: Task[Any], budget: float) -> tuple[list[_Order], list[str], int]:
+    def _next_batch(self, task: Task[Any], budget: float) -> tuple[list[_Order], list[Segment], int]:
         """A line from each of the task's orders in turn, until the budget is spent."""
         turns = deque(order for order in self._orders if order.task == task)
         owners, lines, cost = [], [], 0
@@ -139,8 +140,8 @@ class Batcher:
                 order.done.set_result(order.results)
 
 
-def _isolating(task: Task[Result], lines: list[str]) -> Sequence[Result | Refusal]:
-    """A batch that fails is halved, until the lines at fault stand alone."""
+def _isolating(task: Task[Result], lines: list[Segment]) -> Sequence[Result | Refusal]:
+    """A task's results. A batch that fails is halved, until the lines at fault stand alone."""
     try:
         return task(lines)
     except Exception as error:

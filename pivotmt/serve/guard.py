@@ -63,7 +63,7 @@ class Guard:
             hanging_up.cancel()
 
     def _check_site(self, headers: Headers) -> None:
-        """Without a key, any site that the user visits could post here, or point its own name at this machine."""
+        """Refuse other sites if there is no key: any could post here, or point its own name at this machine."""
         if self.service.key is not None:
             return
         host, origin = headers.get("host", "localhost"), headers.get("origin")

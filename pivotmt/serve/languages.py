@@ -35,10 +35,6 @@ class Language:
     def name(self) -> str:
         return (self._locale and self._locale.english_name) or Locale("en").languages.get(self.code, self.code)
 
-    @property
-    def right_to_left(self) -> bool:
-        return self._locale is not None and self._locale.text_direction == "rtl"
-
     def evidence(self, text: str) -> tuple[float, float]:
         """The log-odds of this language against unknown words, by Zipf's law, and the share of letters it knows."""
         words = [word for word in self.tokenizer.tokenize(text[:_SAMPLE]) if any(map(str.isalpha, word))]

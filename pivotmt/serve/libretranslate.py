@@ -1,21 +1,20 @@
 """The JSON API, as LibreTranslate's clients expect it."""
 
 import asyncio
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from starlette.routing import Route
 
-from pivotmt.bulk.layout import filled
+from pivotmt.documents.document import Document
+from pivotmt.documents.formats import FORMATS, html
+from pivotmt.documents.formats.plain import line_by_line
 from pivotmt.serve.languages import Language, detect
-from pivotmt.serve.markup import Markup, without_markup
-from pivotmt.serve.models import Choices
-from pivotmt.serve.outline import Outline, Pieces, all_pieces, by_outline
+from pivotmt.serve.models import Choices, Model
 from pivotmt.serve.refusals import Refusal
 from pivotmt.serve.request_parameters import RequestParameters, constant, post
 from pivotmt.serve.service import Service
-from pivotmt.serve.uploads import SUFFIXES
+from pivotmt.translator.results import Translation
 
 Pair = tuple[Language, Language]
 
@@ -39,13 +38,16 @@ async def _translate(parameters: RequestParameters) -> dict[str, Any]:
     texts, alternatives = parameters.texts(), parameters.alternatives()
     if (form := parameters.optional("format") or "text") not in ("text", "html"):
         raise Refusal(400, f"{form[:20]} format is not supported")
-    is_html, versions = form == "html", [[text] for text in texts]
-    found = [parameters.pair(without_markup(text) if is_html else text) for text in texts]
+    pages = await asyncio.to_thread(lambda: list(map(html.parsed, texts))) if form == "html" else []
+    versions = [[text] for text in texts]
+    found = list(map(parameters.pair, [page.plain_text() for page in pages] or texts))
     for pair in dict.fromkeys(own[:2] for own in found):  # a list may mix languages
         numbers = [number for number, own in enumerate(found) if own[:2] == pair]
-        done = await _translated(parameters, pair, [texts[number] for number in numbers], is_html, alternatives)
-        for number, own_versions in zip(numbers, done, strict=True):
-            versions[number] = own_versions
+        if model := _model(parameters, pair):
+            documents = [pages[number] if pages else line_by_line(texts[number], model.pieces) for number in numbers]
+            done = await _translated(parameters, model, documents, alternatives)
+            for number, own_versions in zip(numbers, done, strict=True):
+                versions[number] = [version.decode() for version in own_versions]
     answer: dict[str, list[Any]] = {"translatedText": [best for best, *_ in versions]}
     if detected := [_detection(source, confidence) for source, _, confidence in found if confidence is not None]:
         answer["detectedLanguage"] = detected
@@ -56,38 +58,43 @@ async def _translate(parameters: RequestParameters) -> dict[str, Any]:
 
 async def _translate_file(parameters: RequestParameters) -> dict[str, str]:
     upload, files = parameters.upload(), parameters.service.files
-    slots = await files.read(upload, keep_markup=True)
-    texts = [slot.text for slot in slots if slot.text]
-    source, target, _ = parameters.pair(" ".join(map(without_markup, texts) if upload.is_html else texts))
-    versions = await _translated(parameters, (source, target), texts, upload.is_html, 0)
-    token = files.offer(upload, filled(slots, (best for best, *_ in versions)))
+    blocks = await files.read(upload)
+    source, target, _ = parameters.pair("".join(block.plain_text() for block in blocks))
+    if model := _model(parameters, (source, target)):
+        contents = b"".join(best for best, *_ in await _translated(parameters, model, blocks, 0))
+        token = files.offer(upload.name + files.format_of(upload).added_suffix, contents)
+    else:
+        token = files.offer(upload.name, upload.contents)
     return {"translatedFileUrl": str(parameters.request.url_for("download", token=token))}
 
 
+def _model(parameters: RequestParameters, pair: Pair) -> Model | None:
+    """The model for a pair, or None for text that is in the target language already."""
+    catalogue, (source, target) = parameters.service.catalogue, pair
+    if source is target and source not in catalogue.sources(target):
+        return None
+    return catalogue.model(source, target, parameters.optional("model"))
+
+
 async def _translated(
-    parameters: RequestParameters, pair: Pair, texts: list[str], is_html: bool, alternatives: int
-) -> list[list[str]]:
-    """Each text's translation followed by its alternatives."""
-    service, (source, target) = parameters.service, pair
-    if source is target and source not in service.catalogue.sources(target):
-        return [[text] for text in texts]
-    model = service.catalogue.model(source, target, parameters.optional("model"))
-    outlines: list[Pieces] = [
-        Markup(model.sentences, text) if is_html else Outline(model.sentences).read(text) for text in texts
-    ]
+    parameters: RequestParameters, model: Model, documents: Sequence[Document], alternatives: int
+) -> list[list[bytes]]:
+    """Each document's translation followed by its alternatives."""
+    batcher, segments = parameters.service.batcher, [segment for own in documents for segment in own.segments]
     if alternatives:
-        choices = await service.batcher.all(Choices(model, alternatives, explain=False), all_pieces(outlines))
-        lists = [[translation.text for translation in own] for own in choices]
+        found = iter(await batcher.all(Choices(model, alternatives, explain=False), segments))
     else:
-        lists = [[best] for best in await service.batcher.all(model.translate, all_pieces(outlines))]
-    versions = itertools.starmap(_versions, by_outline(outlines, lists))
-    return await asyncio.to_thread(list, versions) if is_html else list(versions)  # placing tags takes a while
+        found = ([best] for best in await batcher.all(model.translate, segments))
+    versions = (_versions(own, [next(found) for _ in own.segments], model.target.code) for own in documents)
+    has_markup = any(segment.paired for segment in segments)  # placing it takes a while
+    return await asyncio.to_thread(list, versions) if has_markup else list(versions)
 
 
-def _versions(outline: Pieces, lists: Sequence[list[str]]) -> list[str]:
-    """The text with every piece's best translation, then with every piece's second, and so on."""
+def _versions(document: Document, lists: list[list[Translation]], language: str) -> list[bytes]:
+    """The document with every segment's best translation, then with every segment's second, and so on."""
     ranks = range(max(map(len, lists), default=1))
-    return list(dict.fromkeys(outline.filled(own[rank if rank < len(own) else 0] for own in lists) for rank in ranks))
+    chosen = ([own[rank if rank < len(own) else 0] for own in lists] for rank in ranks)
+    return list(dict.fromkeys(document.written(translations, language) for translations in chosen))
 
 
 async def _detect(parameters: RequestParameters) -> list[dict[str, Any]]:
@@ -124,6 +131,6 @@ def _frontend_settings(service: Service) -> dict[str, Any]:
         "keyRequired": service.key is not None,
         "suggestions": False,
         "filesTranslation": True,
-        "supportedFilesFormat": SUFFIXES,
+        "supportedFilesFormat": sorted(FORMATS),
         "language": {"source": _described(first.source), "target": _described(first.target)},
     }

@@ -5,10 +5,12 @@ import contextlib
 import re
 import socket
 from collections.abc import AsyncIterator
+from typing import Any
 
-from pivotmt.serve.outline import Outline, all_pieces, by_outline
+from pivotmt.documents.formats.plain import line_by_line
 from pivotmt.serve.refusals import Refusal, crowded, fault, invalid, too_long
 from pivotmt.serve.service import Service
+from pivotmt.text.paragraphs import one_line
 
 ERROR = "\terror: "  # no translation starts with white space
 
@@ -80,7 +82,7 @@ class LineSocket:
             await asyncio.wait_for(writer.drain(), limits.request_seconds)
 
     async def _next(self, blocks: AsyncIterator[list[Line]], seconds: float) -> list[Line]:
-        """Nothing if the client has finished or is idle, or if the server is stopping."""
+        """The next lines; none if the client has finished or is idle, or if the server is stopping."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds) as wait:
                 self._reading.add(wait)
@@ -120,12 +122,13 @@ class LineSocket:
     async def _answers(self, lines: list[Line]) -> list[str]:
         model = self.service.catalogue.models[0]
         texts = list(map(self._text, lines))
-        outlines = [Outline(model.sentences).read(text if isinstance(text, str) else "") for text in texts]
-        results = await self.service.batcher.each(model.translate, all_pieces(outlines))
-        answers = []
-        for text, (outline, own) in zip(texts, by_outline(outlines, results), strict=True):
+        documents = [line_by_line(text if isinstance(text, str) else "", model.pieces) for text in texts]
+        segments = [segment for document in documents for segment in document.segments]
+        results, answers = iter(await self.service.batcher.each(model.translate, segments)), []
+        for text, document in zip(texts, documents, strict=True):
+            own: list[Any] = [next(results) for _ in document.segments]
             failure = next((result for result in (text, *own) if isinstance(result, Refusal)), None)
-            answers.append(ERROR + " ".join(str(failure).split()) if failure else outline.filled(map(str, own)))
+            answers.append(ERROR + one_line(str(failure)) if failure else document.filled(iter(own), model.target.code))
         return answers
 
     def _text(self, line: Line) -> str | Refusal:
@@ -139,7 +142,7 @@ class LineSocket:
         return text if len(text) <= limit else too_long(len(text), limit)
 
     async def _part(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """Closing with input unread would reset the connection, and lose the last answers."""
+        """Read what the client still sends before closing, or a reset would lose the last answers."""
         writer.transport.set_write_buffer_limits(0)
         writer.write_eof()
         await asyncio.wait_for(writer.drain(), self.service.settings.request_seconds)

@@ -1,6 +1,7 @@
 """The models on offer, and what the server asks of them."""
 
 import contextlib
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,8 +9,12 @@ from pivotmt.errors import InputError
 from pivotmt.serve.languages import Language, detect, named, public_code
 from pivotmt.serve.refusals import Refusal
 from pivotmt.settings.beam import Beam
+from pivotmt.text.patterns import find_tokens
 from pivotmt.translator.contract import Query, Translator, as_segments
 from pivotmt.translator.results import Translation
+from pivotmt.translator.segments import Segment
+
+LONGEST_PIECE = 2000  # characters; a longer line is cut into sentences, so that it cannot hold up other clients
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +25,22 @@ class Model:
     translator: Translator
     beam: Beam
 
-    def translate(self, lines: list[str]) -> list[str]:
-        return self.translator.translate(lines, self.beam)
+    def translate(self, segments: list[Segment]) -> list[Translation]:
+        return self.translator.translate_segments(segments, self.beam)
 
     def sentences(self, line: str) -> list[str]:
-        return self.translator.reads.sentences(line)
+        """A line's sentences, with an endless one in pieces."""
+        return [piece for sentence in self.translator.reads.sentences(line) for piece in _bounded(sentence)]
+
+    def pieces(self, line: str) -> list[str]:
+        return [line] if len(line) <= LONGEST_PIECE else self.sentences(line)
+
+
+def _bounded(sentence: str) -> list[str]:
+    if len(sentence) <= LONGEST_PIECE:
+        return [sentence]
+    is_one_token = len(find_tokens(max(sentence.split(), key=len))) == 1  # a long URL, say, which stays whole
+    return textwrap.wrap(sentence, LONGEST_PIECE, break_long_words=not is_one_token, break_on_hyphens=False)
 
 
 @dataclass(frozen=True)
@@ -35,13 +51,13 @@ class Choices:
     alternatives: int
     explain: bool
 
-    def __call__(self, lines: list[str]) -> list[list[Translation]]:
+    def __call__(self, segments: list[Segment]) -> list[list[Translation]]:
         query = Query(self.model.beam, explain=self.explain)
-        return self.model.translator.search(as_segments(lines), self.alternatives + 1, query)
+        return self.model.translator.search(segments, self.alternatives + 1, query)
 
 
 class Catalogue:
-    """Where several models serve one pair, the first is its default."""
+    """The served models and their languages. Where several serve one pair, the first is its default."""
 
     def __init__(self, translators: Mapping[str, Translator], beam: Beam) -> None:
         self.models: list[Model] = []
@@ -59,8 +75,8 @@ class Catalogue:
         for model in self.models:
             line = " ".join(model.source.vocabulary.words[-20:]).capitalize() + ". Qzx, 12."
             with contextlib.suppress(InputError):  # a model may want factors in its input
-                model.translate(model.sentences(line))
-                Choices(model, 1, explain=True)([line])
+                model.translate(as_segments(model.sentences(line)))
+                Choices(model, 1, explain=True)([Segment(line)])
             detect(line, self.languages)
             named(model.source.code, self.languages)
 

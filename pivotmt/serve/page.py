@@ -7,9 +7,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from pivotmt.documents.document import is_right_to_left
+from pivotmt.documents.formats.plain import line_by_line
 from pivotmt.serve.languages import public_code
 from pivotmt.serve.models import Choices
-from pivotmt.serve.outline import Outline
 from pivotmt.serve.refusals import invalid
 from pivotmt.serve.request_parameters import RequestParameters, constant, post
 from pivotmt.serve.service import Service
@@ -42,7 +43,7 @@ def _models(service: Service) -> dict[str, Any]:
     return {
         "models": [{"name": m.name, "source": m.source.code, "target": m.target.code} for m in catalogue.models],
         "languages": {
-            language.code: {"name": language.name, "rightToLeft": language.right_to_left}
+            language.code: {"name": language.name, "rightToLeft": is_right_to_left(language.code)}
             for language in catalogue.known.values()
         },
         "alternatives": service.settings.alternatives,
@@ -52,8 +53,8 @@ def _models(service: Service) -> dict[str, Any]:
 
 async def _read_file(parameters: RequestParameters) -> dict[str, str]:
     """A file's text, with each wrapped paragraph on one line."""
-    slots = await parameters.service.files.read(parameters.upload(), keep_markup=False)
-    return {"text": "".join(slot.before + slot.text + slot.after for slot in slots)}
+    blocks = await parameters.service.files.read(parameters.upload())
+    return {"text": "".join(block.plain_text() for block in blocks)}
 
 
 async def _explain(parameters: RequestParameters) -> dict[str, Any]:
@@ -62,14 +63,17 @@ async def _explain(parameters: RequestParameters) -> dict[str, Any]:
     service, (text,) = parameters.service, parameters.texts()
     source, target, _ = parameters.pair(text)
     model = service.catalogue.model(source, target, parameters.optional("model"))
-    outline = Outline(model.sentences, longest=0).read(text)
-    lists = await service.batcher.all(Choices(model, parameters.alternatives(), explain=True), outline.pieces)
+    document = line_by_line(text, model.sentences)
+    lists = await service.batcher.all(Choices(model, parameters.alternatives(), explain=True), document.segments)
+    # What a sentence's part holds beyond its translation is the start of the gap after it.
+    first, *parts = document.filled_parts((own[0] for own in lists), target.code)
+    gaps = [part.removeprefix(own[0].text) + gap for own, part, gap in zip(lists, parts[::2], parts[1::2], strict=True)]
     return {
         "sentences": [
-            {"source": sentence, "translations": list(map(_explained, translations))}
-            for sentence, translations in zip(outline.pieces, lists, strict=True)
+            {"source": sentence.text, "translations": list(map(_explained, translations))}
+            for sentence, translations in zip(document.segments, lists, strict=True)
         ],
-        "gaps": outline.gaps_for([translations[0].text for translations in lists]),
+        "gaps": [first, *gaps],
     }
 
 

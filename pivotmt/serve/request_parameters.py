@@ -134,7 +134,7 @@ def _json(body: bytes) -> dict[str, Any]:
 
 
 def _form(body: bytes) -> dict[str, Any]:
-    """Starlette would read UTF-8 that is not percent-encoded, as `curl -d` sends it, as Latin-1."""
+    """A form's fields. Starlette would read UTF-8 that is not percent-encoded, as `curl -d` sends it, as Latin-1."""
     try:
         return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=_MOST_FIELDS))
     except UnicodeError:

@@ -95,7 +95,7 @@ class Server(uvicorn.Server):
         self.lines = LineSocket(service, ports.lines) if ports.lines else None
 
     def run_until_stopped(self) -> None:
-        """Until SIGINT or SIGTERM, or until `should_exit` is set."""
+        """Serve until SIGINT or SIGTERM, or until `should_exit` is set."""
         with _only_our_own_log(), contextlib.closing(self.service.batcher):
             self.run([self.ports.web])
 
@@ -111,7 +111,7 @@ class Server(uvicorn.Server):
         logger.info("serving at http://%s", address_of(self.ports.web))
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """A second signal does not wait. uvicorn would raise the signal again, but a clean end is a success."""
+        """Begin to stop, or on a second signal stop at once. uvicorn would raise the signal again, and so fail."""
         self.force_exit, self.should_exit = self.should_exit, True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

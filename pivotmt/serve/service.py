@@ -22,7 +22,7 @@ class Service:
 
     @cached_property
     def files(self) -> Files:
-        return Files(self.settings)
+        return Files(self.settings, [model.translator.source for model in self.catalogue.models])
 
     def accepts(self, key: str) -> bool:
         return self.key is None or hmac.compare_digest(*(k.encode(errors="surrogatepass") for k in (key, self.key)))

@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-import json
+import pickle
+import re
 import secrets
 import sys
 import tempfile
@@ -13,18 +14,16 @@ from urllib.parse import quote
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pivotmt.bulk.layout import Slot
-from pivotmt.corpus.formats.pages import HTML_SUFFIXES
-from pivotmt.errors import InputError
-from pivotmt.serve import reading
+from pivotmt.documents.document import Document, Format
+from pivotmt.documents.formats import format_of
+from pivotmt.errors import EncodingError, InputError
+from pivotmt.serve import upload_reader
 from pivotmt.serve.refusals import Refusal, invalid, too_long
 from pivotmt.serve.settings import ServerSettings
-
-_BINARY = (".docx", ".pdf")
-SUFFIXES = (".txt", ".md", *HTML_SUFFIXES, *_BINARY)
+from pivotmt.text.files import ARCHIVES
 
 _MOST_DOWNLOADS = 200
-_LONGEST_NAME = 200
+_LONGEST_NAME, _LONGEST_STORED_NAME = 200, 60  # characters; the second fits any file system
 _PACKAGE_PARENT = Path(__file__).parents[2]
 
 
@@ -37,57 +36,46 @@ class Upload(NamedTuple):
         return PureWindowsPath(self.given_name[-_LONGEST_NAME:]).name  # which knows both kinds of slash
 
     @property
-    def suffix(self) -> str:
-        return Path(self.name).suffix.lower()
-
-    @property
-    def is_html(self) -> bool:
-        return self.suffix in HTML_SUFFIXES
+    def safe_name(self) -> str:
+        """A name under which it can be stored."""
+        return re.sub(r"[^\w .()+,-]|^[.-]|^$", "_", self.name[-_LONGEST_STORED_NAME:])
 
 
 class Files:
-    def __init__(self, settings: ServerSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: ServerSettings, languages: list[str]) -> None:
+        self.settings, self.languages = settings, languages  # a source language's code may be a file's suffix
         self._reading = asyncio.Lock()
-        self._downloads: dict[str, tuple[str, str]] = {}  # a name and a text, by token
+        self._downloads: dict[str, tuple[str, bytes]] = {}  # a name and contents, by token
 
-    async def read(self, upload: Upload, *, keep_markup: bool) -> list[Slot]:
-        """The file's paragraphs, as `translate` finds them in a folder's documents."""
-        # Text under any name, such as news.fr, may be read; but a .csv or .json could not be given back whole.
-        if upload.suffix not in SUFFIXES and (keep_markup or b"\0" in upload.contents):
-            raise invalid(f"file format not supported; send one of {', '.join(SUFFIXES)}")
-        if not upload.contents:
-            raise invalid("empty file")
+    def format_of(self, upload: Upload) -> Format:
+        if Path(upload.name).suffix.lower() in ARCHIVES:
+            raise InputError("file format not supported", "unpack it", upload.name)
+        return format_of(upload.safe_name, self.languages)
+
+    async def read(self, upload: Upload) -> list[Document]:
+        """A file's blocks, as `translate` finds them in a folder's documents."""
         try:
+            self.format_of(upload)
+            if not upload.contents:
+                raise invalid("empty file")
             async with asyncio.timeout(self.settings.request_seconds), self._reading:
-                slots = await self._slots(upload, keep_markup)
+                with tempfile.TemporaryDirectory(prefix="pivotmt-") as folder:
+                    Path(folder, upload.safe_name).write_bytes(upload.contents)
+                    blocks = await _read_apart(folder, upload.safe_name, self.languages)
         except TimeoutError:
             raise Refusal(503, "The file could not be read in time; try again, or send its text") from None
-        if (size := sum(len(slot.before + slot.text + slot.after) for slot in slots)) > self.settings.characters:
+        except InputError as error:
+            if isinstance(error, EncodingError):
+                error.remedy = "save it as UTF-8"
+            raise invalid(str(error)) from None
+        if (size := sum(len(block.plain_text()) for block in blocks)) > self.settings.characters:
             raise too_long(size, self.settings.characters)
-        return slots
+        return blocks
 
-    async def _slots(self, upload: Upload, keep_markup: bool) -> list[Slot]:
-        with tempfile.TemporaryDirectory(prefix="pivotmt-") as folder:
-            path = Path(folder, "upload" + (upload.suffix if upload.suffix in SUFFIXES else ".txt"))
-            path.write_bytes(upload.contents)
-            try:
-                if upload.suffix in _BINARY:
-                    return await _read_apart(path)
-                reader = reading.markup_of if keep_markup and upload.is_html else reading.slots_of
-                return await asyncio.to_thread(reader, path)
-            except InputError as error:
-                cause = str(error).replace(str(path), upload.name)
-                if "--encoding" in cause:
-                    cause = cause.rpartition("; ")[0] + "; save it as UTF-8"
-                raise invalid(cause) from None
-
-    def offer(self, upload: Upload, translation: str) -> str:
+    def offer(self, name: str, contents: bytes) -> str:
         """Keep a translation for a while, and give the token that fetches it."""
         token = secrets.token_urlsafe()
-        if upload.is_html:  # the mark overrules any other encoding that the page declares
-            translation = "\ufeff" + translation
-        self._downloads[token] = upload.name + ".txt" * (upload.suffix in _BINARY), translation
+        self._downloads[token] = name, contents
         asyncio.get_running_loop().call_later(self.settings.download_seconds, self._downloads.pop, token, None)
         if len(self._downloads) > _MOST_DOWNLOADS:
             del self._downloads[next(iter(self._downloads))]
@@ -96,15 +84,15 @@ class Files:
     async def download(self, request: Request) -> Response:
         if (found := self._downloads.get(request.path_params["token"])) is None:
             raise Refusal(404, "There is no such file, or it has expired; translate it again")
-        name, text = found
+        name, contents = found
         disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-        return Response(text, headers={"Content-Disposition": disposition}, media_type="text/plain")
+        return Response(contents, headers={"Content-Disposition": disposition}, media_type="text/plain")
 
 
-async def _read_apart(path: Path) -> list[Slot]:
-    """In a process that can be ended."""
+async def _read_apart(folder: str, name: str, languages: list[str]) -> list[Document]:
+    """Read a file in a process that can be ended."""
     child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", reading.__name__, path),
+        *(sys.executable, "-m", upload_reader.__name__, folder, name, *languages),
         cwd=_PACKAGE_PARENT,
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
@@ -116,7 +104,7 @@ async def _read_apart(path: Path) -> list[Slot]:
     finally:
         with contextlib.suppress(ProcessLookupError):
             child.kill()
-    answer = f"cannot read {path}: it is damaged or too large" if child.returncode else json.loads(output)
-    if isinstance(answer, str):
-        raise InputError(answer)
-    return [Slot(*fields) for fields in answer]
+    answer = InputError("it is damaged or too large", place=name) if child.returncode else pickle.loads(output)
+    if isinstance(answer, InputError):
+        raise answer
+    return answer

@@ -70,7 +70,7 @@ async def _no_room(_: Scope, receive: Receive, send: Send) -> None:
 
 
 class _Connection(H11Protocol):
-    """uvicorn alone would keep any number of connections for ever, if they never finish a request's headers."""
+    """A connection with limits: uvicorn alone would keep any number for ever, if they never finish their headers."""
 
     def __init__(self, settings: ServerSettings, **arguments: Any) -> None:
         super().__init__(**arguments)

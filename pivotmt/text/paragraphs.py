@@ -1,7 +1,8 @@
 """Lines of running text to paragraphs, whether a paragraph is one line or is wrapped over several."""
 
 import itertools
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from pivotmt.errors import InputError
@@ -12,6 +13,8 @@ CLOSER = r"""[\p{Pe}\p{Pf}\p{Pi}"']"""
 MARKER = r"(?:[-*+•◦▪‣–—>]|#{1,6}|\d{1,3}[.)])\s++"  # of an item, a quotation or a heading
 
 Layout = Literal["auto", "lines", "wrapped"]
+
+LONGEST_TEXT = 20_000  # characters; a longer paragraph is translated in parts
 
 _RULE = r" ?[-=_*~#]{3,}+"
 _MARK = r"\s*<(?i:P|CHAPTER|SPEAKER)(?:\s[^<>]*+)?>\s*"
@@ -26,13 +29,17 @@ class Paragraph(NamedTuple):
     text: str
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def is_mark(line: str) -> bool:
     """Whether a line is <P>, <CHAPTER ...> or <SPEAKER ...>, as in Europarl."""
     return "<" in line and compiled(_MARK).fullmatch(line) is not None
 
 
 def paragraphs_of(lines: Iterable[str], layout: Layout = "auto") -> list[str]:
-    """A blank line always ends a paragraph, and a mark is one of its own. So is each line, unless lines are wrapped."""
+    """The paragraphs of lines. A blank line ends one; a mark is one, and so is each line unless lines are wrapped."""
     return [paragraph.text for paragraph in find_paragraphs(lines, layout)]
 
 
@@ -58,6 +65,28 @@ def find_paragraphs(lines: Iterable[str], layout: Layout) -> list[Paragraph]:
     return paragraphs
 
 
+def bounded_parts(text: str) -> Iterator[str]:
+    """A paragraph, cut if it is very long: where a sentence surely ends, or else at a space, or else anywhere."""
+    start = 0
+    while len(text) - start > LONGEST_TEXT:
+        window = start + LONGEST_TEXT // 2, start + LONGEST_TEXT
+        ends = (compiled(cut).search(text, *window) for cut in (rf"(?r)\p{{Ll}}{{5}}{TERMINAL} ", rf"(?r) |{TERMINAL}"))
+        stop = next((end.end() for end in ends if end), window[1])
+        yield text[start:stop]
+        start = stop
+    yield text[start:]
+
+
+def wrapped(text: str, width: int, margin: int = 0, indent: int = 0, space: str = " ") -> list[str]:
+    """A paragraph as lines that break at `space`, after `margin` columns and then `indent`. textwrap is far slower."""
+
+    def lines(text: str, width: int) -> list[str]:
+        return re.findall(rf"[^{space}].{{0,{max(width, 1) - 1}}}(?![^{space}])|[^{space}]+", text)
+
+    first = next(iter(lines(text, width - margin)), "")
+    return [first, *lines(text.lstrip(space)[len(first) :], width - indent)]
+
+
 def _is_text(line: str) -> bool:
     return bool(line) and not is_mark(line)
 
@@ -67,7 +96,7 @@ def _ends_sentence(line: str) -> bool:
 
 
 def _is_wrapped(lines: list[str], width: int) -> bool:
-    """Most line ends within a block fall inside a sentence. A list of headings or terms has no sentences."""
+    """Whether most line ends within a block fall inside a sentence. A list of headings or terms has no sentences."""
     ends = [
         (line, following) for line, following in itertools.pairwise(lines) if _is_text(line) and _is_text(following)
     ]
@@ -87,7 +116,7 @@ def _runs_on(line: str, following: str, width: int) -> bool:
 
 
 def _starts_item(line: str, previous: str, opening: str) -> bool:
-    """A dash or a number may also come to start a line in mid-sentence. `opening` began the paragraph before."""
+    """Whether a line's dash or number starts an item, and is not in mid-sentence. `opening` began the paragraph."""
     marker = compiled(f" ?{MARKER}")
     if marker.match(line):
         could_open_list = not compiled(r" ?(?:[2-9]|\d\d)").match(line)

@@ -1,6 +1,8 @@
-"""The rows for translating in bulk: a folder of many documents, a fast pipe, and what casing costs."""
+"""The rows for translating in bulk: a folder of many documents, a fast pipe, and what markup and casing cost."""
 
+import html
 import random
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,6 +12,12 @@ from bench.runner import PYTHON, Bench, Row
 
 DOCUMENTS, QUICK_DOCUMENTS, WORDS, IN_A_FOLDER = 50_000, 100, 200, 1000
 PARAGRAPH = (1, 4)  # sentences
+MARKED_LINES = 5000
+MARKUP = {  # a paragraph, an emphasis and a link
+    "txt": ("{}", "{}", "{}"),
+    "md": ("{}", "**{}**", "[{}](https://example.org/a)"),
+    "html": ("<p>{}</p>", "<b>{}</b>", '<a href="https://example.org/a">{}</a>'),
+}
 
 
 def _sentences(lines: Sequence[str], chance: random.Random) -> Iterator[str]:
@@ -53,6 +61,29 @@ def folder(bench: Bench) -> Iterator[Row]:
         yield Row(f"Translate a folder of {count:,} documents with the preset fast", result.rated(quality))
     yield Row(f"Find that all {most:,} are done already", bench.timed(command))
     shutil.rmtree(bench.work / "bulk")
+    yield from _markup(bench, lines[: QUICK_DOCUMENTS if bench.quick else MARKED_LINES])
+
+
+def marked_up(lines: Sequence[str], suffix: str) -> list[str]:
+    """A paragraph for each line, with an emphasis and a link of two words each if it is long enough."""
+    chance, (paragraph, *spans), marked = random.Random(0), MARKUP[suffix], []
+    for line in lines:
+        pairs = re.split(r"((?<!\S)\w+ \w+(?!\S))", html.escape(line, quote=False) if suffix == "html" else line)
+        places = range(1, len(pairs), 2)
+        for place, span in zip(chance.sample(places, min(2, len(places))), spans, strict=False):
+            pairs[place] = span.format(pairs[place])
+        marked += paragraph.format("".join(pairs)), ""
+    return marked
+
+
+def _markup(bench: Bench, lines: Sequence[str]) -> Iterator[Row]:
+    seconds = {}
+    for suffix in MARKUP:
+        bench.write(f"marked.{suffix}", marked_up(lines, suffix))
+        result = bench.timed(bench.ours(f"translate {models.TUNED} marked.{suffix} -o ours.{suffix} --preset fast"))
+        seconds[suffix] = result.seconds or 1
+        quality = f"{seconds[suffix] / seconds['txt']:.2f} times the plain text's time"
+        yield Row(f"Translate {len(lines):,} paragraphs as .{suffix} with the preset fast", result.rated(quality))
 
 
 def pipe(bench: Bench) -> Iterator[Row]:

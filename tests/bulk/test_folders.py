@@ -11,11 +11,13 @@ import docx
 import pytest
 
 import pivotmt
-from pivotmt.bulk import folders, layout, ledger
+from pivotmt.bulk import folders, ledger
 from pivotmt.bulk.folders import FolderReport, translate_folder
+from pivotmt.documents.formats import plain
 from pivotmt.errors import InputError
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.text.factors import FactorError
+from tests.documents.rewriting import unchanged
 from tests.experiment import toy
 
 FRENCH, ENGLISH = "Vieux chat suit chien ici.", "Old cat follows dog here."
@@ -46,8 +48,8 @@ def many(language, count=12):
 @pytest.fixture
 def calls(monkeypatch):
     """The lines of each call of the model."""
-    seen, translate = [], PhraseBased.translate
-    monkeypatch.setattr(PhraseBased, "translate", lambda *a, **k: seen.append(a[1]) or translate(*a, **k))
+    seen, translate = [], PhraseBased.translate_segments
+    monkeypatch.setattr(PhraseBased, "translate_segments", lambda *a, **k: seen.append(a[1]) or translate(*a, **k))
     return seen
 
 
@@ -73,25 +75,26 @@ def test_line_ends_and_accents_as_other_systems_save_them(model):
 
 @pytest.mark.parametrize(("suffix", "archive"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
 def test_a_long_packed_document_spans_batches(model, suffix, archive, small_batches, calls, monkeypatch):
-    monkeypatch.setattr(layout, "BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr(plain, "BLOCK_CHARACTERS", 200)
     put({f"a.txt.{suffix}": archive.compress("\n".join(many("fr").values()).encode())})
     translate_folder(model, IN, OUT)
     assert archive.decompress((OUT / f"a.txt.{suffix}").read_bytes()).decode() == "\n".join(many("en").values())
     assert len(calls) > 1
 
 
-def test_pages_and_word_documents_become_text(model):
-    page = f"<p>{FRENCH}</p><script>chat</script><p><b>{FRENCH}</b>"
-    put({"a.html": page, "b.html": page, "b.html.txt": "Chat"})
+def test_pages_stay_pages_and_word_documents_become_text(model):
+    page = "<p>{0}</p><script>chat</script><p><b>{0}</b>\n"
+    put({"a.html": page.format(FRENCH), "b.docx.txt": "Chat"})
     document = docx.Document()
     document.add_paragraph(FRENCH)
+    document.save("in/b.docx")
     document.save("in/c.docx")
-    assert list(translate_folder(model, IN, OUT).failures) == ["b.html"]
-    assert written() == {"a.html.txt": f"{ENGLISH}\n\n{ENGLISH}\n", "b.html.txt": "Cat\n", "c.docx.txt": f"{ENGLISH}\n"}
+    assert list(translate_folder(model, IN, OUT).failures) == ["b.docx"]
+    assert written() == {"a.html": page.format(ENGLISH), "b.docx.txt": "Cat\n", "c.docx.txt": f"{ENGLISH}\n"}
 
 
 def test_bad_files_are_reported_and_the_others_go_on(command, model_folder, small_batches, monkeypatch):
-    monkeypatch.setattr(layout, "BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr(plain, "BLOCK_CHARACTERS", 200)
     late = f"{FRENCH}\n\n" * 50 + "\0"
     bad = {"latin.txt": b"chat\n\xe9t\xe9\n", "late.txt": late, "cut.gz": b"\x1f\x8b", "x.pdf": "chat", "x.json": "{}"}
     bad |= {"x.odt": "chat", "x.c": "chat"}
@@ -106,12 +109,12 @@ def test_bad_files_are_reported_and_the_others_go_on(command, model_folder, smal
 
 
 def test_text_that_the_model_refuses_fails_only_its_document(model, monkeypatch):
-    def fussy(self, lines, *_, **__):
-        if "bad" in lines:
+    def fussy(self, segments, *_, **__):
+        if any(segment.text == "bad" for segment in segments):
             raise FactorError("a factor is missing", place="the input", line=1)
-        return lines
+        return list(map(unchanged, segments))
 
-    monkeypatch.setattr(PhraseBased, "translate", fussy)
+    monkeypatch.setattr(PhraseBased, "translate_segments", fussy)
     put(many("fr") | {"bad.txt": "bad"})
     assert translate_folder(model, IN, OUT).failures == {"bad.txt": "in/bad.txt: a factor is missing"}
     assert written() == many("fr")

@@ -7,7 +7,7 @@ import docx
 import pytest
 
 from pivotmt.corpus import corpus_reader
-from pivotmt.corpus.formats import pages
+from pivotmt.documents.formats import html
 from pivotmt.errors import InputError
 from pivotmt.text import files
 from tests.corpus.samples import pairs, pdf, read, write
@@ -27,6 +27,18 @@ def paragraphs(path, **options):
 def test_a_page_gives_the_text_that_it_shows(tmp_path, declaration, encoding):
     path = write(tmp_path / "a.html", PAGE.format(declaration), encoding)
     assert paragraphs(path) == ["Été", "Il fait très chaud & sec, dit-il.", "Un", "Deux", "Trois"]
+
+
+def test_markdown_gives_its_text_without_its_syntax(tmp_path):
+    path = write(tmp_path / "a.md", ["# Été", "Il fait **très**", "[chaud](x).", "```", "code", "```"])
+    assert paragraphs(path) == ["Été", "Il fait très chaud."]
+
+
+def test_an_unknown_syntax_is_taken_for_lines_only_if_the_user_says_so(tmp_path):
+    paths = write(tmp_path / "a.c", "chat"), write(tmp_path / "a.e", "cat")
+    with pytest.raises(InputError, match="format not supported"):
+        pairs(*paths)
+    assert pairs(*paths, format="lines") == [("chat", "cat")]
 
 
 def test_unclosed_tags_lose_no_text(tmp_path):
@@ -74,7 +86,7 @@ def test_an_unreadable_document_is_refused(tmp_path, name, contents, message):
 
 
 def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
-    for module in (pages, corpus_reader):
+    for module in (html, corpus_reader):
         monkeypatch.setattr(module, "LARGEST_DOCUMENT", 1000)
     for name in ("a.html.gz", "a.txt.gz"):
         with pytest.raises(InputError, match="the limit"):

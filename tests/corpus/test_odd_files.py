@@ -7,8 +7,8 @@ import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from pivotmt.corpus.formats.pages import read_docx
-from pivotmt.corpus.formats.pdf import _unwrapped, read_pdf
+from pivotmt.documents.formats.pdf import _unwrapped, read_pdf
+from pivotmt.documents.formats.word import read_docx
 from pivotmt.errors import InputError
 from tests.corpus.samples import pairs, pdf, write
 

@@ -5,7 +5,9 @@ import urllib.request
 import docx
 from libretranslatepy import LibreTranslateAPI
 
-from pivotmt.serve.outline import LONGEST_PIECE, Outline
+from pivotmt.documents.formats.plain import line_by_line
+from pivotmt.serve.models import LONGEST_PIECE
+from tests.documents.rewriting import unchanged, written
 
 FRENCH, ENGLISH = "Petit chat voit oiseau demain.", "Small cat sees bird tomorrow."
 DOG, DOG_ENGLISH = "Vieux cheval suit chien ici.", "Old horse follows dog here."
@@ -61,11 +63,17 @@ def test_html_keeps_its_tags(serve):
     assert answer["translatedText"] == "<p>Small <b>cat</b> sees bird tomorrow.</p>"
 
 
-def test_long_lines_are_cut_and_joined_as_the_target_script_does():
-    url = "https://example.org/" + "a" * 3000
+def test_long_lines_are_cut_and_joined_as_the_target_script_does(serve):
+    model, url = serve().server.service.catalogue.models[0], "https://example.org/" + "a" * 3000
     for text, longest in ("mot " * 2000, LONGEST_PIECE - 1), ("a," * 2000, LONGEST_PIECE), (f"voir {url}", len(url)):
-        assert max(map(len, Outline(lambda line: [line]).read(text).pieces)) == longest
-    assert Outline(str.split, longest=0).read("a b c").filled(["一。", "Two.", "三"]) == "一。Two. 三"
+        assert max(map(len, model.pieces(text))) == longest
+    assert written([line_by_line("一。 Two. 三", str.split)], unchanged) == "一。Two. 三"
+
+
+def test_explain_gives_the_gaps_around_the_sentences(serve):
+    answer = serve().ask("/explain", {"q": f" {FRENCH} {DOG}\n\n{DOG}", "source": "fr", "target": "en"})[1]
+    assert [sentence["source"] for sentence in answer["sentences"]] == [FRENCH, DOG, DOG]
+    assert answer["gaps"] == [" ", " ", "\n\n", ""]
 
 
 def test_mistakes_get_libretranslates_answers(serve):
@@ -110,7 +118,8 @@ def test_files_are_translated_and_fetched(serve):
     document.save(word)
     for name, contents, saved_as, expected in [
         ("../é.txt", f"\ufeff{FRENCH}\r\n\r\n- {DOG}".encode(), "%C3%A9.txt", f"{ENGLISH}\n\n- {DOG_ENGLISH}\n"),
-        ("a.html", f"<p>{FRENCH}</p>".encode("utf-16"), "a.html", f"\ufeff<p>{ENGLISH}</p>\n"),
+        ("a.html", f"<p>{FRENCH}</p>".encode("utf-16"), "a.html", f"<p>{ENGLISH}</p>\n"),
+        ("-.md", b"Petit **chat** voit `oiseau`.", "-.md", "Small **cat** sees `oiseau`.\n"),
         ("a.docx", word.getvalue(), "a.docx.txt", f"{ENGLISH}\n"),
     ]:
         _, answer = server.multipart("/translate_file", (name, contents), source="auto", target="en")
@@ -126,6 +135,8 @@ def test_bad_files_are_named(serve):
         (("a.txt", b"ok\ncaf\xe9"), "a.txt, line 2: this is not utf-8 text; save it as UTF-8"),
         (("a.png", b"\x89PNG\0"), "file format not supported"),
         (("a.csv", b"chat,chien"), "file format not supported"),
+        (("a.txt.gz", b"chat"), "unpack it"),
+        (("é.pdf", b"chat"), "cannot read é.pdf: it is damaged"),
         (("a.txt", b""), "empty file"),
         (("a.txt", b"chat " * 9), "exceeds text limit (20)"),
         (None, "missing file parameter"),

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from pivotmt.corpus.formats.language_labels import Languages, choose_codes, code_in, first_named, side_of
 from pivotmt.corpus.formats.sheets import HEADINGS_WITHIN, Rows
-from pivotmt.corpus.parallel_text import TextPairs, listed, one_line
+from pivotmt.corpus.parallel_text import TextPairs, listed
 from pivotmt.errors import InputError
+from pivotmt.text.paragraphs import one_line
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class ColumnError(InputError):
 
 
 def table_pairs(sheets: dict[str, Rows], languages: Languages, wanted: Sequence[str]) -> list[TextPairs]:
-    """Where some sheets have headings that name the columns, the others are taken to hold something else."""
+    """Each sheet's pairs. Where some have headings that name the columns, the others are left out."""
     headed = {name: _by_headings(rows, languages, wanted) for name, rows in sheets.items()}
     if any(headed.values()) and (others := [name for name in sheets if not headed[name]]):
         logger.warning("left out for lack of headings: %s", listed(others))
@@ -101,7 +102,7 @@ def _cell(cells: list[str], column: int) -> str:
 
 
 def _text_columns(rows: Rows) -> list[int]:
-    """Those that are neither ids nor occasional notes."""
+    """The columns that are neither ids nor occasional notes."""
     sample = [cells for _, cells in rows[:: len(rows) // _SAMPLE_ROWS + 1]]
     counts = Counter(column for cells in sample for column, cell in enumerate(cells) if _is_text(cell))
     most = max(counts.values(), default=0)
@@ -121,7 +122,7 @@ def _pairs(name: str, rows: Rows, start: int, columns: list[int]) -> TextPairs:
 
 
 def _check_widths(name: str, rows: Rows, headings: int) -> None:
-    """A cell with a bare delimiter in it has become two, and has pushed the others along."""
+    """Refuse a row that is too wide: a cell with a bare delimiter has become two, and pushed the others along."""
     width = headings or statistics.median_low([len(cells) for _, cells in rows if len(cells) > 1] or [1])
     for number, cells in rows:
         if any(cells[width:]):

@@ -21,7 +21,7 @@ _WORD = re.compile(r"[^\W_]+(?:[-_](?:[A-Z]{2}|[A-Z][a-z]{3})(?![^\W_]))?")
 
 
 def files_in(folder: str) -> list[Path]:
-    """At any depth and in a fixed order, without hidden files and what editors and file managers leave behind."""
+    """A folder's files, at any depth and in a fixed order, without hidden ones and what editors leave behind."""
 
     def is_wanted(name: str) -> bool:
         return not (name.startswith((".", "~$", "__MACOSX")) or name.endswith(("~", ".bak")))
@@ -49,7 +49,7 @@ def sort_out(paths: list[Path], languages: Languages, suffixes: Collection[str])
 
 
 def name_and_side(path: Path, folder: str, languages: Languages, suffixes: Collection[str]) -> tuple[str, int | None]:
-    """The last language code in a name says which side a file is on: report.fr.pdf, report_fr.pdf, fr/report.pdf."""
+    """A file's name without its language, and the side that the last code in it gives: report_fr.pdf, fr/report.pdf."""
     name = unpacked_name(path.relative_to(expanded(folder)))
     text = normalize((name.with_suffix("") if name.suffix.lower() in suffixes else name).as_posix())
     words = []
@@ -64,7 +64,7 @@ def name_and_side(path: Path, folder: str, languages: Languages, suffixes: Colle
 
 
 def pair_by_name(place: str, files: Iterable[tuple[Path, str, int]]) -> list[tuple[str, str]]:
-    """`files` gives each one's path, name and side."""
+    """The pairs of files with equal names. `files` gives each one's path, name and side."""
     named: dict[str, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
     for path, name, side in files:
         named[name][side].append(path)

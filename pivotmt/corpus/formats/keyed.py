@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pivotmt.corpus.formats.sheets import HEADINGS_WITHIN, Rows
-from pivotmt.corpus.parallel_text import Row, TextPairs, listed, one_line
+from pivotmt.corpus.parallel_text import Row, TextPairs, listed
 from pivotmt.documents.sources import tidy_lines
 from pivotmt.errors import InputError
+from pivotmt.text.paragraphs import one_line
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class _Span(NamedTuple):
 
 
 def keyed_lines(lines: Iterable[str]) -> Keyed:
-    """A line without a key continues the one before it. Titles above the first key, and # comments, go."""
+    """Each key's text. A line without a key continues the one before; opening titles and # comments go."""
     keyed: list[tuple[str, list[str]]] = []
     for line in tidy_lines(lines):
         if line.startswith("#"):
@@ -50,7 +51,7 @@ def keyed_lines(lines: Iterable[str]) -> Keyed:
 
 
 def keyed_rows(rows: Rows) -> Keyed:
-    """The key is an id, or book, chapter and verse. Without headings, it is all but the last column."""
+    """Each key's text. A key is an id, or book, chapter and verse; without headings, all but the last column."""
     width = 1 + max((column for _, cells in rows for column, cell in enumerate(cells) if cell), default=0)
     table = [(cells + [""] * width)[:width] for _, cells in rows]
     start, keys, text = _keyed_columns(table) or (0, list(range(width - 1)), width - 1)
@@ -77,7 +78,7 @@ def _keyed_columns(table: list[list[str]]) -> tuple[int, list[int], int] | None:
 
 
 def looks_keyed(lines: list[str]) -> bool:
-    """Nearly every line starts with a key of its own. The opening alone rules out other text, at no cost."""
+    """Whether nearly every line starts with a key of its own. The opening alone rules out other text, at no cost."""
 
     def is_keyed(part: list[str]) -> bool:
         count = sum(bool(line.strip()) and line[0] != "#" for line in tidy_lines(part))
@@ -162,7 +163,7 @@ def _joined(group: str, source: list[_Span], target: list[_Span]) -> Iterator[Ro
 
 
 def _renumbered(source: list[_Span], target: list[_Span]) -> list[_Span]:
-    """Editions differ in whether a psalm's title is a verse, and in where some chapters begin.
+    """The target's verses, numbered as the source's: editions differ in psalms' titles, and where chapters begin.
 
     Where a chapter's last numbers differ, it is counted from its end if the verses' lengths clearly fit better so.
     """

@@ -29,7 +29,7 @@ _TIMEOUT_SECONDS = 60
 
 
 def read_opus(name: str, languages: Languages, settings: CorpusSettings) -> TextPairs:
-    """The network is used only if the cache lacks the corpus."""
+    """A corpus of OPUS, which is downloaded if the cache lacks it."""
     import platformdirs
 
     if not (match := _NAME.fullmatch(name)):
@@ -100,7 +100,7 @@ def _archives(api: str, query: dict[str, str]) -> list[re.Match[str]]:
 
 
 def _locate(name: str, api: str, query: dict[str, str], pair: Languages) -> str:
-    """The API compares codes exactly, and corpora spell them differently: zh_CN, zh_cn, cmn."""
+    """An archive's address. The API compares codes exactly, and corpora spell them differently: zh_CN, zh_cn, cmn."""
     for asked in (query | {"source": pair[0], "target": pair[1]}, query):
         fits: dict[int, dict[str, str]] = {}
         for archive in _archives(api, asked):
@@ -116,7 +116,7 @@ def _locate(name: str, api: str, query: dict[str, str], pair: Languages) -> str:
 
 
 def _download(url: str, archive: Path) -> None:
-    """Only a whole archive enters the cache."""
+    """Fetch an archive, which enters the cache only when it is whole."""
     logger.info("downloading %s into %s", url, archive.parent)
     archive.parent.mkdir(parents=True, exist_ok=True)
     with draft_for(archive) as file:

@@ -42,7 +42,7 @@ def read_sheets(path: str, encoding: str) -> dict[str, Rows]:
 
 
 def _checked_width(name: str, rows: Rows) -> int:
-    """Work on a table grows with its rows times its widest row, which one stray cell must not decide."""
+    """The widest row's width. Work grows with that times the rows, so one stray cell must not decide it."""
     number, widest = max(rows, key=lambda row: len(row[1]), default=(0, []))
     if len(rows) * len(widest) > max(_FEW_CELLS, 20 * sum(len(cells) for _, cells in rows)):
         raise InputError(f"{name}, row {number}: {len(widest):,} cells are far more than the others have; delete some")
@@ -98,7 +98,7 @@ def _quoted_rows(name: str, lines: list[str], delimiter: str) -> Rows:
 
 
 def _tab_rows(lines: list[str]) -> Rows:
-    """Spreadsheets quote cells, and scripts do not. Quotes are text unless they all stand where a spreadsheet's do."""
+    """The rows of a TSV file, in which quotes are text unless they all stand where a spreadsheet's do."""
     plain = [(number, line.split("\t")) for number, line in enumerate(lines, 1)]
     if not any('"' in line for line in lines):
         return plain
@@ -133,6 +133,6 @@ def _workbook(path: str) -> dict[str, Rows]:
 
 
 def _row_text(row: Iterable[Any]) -> list[str]:
-    """Up to its last value, since empty cells may be styled to the sheet's edge. Errors such as #N/A count as empty."""
+    """A row up to its last value, since empty cells may be styled. Errors such as #N/A count as empty."""
     values = {column: cell.value for column, cell in enumerate(row) if cell.value is not None and cell.data_type != "e"}
     return [str(values.get(column, "")).replace("_x000D_", " ") for column in range(max(values, default=-1) + 1)]

@@ -4,15 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pivotmt.bulk import layout
-from pivotmt.bulk.markdown import markdown_blocks
+from pivotmt.documents.formats import plain
+from pivotmt.text import paragraphs
+from pivotmt.translator.results import Translation
+from tests.documents.rewriting import written
 
 LONG = "the harbour is small, and the harbour master is a man who has never been to sea in all of his long life."
 
 
-def rewritten(text, change=str.upper, kind="auto", markdown=False):
-    blocks = (markdown_blocks if markdown else layout.blocks_of)(text.split("\n")[:-1], kind)
-    return "".join(layout.filled(slots, [change(slot.text) for slot in slots if slot.text]) for slots in blocks)
+def rewritten(text, change=str.upper, kind="auto"):
+    blocks = plain.blocks_of(text.split("\n")[:-1], kind)
+    return written(blocks, lambda segment: Translation(change(segment.text), 0.0, (), ()))
 
 
 def bracketed(text):
@@ -46,40 +48,13 @@ def test_items_and_rules_end_a_wrapped_paragraph_but_a_dash_does_not():
     assert rewritten(text, lambda text: str(len(text.split())), "wrapped") == f"6\n{'-' * 35}\n17\n- 15\n- 5\n"
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "BEFORE\n````python\nx = y\n```\n\n````\n```inline``` AFTER\n",
-        "---\nlang: fr\n---\n# TITLE\n",
-        "---\nA RULE ABOVE\n",
-        "SEE [THE REPORT](a/b_(c).pdf), ![A MAP](map.png) OR [THIS][key], AND RUN `git add`.\n\n[key]: ./there\n",
-        "| THE NAME OF A COUNTRY | THE NUMBER OF MEMBERS |\n| :-- | --- |\n| <b>FRANCE</b> | OVER A FEW DOZEN. |\n",
-        "- [x] VOTE[^note]\n\n[^note]: AT NOON\n",
-        "+++\ntitle = 'x'\n+++\n# TITLE\n    code\n\n\tmore | code\nA LONG TEXT\n    GOES ON\n",
-        "- ITEM\n\n    ITS TEXT\n\n      its code\n\n  1. INNER\n\n      ITS TEXT\n\nTEXT\n\n    code\n",
-        "<!--\na note\n-->\nTEXT\n<script>\nx = y\n</script>\n$$\na = b\n$$\n$$ a $$\n<!-- a --> TEXT\n",
-    ],
-)
-def test_markdown_syntax_is_copied(text):
-    assert rewritten(text.lower(), kind="wrapped", markdown=True) == text
-
-
-def test_emphasis_stays_around_its_words():
-    text = "a **b c** d _e f_, *g* ~~h~~ i_j * k\n"
-    assert rewritten(text, bracketed, markdown=True) == "[a] **[b c]** [d] _[e f]_, *[g]* ~~[h]~~ [i_j * k]\n"
-
-
-def test_a_word_that_translates_an_elision_does_not_touch_the_link():
-    assert rewritten("l'[eau](x)'s\n", lambda text: "w", markdown=True) == "w [w](x) w\n"
-
-
 def test_long_documents_and_paragraphs_come_in_bounded_parts(monkeypatch):
-    monkeypatch.setattr(layout, "BLOCK_CHARACTERS", 300)
-    monkeypatch.setattr(layout, "LONGEST_TEXT", 250)
+    monkeypatch.setattr(plain, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr(paragraphs, "LONGEST_TEXT", 250)
     lines = ["  " + " ".join([LONG.replace("life", "lifetime")] * 30), "", *[LONG] * 30]
-    blocks = list(layout.blocks_of(lines, "auto"))
-    assert max(sum(len(slot.text) for slot in slots) for slots in blocks) <= 600
-    assert all(slot.text.endswith(".") for slots in blocks for slot in slots if slot.text)
+    blocks = list(plain.blocks_of(lines, "auto"))
+    assert max(len(block.plain_text()) for block in blocks) <= 600
+    assert all(segment.text.endswith(".") for block in blocks for segment in block.segments)
     text = "\n".join([*lines, ""])
     assert rewritten(text) == text.upper()
 
@@ -88,4 +63,4 @@ def test_long_documents_and_paragraphs_come_in_bounded_parts(monkeypatch):
 @given(st.lists(st.text("aB1. \t>*`[]|\xa0", max_size=25), max_size=8))
 def test_no_character_is_lost_or_repeated(kind, lines):
     text = "\n".join([*lines, ""])
-    assert "".join(rewritten(text, str, kind, markdown=True).split()) == "".join(text.split())
+    assert "".join(rewritten(text, str, kind).split()) == "".join(text.split())

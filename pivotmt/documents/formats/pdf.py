@@ -7,10 +7,11 @@ import unicodedata
 from collections import Counter
 from typing import Any, NamedTuple
 
-from pivotmt.corpus.parallel_text import one_line
+from pivotmt.documents.formats.plain import text_only
 from pivotmt.documents.sources import LARGEST_DOCUMENT, read_bytes, refusing_damage
 from pivotmt.errors import InputError
 from pivotmt.progress import track
+from pivotmt.text.paragraphs import one_line
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled
 
 _MARGIN = 0.1  # the share of a page's height, at its top and bottom, where running heads and page numbers stand
@@ -56,7 +57,7 @@ def _pages(path: str) -> list[list[_Box]]:
 
 
 def _boxes(drawn: Any) -> list[_Box]:
-    """Text that runs sideways, as a stamp in the margin does, would come out letter by letter, and is left out."""
+    """A page's boxes of text, without sideways text such as a stamp, which would come out letter by letter."""
     from pdfminer.layout import LAParams, LTChar, LTFigure, LTPage, LTTextBox
 
     def characters(item: Any) -> list[Any]:
@@ -78,7 +79,7 @@ def _boxes(drawn: Any) -> list[_Box]:
 
 
 def _without_furniture(pages: list[list[_Box]]) -> list[str]:
-    """Page numbers go, and so does text in a margin that recurs on other pages."""
+    """The pages' texts, without page numbers and text in a margin that recurs on other pages."""
 
     def pattern(box: _Box) -> str:
         return re.sub(r"[\W\d]+", "", box.text)
@@ -94,7 +95,7 @@ def _without_furniture(pages: list[list[_Box]]) -> list[str]:
 
 
 def _paragraphs(boxes: list[str]) -> list[str]:
-    """A sentence may run on into the next box, column or page."""
+    """The boxes, joined where a sentence runs on into the next box, column or page."""
     paragraphs: list[list[str]] = []
     for box in (item for text in boxes for item in re.split(rf"\n(?=[{_BULLETS}])", text)):
         last_line = paragraphs[-1][-1].rpartition("\n")[2] if paragraphs else ""
@@ -107,9 +108,12 @@ def _paragraphs(boxes: list[str]) -> list[str]:
 
 def _unwrapped(paragraph: str, hyphenated: set[str]) -> str:
     def mend(match: re.Match[str]) -> str:
-        """A hyphen at a line's end stays if the document writes the word so elsewhere."""
+        """Join a word that a line's end cut. Its hyphen stays if the document writes it so elsewhere."""
         word = f"{match[1]}-{match[2]}"
         return word if word.lower() in hyphenated or not match[2][0].islower() else match[1] + match[2]
 
     text = re.sub(r"\b(\w+)[-‐\xad] *\n(\w+)", mend, _NO_CHARACTER.sub("", paragraph))
     return one_line(compiled(rf"(?<={_UNSPACED}\p{{M}}*)\n(?={_UNSPACED})").sub("", text))
+
+
+FORMAT = text_only(".pdf", read_pdf)

@@ -1,0 +1,90 @@
+"""The document of a format that is text: its source, cut into strings that stay and slots that translations fill."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from pivotmt.documents.document import Document, Passage
+from pivotmt.text.paragraphs import one_line
+from pivotmt.translator.results import Translation
+from pivotmt.translator.segments import Segment
+
+Part: TypeAlias = "str | Skeleton"
+
+
+@dataclass
+class Skeleton(Document):
+    parts: Sequence[Part]
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [segment for part in self.parts if not isinstance(part, str) for segment in part.segments]
+
+    def passages(self) -> list[Passage]:
+        return [passage for part in self.parts if not isinstance(part, str) for passage in part.passages()]
+
+    def written(self, translations: Iterable[Translation], language: str) -> bytes:
+        return self.filled(iter(translations), language).encode()
+
+    def filled(self, translations: Iterator[Translation], language: str) -> str:
+        """Its text. It takes a translation for each of its segments, and leaves the rest."""
+        return "".join(self.filled_parts(translations, language))
+
+    def filled_parts(self, translations: Iterator[Translation], language: str) -> list[str]:
+        return [part if isinstance(part, str) else part.filled(translations, language) for part in self.parts]
+
+
+class Aside(Skeleton):
+    """Text that is translated but not trained on, such as a menu or an attribute."""
+
+    def passages(self) -> list[Passage]:
+        return []
+
+
+@dataclass
+class Slot(Skeleton):
+    """A segment. Its parts are the opening and the closing of each paired span, and then each fixed span's source."""
+
+    segment: Segment
+
+    @property
+    def segments(self) -> list[Segment]:
+        return [self.segment, *super().segments]
+
+    def passages(self) -> list[Passage]:
+        return [Passage(one_line(self.segment.text))]
+
+    def filled(self, translations: Iterator[Translation], language: str) -> str:
+        translation = next(translations)
+        return self.marked_up(translation, self.filled_parts(translations, language))
+
+    def marked_up(self, translation: Translation, markup: list[str]) -> str:
+        return "".join(
+            [self.escaped(item) if isinstance(item, str) else markup[item] for item in laid_out(translation)]
+        )
+
+    def escaped(self, text: str) -> str:
+        return text
+
+
+def laid_out(translation: Translation) -> Iterator[str | int]:
+    """A translation's stretches of text, and between them its markup, numbered as a slot's parts are."""
+    paired = translation.paired
+    children: dict[int, list[int]] = {}
+    for number in sorted(range(len(paired)), key=lambda number: paired[number][:2]):
+        children.setdefault(paired[number].parent, []).append(number)
+
+    def tags(parent: int) -> Iterator[tuple[int, int, int]]:
+        for number in children.get(parent, ()):
+            start, end, _ = paired[number]
+            yield start, start, 2 * number
+            yield from tags(number)
+            yield end, end, 2 * number + 1
+
+    fixed = [(span.start, span.end, number) for number, span in enumerate(translation.fixed, 2 * len(paired))]
+    done = 0
+    for start, end, number in sorted([*tags(-1), *fixed], key=lambda mark: mark[:2]):
+        yield translation.text[done:start]
+        yield number
+        done = max(done, end)
+    yield translation.text[done:]
