@@ -1,5 +1,6 @@
 """From running text with markup in it to slots: whole paragraphs, with a span for each piece of markup inside."""
 
+import bisect
 import itertools
 import re
 from collections import defaultdict
@@ -15,7 +16,9 @@ from pivotmt.translator.segments import Fixed, Paired, Segment
 LINK = "a"  # the name of a link's atoms, in every format
 
 _MARKUP_COST = 100  # in characters, towards the size of a segment
-_SPACES = re.compile(r"[ \t\n\r\f]+")
+_MARGINS = re.compile(rf"(\s*+)((?:{MARKER})*+)(.*\S|)(\s*)", re.DOTALL)
+_MARKERS = re.compile(f"(?:{MARKER})+")
+_SPACES = re.compile(r"[ \t\n\r\f]{2,}|[\t\n\r\f]")
 # What templates and wikis put in text: {{ name }}, {% if x %}, {#anchor}, {: .class}, [[a page]] and [^note].
 _TEMPLATE = re.compile(r"(\{\{[^{}]++\}\}|\{[%#:][^{}]++\}|\[\[[^\[\]]++\]\]|\[\^[^\[\]\s]++\])")
 
@@ -42,17 +45,17 @@ class Atom(NamedTuple):
 SlotMaker = Callable[[Sequence[Part], Segment], Slot]
 
 
-def text_atoms(source: str) -> Iterator[Atom]:
+def text_atoms(source: str) -> list[Atom]:
     """Text that reads as it is written. Its margins, an item's marker and a template's tags are atoms of their own."""
-    for number, part in enumerate(_TEMPLATE.split(source)):
+    atoms = []
+    for number, part in enumerate(_TEMPLATE.split(source) if "{" in source or "[" in source else [source]):
         if number % 2:
             role = {"{{": Role.FIXED, "[[": Role.FIXED, "[^": Role.POINT}.get(part[:2], Role.BOUNDARY)
-            yield Atom(role, part, part * (role is Role.FIXED))
+            atoms.append(Atom(role, part, part * (role is Role.FIXED)))
             continue
-        margin = compiled(rf"(\s*+)((?:{MARKER})*+)").match(part).groups()  # type: ignore[union-attr]
-        words = part[len("".join(margin)) :]
-        texts = *margin, *bounded_parts(words.rstrip()), words[len(words.rstrip()) :]
-        yield from (Atom(Role.TEXT, text, text) for text in texts if text)
+        before, marker, words, after = _MARGINS.fullmatch(part).groups()  # type: ignore[union-attr]
+        atoms += [Atom(Role.TEXT, text, text) for text in (before, marker, *bounded_parts(words), after) if text]
+    return atoms
 
 
 def with_slots(atoms: Sequence[Atom], slot: SlotMaker) -> list[Part]:
@@ -106,7 +109,7 @@ def _partners(run: Sequence[Atom]) -> dict[int, int]:
             if opening < last_text:
                 partners |= {opening: number, number: opening}
             for others in unclosed.values():
-                others[:] = [other for other in others if other < opening]
+                del others[bisect.bisect(others, opening) :]
         elif atom.text.strip():
             last_text = number
     return partners
@@ -119,9 +122,7 @@ def _parts(run: Sequence[Atom], slot: SlotMaker) -> list[Part]:
         return sources
     partners, first, last = _partners(run), 0, len(run) - 1
     while True:
-        if first not in partners and (
-            not run[first].text.strip() or compiled(f"(?:{MARKER})+").fullmatch(run[first].text)
-        ):
+        if first not in partners and (not run[first].text.strip() or _MARKERS.fullmatch(run[first].text)):
             first += 1
         elif last not in partners and not run[last].text.strip():
             last -= 1
@@ -155,17 +156,17 @@ class _SlotBuilder:
                 self.holders.append(self._new_span(atom.source, waits=True))
             elif atom.role is Role.CLOSING:
                 number = self.holders.pop()
-                self.paired[number] = self.paired[number]._replace(end=len(self.text))
+                self.paired[number] = Paired(self.paired[number].start, len(self.text), self.holders[-1])
                 self.tags[2 * number + 1] = atom.source
             else:
                 self._add_words(atom)
 
     def add_gap(self, atoms: list[Atom]) -> None:
         """Add white space, and markup without text as one point."""
-        if marks := [number for number, atom in enumerate(atoms) if atom.role is not Role.TEXT]:
+        if marks := [number for number, atom in enumerate(atoms) if not atom.text]:
             own = atoms if self.waiting else atoms[: marks[-1] + 1]
             self._new_span(Skeleton([atom.source for atom in own]), waits=bool(self.waiting))
-        self.space += "".join(" " if atom.role is Role.LINE_BREAK else atom.text for atom in atoms)
+        self.space += "".join([atom.text or " " * (atom.role is Role.LINE_BREAK) for atom in atoms])
 
     def built(self, slot: SlotMaker) -> Slot:
         return slot(self.tags + self.kept, Segment(self.text, tuple(self.fixed), tuple(self.paired)))

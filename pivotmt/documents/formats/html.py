@@ -91,7 +91,7 @@ def tokens_of(page: str) -> Iterator[Tag | Atom]:
     starts = [line_starts[line - 1] + column for (line, column), _ in found]
     for (_, token), (start, end) in zip(found, itertools.pairwise([*starts, len(page)]), strict=True):
         if isinstance(token, Tag):
-            yield token._replace(source=page[start:end])
+            yield Tag(page[start:end], *token[1:])
         elif token is Role.TEXT:
             yield from _text_atoms(page[start:end])
         elif start < end:
@@ -99,7 +99,7 @@ def tokens_of(page: str) -> Iterator[Tag | Atom]:
 
 
 def _text_atoms(source: str) -> Iterator[Atom]:
-    for number, part in enumerate(_ENTITY.split(source)):
+    for number, part in enumerate(_ENTITY.split(source) if "&" in source else [source]):
         yield from [Atom(Role.TEXT, part, html.unescape(part))] if number % 2 else text_atoms(part)
 
 

@@ -24,6 +24,7 @@ LARGEST = 20 * MEGABYTE  # the parser takes some fifty times a file's size
 
 _SPACE = "\0"  # stands for a space of the text, where a line may break, until its paragraph is wrapped
 _EMPHASIS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "s"}
+_AT_A_WORD = re.compile(r" [^\W_]"), re.compile(r"[^\W_][ .,:;]")  # what may surely stand around an emphasis's ends
 _ESCAPES = {character: "\\" + character for character in "\\`*_[]~$"} | {"<": "&lt;", "&": "&amp;"}
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?=(?:#.*\n)*+[\w\"-]+ ?[:=])(?:.*\n)*?(?:\1|\.\.\.) *\n")
 _FORMULA = re.compile(r"\$\$(?:[^$]|\$(?!\$)){0,10000}+\$\$ *$", re.MULTILINE)
@@ -43,6 +44,7 @@ def _parser() -> "MarkdownIt":
     parser.use(dollarmath.dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
     parser.use(footnote.footnote_plugin, inline=False, move_to_end=False).disable("footnote_ref")  # which is slow
     parser.block.ruler.at("math_block", _formula)
+    parser.normalizeLink, parser.validateLink = str, lambda _: True  # type: ignore[assignment,method-assign]
     parser.core.ruler.enableOnly(["block"])
     rules = dict(zip(parser.inline.ruler.get_active_rules(), parser.inline.ruler.getRules(""), strict=True))
     for name in ("autolink", "backticks", "escape", "image", "link", "math_inline"):
@@ -90,12 +92,15 @@ class _Text(Slot):
 
     def marked_up(self, translation: Translation, markup: list[str]) -> str:
         """The text with its markup. Where asterisks would not count as emphasis, HTML's tags stand for them."""
-        text = super().marked_up(translation, markup)
-        order = [n for n in laid_out(translation) if isinstance(n, int) and markup[n] in _EMPHASIS]
-        tokens = _inline_tokens(text.replace(_SPACE, " "), {}) if order else []
-        if [token.markup for token in tokens if token.markup in _EMPHASIS] != [markup[n] for n in order]:
-            tags = {n: f"<{'/' * (n % 2)}{_EMPHASIS[markup[n]]}>" for n in order}
-            text = super().marked_up(translation, [tags.get(n, own) for n, own in enumerate(markup)])
+        text, items = super().marked_up(translation, markup), list(laid_out(translation))
+        order = {n: place for place, n in enumerate(items) if isinstance(n, int) and markup[n] in _EMPHASIS}
+        items[0], items[-1] = f" {items[0]}", f"{items[-1]} "
+        sides = (str(items[place - 1])[-1:] + str(items[place + 1])[:1] for place in order.values())
+        if not all(_AT_A_WORD[n % 2].fullmatch(own) for n, own in zip(order, sides, strict=True)):
+            tokens = _inline_tokens(text.replace(_SPACE, " "), {})
+            if [token.markup for token in tokens if token.markup in _EMPHASIS] != [markup[n] for n in order]:
+                tags = {n: f"<{'/' * (n % 2)}{_EMPHASIS[markup[n]]}>" for n in order}
+                text = super().marked_up(translation, [tags.get(n, own) for n, own in enumerate(markup)])
         marker = _BLOCK_MARKER.match(text.replace(_SPACE, " "))
         return f"{text[: marker.end()]}\\{text[marker.end() :]}" if marker else text
 
@@ -118,9 +123,7 @@ class _Leaf(Skeleton):
 
 
 def _inline_parts(tokens: list["Token"], keeps_lines: bool) -> list[Part]:
-    bare = {
-        character for token in tokens if token.type == "text" for character in token.content if character in "`_[]~$<&"
-    }
+    bare = set("`_[]~$<&").intersection("".join([token.content for token in tokens if token.type == "text"]))
     escaped = {token.content for token in tokens if token.type == "text_special"}
     slot = functools.partial(_Text, bare=frozenset(bare - escaped))
     atoms, depth = [], 0
