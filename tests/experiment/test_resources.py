@@ -3,12 +3,16 @@ import random
 import shutil
 
 import pytest
+import torch
 
 import pivotmt
 from pivotmt.cli.main import run_command
 from pivotmt.experiment.ablation import findings, recipes, workshop
 from pivotmt.experiment.ablation.holdings import Holdings, Resource
 from pivotmt.experiment.data.texts import Bitext, NamedText
+from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.text.vocabulary import Text
 from tests.experiment import toy
 
 pytest.importorskip("hydra")
@@ -184,3 +188,12 @@ def test_groups_are_the_largest_sets_without_a_difference(seed):
     alike = [set(own) for own in subsets if different.isdisjoint(itertools.combinations(own, 2))]
     expected = sorted(sorted(own) for own in alike if not any(own < other for other in alike))
     assert findings.alike_groups(names, lambda *pair: pair in different) == expected
+
+
+def test_without_terms_the_gloss_takes_the_word_that_is_linked_most_often(device):
+    # "of" serves other words too, so a measure of association would choose "from".
+    pairs = [("de", "of")] * 3 + [("de", "from")] * 2 + [("du", "of")] * 20
+    source, target = (Text.from_tokens([[word] for word in side], device) for side in zip(*pairs, strict=True))
+    links = Ragged(torch.zeros(25, 2, dtype=torch.int16, device=device), torch.arange(26, device=device))
+    terms = workshop._linked_words(AlignedCorpus(source, target, links))
+    assert dict(zip(terms.source_lines, terms.target_lines, strict=True)) == {"de": "of", "du": "of"}

@@ -18,13 +18,14 @@ from pivotmt.experiment.building import Stages, System
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.plan import pair_name
 from pivotmt.settings.beam import Beam
-from pivotmt.spelling.meanings import linked_translations
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.gloss import build_gloss
 from pivotmt.systems.phrase.pair import PhraseBased, pair_of
 from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.systems.phrase.training import KnownLMs, train_pair
+from pivotmt.tensors.ragged import linked_tokens
+from pivotmt.tensors.segments import best_in_group, take
 from pivotmt.text.patterns import unmarked
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.translator.contract import Capability, Translator, as_segments
@@ -52,9 +53,16 @@ def _resource_weights(pair: PhraseBased, resources: Sequence[Resource]) -> dict[
 
 
 def _linked_words(corpus: AlignedCorpus) -> Corpus:
-    """A term list from parallel text: each source word, and the word that its links tie it to most."""
-    words = linked_translations(corpus.source, corpus.target, corpus.links)
-    return Corpus("the linked words", list(map(unmarked, words)), list(map(unmarked, words.values())))
+    """A term list from parallel text: each source word, and the word that it is most often linked to."""
+    source, target = corpus.source, corpus.target
+    left, right = linked_tokens(source.sentences, target.sentences, corpus.links)  # [links], [links]
+    keys = take(source.sentences.values, left).long() << 32 | take(target.sentences.values, right)
+    pairs, counts = keys.unique(return_counts=True)
+    best = take(pairs, best_in_group(counts.float(), pairs >> 32, len(source.vocabulary), 1)[0])
+    sides = (source, best >> 32), (target, best & 0xFFFFFFFF)
+    return Corpus(
+        "the linked words", *([unmarked(text.vocabulary.words[i]) for i in ids.tolist()] for text, ids in sides)
+    )
 
 
 class Workshop:
