@@ -39,7 +39,7 @@ def _fold(text: str) -> str:
     return lower(text).replace("ı", "i").replace("ς", "σ")
 
 
-class Source:
+class SourceLine:
     """Finds lowercased tokens in a line, moving along it so that a long line costs linear time."""
 
     def __init__(self, line: str) -> None:

@@ -160,7 +160,7 @@ class Orthography:
         for line, rows in itertools.groupby(
             zip(lines.tolist(), places.tolist(), *columns, strict=True), key=lambda row: row[0]
         ):
-            source = copies.Source(sources[line])
+            source = copies.SourceLine(sources[line])
             for _, place, starts_sentence, is_symbol, form, left, right in rows:
                 token = cased.forms[form]
                 if token == INNER_HYPHEN or not (copy := source.find(unmarked(token))):
@@ -190,7 +190,7 @@ def _keep_spaces(cased: CasedText, stream: Stream, sources: Sequence[str]) -> No
     foreign, unseen = stream.kinds != Kind.UNSPACED, stream.sentences.values == UNKNOWN
     doubtful = cased.glued & foreign & foreign.roll(1) & (unseen | unseen.roll(1))
     places = where_true(doubtful & ((stream.kinds != Kind.SYMBOL) | (stream.previous_kinds != Kind.NUMBER)))  # 5%
-    forms, folded = cased.sentences.values, functools.cache(lambda line: copies.Source(sources[line]).folded)
+    forms, folded = cased.sentences.values, functools.cache(lambda line: copies.SourceLine(sources[line]).folded)
     columns = (take(column, places).tolist() for column in (stream.sentences.owners(), forms.roll(1), forms))
     spaced = (
         place
