@@ -219,6 +219,21 @@ def test_a_saved_model_has_one_fingerprint_wherever_it_is(tree, device, tmp_path
     assert fingerprint(storage.load(tmp_path / "first", Tree, device)) != fingerprint(moved)
 
 
+def test_a_model_of_saved_parts_keeps_its_fingerprint_when_it_is_saved(tree, device, tmp_path):
+    storage.save(tree, tmp_path / "first")
+    changed = replace(tree, notes={"tuned": True})
+    before = fingerprint(changed)
+    storage.save(changed, tmp_path / "second")
+    assert fingerprint(changed) == fingerprint(storage.load(tmp_path / "second", Tree, device)) == before
+
+
+def test_a_fingerprint_outlasts_an_upgrade_outside_any_tensor_file(device, tmp_path):
+    first = release("size")(3)
+    storage.save(first, tmp_path)
+    later = release("count", upgrades=[lambda fields: {"count": 2 * fields.pop("size")}])
+    assert fingerprint(storage.load(tmp_path, later, device)) == fingerprint(first) != fingerprint(later(6))
+
+
 def test_the_manifest_is_plain_json_whose_layout_may_change(device, tmp_path):
     storage.save(Tree((), {"limit": -math.inf}), tmp_path)
     manifest = json.loads((tmp_path / "manifest.json").read_bytes(), parse_constant=pytest.fail)

@@ -9,7 +9,7 @@ from typing import Any
 from torch import Tensor
 
 from pivotmt.storage.registry import NAMES
-from pivotmt.storage.tensor_files import AS_SAVED
+from pivotmt.storage.tensor_files import BEFORE_UPGRADES, FILES_OF_PARTS
 
 _LINES_AT_ONCE = 4096  # so that a corpus is never copied whole
 
@@ -17,8 +17,8 @@ _LINES_AT_ONCE = 4096  # so that a corpus is never copied whole
 def fingerprint(*values: Any) -> str:
     """A hash of tensors, plain values, and sequences, dicts and dataclasses of those.
 
-    A model or a part that has been saved or loaded counts as its entry in the manifest, whatever upgrades have made of
-    it. Any other dataclass counts as its stored name, if it has one, and its `given_fields`.
+    A part that has been saved or loaded counts as its file's name. Any other dataclass counts as its stored name, if
+    it has one, and its `given_fields`. So a model made of saved parts keeps its hash when it is saved itself.
     """
     found = hashlib.sha256()
     for chunk in _chunks(values):
@@ -27,14 +27,17 @@ def fingerprint(*values: Any) -> str:
 
 
 def given_fields(value: Any) -> dict[str, Any]:
-    """A dataclass's fields, without those that hold their defaults."""
+    """A dataclass's fields as they were before any upgrade, without those that hold their defaults."""
+    defaults = {
+        field.name: field.default_factory() if callable(field.default_factory) else field.default
+        for field in dataclasses.fields(value)
+    }
 
-    def is_given(field: dataclasses.Field[Any]) -> bool:
-        default = field.default_factory() if callable(field.default_factory) else field.default
-        own = getattr(value, field.name)
+    def is_given(own: Any, default: Any) -> bool:
         return type(own) is not type(default) or fingerprint(own) != fingerprint(default)
 
-    return {field.name: getattr(value, field.name) for field in filter(is_given, dataclasses.fields(value))}
+    fields = BEFORE_UPGRADES[value] if value in BEFORE_UPGRADES else {name: getattr(value, name) for name in defaults}
+    return {name: own for name, own in fields.items() if is_given(own, defaults.get(name, dataclasses.MISSING))}
 
 
 def _chunks(value: Any) -> Iterator[Any]:
@@ -53,7 +56,7 @@ def _chunks(value: Any) -> Iterator[Any]:
         yield from _chunks([(key, value[key]) for key in sorted(value, key=str)])
     elif not dataclasses.is_dataclass(value):
         yield f"{value!a},".encode()
-    elif value in AS_SAVED:  # a tensor file never changes, so its name stands for its content
-        yield json.dumps(AS_SAVED[value].node).encode()
+    elif value in FILES_OF_PARTS:  # a tensor file never changes, so its name stands for its content
+        yield FILES_OF_PARTS[value].path.name.encode()
     else:
         yield from _chunks([NAMES.get(type(value)), given_fields(value)])

@@ -15,7 +15,7 @@ from pivotmt.drafts import locked
 from pivotmt.errors import InputError
 from pivotmt.storage.manifest import MANIFEST, damaged, read_manifest
 from pivotmt.storage.registry import UPGRADES, Stored, class_named
-from pivotmt.storage.tensor_files import AS_SAVED, FILES_OF_PARTS, Saved, TensorFile
+from pivotmt.storage.tensor_files import AS_SAVED, BEFORE_UPGRADES, FILES_OF_PARTS, Saved, TensorFile
 
 
 class _Reader:
@@ -37,14 +37,18 @@ class _Reader:
             raise self.newer(f"a part of the kind '{name}'")
         if version > len(UPGRADES[kind]):
             raise self.newer(f"version {version} of '{name}'")
-        fields = self.fields(node, source)
+        saved = self.fields(node, source)
+        fields = dict(saved)
         for upgrade in UPGRADES[kind][version:]:
             fields = upgrade(fields)
             if source:
                 self.files[source[0].path.name] = dataclasses.replace(source[0], upgraded=True)
         for field in sorted(fields.keys() - {field.name for field in dataclasses.fields(kind)}):
             raise self.newer(f"the field '{field}' of '{name}'")
-        return kind(**fields)
+        value = kind(**fields)
+        if version < len(UPGRADES[kind]) and not source:
+            BEFORE_UPGRADES[value] = saved
+        return value
 
     def fields(self, node: dict[str, Any], source: Any) -> dict[str, Any]:
         return {field: self.node(value, source) for field, value in node["fields"].items()}

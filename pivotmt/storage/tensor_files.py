@@ -31,6 +31,7 @@ _DTYPES = {
 
 FILES_OF_PARTS = WeakIdKeyDictionary()  # the TensorFile that each part was loaded from or saved to
 AS_SAVED = WeakIdKeyDictionary()  # a `Saved` for each of those parts, and for each whole model
+BEFORE_UPGRADES = WeakIdKeyDictionary()  # the saved fields of each upgraded instance that is in no tensor file
 
 
 class Saved(NamedTuple):
