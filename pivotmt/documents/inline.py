@@ -54,7 +54,9 @@ def text_atoms(source: str) -> list[Atom]:
             atoms.append(Atom(role, part, part * (role is Role.FIXED)))
             continue
         before, marker, words, after = _MARGINS.fullmatch(part).groups()  # type: ignore[union-attr]
-        atoms += [Atom(Role.TEXT, text, text) for text in (before, marker, *bounded_parts(words), after) if text]
+        for text in (before, marker, *(bounded_parts(words) if len(words) > LONGEST_TEXT else [words]), after):
+            if text:
+                atoms.append(Atom(Role.TEXT, text, text))
     return atoms
 
 
@@ -131,11 +133,18 @@ def _parts(run: Sequence[Atom], slot: SlotMaker) -> list[Part]:
         else:
             break
     builder = _SlotBuilder()
-    for is_gap, numbers in itertools.groupby(
-        range(first, last + 1), lambda n: not (n in partners or run[n].text.strip())
-    ):
-        (builder.add_gap if is_gap else builder.add)([run[number] for number in numbers])
+    done = first
+    for number in range(first, last + 1):
+        if number in partners or run[number].text.strip():
+            if done < number:
+                builder.add_gap(run[done:number])
+            builder.add(run[number])
+            done = number + 1
     return [*sources[:first], builder.margin, builder.built(slot), builder.space, *sources[last + 1 :]]
+
+
+def _single_spaced(text: str) -> str:
+    return text if text.isprintable() and "  " not in text else _SPACES.sub(" ", text)
 
 
 class _SlotBuilder:
@@ -150,19 +159,21 @@ class _SlotBuilder:
         self.holders = [-1]  # the paired spans that are open
         self.waiting: list[int] = []  # those that start where the next word does
 
-    def add(self, atoms: list[Atom]) -> None:
-        for atom in atoms:
-            if atom.role is Role.OPENING:
-                self.holders.append(self._new_span(atom.source, waits=True))
-            elif atom.role is Role.CLOSING:
-                number = self.holders.pop()
-                self.paired[number] = Paired(self.paired[number].start, len(self.text), self.holders[-1])
-                self.tags[2 * number + 1] = atom.source
-            else:
-                self._add_words(atom)
+    def add(self, atom: Atom) -> None:
+        if atom.text:
+            self._add_words(atom)
+        elif atom.role is Role.OPENING:
+            self.holders.append(self._new_span(atom.source, waits=True))
+        else:
+            number = self.holders.pop()
+            self.paired[number] = Paired(self.paired[number].start, len(self.text), self.holders[-1])
+            self.tags[2 * number + 1] = atom.source
 
-    def add_gap(self, atoms: list[Atom]) -> None:
+    def add_gap(self, atoms: Sequence[Atom]) -> None:
         """Add white space, and markup without text as one point."""
+        if len(atoms) == 1 and atoms[0].text:
+            self.space += atoms[0].text
+            return
         if marks := [number for number, atom in enumerate(atoms) if not atom.text]:
             own = atoms if self.waiting else atoms[: marks[-1] + 1]
             self._new_span(Skeleton([atom.source for atom in own]), waits=bool(self.waiting))
@@ -180,14 +191,14 @@ class _SlotBuilder:
 
     def _add_words(self, atom: Atom) -> None:
         if self.text:
-            self.text += _SPACES.sub(" ", self.space)
+            self.text += _single_spaced(self.space)
         else:
             self.margin = self.space
         start = len(self.text)
         for number in self.waiting:
             self.paired[number] = Paired(start, start, self.paired[number].parent)
         self.space, self.waiting = "", []
-        self.text += _SPACES.sub(" ", atom.text.strip() if atom.role is Role.FIXED else atom.text)
+        self.text += _single_spaced(atom.text.strip() if atom.role is Role.FIXED else atom.text)
         if atom.role is Role.FIXED:
             self.fixed.append(Fixed(start, len(self.text)))
             self.kept.append(atom.source)

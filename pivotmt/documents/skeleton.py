@@ -56,18 +56,16 @@ class Slot(Skeleton):
 
     def filled(self, translations: Iterator[Translation], language: str) -> str:
         translation = next(translations)
-        return self.marked_up(translation, self.filled_parts(translations, language))
+        return self.marked_up(laid_out(translation), self.filled_parts(translations, language))
 
-    def marked_up(self, translation: Translation, markup: list[str]) -> str:
-        return "".join(
-            [self.escaped(item) if isinstance(item, str) else markup[item] for item in laid_out(translation)]
-        )
+    def marked_up(self, items: list[str | int], markup: list[str]) -> str:
+        return "".join([self.escaped(item) if isinstance(item, str) else markup[item] for item in items])
 
     def escaped(self, text: str) -> str:
         return text
 
 
-def laid_out(translation: Translation) -> Iterator[str | int]:
+def laid_out(translation: Translation) -> list[str | int]:
     """A translation's stretches of text, and between them its markup, numbered as a slot's parts are."""
     paired = translation.paired
     children: dict[int, list[int]] = {}
@@ -82,9 +80,9 @@ def laid_out(translation: Translation) -> Iterator[str | int]:
             yield end, end, 2 * number + 1
 
     fixed = [(span.start, span.end, number) for number, span in enumerate(translation.fixed, 2 * len(paired))]
+    items: list[str | int] = []
     done = 0
     for start, end, number in sorted([*tags(-1), *fixed], key=lambda mark: mark[:2]):
-        yield translation.text[done:start]
-        yield number
+        items += translation.text[done:start], number
         done = max(done, end)
-    yield translation.text[done:]
+    return [*items, translation.text[done:]]

@@ -41,7 +41,8 @@ def refuse_syntax(path: str, lines: Iterator[str]) -> Iterator[str]:
     opening = [line[:_SAMPLE].rstrip() for line in first if line.strip()]
     text = "\n".join(opening).lstrip()
     found = [name for name, pattern in _OPENINGS.items() if re.match(pattern, text)]
-    if found or 3 * sum(map(bool, map(_STATEMENT.search, opening))) > len(opening):
+    statements = sum(map(bool, map(_STATEMENT.search, opening)))
+    if found or statements > max(1, len(opening) / 3):  # one alone may be prose: "Having regard to Regulation(EC);"
         remedy = "give it its format's suffix, or if it is plain lines after all, pipe it to pivotmt translate"
         raise InputError(f"this is not plain text: it has the syntax of {[*found, 'a program'][0]}", remedy, path)
     return itertools.chain(first, lines)

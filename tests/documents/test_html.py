@@ -104,3 +104,8 @@ def test_no_tag_or_word_is_lost_or_repeated(page):
     same, moved = written([document], unchanged), written([document], backwards)
     assert (re.findall("<.*?>", same), words(same)) == (re.findall("<.*?>", page), words(page))
     assert sorted(moved.replace(" ", "")) == sorted(page.replace(" ", ""))
+
+
+def test_a_button_has_its_label_translated_unless_the_form_sends_it():
+    page = '<input type=submit value="un"><input type=submit name=do value="deux"><input value="trois">'
+    assert parsed(page).segments == [Segment("un")]

@@ -92,3 +92,12 @@ def test_no_word_is_lost_or_repeated(markdown, text):
 def test_endless_markup_is_read_to_its_end(markdown, piece):
     text = piece * 5000 + "\n\nend\n"
     assert written(markdown(text)).endswith("\n\nEND\n")
+
+
+def test_a_translation_in_angle_brackets_does_not_become_a_tag(markdown):
+    assert written(markdown("Voir <répertoire>"), saying("See <folder>")) == "See &lt;folder>\n"
+
+
+def test_a_bare_address_gains_no_escapes(markdown):
+    text = "A &amp; \\_b http://x.org/c_d?e=1&f=2"
+    assert written(markdown(text), unchanged) == "A & \\_b http://x.org/c_d?e=1&f=2\n"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pivotmt.documents.formats import plain
 from pivotmt.text import paragraphs
 from pivotmt.translator.results import Translation
-from tests.documents.rewriting import written
+from tests.documents.rewriting import read, written
 
 LONG = "the harbour is small, and the harbour master is a man who has never been to sea in all of his long life."
 
@@ -64,3 +64,7 @@ def test_long_documents_and_paragraphs_come_in_bounded_parts(monkeypatch):
 def test_no_character_is_lost_or_repeated(kind, lines):
     text = "\n".join([*lines, ""])
     assert "".join(rewritten(text, str, kind).split()) == "".join(text.split())
+
+
+def test_one_line_that_ends_like_a_statement_is_prose(tmp_path):
+    assert written(read(tmp_path / "a.txt", "Vu le texte(CE);\nOui.\n")) == "VU LE TEXTE(CE);\nOUI.\n"

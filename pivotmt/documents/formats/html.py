@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html.parser import HTMLParser
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pivotmt.documents.document import Format, is_right_to_left
 from pivotmt.documents.inline import Atom, Role, SlotMaker, text_atoms, with_slots
@@ -57,22 +57,27 @@ class _Tokenizer(HTMLParser):
 
     def __init__(self) -> None:
         super().__init__()
-        self.found: list[tuple[tuple[int, int], Tag | Role]] = []
+        self.place = 0  # where the piece that is being read starts
+        self.found: list[tuple[int, tuple[Any, ...] | Role]] = []  # a tag is its fields after the source
+
+    def updatepos(self, i: int, j: int) -> int:
+        self.place = j  # the parser's own would count lines and columns
+        return j
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.found.append((self.getpos(), Tag("", tag, False, tag in _VOID, dict(attrs))))
+        self.found.append((self.place, (tag, False, tag in _VOID, dict(attrs))))
 
     def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.found.append((self.getpos(), Tag("", tag, False, True, dict(attrs))))
+        self.found.append((self.place, (tag, False, True, dict(attrs))))
 
     def handle_endtag(self, tag: str) -> None:
-        self.found.append((self.getpos(), Tag("", tag, True)))
+        self.found.append((self.place, (tag, True)))
 
     def handle_data(self, data: str) -> None:
-        self.found.append((self.getpos(), Role.TEXT))
+        self.found.append((self.place, Role.TEXT))
 
     def handle_comment(self, data: str) -> None:
-        self.found.append((self.getpos(), Role.POINT))
+        self.found.append((self.place, Role.POINT))
 
     handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
 
@@ -86,21 +91,23 @@ def tokens_of(page: str) -> Iterator[Tag | Atom]:
     """The page's tags, and the atoms between them. A tag or comment that never ends takes the rest, as in browsers."""
     tokenizer = _Tokenizer()
     tokenizer.feed(page.replace("&", "+"))  # entities are ours to read; `close` would take quadratic time
-    line_starts = [0, *(end.end() for end in re.finditer("\n", page))]
-    found = [*tokenizer.found, (tokenizer.getpos(), Role.BOUNDARY)]
-    starts = [line_starts[line - 1] + column for (line, column), _ in found]
-    for (_, token), (start, end) in zip(found, itertools.pairwise([*starts, len(page)]), strict=True):
-        if isinstance(token, Tag):
-            yield Tag(page[start:end], *token[1:])
+    found = [*tokenizer.found, (tokenizer.place, Role.BOUNDARY), (len(page), Role.BOUNDARY)]
+    for (start, token), (end, _) in itertools.pairwise(found):
+        if isinstance(token, tuple):
+            yield Tag(page[start:end], *token)
         elif token is Role.TEXT:
             yield from _text_atoms(page[start:end])
         elif start < end:
             yield Atom(token, page[start:end])
 
 
-def _text_atoms(source: str) -> Iterator[Atom]:
-    for number, part in enumerate(_ENTITY.split(source) if "&" in source else [source]):
-        yield from [Atom(Role.TEXT, part, html.unescape(part))] if number % 2 else text_atoms(part)
+def _text_atoms(source: str) -> list[Atom]:
+    if "&" not in source:
+        return text_atoms(source)
+    atoms = []
+    for number, part in enumerate(_ENTITY.split(source)):
+        atoms += [Atom(Role.TEXT, part, html.unescape(part))] if number % 2 else text_atoms(part)
+    return atoms
 
 
 @dataclass
@@ -161,6 +168,8 @@ def _role(tag: Tag) -> Role:
 
 def _is_kept(tag: Tag) -> bool:
     """Whether an element is not translated. On a whole page, translate="no" only tells browsers not to offer."""
+    if not tag.attributes:
+        return tag.name in _KEPT
     value = tag.attributes.get
     is_marked = (value("translate") or "").lower() == "no" or "notranslate" in (value("class") or "").split()
     return tag.name in _KEPT or (is_marked and tag.name not in ("html", "body"))
@@ -210,6 +219,8 @@ def _with_attributes(tag: Tag) -> Part:
     """A tag with slots for the attributes that are text, and with the target's language where it names one."""
     given = tag.attributes
     texts = _TEXT_ATTRIBUTES | {"content"} if given.get("name") == "description" else _TEXT_ATTRIBUTES
+    if tag.name == "input" and given.get("type") in ("button", "reset", "submit") and "name" not in given:
+        texts = texts | {"value"}  # the button's label; with a name, it would also be sent to a program
     has_language = not tag.is_end and (tag.name in ("html", "body") or (tag.name in _BLOCKS and "lang" in given))
     if not has_language and texts.isdisjoint(given):
         return tag.source
@@ -233,7 +244,7 @@ def _with_attributes(tag: Tag) -> Part:
 
 
 def value_parts(value: str, quote: str) -> list[Part]:
-    return with_slots(list(_text_atoms(value)), functools.partial(_Text, quote=quote))
+    return with_slots(_text_atoms(value), functools.partial(_Text, quote=quote))
 
 
 def parsed(page: str) -> Skeleton:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pivotmt.documents.document import Format
 from pivotmt.documents.formats import html
 from pivotmt.documents.inline import LINK, Atom, Role, text_atoms, with_slots
-from pivotmt.documents.skeleton import Aside, Part, Skeleton, Slot, laid_out
+from pivotmt.documents.skeleton import Aside, Part, Skeleton, Slot
 from pivotmt.documents.sources import MEGABYTE, Source, text_lines
 from pivotmt.text.paragraphs import wrapped
 from pivotmt.text.patterns import compiled
@@ -26,6 +26,8 @@ _SPACE = "\0"  # stands for a space of the text, where a line may break, until i
 _EMPHASIS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "s"}
 _AT_A_WORD = re.compile(r" [^\W_]"), re.compile(r"[^\W_][ .,:;]")  # what may surely stand around an emphasis's ends
 _ESCAPES = {character: "\\" + character for character in "\\`*_[]~$"} | {"<": "&lt;", "&": "&amp;"}
+# What could be read as markup. A bare address shows any escape, so & and _ are left alone where they are harmless.
+_SPECIAL = re.compile(r"[`*\[\]~$]|\\(?!\w)|_(?<![^\W_]_(?=[^\W_]))|&(?=#?\w+;)|<(?=[A-Za-z/!?])")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+) *\n(?=(?:#.*\n)*+[\w\"-]+ ?[:=])(?:.*\n)*?(?:\1|\.\.\.) *\n")
 _FORMULA = re.compile(r"\$\$(?:[^$]|\$(?!\$)){0,10000}+\$\$ *$", re.MULTILINE)
 _LABEL = re.compile(r"\[[ xX]\] |\[!\w+\]|\[TOC\]$|")  # of a task, an alert or a table of contents
@@ -84,23 +86,23 @@ def _inline_tokens(text: str, references: dict[str, Any]) -> list["Token"]:
 
 @dataclass
 class _Text(Slot):
-    bare: frozenset[str]  # what the source did not escape either, as in snake_case and extensions that we do not know
+    bare: frozenset[str]  # what the source did not escape either, as in extensions that we do not know
 
     def escaped(self, text: str) -> str:
-        text = re.sub(r"\\(?!\w)|[`*_\[\]~$<&]", lambda c: c[0] if c[0] in self.bare else _ESCAPES[c[0]], text)
+        text = _SPECIAL.sub(lambda found: found[0] if found[0] in self.bare else _ESCAPES[found[0]], text)
         return text.replace(" ", _SPACE)
 
-    def marked_up(self, translation: Translation, markup: list[str]) -> str:
+    def marked_up(self, items: list[str | int], markup: list[str]) -> str:
         """The text with its markup. Where asterisks would not count as emphasis, HTML's tags stand for them."""
-        text, items = super().marked_up(translation, markup), list(laid_out(translation))
+        text = super().marked_up(items, markup)
         order = {n: place for place, n in enumerate(items) if isinstance(n, int) and markup[n] in _EMPHASIS}
-        items[0], items[-1] = f" {items[0]}", f"{items[-1]} "
-        sides = (str(items[place - 1])[-1:] + str(items[place + 1])[:1] for place in order.values())
+        padded = [f" {items[0]}", *items[1:-1], f"{items[-1]} "]
+        sides = (str(padded[place - 1])[-1:] + str(padded[place + 1])[:1] for place in order.values())
         if not all(_AT_A_WORD[n % 2].fullmatch(own) for n, own in zip(order, sides, strict=True)):
             tokens = _inline_tokens(text.replace(_SPACE, " "), {})
             if [token.markup for token in tokens if token.markup in _EMPHASIS] != [markup[n] for n in order]:
                 tags = {n: f"<{'/' * (n % 2)}{_EMPHASIS[markup[n]]}>" for n in order}
-                text = super().marked_up(translation, [tags.get(n, own) for n, own in enumerate(markup)])
+                text = super().marked_up(items, [tags.get(n, own) for n, own in enumerate(markup)])
         marker = _BLOCK_MARKER.match(text.replace(_SPACE, " "))
         return f"{text[: marker.end()]}\\{text[marker.end() :]}" if marker else text
 
@@ -115,15 +117,15 @@ class _Leaf(Skeleton):
 
     def filled(self, translations: Iterator[Translation], language: str) -> str:
         text = super().filled(translations, language)
-        text = compiled(rf"(?<=\n){_SPACE}").sub("", text.replace("|", "\\|") if self.is_cell else text)
-        lines = compiled(rf"{_SPACE}(?![*_\[(]{{0,3}}\p{{L}})").sub(" ", text).split("\n")  # others could start a block
+        text = (text.replace("|", "\\|") if self.is_cell else text).replace(f"\n{_SPACE}", "\n")
         if self.width:
-            lines = [part for line in lines for part in wrapped(line, self.width, space=_SPACE)]
-        return f"\n{self.indent}".join(lines).replace(_SPACE, " ")
+            text = compiled(rf"{_SPACE}(?![*_\[(]{{0,3}}\p{{L}})").sub(" ", text)  # others could start a block
+            text = "\n".join(part for line in text.split("\n") for part in wrapped(line, self.width, space=_SPACE))
+        return text.replace("\n", f"\n{self.indent}").replace(_SPACE, " ")
 
 
 def _inline_parts(tokens: list["Token"], keeps_lines: bool) -> list[Part]:
-    bare = set("`_[]~$<&").intersection("".join([token.content for token in tokens if token.type == "text"]))
+    bare = set("`_[]~$").intersection("".join([token.content for token in tokens if token.type == "text"]))
     escaped = {token.content for token in tokens if token.type == "text_special"}
     slot = functools.partial(_Text, bare=frozenset(bare - escaped))
     atoms, depth = [], 0

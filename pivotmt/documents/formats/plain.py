@@ -39,8 +39,9 @@ class _Paragraph(Slot):
 class _Leading(Slot):
     """A sentence that another follows on its line: after a space, if the target's script has them."""
 
-    def marked_up(self, translation: Translation, markup: list[str]) -> str:
-        return translation.text + " " * (not compiled(UNSPACED_CHARACTER).match(translation.text[-1:]))
+    def filled(self, translations: Iterator[Translation], language: str) -> str:
+        text = next(translations).text
+        return text + " " * (not compiled(UNSPACED_CHARACTER).match(text[-1:]))
 
 
 class _Block(Skeleton):
