@@ -22,6 +22,7 @@ from tests.fixtures.make_models import EXPECTED, FRENCH, MAKERS, results
 
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("models-*.tar.xz"))
 NEVER_KEPT = {"checkpoint"}  # only the job that wrote one reads it
+UNRELEASED = {"expectations", "sure-words"}  # the next release's archive must have these
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +58,7 @@ def test_every_stored_class_is_in_some_model(releases):
     assert {name: [class_named(name).__module__.removeprefix("pivotmt.")] for name in homes()} == homes()
     manifests = (path.read_text() for release in releases for path in release.glob(f"*/{storage.MANIFEST}"))
     saved = {name for text in manifests for name in re.findall(r'"class": "([^"]+)",\s+"fields"', text)}
-    assert homes().keys() - saved == NEVER_KEPT
+    assert homes().keys() - saved == NEVER_KEPT | UNRELEASED
 
 
 def test_loading_imports_only_what_the_model_needs(releases):

@@ -6,7 +6,7 @@ from torch import Tensor
 from pivotmt.decode.coverage import ORIENTATIONS, Moves, oriented
 from pivotmt.decode.future import future_scores
 from pivotmt.decode.options import Batch, RankedOptions
-from pivotmt.decode.zones import Zones, zones_at
+from pivotmt.decode.zones import BarredMoves, rules_at
 from pivotmt.tensors.segments import offsets_of, take
 
 
@@ -25,9 +25,9 @@ class Chart:
         self.span_best = take(best, self.phrase_at).view(-1)  # [positions * longest * 3]
         span_scores = take(best.T.contiguous().amax(0), phrase_at)
         self.future = future_scores(span_scores, self.starts, batch.lengths.tolist(), moves).reshape(-1)
-        self.zones = None
-        if batch.zones and len(batch.zones.values):
-            self.zones = Zones(zones_at(batch.zones, self.starts), len(phrase_at), moves, reach=padding - 1)
+        self.rules = None
+        if batch.rules and len(batch.rules.values):
+            self.rules = BarredMoves(rules_at(batch.rules, self.starts), len(phrase_at), moves, reach=padding - 1)
 
         # [controls, moves] tables. The offsets are from the gap's row of `phrase_at`, `span_best` and `future`.
         self.debt = moves.debt * max(distortion_weight, 0)  # [controls] charged early, and refunded at the end
@@ -43,8 +43,8 @@ class Chart:
     def move_scores(self, ports: Tensor, control: Tensor, gap: Tensor) -> Tensor:
         """[K, moves] each hypothesis after each move with its best option, future cost included; -inf if illegal."""
         scores = ports.gather(1, take(self.moves.orientation, control)).add_(take(self.jump_score, control))
-        if self.zones:
-            scores.masked_fill_(self.zones.barred(control, gap), -torch.inf)
+        if self.rules:
+            scores.masked_fill_(self.rules.barred(control, gap), -torch.inf)
         gap = gap.int().unsqueeze(1)
         scores += take(self.span_best, take(self.best_offset, control).add_(gap, alpha=self.longest * ORIENTATIONS))
         return scores.add_(take(self.future, take(self.future_offset, control).add_(gap, alpha=self.moves.patterns)))

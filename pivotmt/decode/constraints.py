@@ -1,4 +1,4 @@
-"""Which of the table's pairs may translate a span that meets a term, or the edge of a zone.
+"""Which of the table's pairs may translate a span that meets a term, the edge of a rule, or a demand.
 
 Longer phrases stay in use where they hold a whole term and link it to its translation, as under Moses'
 `-xml-input constraint`, and where their words keep to their sides of the edge. That keeps the articles, prepositions
@@ -16,7 +16,8 @@ from torch.nn.functional import pad
 from pivotmt.decode.terms import Terms
 from pivotmt.phrases.links import linked_targets, source_bits
 from pivotmt.phrases.table import LONGEST_PHRASE, PhraseTable
-from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_sum, take, where_true
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import expand_ranges, offsets_of, rank_in_group, segment_sum, take, where_true
 
 PAIRS_SEARCHED = 64  # for each phrase; deeper than a beam's scan, since a term's translation may be a rare one
 
@@ -32,18 +33,49 @@ class OwnOptions(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Demands:
+    """K tokens whose phrase pairs must hold one of some target words, or must hold none, if any pair does."""
+
+    places: Tensor  # [K] rising
+    words: Ragged  # [K rows]
+    is_required: Tensor  # [K]
+
+    def within(self, starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Every demand in one of N spans, as (the span, the demand)."""
+        first, stop = (torch.searchsorted(self.places, at.contiguous()) for at in (starts, starts + lengths))
+        return expand_ranges(first, stop - first)
+
+    def of_rows(self, sentences: Ragged, rows: Tensor) -> "Demands":
+        """The demands of some sentences, placed as `sentences.select(rows)` has them."""
+        starts, lengths = take(sentences.offsets, rows), take(sentences.lengths, rows)
+        row, own = self.within(starts, lengths)
+        places = take(self.places, own) + take(offsets_of(lengths)[:-1] - starts, row)
+        return Demands(places, self.words.select(own), take(self.is_required, own))
+
+    def unmet(self, targets: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
+        """[N] how many demands each of N spans fails with its [N, W] target words."""
+        owner, demand = self.within(starts, lengths)
+        holds = torch.isin(
+            demand[:, None] << 32 | take(targets, owner), self.words.owners() << 32 | self.words.values.clamp(min=1)
+        )
+        return segment_sum((holds.any(1) != take(self.is_required, demand)).int(), owner, len(starts))
+
+
+@dataclass(frozen=True, eq=False)
 class Constraints:
-    """The terms and zones among a batch's M tokens."""
+    """The terms, rules and demands among a batch's M tokens."""
 
     terms: Terms
-    zones: Tensor  # [Z, 2] starts and ends
+    rules: Tensor  # [R, 4]
+    demands: Demands | None
 
     @cached_property
     def _edges(self) -> tuple[Tensor, Tensor, Tensor]:
-        """[2Z] the zones' edges, rising; [2Z] each one's other edge; [M + 2] how many lie before each place."""
-        edges, order = self.zones.reshape(-1).sort()
-        counts = torch.bincount(edges, minlength=self.terms.tokens + 1)
-        return edges, take(self.zones.flip(1).reshape(-1), order), offsets_of(counts)
+        """[E] the rules' edges, rising; [E] a zone's other edge, or -1; [M + 2] how many lie before each place."""
+        is_zone, ranges = self.rules[:, 0] == self.rules[:, 1], self.rules[:, 2:]
+        both = torch.cat([ranges[is_zone], ranges[is_zone].flip(1), pad(ranges[~is_zone, :1], (0, 1), value=-1)])
+        edges, order = both[:, 0].sort()
+        return edges, take(both[:, 1], order), offsets_of(torch.bincount(edges, minlength=self.terms.tokens + 1))
 
     def apply(self, table: PhraseTable, spans: Tensor, scan: int) -> tuple[Tensor, OwnOptions]:
         """The table's [M, longest] phrases less those that are constrained, and the options that take their place."""
@@ -63,10 +95,14 @@ class Constraints:
         distinct, phrase = torch.unique(cells, return_inverse=True)
         phrase_at = spans.new_zeros(spans.numel()).scatter_(0, cells, phrase + 1).view_as(spans)
         options = OwnOptions(phrase_at, len(distinct), phrase + 1, pair, take(terms.wanted, lacking))
-        return spans * ~(cuts | constrained), options
+        stays = ~(cuts | constrained)
+        stays[:, 0] = torch.ones_like(stays[:, 0]).index_fill_(
+            0, terms.tokens_inside, False
+        )  # if a demand leaves no pair
+        return spans * stays, options
 
     def _spans_met(self) -> tuple[Tensor, Tensor]:
-        """[M, LONGEST_PHRASE] whether a span starts or ends inside a term, and whether it holds a term or an edge."""
+        """[M, LONGEST_PHRASE] whether a span starts or ends inside a term, and whether it is constrained."""
         terms, edges_before = self.terms, self._edges[2]
         inner = expand_ranges(terms.starts + 1, terms.lengths - 1)[1]
         inside = torch.zeros_like(terms.before, dtype=torch.bool).index_fill_(0, inner, True)
@@ -74,20 +110,26 @@ class Constraints:
         stops = (starts + torch.arange(1, LONGEST_PHRASE + 1, device=inner.device)).clamp_(max=terms.tokens)
         holds = take(terms.before, stops) > take(terms.before, starts)
         crosses = take(edges_before, stops) > take(edges_before, starts + 1)
+        if self.demands:
+            demands_before = offsets_of(torch.bincount(self.demands.places, minlength=terms.tokens))
+            holds |= take(demands_before, stops) > take(demands_before, starts)
         return take(inside, starts) | take(inside, stops), holds | crosses
 
     def _agreeing_pairs(
         self, table: PhraseTable, phrases: Tensor, starts: Tensor, lengths: Tensor, scan: int
     ) -> tuple[Tensor, Tensor]:
-        """The pairs of N spans that agree with all their terms and edges, as (the span, the table's row)."""
+        """The pairs of N spans that agree with all their constraints, as (the span, the table's row)."""
         first, has_terms = take(table.offsets, phrases), self.terms.counts(starts, lengths) > 0
-        depth = torch.where(has_terms, PAIRS_SEARCHED, scan)
+        depth = torch.where(has_terms | (self.demands is not None), PAIRS_SEARCHED, scan)
         span, pair = expand_ranges(first, (take(table.offsets, phrases + 1) - first).minimum(depth))
         start, length = take(starts, span), take(lengths, span)
         owner, term = self.terms.within(start, length)
         missing = self.terms.places(table, take(pair, owner), take(start, owner), term) < 0
         faults = segment_sum(missing.int(), owner, len(pair)) + self._crossings(take(table.links, pair), start, length)
+        if self.demands:
+            faults += self.demands.unmet(take(table.targets, pair), start, length)
         kept = where_true(faults == 0)
+        kept = kept[rank_in_group(take(span, kept), len(phrases)) < scan]
         return take(span, kept), take(pair, kept)
 
     def _crossings(self, links: Tensor, start: Tensor, length: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """Decoding a text: batches over the ranks and their workers, and their results put back in order."""
 
+import copy
+import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -8,6 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from pivotmt.decode.constraints import Demands
 from pivotmt.decode.derivations import feature_values, output_words, phrase_records
 from pivotmt.decode.distinct_paths import best_distinct
 from pivotmt.decode.graph import best_derivations
@@ -77,10 +80,20 @@ class _Request:
 class Decoder:
     """Decodes one text. With `keep_options`, decoding it again under other weights skips the table lookup."""
 
-    def __init__(self, model: LogLinearModel, text: Text, beam: Beam, *, keep_options: bool = False) -> None:
+    def __init__(
+        self, model: LogLinearModel, text: Text, beam: Beam, *, guarded: bool = False, keep_options: bool = False
+    ) -> None:
         self.model, self.beam, self.device = model.for_text(text, beam.table_scan), beam, model.table.device
-        self.input = Input.of(text, model.table)
+        self.input = Input.of(text, model.table, guarded)
+        self.lengths = text.sentences.lengths  # [N] of the sentences to decode, and -1 for others
         self.kept_options: dict[tuple[int, ...], Batch] | None = {} if keep_options else None  # by their rows
+
+    def again(self, rows: Tensor, demands: Demands) -> "Decoder":
+        """A decoder for some of the same sentences, under further demands."""
+        other = copy.copy(self)
+        other.input = dataclasses.replace(self.input, demands=demands)
+        other.lengths = torch.full_like(self.lengths, -1).index_copy_(0, rows, take(self.lengths, rows))
+        return other
 
     @property
     def output_words(self) -> list[str]:
@@ -119,7 +132,7 @@ class Decoder:
         return decoded.select(torch.sort(decoded.sentence, stable=True).indices)
 
     def _blanks(self, request: _Request) -> Decoded:
-        rows = where_true(self.input.sentences.lengths == 0)
+        rows = where_true(self.lengths == 0)
         nothing, scores = torch.zeros_like(rows), torch.zeros_like(rows, dtype=torch.float32)
         return Decoded(
             rows,
@@ -131,8 +144,8 @@ class Decoder:
 
     def _batches(self, nbest: int) -> list[Tensor]:
         """This rank's rows by falling length, cut into equal shares of tokens: the same number for every worker."""
-        lengths, rows = torch.sort(self.input.sentences.lengths, descending=True, stable=True)
-        own = slice(ranks.rank(), int(lengths.count_nonzero()), ranks.rank_count())
+        lengths, rows = torch.sort(self.lengths, descending=True, stable=True)
+        own = slice(ranks.rank(), int((lengths > 0).sum()), ranks.rank_count())
         lengths, rows = lengths[own], rows[own].contiguous()
         if not len(rows):
             return []

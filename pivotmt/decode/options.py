@@ -8,15 +8,26 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from pivotmt.decode.constraints import Constraints
+from pivotmt.decode.constraints import Constraints, Demands
 from pivotmt.decode.coverage import ORIENTATIONS, oriented
 from pivotmt.decode.features import BoundFeature, TargetPhrases
 from pivotmt.decode.log_linear import REORDERING, UNKNOWN_WORD_SCORE, LogLinearModel
+from pivotmt.decode.tallies import Tallies, source_tallies
 from pivotmt.decode.terms import Terms, TextWithSpans
-from pivotmt.decode.zones import zones_at
+from pivotmt.decode.zones import rules_at
 from pivotmt.phrases.table import LONGEST_PHRASE, PAIR_COLUMNS, PhraseTable
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import best_in_group, expand_ranges, order_by_group, segment_max, shard_bounds, take
+from pivotmt.tensors.segments import (
+    best_in_group,
+    expand_ranges,
+    offsets_of,
+    order_by_group,
+    rank_in_group,
+    segment_max,
+    shard_bounds,
+    take,
+    where_true,
+)
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import UNKNOWN, Text
 
@@ -30,19 +41,25 @@ class Input:
     copy_ids: Tensor  # [distinct words] the output id of a word that passes through
     copied: list[str]  # the words of the output ids past the table's target vocabulary
     terms: Terms | None
-    zones: Ragged | None  # each sentence's, as [start, end] among its tokens
+    rules: Ragged | None
+    tallies: Tensor | None  # [M] what each token's translation must tally to, if the facts are guarded
+    demands: Demands | None = None
 
     @staticmethod
-    def of(text: Text, table: PhraseTable) -> "Input":
-        words = text.vocabulary.words
-        known = table.target_vocabulary.ids(words, table.device)
-        new = torch.arange(len(words), dtype=torch.int32, device=table.device) + len(table.target_vocabulary)
+    def of(text: Text, table: PhraseTable, guarded: bool = False) -> "Input":
+        words, device = text.vocabulary.words, table.device
+        known = table.target_vocabulary.ids(words, device)
+        new = torch.arange(len(words), dtype=torch.int32, device=device) + len(table.target_vocabulary)
         copy_ids = torch.where(known == UNKNOWN, new, known)
-        terms = zones = None
+        of_words = source_tallies(words, device) if guarded else None
+        terms, rules, tallies = None, None, None if of_words is None else take(of_words, text.sentences.values)
         if isinstance(text, TextWithSpans):
-            wanted = text.translations.with_values(take(copy_ids, text.translations.values)).padded(0, LONGEST_PHRASE)
-            terms, zones = Terms(text.starts, text.lengths, wanted, len(text.sentences.values)), text.zones
-        return Input(text.sentences, table.source_vocabulary.ids(words, table.device), copy_ids, words, terms, zones)
+            wanted = text.translations.mapped(copy_ids).padded(0, LONGEST_PHRASE)
+            terms, rules = Terms(text.starts, text.lengths, wanted, len(text.sentences.values)), text.rules
+            if tallies is not None and of_words is not None:
+                of_terms = take(of_words, text.translations.padded(0, LONGEST_PHRASE)).sum(1)
+                tallies.index_fill_(0, terms.tokens_inside, 0).index_copy_(0, terms.starts, of_terms)
+        return Input(text.sentences, table.source_vocabulary.ids(words, device), copy_ids, words, terms, rules, tallies)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +126,7 @@ class Batch:
     phrase_at: Tensor  # [tokens, longest] the phrase of each length that starts at each token
     phrases: int  # G
     options: Options
-    zones: Ragged | None
+    rules: Ragged | None
 
 
 def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Batch:
@@ -120,24 +137,39 @@ def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Ba
     spans *= take(table.offsets, spans + 1) > take(table.offsets, spans)  # some are only prefixes of phrases
     # A word with no option of its own passes through. Such words are numbered after the table's phrases.
     spans[:, 0] = torch.where(spans[:, 0] == 0, sentences.values.long() + len(table.sources), spans[:, 0])
-    held = zones = None
-    if source.terms and source.zones:
-        zones = source.zones.select(rows)
-        constraints = Constraints(source.terms.of_rows(source.sentences, rows), zones_at(zones, sentences.starts))
-        spans, held = constraints.apply(table, spans, scan)
+    held, rules = None, source.rules and source.rules.select(rows)
+    if source.terms or source.demands:
+        terms = source.terms or Terms(
+            rows[:0], rows[:0], source.copy_ids.new_zeros(0, LONGEST_PHRASE), len(source.sentences.values)
+        )
+        placed = rules_at(rules, sentences.starts) if rules else rows.new_zeros(0, 4)
+        demands = source.demands and source.demands.of_rows(source.sentences, rows)
+        spans, held = Constraints(terms.of_rows(source.sentences, rows), placed, demands).apply(table, spans, scan)
     ids, phrase_at = torch.unique(torch.cat([spans.new_zeros(1), spans.view(-1)]), return_inverse=True)
     listed = ids[ids < len(table.sources)]
     starts = take(table.offsets, listed)
     phrase, pair = expand_ranges(starts, take(table.offsets, listed + 1).sub_(starts).clamp_(max=scan))
-    phrase_at, phrases = phrase_at[1:].view_as(spans), len(ids)
+    phrase_at, phrases, fixed = phrase_at[1:].view_as(spans), len(ids), phrase[:0]
     if held:  # these are numbered last
         phrase_at = torch.where(held.phrase_at > 0, held.phrase_at + phrases - 1, phrase_at)
-        phrase, pair = torch.cat([phrase, held.phrase + phrases - 1]), torch.cat([pair, held.pair])
-        phrases += held.phrases
-    phrase = torch.cat([phrase, torch.arange(len(listed), len(ids), device=table.device)])
-    copies = take(source.copy_ids, ids[len(listed) :] - len(table.sources))
-    options = Options.of(model, phrase, pair, copies, source.copied, held.fixed if held else None)
-    return Batch(sentences.lengths, phrase_at, phrases, options, zones)
+        own, fixed = (held.phrase + phrases - 1).split([len(held.pair), len(held.fixed)])
+        phrase, pair, phrases = torch.cat([phrase, own]), torch.cat([pair, held.pair]), phrases + held.phrases
+    # The word of each phrase that is one, or -1.
+    word = phrase.new_full((phrases,), -1).scatter_(0, phrase_at[:, 0], sentences.values.long())
+    word[0] = -1
+    if source.tallies is not None:
+        sums = offsets_of(source.sentences.with_values(source.tallies).select(rows).values)
+        first = torch.arange(len(phrase_at), device=table.device)[:, None]
+        stops = (first + torch.arange(1, phrase_at.shape[1] + 1, device=table.device)).clamp_(max=len(phrase_at))
+        wanted = sums.new_zeros(phrases).scatter_(0, phrase_at.view(-1), (take(sums, stops) - sums[:-1, None]).view(-1))
+        is_first = (take(word, phrase) >= 0) & (phrase < len(ids)) & (rank_in_group(phrase, phrases) == 0)
+        kept = where_true(Tallies.of(table).agree(table, pair, take(wanted, phrase), is_first))
+        phrase, pair = take(phrase, kept), take(pair, kept)
+    phrase = torch.cat([phrase, fixed])
+    copied = where_true(word.index_fill(0, phrase, -1) >= 0)
+    copies = take(source.copy_ids, take(word, copied))
+    options = Options.of(model, torch.cat([phrase, copied]), pair, copies, source.copied, held.fixed if held else None)
+    return Batch(sentences.lengths, phrase_at, phrases, options, rules)
 
 
 def with_best_pairs_first(model: LogLinearModel) -> LogLinearModel:

@@ -16,12 +16,12 @@ from pivotmt.text.vocabulary import Text
 
 @dataclass(frozen=True, eq=False)
 class TextWithSpans(Text):
-    """A text with T terms, neither side of which has more than LONGEST_PHRASE tokens, and with zones."""
+    """A text with T terms, neither side of which has more than LONGEST_PHRASE tokens, and with rules of order."""
 
     starts: Tensor  # [T] rising places among all tokens
     lengths: Tensor  # [T]
     translations: Ragged  # [T rows] in this text's vocabulary
-    zones: Ragged  # each sentence's, as [start, end] among its tokens; see zones.py
+    rules: Ragged  # each sentence's, among its own tokens; see zones.py
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,10 @@ class Terms:
     def before(self) -> Tensor:
         """[M + 1] how many terms start before each place."""
         return offsets_of(torch.bincount(self.starts, minlength=self.tokens))
+
+    @cached_property
+    def tokens_inside(self) -> Tensor:
+        return expand_ranges(self.starts, self.lengths)[1]
 
     def counts(self, starts: Tensor, lengths: Tensor) -> Tensor:
         """[N] how many terms start in each of N spans."""

@@ -1,8 +1,11 @@
-"""Zones: spans of the input that are translated in one go, so that a paired span can go around the result.
+"""Rules of order, and the moves that they bar. A rule is two ranges of tokens, [a, b) and [c, d).
 
-Once a phrase has touched a zone, every phrase must touch it until it is done. A phrase may reach in from the left if
-it is the first, and out to the right if it is the last. Which moves that bars depends only on where the zone lies
-from the gap, and on the coverage; few such layouts occur, so each gets a table.
+If the first range is empty, the second is a *zone*, which is translated in one go: once a phrase has touched it, every
+phrase must until it is done. A phrase may reach in from the left if it is the first, and out to the right if it is the
+last. Otherwise no token of the second range may come before all of the first.
+
+Which moves a rule bars depends only on where it lies from the gap, and on the coverage. Few such layouts occur, so each
+gets a table.
 """
 
 import torch
@@ -14,24 +17,25 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, segment_sum, take, where_true
 
 
-def zones_at(zones: Ragged, starts: Tensor) -> Tensor:
-    """[Z, 2] the zones of sentences that begin at these places."""
-    return zones.values + take(starts, zones.owners())[:, None]
+def rules_at(rules: Ragged, starts: Tensor) -> Tensor:
+    """[R, 4] the rules of sentences that begin at these places."""
+    return rules.values + take(starts, rules.owners())[:, None]
 
 
-class Zones:
-    """The moves that Z nested or disjoint zones bar, by the gap's position."""
+class BarredMoves:
+    """The moves that R rules bar, by the gap's position. Their zones are nested or disjoint."""
 
-    def __init__(self, zones: Tensor, positions: int, moves: Moves, reach: int) -> None:
-        # zones: [Z, 2] start and end positions. No move ends more than `reach` places after the gap.
-        self.moves, (starts, ends) = moves, zones.unbind(1)
-        first = (starts - reach + 1).clamp_(min=0)
-        zone, gap = expand_ranges(first, ends - first)  # [N] each zone, with each gap from which a move can meet it
-        start, end = (take(starts, zone) - gap).clamp_(min=-1), (take(ends, zone) - gap).clamp_(max=reach + 1)
-        layouts, self.layout = torch.unique(segment_sum(mixed(start << 8 | end), gap, positions), return_inverse=True)
+    def __init__(self, rules: Tensor, positions: int, moves: Moves, reach: int) -> None:
+        # rules: [R, 4] positions. No move ends more than `reach` places after the gap.
+        self.moves, (a, b, c, d) = moves, rules.unbind(1)
+        first = (c - reach + 1).clamp_(min=0)
+        rule, gap = expand_ranges(first, (torch.where(a == b, d, b) - first).clamp_(min=0))  # [N] the gaps it acts at
+        bounds, is_zone = (take(rules, rule) - gap[:, None]).clamp_(-1, reach + 1), take(a == b, rule)
+        code = mixed(((bounds + 1) << rules.new_tensor([1, 9, 17, 25])).sum(1) + is_zone)
+        layouts, self.layout = torch.unique(segment_sum(code, gap, positions), return_inverse=True)
         example = layouts.scatter_(0, self.layout, torch.arange(positions, device=gap.device))  # a gap with each layout
         own = where_true(take(example, take(self.layout, gap)) == gap)
-        barred = _barred(take(start, own), take(end, own), moves)
+        barred = _barred(take(bounds, own), take(is_zone, own), moves)
         counts = barred.new_zeros(len(layouts), *barred.shape[1:], dtype=torch.int16)
         counts.index_add_(0, take(self.layout, take(gap, own)), barred.short())
         self.table = (counts > 0).view(-1, moves.count)  # [layouts * patterns, moves]
@@ -47,9 +51,9 @@ def _below(place: Tensor) -> Tensor:
     return (1 << place.clamp(min=0)) - 1
 
 
-def _barred(start: Tensor, end: Tensor, moves: Moves) -> Tensor:
-    """[N, patterns, moves] for N zones, placed from the gap. One that starts before it has been touched."""
-    start, end = start[:, None, None], end[:, None, None]
+def _barred(bounds: Tensor, is_zone: Tensor, moves: Moves) -> Tensor:
+    """[N, patterns, moves] for N rules, placed from the gap. A zone that starts before it has been touched."""
+    earlier_start, earlier_end, start, end = bounds.T[:, :, None, None]
     covered = torch.arange(moves.patterns, device=start.device)[:, None] << 1  # [patterns, 1]
     phrase = _below(moves.offset + moves.length) - _below(moves.offset)  # [moves]
     zone = _below(end) - _below(start)
@@ -59,4 +63,5 @@ def _barred(start: Tensor, end: Tensor, moves: Moves) -> Tensor:
     enters_late = touched & meets & (phrase & _below(start) != 0)
     # While a gap stays open before the zone, the distortion limit hides the zone's far end.
     cannot_finish = meets & ~finishes & (_below(start) & ~(covered | phrase) != 0) & (end > moves.window)
-    return leaves_early | enters_late | cannot_finish
+    too_soon = meets & ((_below(earlier_end) - _below(earlier_start)) & ~(covered | phrase) != 0)
+    return torch.where(is_zone[:, None, None], leaves_early | enters_late | cannot_finish, too_soon)

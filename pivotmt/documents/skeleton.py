@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from pivotmt.documents.document import Document, Passage
 from pivotmt.text.paragraphs import one_line
-from pivotmt.translator.results import Translation
+from pivotmt.translator.results import Translation, laid_out
 from pivotmt.translator.segments import Segment
 
 Part: TypeAlias = "str | Skeleton"
@@ -63,26 +63,3 @@ class Slot(Skeleton):
 
     def escaped(self, text: str) -> str:
         return text
-
-
-def laid_out(translation: Translation) -> list[str | int]:
-    """A translation's stretches of text, and between them its markup, numbered as a slot's parts are."""
-    paired = translation.paired
-    children: dict[int, list[int]] = {}
-    for number in sorted(range(len(paired)), key=lambda number: paired[number][:2]):
-        children.setdefault(paired[number].parent, []).append(number)
-
-    def tags(parent: int) -> Iterator[tuple[int, int, int]]:
-        for number in children.get(parent, ()):
-            start, end, _ = paired[number]
-            yield start, start, 2 * number
-            yield from tags(number)
-            yield end, end, 2 * number + 1
-
-    fixed = [(span.start, span.end, number) for number, span in enumerate(translation.fixed, 2 * len(paired))]
-    items: list[str | int] = []
-    done = 0
-    for start, end, number in sorted([*tags(-1), *fixed], key=lambda mark: mark[:2]):
-        items += translation.text[done:start], number
-        done = max(done, end)
-    return [*items, translation.text[done:]]

@@ -53,7 +53,7 @@ class Choices:
 
     def __call__(self, segments: list[Segment]) -> list[list[Translation]]:
         query = Query(self.model.beam, explain=self.explain)
-        return self.model.translator.search(segments, self.alternatives + 1, query)
+        return self.model.translator.lists(segments, self.alternatives + 1, query)
 
 
 class Catalogue:

@@ -24,6 +24,7 @@ class Beam:
     rerank: int
     distortion_limit: int | None
     longest_piece: int
+    guards: bool = True
 
     def __post_init__(self) -> None:
         for name in ("edges", "candidates", "threshold", "table_scan", "table_limit", "longest_piece"):

@@ -1,6 +1,7 @@
 """The cascade: each leg translates the output of the one before it."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,6 +16,7 @@ from pivotmt.systems.candidates import Candidates, Lister, candidates_of
 from pivotmt.tensors.segments import take
 from pivotmt.translator.contract import Composite, Query, Translator
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.facts import with_words_fixed
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 
@@ -39,8 +41,8 @@ class Cascade(Composite, Lister):
         """The last leg's lists for the best pivot text."""
         if len(self.legs) == 1:
             return candidates_of(self.legs[0], segments, n, query)
-        pivots = Cascade(self.legs[:-1]).candidates(segments, 1, dataclasses.replace(query, features=False))
-        return follow(pivots, self.legs[-2], self.legs[-1], n, query)[0]
+        pivots = Cascade(self.legs[:-1]).candidates(segments, 1, dataclasses.replace(query, features=False, bare=False))
+        return follow(segments, pivots, self.legs[-1], n, query)[0]
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy with its last leg tuned on what the others make of the source, since only it has references."""
@@ -61,18 +63,22 @@ class Cascade(Composite, Lister):
 
 
 def follow(
-    pivots: Candidates, previous: Translator, leg: Translator, n: int, query: Query
+    segments: Sequence[Segment], pivots: Candidates, leg: Translator, n: int, query: Query
 ) -> tuple[Candidates, Tensor]:
-    """The leg's lists for each text of the previous one, as candidates for the first lines; and [H] its row."""
-    before = pivots.translations()
-    known = (part.writes.vocabulary.index for part in previous.leaves if part.target == leg.source)
-    query = dataclasses.replace(query, written_before=tuple(known))
-    found = candidates_of(leg, [translation.segment for translation in before], n, query)
+    """The leg's lists for each pivot text, as candidates for the first segments; and [H] that text's row."""
+    before, sources = pivots.translations(), [segments[line].text for line in pivots.sentence.tolist()]
+    is_safe = leg.reads.leaves_alone or (lambda word: False)
+    # What one hop copies, the next must not take for a word of its own language.
+    given = [
+        with_words_fixed(each.segment, itertools.filterfalse(is_safe, each.copied)) if each.copied else each.segment
+        for each in before
+    ]
+    found = candidates_of(leg, given, n, query)
     parent, finish_last = found.sentence, found.finish
 
     def finish(rows: Tensor) -> list[Translation]:
         pairs = zip(take(parent, rows).tolist(), finish_last(rows), strict=True)
-        return [before[row].followed_by(last) for row, last in pairs]
+        return [before[row].followed_by(last, sources[row]) for row, last in pairs]
 
     return dataclasses.replace(found, sentence=take(pivots.sentence, parent), finish=finish), parent
 

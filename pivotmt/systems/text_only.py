@@ -9,6 +9,7 @@ import torch
 
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query, Translator
+from pivotmt.translator.facts import final_text
 from pivotmt.translator.links import placed
 from pivotmt.translator.results import Hop, Phrase, Translation
 from pivotmt.translator.segments import Fixed, Link, Segment, inner_places
@@ -53,7 +54,7 @@ class TextOnly(Translator):
         return [found.get(text, "") for text in texts]
 
     def _finished(self, marked: "_Marked", output: str, query: Query) -> Translation:
-        text, links, fixed = marked.unmarked(output, self.target)
+        text, links, fixed = marked.unmarked(output, self.target, self.writes)
         phrases = (Phrase(marked.segment.text, text, False),) * bool(text)
         hops = (Hop(self.source, self.target, text, 0.0, phrases, links),) * query.explain
         paired, path = placed(marked.segment, text, links, fixed), (self.source, self.target)
@@ -80,7 +81,7 @@ class _Marked:
     def is_whole(self, output: str) -> bool:
         return all(output.count(marker) == 1 for marker in self.markers)
 
-    def unmarked(self, output: str, language: str) -> tuple[str, tuple[Link, ...], tuple[Fixed, ...]]:
+    def unmarked(self, output: str, language: str, writes: TextSide) -> tuple[str, tuple[Link, ...], tuple[Fixed, ...]]:
         """The text, its links and its fixed spans. What follows a marker translates what followed it in the source."""
         text, links, fixed, source = "", [], {}, self.places[0]
         for part in re.split(r"(\{\d+\})", output):
@@ -92,7 +93,7 @@ class _Marked:
             (start, end, number), source = self.cuts[self.markers[part]], self.places[self.markers[part] + 1]
             if number >= 0:
                 span, first = self.segment.fixed[number], len(text)
-                text += span.written(self.segment.text, language) or self.segment.text[start:end]
+                text += final_text(span, own := self.segment.text[start:end], language, writes) or own
                 fixed[number] = span._replace(start=first, end=len(text))
                 links.append(Link(first, len(text), start, end))
         return text, tuple(links), tuple(fixed[number] for number in sorted(fixed))

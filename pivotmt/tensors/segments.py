@@ -22,6 +22,12 @@ def take_flags(flags: Iterable[bool], index: Tensor) -> Tensor:
     return take(index.new_tensor(list(flags), dtype=torch.bool), index)
 
 
+def overwrite(values: Tensor, changes: dict[int, int] | dict[int, bool]) -> None:
+    """Set some of the values, given by their places."""
+    places = torch.tensor(list(changes), dtype=torch.int64, device=values.device)
+    values.index_copy_(0, places, values.new_tensor(list(changes.values())))
+
+
 def where_true(mask: Tensor) -> Tensor:
     """Indices of a flat mask's true elements. On CUDA this waits for the device."""
     return mask.nonzero().squeeze(1)

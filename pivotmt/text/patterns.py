@@ -42,14 +42,14 @@ _PATH = (
 )
 _HANDLE = rf"{_AT_START}[@#](?=\p{{L}}){_WORD_CHARACTER}++"
 _CODE = r"`[^ `]{1,80}+`|(?<![^ ])--[a-z][a-z0-9\-]{1,40}+(?!\w)|°[CFcf](?!\w)"
-_VERBATIM = "|".join([_URL, _EMAIL, _PRINTF, _BRACES, _PATH, _EXTENSION, _HANDLE, _CODE])
+VERBATIM = "|".join([_URL, _EMAIL, _PRINTF, _BRACES, _PATH, _EXTENSION, _HANDLE, _CODE])
 _SIGN = rf"{_AT_START}[+\-−](?=\d)"
 
 _RUN = r"\.{2,}+|-{2,}+|\|{2,}+|\*{2,}+|={2,}+"
 _SYMBOL = r"￭|[🇦-🇿]{2}|.(?:[\p{M}🏻-🏿\U000e0020-\U000e007f]|\u200d\p{So}?)*+"  # with all that makes up one emoji
 # The first two choices only save time.
 _TOKEN = "|".join(
-    [r"[ ,]|[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++(?=[,.]? )", _VERBATIM, _MARKUP, f"(?:{_SIGN})?{_WORD}", _UNSPACED_RUN, _RUN, _SYMBOL]
+    [r"[ ,]|[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++(?=[,.]? )", VERBATIM, _MARKUP, f"(?:{_SIGN})?{_WORD}", _UNSPACED_RUN, _RUN, _SYMBOL]
 )
 
 
@@ -75,7 +75,7 @@ class Kind(IntEnum):
 
 
 _KINDS = {
-    Kind.VERBATIM: rf"(?:{_VERBATIM})$",
+    Kind.VERBATIM: rf"(?:{VERBATIM})$",
     Kind.SUFFIX: rf"'\w|{CONTINUATION}.",
     Kind.UNSPACED: UNSPACED_LETTER,
     Kind.ELISION: r"\w.*+(?<=')",

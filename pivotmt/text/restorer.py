@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from pivotmt.storage import stored
+from pivotmt.text.patterns import curled
 from pivotmt.text.restoring.orthography import Orthography
 from pivotmt.text.tokenizer import CasedText, Tokenizer
 from pivotmt.text.vocabulary import Text
@@ -29,17 +31,22 @@ class Restorer:
 
     def restore(self, text: Text, sources: Sequence[str] | None = None) -> list[str]:
         """One line for each sentence. `sources` are the raw lines that the sentences translate."""
-        return self.written(text, sources)[0]
+        return self.lines(self.spell(text, sources)[0])
 
-    def written(self, text: Text, sources: Sequence[str] | None) -> tuple[list[str], CasedText]:
-        """`restore`'s lines, and their tokens as they are spelt there."""
+    def spell(self, text: Text, sources: Sequence[str] | None) -> tuple[CasedText, Tensor]:
+        """The tokens with their case and spacing, and [M] whether each starts a sentence."""
         if sources is not None and len(sources) != len(text):
             raise ValueError(f"{len(text)} sentences need as many source lines, not {len(sources)}")
         if self.orthography is None:
             glued = torch.zeros_like(text.sentences.values, dtype=torch.bool)
-            cased = CasedText(text.vocabulary.words, text.sentences, glued, marked=False)
-            return cased.lines(), cased
-        return self.orthography.write(text, sources)
+            sentences = text.sentences.with_values(text.sentences.values.clone())
+            return CasedText(list(text.vocabulary.words), sentences, glued, marked=False), glued.clone()
+        return self.orthography.spell(text, sources)
+
+    def lines(self, cased: CasedText) -> list[str]:
+        """Spelt tokens as lines, with the apostrophes that the language uses."""
+        curls = self.orthography is not None and self.orthography.curly_apostrophes
+        return list(map(curled, cased.lines())) if curls else cased.lines()
 
 
 def encode_target(lines: Sequence[str], tokenizer: Tokenizer, device: torch.device) -> tuple[Text, Restorer]:

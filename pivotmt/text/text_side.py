@@ -2,18 +2,23 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 
 from pivotmt.settings import group_settings
 from pivotmt.text.factors import SEPARATOR
+from pivotmt.text.numbers import with_digits
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled, unmarked
 from pivotmt.text.places import sizes_of, token_places
 from pivotmt.text.punkt import SentenceSplitter
+from pivotmt.text.restorer import Restorer
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 from pivotmt.text.vocabulary import Text, Vocabulary
+
+_QUOTE_STYLES = ('""', "“”", "„“", "„”", "«»", "「」")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +27,8 @@ class TextSide:
     vocabulary: Vocabulary  # commonest first
     splitter: SentenceSplitter | None = None
     factors: tuple[str, ...] = ()  # what its tokens carry
+    restorer: Restorer | None = None
+    leaves_alone: Callable[[str], bool] | None = None  # whether a foreign word comes through without a fixed span
 
     @staticmethod
     @functools.cache
@@ -32,6 +39,29 @@ class TextSide:
 
     def sentences(self, line: str) -> list[str]:
         return (self.splitter and self.splitter.split(line)) or [line]
+
+    def digits(self, text: str) -> str:
+        """A text with the digits that the language's text has most."""
+        return with_digits(text, self._zero)
+
+    def quote(self, opens: bool, otherwise: str) -> str:
+        """The opening or the closing quotation mark that the language's text has most, if it has any."""
+        return self._quotes[not opens] if self._quotes else otherwise
+
+    @functools.cached_property
+    def _zero(self) -> str:
+        digit = next((word[0] for word in self.vocabulary.words if word.isdecimal()), "0")
+        return chr(ord(digit) - unicodedata.decimal(digit))
+
+    @functools.cached_property
+    def _quotes(self) -> str:
+        ranks = self.vocabulary.index
+        styles = [style for style in _QUOTE_STYLES if set(style) <= ranks.keys()]
+        style = min(styles, key=lambda style: max(map(ranks.__getitem__, style)), default="")
+        if style == "«»" and self.restorer and self.restorer.orthography:
+            tokens = Text.from_tokens([["x", "»", "x", "«", "x"]], self.restorer.orthography.kinds.device)
+            return "»«" if " »x" in self.restorer.restore(tokens)[0].lower() else style
+        return style
 
     def words(self, lines: Sequence[str], tokenized: bool) -> list[list[tuple[str, int, int]]]:
         """Each line's whole words, without factors, and their places. Without spaces, each letter may be a word."""

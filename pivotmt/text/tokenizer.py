@@ -54,9 +54,17 @@ class CasedText:
     def tokens(self) -> list[list[str]]:
         return [[self.forms[form] for form in sentence] for sentence in self.sentences.tolist()]
 
-    @cached_property
+    @property
     def written_forms(self) -> list[str]:
         return list(map(patterns.unmarked, self.forms)) if self.marked else self.forms
+
+    def places(self) -> Tensor:
+        """[M, 2] each token's start and end in `lines`."""
+        sentences = self.sentences
+        sizes = take(sentences.offsets.new_tensor(list(map(len, self.written_forms))), sentences.values)
+        ends = offsets_of(sizes + (~self.glued & (sentences.positions() > 0)))
+        ends = ends[1:] - take(take(ends, sentences.starts), sentences.owners())
+        return torch.stack([ends - sizes, ends], dim=1)
 
     def lines(self) -> list[str]:
         """The inverse of `Tokenizer.split`."""
@@ -113,6 +121,10 @@ class Tokenizer:
             if words := list(filter(tokenizer._is_cut, tokens)):
                 return dataclasses.replace(tokenizer, subwords=Subwords.learn(words, settings.pieces))
         return tokenizer
+
+    @property
+    def apostrophe_is_letter(self) -> bool:
+        return self.apostrophes is not None and self.apostrophes.habit == "letter"
 
     @property
     def pretokenized(self) -> bool:

@@ -4,7 +4,7 @@ import dataclasses
 import enum
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -15,6 +15,8 @@ from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.facts import with_facts_fixed
+from pivotmt.translator.lines import Line
 from pivotmt.translator.results import Hypothesis, Translation
 from pivotmt.translator.segments import Segment, check_segment
 from pivotmt.translator.term_lists import TermTable, checked_terms, with_terms_fixed
@@ -48,7 +50,6 @@ class Query:
     links: bool = False
     explain: bool = False  # each hop's phrases
     features: bool = False
-    written_before: tuple[Container[str], ...] = ()  # the words that the leg before knows; others it only copied
 
 
 class Translator(ABC):
@@ -141,15 +142,42 @@ class Translator(ABC):
         """`translate_in_detail`, with the phrases of every hop."""
         return self.best(as_segments(lines), Query(Beam.of(preset), tokenized, links=True, explain=True))
 
+    def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
+        """`search` as users get it: each line keeps its layout, and its facts are fixed."""
+        known = self.reads.vocabulary.index
+        lines = [Line.of(segment, known) if self._is_guarded(query) else None for segment in segments]
+        cells = [
+            cell
+            for line, segment in zip(lines, segments, strict=True)
+            for cell in (line.segments if line else (segment,))
+        ]
+        marked = self.marked(cells, query)
+        found = (
+            own if more is cell else [dataclasses.replace(each, fixed=each.fixed[: len(cell.fixed)]) for each in own]
+            for cell, more, own in zip(cells, marked, self.search(marked, n, query), strict=True)
+        )
+        return [line.translations([next(found) for _ in line.segments]) if line else next(found) for line in lines]
+
+    def marked(self, segments: Sequence[Segment], query: Query) -> Sequence[Segment]:
+        """The segments with a fixed span, after their own, for each number, placeholder, quote and the like."""
+        if not self._is_guarded(query):
+            return segments
+        languages, reads = (self.source, self.target), self.reads
+        return [with_facts_fixed(segment, languages, reads) for segment in segments]
+
+    def _is_guarded(self, query: Query) -> bool:
+        """Whether the input is raw text. In tokens, the decoder's tallies alone keep the facts."""
+        return query.beam.guards and not query.tokenized and not self.reads.factors
+
     def best(self, segments: Sequence[Segment], query: Query) -> list[Translation]:
-        return [found[0] for found in self.search(segments, 1, query)]
+        return [found[0] for found in self.lists(segments, 1, query)]
 
     def nbest(
         self, lines: Sequence[str], n: int, preset: str | Beam = "default", *, tokenized: bool = False
     ) -> list[list[Hypothesis]]:
         """Up to `n` distinct translations of each line, best first."""
         require(1 <= n <= LARGEST_NBEST, "the size of an n-best list", n, f"from 1 to {LARGEST_NBEST}")
-        lists = self.search(as_segments(lines), n, Query(Beam.of(preset), tokenized, features=True))
+        lists = self.lists(as_segments(lines), n, Query(Beam.of(preset), tokenized, features=True))
         return [[Hypothesis(each.text, each.total, dict(each.features)) for each in found] for found in lists]
 
     def with_glossary(self, glossary: TermTable | Mapping[str, str]) -> "Translator":
@@ -224,11 +252,11 @@ class WithGlossary(Composite):
         return dataclasses.replace(self, model=parts[0])
 
     def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
-        marked = with_terms_fixed(segments, self.terms, self.translations, self.target, self.reads, query.tokenized)
-        return [
-            [dataclasses.replace(each, fixed=each.fixed[: len(segment.fixed)]) for each in found]
-            for segment, found in zip(segments, self.model.search(marked, n, query), strict=True)
-        ]
+        return self.model.search(segments, n, query)
+
+    def marked(self, segments: Sequence[Segment], query: Query) -> Sequence[Segment]:
+        own = with_terms_fixed(segments, self.terms, self.translations, self.target, self.reads, query.tokenized)
+        return super().marked(own, query)
 
     def can(self, capability: Capability) -> bool:
         return capability == Capability.TUNE and self.model.can(capability)

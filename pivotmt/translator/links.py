@@ -98,7 +98,8 @@ class _Placer:
         before, after = self.source[link.source_start : span[0]], self.source[span[1] : link.source_end]
         start = link.start + len(before) * self.text.startswith(before, link.start, link.end)
         end = link.end - len(after) * self.text.endswith(after, start, link.end)
-        return link[:2] if start in self.within_fixed or end in self.within_fixed else (start, end)
+        is_copy = self.text[link.start : link.end] == self.source[link.source_start : link.source_end]
+        return (start, end) if is_copy or self.within_fixed.isdisjoint((start, end)) else link[:2]
 
     def _beside_neighbour(self, span: Range, parent: Range, free: list[Range]) -> tuple[int, Range]:
         """After the translation of what came before it. One that held words takes that word, or it would vanish."""

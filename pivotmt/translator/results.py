@@ -1,6 +1,6 @@
 """What a model gives for a segment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +12,21 @@ class Phrase(NamedTuple):
     source: str  # tokens, joined by spaces
     target: str
     unknown: bool  # a word that passed through untranslated
+
+
+class Doubt(NamedTuple):
+    """A word that some hop may have dropped from its input, or invented."""
+
+    word: str
+    language: str
+    is_dropped: bool
+    origin: str = ""  # the source's words for a pivot's dropped one, where the links show them
+
+    def __str__(self) -> str:
+        word = (
+            f"'{self.origin}' ({self.language}: '{self.word}')" if self.origin else f"'{self.word}' ({self.language})"
+        )
+        return f"{word} may have been left out" if self.is_dropped else f"{word} may translate nothing in the source"
 
 
 @dataclass(frozen=True)
@@ -43,14 +58,20 @@ class Translation:
     paired: tuple[Paired, ...] = ()
     features: Mapping[str, list[float]] = field(default_factory=dict, hash=False)  # if they were asked for
     total: float = 0.0  # of those features, weighted: what its list is sorted by
+    doubts: tuple[Doubt, ...] = ()
+    copied: tuple[str, ...] = ()  # the source's words that stand in `text` untranslated, names included
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(map(str, self.doubts))
 
     @property
     def segment(self) -> Segment:
         """The input of a next hop."""
         return Segment(self.text, self.fixed, self.paired)
 
-    def followed_by(self, second: "Translation") -> "Translation":
-        """The translation of this one's source, given that of its `segment`."""
+    def followed_by(self, second: "Translation", source: str) -> "Translation":
+        """The translation of this one's `source`, given that of its `segment`."""
         return Translation(
             second.text,
             second.score,
@@ -62,7 +83,14 @@ class Translation:
             links=composed(self.links, second.links),
             fixed=second.fixed,
             paired=second.paired,
+            doubts=self.doubts + tuple(doubt._replace(origin=self._origin(doubt, source)) for doubt in second.doubts),
+            copied=tuple(dict.fromkeys(self.copied + second.copied)),
         )
+
+    def _origin(self, doubt: Doubt, source: str) -> str:
+        word = (doubt.origin or doubt.word).lower()
+        own = {link[2:] for link in self.links if doubt.is_dropped and self.text[link.start : link.end].lower() == word}
+        return " ".join(dict.fromkeys(source[start:end] for start, end in sorted(own)))
 
 
 @dataclass(frozen=True)
@@ -72,3 +100,29 @@ class Hypothesis:
     text: str
     score: float
     features: dict[str, list[float]]
+
+
+def laid_out(translation: Translation) -> list[str | int]:
+    """A translation's stretches of text, and between them its markup, by number.
+
+    Each paired span has two numbers, for its opening and its closing; those of the fixed spans follow.
+    """
+    paired = translation.paired
+    children: dict[int, list[int]] = {}
+    for number in sorted(range(len(paired)), key=lambda number: paired[number][:2]):
+        children.setdefault(paired[number].parent, []).append(number)
+
+    def tags(parent: int) -> Iterator[tuple[int, int, int]]:
+        for number in children.get(parent, ()):
+            start, end, _ = paired[number]
+            yield start, start, 2 * number
+            yield from tags(number)
+            yield end, end, 2 * number + 1
+
+    fixed = [(span.start, span.end, number) for number, span in enumerate(translation.fixed, 2 * len(paired))]
+    items: list[str | int] = []
+    done = 0
+    for start, end, number in sorted([*tags(-1), *fixed], key=lambda mark: mark[:2]):
+        items += translation.text[done:start], number
+        done = max(done, end)
+    return [*items, translation.text[done:]]

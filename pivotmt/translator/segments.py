@@ -1,9 +1,31 @@
 """A text to translate, with the spans that its translation must honour. Places count characters."""
 
+import enum
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from pivotmt.errors import InputError
+
+
+class SpanKind(enum.IntEnum):
+    """What a fixed span holds."""
+
+    TEXT = 0
+    ORDERED = 1  # a placeholder without a name or a number; these keep their order
+    NUMBER = 2
+    QUANTITY = 3  # a number whose `translation` is its neutral form, from which each language takes its own
+    OPENING = 4  # a bracket. It and the next closing mark stay around their words
+    CLOSING = 5
+    OPENING_QUOTE = 6  # the same, written as the target writes it
+    CLOSING_QUOTE = 7
+
+    @property
+    def opens(self) -> bool:
+        return self in (SpanKind.OPENING, SpanKind.OPENING_QUOTE)
+
+    @property
+    def closes(self) -> bool:
+        return self in (SpanKind.CLOSING, SpanKind.CLOSING_QUOTE)
 
 
 class Fixed(NamedTuple):
@@ -13,12 +35,7 @@ class Fixed(NamedTuple):
     end: int
     translation: str | None = None
     language: str = ""  # of the translation; a hop into another one translates the span itself, and passes it on
-
-    def written(self, text: str, language: str) -> str | None:
-        """What a hop into a language must write for this span of a text. None leaves that to the hop."""
-        if self.translation is None:
-            return text[self.start : self.end]
-        return self.translation if self.language == language else None
+    kind: SpanKind = SpanKind.TEXT
 
 
 class Paired(NamedTuple):
@@ -43,7 +60,7 @@ def check_segment(segment: Segment, number: int) -> None:
         raise InputError(f"segment {number} is a {type(segment).__name__}, not a Segment; `translate` takes strings")
     done, whole = 0, Paired(0, len(segment.text))
     for span in sorted(segment.fixed, key=lambda span: span.start):
-        is_written = span.translation is None or (span.translation.strip() and span.language)
+        is_written = span.translation is None or (span.translation.strip() and (span.language or span.kind))
         if not (
             done <= span.start and span.end <= whole.end and segment.text[span.start : span.end].strip() and is_written
         ):

@@ -54,7 +54,7 @@ def test_a_wide_beam_equals_exhaustive_search(seed, device):
     text = Text.from_tokens(sentences + [wanted for *_, wanted in flat], device)
     starts = [sum(map(len, sentences[:row])) + first for row, first, _, _ in flat]
     spans = torch.tensor([starts, [stop - first for _, first, stop, _ in flat]], device=device)
-    zones = Ragged(spans.new_zeros(0, 2), spans.new_zeros(5))
+    zones = Ragged(spans.new_zeros(0, 4), spans.new_zeros(5))
     source = TextWithSpans(
         text.vocabulary, text.sentences.slice(0, 4), *spans, text.sentences.slice(4, len(text)), zones
     )

@@ -54,8 +54,8 @@ def keeps_sides(start, stop, target, zone):
 
 def decoded(model, sentences, zones, beam, **request):
     device = model.table.device
-    ragged = Ragged.from_lists(zones, device, torch.int64)
-    ragged = ragged.with_values(ragged.values.view(-1, 2))
+    ragged = Ragged.from_lists([[(a, a, a, b) for a, b in own] for own in zones], device, torch.int64)
+    ragged = ragged.with_values(ragged.values.view(-1, 4))
     text, nothing = Text.from_tokens(sentences, device), ragged.offsets[:0]
     source = TextWithSpans(text.vocabulary, text.sentences, nothing, nothing, text.sentences.slice(0, 0), ragged)
     return Decoder(model, source, beam).decode(**request)

@@ -63,7 +63,7 @@ def test_a_saved_lean_copy_gives_the_same_results_in_any_batch(model, tmp_path, 
     loaded = pivotmt.load(tmp_path / "model", str(model.device))
     monkeypatch.setattr(rescoring, "CHARACTERS_AT_ONCE", 0)
     assert loaded.translate_in_detail(lines, "fast") == together
-    assert together[2].unknown == ("zorglub", "12")
+    assert together[2].unknown == ("zorglub",)
     assert loaded.describe()["weights"] == model.describe()["weights"]
     assert loaded.look_up("chat")[0]["target"] == "katze"
 

@@ -71,7 +71,7 @@ def test_impossible_spans_are_refused(bad):
 
 
 def test_links_count_the_characters_as_they_were_given(legs):
-    line = "  Chat\tpe\xadtit voit Zoe\u0308 \u0958 ici ."
+    line = "  Chat\xa0pe\xadtit voit Zoe\u0308 \u0958 ici ."
     (found,) = legs["fr-en"].translate_in_detail([line])
     assert dict(linked(line, found)) == {
         **{"Small": "pe\xadtit", "cat": "Chat", "sees": "voit", "here": "ici", ".": "."},
@@ -105,7 +105,7 @@ def check_random_spans(model):
     rng = random.Random(0)
     lines = sentences("fr", 60, "spans")
     segments = [segment(random_marks(rng, f"{a} {b}".split())) for a, b in zip(lines[::2], lines[1::2], strict=True)]
-    for own, found in zip(segments, model.search(segments, 3, Query(Beam.of("fast"))), strict=True):
+    for own, found in zip(segments, model.lists(segments, 3, Query(Beam.of("fast"))), strict=True):
         for each in found:
             assert [each.text[a:b] for a, b, *_ in each.fixed] == [own.text[a:b] for a, b, *_ in own.fixed]
             assert each.text.count("a.b()") == own.text.count("a.b()")

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from pivotmt.lm import LanguageModel, estimate
+from pivotmt.phrases.sure_words import SureWords
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.pair import PhraseBased, pair_of
@@ -46,6 +47,7 @@ class ReversedLegs:
                 corpus=None,
                 record={},
                 reranker=None,
+                sure_words=leg.sure_words and SureWords(leg.sure_words.target, leg.sure_words.source),
             )
         return self.models[id(leg)]
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pivotmt.errors import InputError
 from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.mixing import Component, mix
+from pivotmt.phrases.sure_words import SureWords
 from pivotmt.phrases.triangulation import TriangulationSettings, triangulate
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
@@ -208,5 +209,10 @@ class TableBuilder:
         targets = [corpus.target for legs in self.routes if (corpus := legs[-1].corpus)]
         extra = extra_features(table, Text.concatenate(targets) if targets else None, self.corpus, weights)
         model = initial_model(table, list(lms.values()), weights, extra)
-        system = PhraseBased(first.source, last.target, processing, model, None, record, reranker)
+        sure_words = (
+            self.corpus.sure_words()
+            if "synthetic text" in self.watch.seconds and self.corpus
+            else SureWords.of_table(table)
+        )
+        system = PhraseBased(first.source, last.target, processing, model, None, record, reranker, sure_words)
         return system.tuned(dev, request.tuning) if dev else system

@@ -1,7 +1,6 @@
 """A cascade that carries an n-best list, rather than one text, from each hop to the next."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,9 +42,9 @@ class Branching:
         legs = route.legs if isinstance(route, Cascade) else [route]
         found = candidates_of(legs[0], segments, n if len(legs) == 1 else self.pivots, query)
         found = dataclasses.replace(found, scores=softened(found))
-        for previous, leg in itertools.pairwise(legs):
+        for leg in legs[1:]:
             pivots = found.distinct().best(self.pivots)
-            found, parent = follow(pivots, previous, leg, math.ceil(n / self.pivots), self._narrowed(query))
+            found, parent = follow(segments, pivots, leg, math.ceil(n / self.pivots), self._narrowed(query))
             earlier = {PIVOT + name: take(values, parent) for name, values in pivots.features.items()}
             scores = softened(found) + take(pivots.scores, parent)
             found = dataclasses.replace(found, scores=scores, features=earlier | found.features)

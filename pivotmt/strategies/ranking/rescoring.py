@@ -122,7 +122,7 @@ class Rescorer(Composite, Lister):
         return Rivals([self.list_of(system, segments, self.size, query) for system in self.systems], segments)
 
     def list_of(self, system: Translator, segments: Sequence[Segment], size: int, query: Query) -> Candidates:
-        return self.branching.lists(system, segments, size, dataclasses.replace(query, features=True))
+        return self.branching.lists(system, segments, size, dataclasses.replace(query, features=True, bare=False))
 
     def ranked(self, rivals: Rivals) -> Candidates:
         """The pooled candidates with this model's features and scores."""
@@ -162,12 +162,13 @@ class Rescorer(Composite, Lister):
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy with tuned weights for ranking. The systems stay, so the dev set is decoded once."""
-        beam, sources = Beam.of(settings.tuner.beam), as_segments(dev.source_lines)
+        query = Query(Beam.of(settings.tuner.beam))
+        sources = self.marked(as_segments(dev.source_lines), query)
         if not any(own.text.strip() and other.strip() for own, other in zip(sources, dev.references[0], strict=True)):
             raise InputError("the dev set has no pair with text on both sides")
         parts = []
         for start, stop in self._chunks(sources, self.size):
-            ranked = self.ranked(self.rivals(sources[start:stop], 1, Query(beam)))
+            ranked = self.ranked(self.rivals(sources[start:stop], 1, query))
             parts.append(dataclasses.replace(ranked, sentence=ranked.sentence + start))
         found = Candidates.concatenate(parts)
         weights = self._flat_weights(found.features)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases import PhraseSettings, PhraseTable, build_table
+from pivotmt.phrases.sure_words import SureWords
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
@@ -28,6 +29,9 @@ class AlignedCorpus:
 
     def table(self, settings: PhraseSettings) -> PhraseTable:
         return build_table(self.source, self.target, self.links, settings)
+
+    def sure_words(self) -> SureWords:
+        return SureWords.learn(self.source, self.target, self.links)
 
     def reversed(self) -> "AlignedCorpus":
         flipped = self.links.values.reshape(-1, 2).flip(1)

@@ -61,7 +61,7 @@ class MosesTokenizer(Tokenizer):
         """[M] whether no word stands between a token and the start of its line or the end of a sentence."""
         sentences = text.sentences
         kinds = take(torch.tensor(list(map(kind_of, text.forms)), device=sentences.device), sentences.values)
-        words_before = offsets_of(kinds < Kind.EDGE)  # [M + 1]
+        words_before = offsets_of((kinds < Kind.EDGE) & (kinds != Kind.VERBATIM))  # [M + 1]
         opened = torch.zeros_like(words_before, dtype=torch.bool)
         opened.index_fill_(0, take(words_before, sentences.offsets), True)
         opened.index_fill_(0, words_before[:-1][(kinds == Kind.TERMINAL) & ~joined], True)

@@ -1,6 +1,7 @@
 """One phrase table and one pass of the decoder, from raw text to raw text."""
 
 import dataclasses
+import functools
 import heapq
 import itertools
 import logging
@@ -8,23 +9,28 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from pivotmt.decode import Decoded, Decoder, LanguageModelFeature, LogLinearModel
-from pivotmt.decode.derivations import PAIR, SOURCE_START
+from pivotmt.decode.derivations import SOURCE_START
 from pivotmt.decode.log_linear import TABLE
 from pivotmt.lm import LanguageModel
+from pivotmt.phrases.sure_words import SureWords
 from pivotmt.phrases.table import SHARE
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.spelling.proper_names import NameFinder
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Lister
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import NEURAL, Reranker
-from pivotmt.systems.phrase.source_text import SourceText
+from pivotmt.systems.phrase.second_pass import SecondPass
+from pivotmt.systems.phrase.source_text import SourceReader
+from pivotmt.systems.phrase.stand_ins import StandIns
 from pivotmt.systems.phrase.target_text import Finisher
 from pivotmt.systems.phrase.tuning import Tuning
 from pivotmt.tensors.ragged import Ragged
@@ -53,6 +59,7 @@ class PhraseBased(Lister):
     corpus: AlignedCorpus | None
     record: dict[str, Any]  # how it was made
     reranker: Reranker | None = None
+    sure_words: SureWords | None = None  # without them, they are learned when they are first needed
 
     kind = "phrase-based"
     capabilities = frozenset({Capability.TUNE, Capability.TABLE, Capability.JOIN})
@@ -60,13 +67,29 @@ class PhraseBased(Lister):
     def can(self, capability: Capability) -> bool:
         return self.corpus is not None if capability == Capability.CORPUS else super().can(capability)
 
-    @property
+    @cached_property
     def reads(self) -> TextSide:
-        return TextSide(self.processing.source, self.model.table.source_vocabulary, self.processing.splitter)
+        processing, table = self.processing, self.model.table
+        leaves_alone = functools.partial(processing.leaves_alone, table=table)
+        return TextSide(processing.source, table.source_vocabulary, processing.splitter, leaves_alone=leaves_alone)
+
+    @cached_property
+    def writes(self) -> TextSide:
+        return TextSide(self.processing.target, self.model.table.target_vocabulary, restorer=self.processing.restorer)
+
+    @cached_property
+    def _reader(self) -> SourceReader:
+        unknown_words, orthography = self.processing.unknown_words, self.processing.restorer.orthography
+        names = NameFinder(unknown_words.names, self.model.table, orthography) if unknown_words else None
+        return SourceReader(self.processing, self.model, self.target, StandIns(self.reads, self.writes), names)
+
+    @cached_property
+    def _second_pass(self) -> SecondPass:
+        return SecondPass(self._sure_words, self.model.table)
 
     @property
-    def writes(self) -> TextSide:
-        return TextSide(self.processing.target, self.model.table.target_vocabulary)
+    def _sure_words(self) -> SureWords:
+        return self.sure_words or (self.corpus.sure_words() if self.corpus else SureWords.of_table(self.model.table))
 
     @property
     def device(self) -> torch.device:
@@ -77,14 +100,16 @@ class PhraseBased(Lister):
         return [feature.lm for feature in self.model.features if isinstance(feature, LanguageModelFeature)]
 
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
-        source = SourceText.of(segments, self.processing, self.model, self.target, query)
-        decoder = Decoder(self.model, source.pieces, query.beam)
-        needs_all = source.places is not None or bool(source.terms) or query.explain
-        if self.reranker and self.reranker.weights and query.beam.rerank:
-            found = self.reranker.decode(decoder, source.pieces, self.reranker.weights, n)
-        else:
-            found = decoder.decode(nbest=n, phrases=needs_all or not query.bare, features=query.features)
-        found = dataclasses.replace(found, phrases=_located(found, source.pieces, needs_all))
+        source, guards = self._reader(segments, query), query.beam.guards
+        decoder = Decoder(self.model, source.pieces, query.beam, guarded=guards)
+
+        def search(decoder: Decoder) -> Decoded:
+            if self.reranker and self.reranker.weights and query.beam.rerank:
+                return self.reranker.decode(decoder, source.pieces, self.reranker.weights, n)
+            return decoder.decode(nbest=n, phrases=True, features=query.features)
+
+        found = self._second_pass.decode(decoder, search) if guards and segments else search(decoder)
+        found = dataclasses.replace(found, phrases=_located(found, source.pieces))
         if len(source.pieces) > len(segments):
             found = _join_pieces(found, source.bounds, n)
         sentence, words, scores, phrases = found.sentence, decoder.as_text(found.words), found.scores, found.phrases
@@ -127,7 +152,7 @@ class PhraseBased(Lister):
         return dataclasses.replace(self, model=model, corpus=corpus, record=record, reranker=reranker)
 
     def lean(self) -> Self:
-        return dataclasses.replace(self, corpus=None, record=_without_paths(self.record))
+        return dataclasses.replace(self, corpus=None, record=_without_paths(self.record), sure_words=self._sure_words)
 
     def describe(self) -> dict[str, Any]:
         table = self.model.table
@@ -187,11 +212,10 @@ def _without_paths(facts: Any) -> Any:
     return kept
 
 
-def _located(found: Decoded, pieces: Text, needs_all: bool) -> Ragged:
-    """The phrase records, with starts that count all tokens. Unless all are needed, only unknown words stay."""
-    if found.phrases is None:
-        return Ragged(found.sentence.new_zeros(0, 4), torch.zeros_like(found.words.offsets))
-    phrases = found.phrases if needs_all else found.phrases.filter(found.phrases.values[:, PAIR] < 0)
+def _located(found: Decoded, pieces: Text) -> Ragged:
+    """The phrase records, with starts that count all tokens."""
+    phrases = found.phrases
+    assert phrases is not None
     records = phrases.values.clone()
     records[:, SOURCE_START] += take(take(pieces.sentences.starts, found.sentence), phrases.owners())
     return phrases.with_values(records)

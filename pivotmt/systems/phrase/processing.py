@@ -1,12 +1,15 @@
 """The two ends of a system: how its input becomes tokens, and its tokens become text."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pivotmt.phrases import PhraseTable
 from pivotmt.spelling.guesser import Words
+from pivotmt.spelling.meanings import first_rows
+from pivotmt.spelling.proper_names import Name, NameFinder
 from pivotmt.storage import stored
 from pivotmt.systems.phrase.unknown_words import UnknownWords
+from pivotmt.tensors.segments import take
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.tokenizer import Tokenizer
@@ -33,15 +36,27 @@ class TextProcessing:
 
     def encode_source(self, lines: Sequence[str], table: PhraseTable) -> Text:
         """Tokens for the decoder, with stand-ins for words that the table lacks."""
-        text, stand_ins = self.tokens(lines, table)
+        text, stand_ins, _ = self.tokens(lines, table)
         return text.replaced(stand_ins)[0] if stand_ins else text
 
     def tokens(
-        self, lines: Sequence[str], table: PhraseTable, written_before: Sequence[Container[str]] = ()
-    ) -> tuple[Text, dict[int, Words]]:
-        """The lines' own tokens, and those stand-ins by their places."""
+        self, lines: Sequence[str], table: PhraseTable, finder: NameFinder | None = None
+    ) -> tuple[Text, dict[int, Words], dict[int, Name]]:
+        """The lines' own tokens; by their places, those stand-ins, and what to write for the names that are found."""
         if self.unknown_words is None:
-            return self.source.encode(lines, table.device), {}
+            return self.source.encode(lines, table.device), {}, {}
         cased = self.source.split(lines, table.device)
         text = self.source.lowercase(cased)
-        return text, self.unknown_words.stand_ins(cased, text, table, written_before)
+        unknown = take(first_rows(table, text.vocabulary) < 0, text.sentences.values)
+        stand_ins = self.unknown_words.stand_ins(cased, text, table, unknown)
+        found = finder.find(cased, text, ~unknown) if finder and len(unknown) else {}
+        found = {place: name for place, name in found.items() if place not in stand_ins}
+        return text, stand_ins, self.unknown_words.spelt_names(cased, text, found, table) if found else {}
+
+    def leaves_alone(self, word: str, table: PhraseTable) -> bool:
+        """Whether a foreign word comes out unchanged, or as a name in the target's script, without being told to."""
+        if self.source.subwords:
+            return False
+        if word.istitle() and self.unknown_words and self.unknown_words.borrowing.script:
+            return True
+        return not self.guesses and word.lower() not in table.source_vocabulary.index

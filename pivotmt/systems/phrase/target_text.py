@@ -1,6 +1,7 @@
 """From the decoder's words and phrases to finished translations, with their spans and links."""
 
 import itertools
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,20 +11,20 @@ from torch import Tensor
 from pivotmt.decode.derivations import PAIR, SOURCE_LENGTH, SOURCE_START, TARGET_LENGTH, word_links
 from pivotmt.decode.terms import Terms
 from pivotmt.phrases.table import PhraseTable
+from pivotmt.systems.phrase.second_pass import DROPPED
 from pivotmt.systems.phrase.source_text import SourceText, Term
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import expand_ranges, offsets_of, take, where_true
-from pivotmt.text.patterns import capitalize, compiled, is_within_word
-from pivotmt.text.places import size_of, sizes_of, token_places
+from pivotmt.tensors.segments import offsets_of, overwrite, take, where_true
+from pivotmt.text.patterns import capitalize, is_within_word
 from pivotmt.text.restorer import Restorer
+from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.contract import Query
 from pivotmt.translator.links import as_links, placed
-from pivotmt.translator.results import Hop, Phrase, Translation
-from pivotmt.translator.segments import Fixed, Link
+from pivotmt.translator.results import Doubt, Hop, Phrase, Translation
+from pivotmt.translator.segments import Fixed, Link, SpanKind
 
-_SENTENCE_START = r"(?r)(?:^|\p{Sentence_Terminal})\W*"
-_LONGEST_GAP = 20  # characters between two sentences
+_GUILLEMETS = "«»‹›"  # some languages put a space inside them
 
 
 class _Written(NamedTuple):
@@ -32,6 +33,7 @@ class _Written(NamedTuple):
     first: int  # among the tokens of all translations
     stop: int
     row: int
+    number: int  # among the source's terms
     term: Term
 
 
@@ -48,24 +50,33 @@ class Finisher:
 
     def __call__(self, lines: list[int], words: Text, phrases: Ragged, scores: list[float]) -> list[Translation]:
         """H translations, each of one of the source's `lines`."""
-        texts, cased = self.restorer.written(words, [self.source.lines[line] for line in lines])
+        cased, starts = self.restorer.spell(words, [self.source.lines[line] for line in lines])
         written, is_copy = self._written_terms(phrases)
+        spelt = self._put_terms(cased, starts, written) if written else []
+        texts = self.restorer.lines(cased)
+        places = cased.places() if written or self.source.places is not None else starts
+        ranges = take(places, places.new_tensor([each.first for each in written])).tolist() if written else []
+        fixed: dict[int, list[tuple[int, Fixed]]] = defaultdict(list)
+        names: dict[int, list[str]] = defaultdict(list)
+        for (_, _, row, _, term), text, (start, end) in zip(written, spelt, ranges, strict=True):
+            if not texts[row].startswith(text, start):  # its apostrophes have been curled
+                texts[row] = texts[row][:start] + text + texts[row][end:]
+            if term.number >= 0:
+                fixed[row].append((term.number, Fixed(start, end, *term.span[2:])))
+            elif text.lower() == term.text:
+                names[row].append(text)
+        links = self._links(places, cased, phrases, written) if self.source.places is not None else [()] * len(lines)
         unknown: list[list[str]] = [[]] * len(lines)
         if not self.query.bare:
             copies = phrases.filter(is_copy)
             copied = copies.with_values(take(self.source.pieces.sentences.values, copies.values[:, SOURCE_START]))
             unknown = Text(self.source.pieces.vocabulary, copied).tokens()
-        fixed: dict[int, tuple[Fixed, ...]] = {}
-        links: list[tuple[Link, ...]] = [()] * len(lines)
-        if written or self.source.places is not None:
-            sizes = sizes_of(cased.written_forms, cased.sentences)
-            fixed = self._write_terms(texts, sizes, written) if written else {}
-            if self.source.places is not None:
-                links = self._links(texts, sizes, phrases, written, fixed)
+        doubts = {} if self.query.bare else self._doubts(phrases)
         pairs = self._phrases(words, phrases, is_copy, written) if self.query.explain else None
         translations = []
         for row, (line, text, score) in enumerate(zip(lines, texts, scores, strict=True)):
-            segment, own = self.source.segments[line], fixed.get(row, ())
+            segment = self.source.segments[line]
+            own = tuple(span for _, span in sorted(fixed[row])) if segment.fixed else ()
             translations.append(
                 Translation(
                     text,
@@ -76,9 +87,27 @@ class Finisher:
                     links=links[row] if self.query.links else (),
                     fixed=own,
                     paired=placed(segment, text, links[row], own) if segment.paired else (),
+                    doubts=tuple(doubts.get(row, ())),
+                    copied=(*filter(self._is_copied_word, unknown[row]), *names.get(row, ())),
                 )
             )
         return translations
+
+    def _is_copied_word(self, token: str) -> bool:
+        return token[0].isalpha() and token not in self.source.respelt
+
+    def _doubts(self, phrases: Ragged) -> dict[int, list[Doubt]]:
+        """The faults that a second pass has left, by row."""
+        doubts, source = defaultdict(list), self.source.pieces
+        faulty = phrases.filter((phrases.values[:, DROPPED:] >= 0).any(1))
+        for row, (*_, dropped, invented) in zip(faulty.owners().tolist(), faulty.values.tolist(), strict=True):
+            if dropped >= 0:
+                doubts[row].append(
+                    Doubt(source.vocabulary.words[int(source.sentences.values[dropped])], self.languages[0], True)
+                )
+            if invented >= 0:
+                doubts[row].append(Doubt(self.table.target_vocabulary.words[invented], self.languages[1], False))
+        return {row: list(dict.fromkeys(own)) for row, own in doubts.items()}
 
     def _written_terms(self, phrases: Ragged) -> tuple[list[_Written], Tensor]:
         """The terms in the order of the output, and [phrases] whether each is an unknown word that passed through."""
@@ -93,85 +122,93 @@ class Finisher:
         )
         columns = first, first + take(self.terms.wanted_lengths, term), take(phrases.owners(), record), term
         rows = sorted(torch.stack(columns, dim=1).tolist())
-        written = [_Written(first, stop, row, self.source.terms[number]) for first, stop, row, number in rows]
+        written = [_Written(first, stop, row, number, self.source.terms[number]) for first, stop, row, number in rows]
         return written, (records[:, PAIR] < 0).index_fill_(0, record, False)
 
-    def _write_terms(self, texts: list[str], sizes: Ragged, written: list[_Written]) -> dict[int, tuple[Fixed, ...]]:
-        """Spell the terms as they must be, in `texts` and in their tokens' `sizes`. Gives their places, by row."""
-        places, tokens = token_places(texts, sizes), sizes.values.new_tensor([each[:2] for each in written])  # [T, 2]
-        bounds = zip(
-            take(places[:, 0], tokens[:, 0]).tolist(), take(places[:, 1], tokens[:, 1] - 1).tolist(), strict=True
-        )
-        fixed, new_sizes = {}, []
-        for row, own in itertools.groupby(zip(written, bounds, strict=True), key=lambda pair: pair[0].row):
-            line, parts, spans, done, length = texts[row], [], {}, 0, 0
-            for (*_, term), (start, end) in own:
-                # A space keeps a subword from running into a term.
-                before = line[done:start] + " " * (start > done and is_within_word(line, start))
-                text = self._spelt(term, line, start, end)
-                parts += [before, text, " " * is_within_word(line, end)]
-                spans[term.number] = Fixed(length + len(before), length + len(before) + len(text), *term.span[2:])
-                done, length = end, spans[term.number].end + len(parts[-1])
-                new_sizes.append(size_of(text))
-            texts[row], fixed[row] = "".join([*parts, line[done:]]), tuple(map(spans.__getitem__, sorted(spans)))
-        sizes.values.index_fill_(0, expand_ranges(tokens[:, 0], tokens.diff().view(-1))[1], 0)
-        sizes.values.index_copy_(0, tokens[:, 0], tokens.new_tensor(new_sizes))
-        return fixed
-
-    def _spelt(self, term: Term, line: str, start: int, end: int) -> str:
-        """What to write for a term that the restorer has put at some characters of a line."""
-        text, orthography = term.final or line[start:end], self.restorer.orthography
-        is_lower = term.span.translation == text and text.split()[0].islower()
-        opens = orthography and is_lower and _opens_sentence(line, start, end)
-        return capitalize(text, orthography.dotless) if orthography and opens else text
+    def _put_terms(self, cased: CasedText, starts: Tensor, written: list[_Written]) -> list[str]:
+        """Make each term one token of `cased`, spelt and spaced as it must be, with empty ones after it."""
+        forms, tokens, glued = cased.written_forms, cased.sentences.values.tolist(), cased.glued.tolist()
+        offsets, orthography = cased.sentences.offsets.tolist(), self.restorer.orthography
+        opens = take(starts, cased.sentences.offsets.new_tensor([each.first for each in written])).tolist()
+        texts: list[str] = []
+        changes: dict[int, int] = {}
+        gaps: dict[int, bool] = {}
+        inner: dict[int, bool] = {}  # within a term or a pair of marks, which has the last word
+        for (first, stop, row, _, term), is_start in zip(written, opens, strict=True):
+            text = term.final or "".join(
+                " " * (at > first and not glued[at]) + forms[tokens[at]] for at in range(first, stop)
+            )
+            if orthography and is_start and term.span.translation == text and text.split()[0].islower():
+                text = capitalize(text, orthography.dotless)
+            changes[first] = len(cased.forms) + 1 + len(texts)
+            texts.append(text)
+            for place in range(first + 1, stop):
+                changes[place], inner[place] = len(cased.forms), True
+            line, (start, end, *_, kind) = self.source.segments[term.line].text, term.span
+            if first > offsets[row]:
+                gap = _touches(term, line[start - 1 : start], forms[tokens[first - 1]][-1:], is_left=True)
+                (inner if kind.closes else gaps)[first] = glued[first] if gap is None else gap
+            if (
+                stop < offsets[row + 1]
+                and (gap := _touches(term, line[end : end + 1], forms[tokens[stop]][:1], is_left=False)) is not None
+            ):
+                (inner if kind.opens else gaps)[stop] = gap
+        cased.forms.extend(["", *texts])
+        overwrite(cased.sentences.values, changes)
+        if orthography:
+            overwrite(cased.glued, gaps | inner)
+        else:  # tokens stay apart
+            overwrite(cased.glued, {place: True for place, form in changes.items() if not cased.forms[form]})
+        return texts
 
     def _links(
-        self,
-        texts: list[str],
-        sizes: Ragged,
-        phrases: Ragged,
-        written: list[_Written],
-        fixed: dict[int, tuple[Fixed, ...]],
+        self, places: Tensor, cased: CasedText, phrases: Ragged, written: list[_Written]
     ) -> list[tuple[Link, ...]]:
         """The links inside the phrases, by character. A term is linked as a whole."""
         assert self.source.places is not None
         points = word_links(phrases, self.table)
-        if self.terms:
-            points = points.filter(
-                ~torch.isin(points.values[:, 0], expand_ranges(self.terms.starts, self.terms.lengths)[1])
+        source, target = points.values[:, 0], points.values[:, 1] + take(cased.sentences.starts, points.owners())
+        if self.terms and written:
+            free = ~torch.isin(source, self.terms.tokens_inside)
+            first, number = source.new_tensor([(each.first, each.number) for each in written]).unbind(1)
+            source, target = (
+                torch.cat([source[free], take(self.terms.starts, number)]),
+                torch.cat([target[free], first]),
             )
-        source = take(self.source.places, points.values[:, 0])  # [links, 2]
-        target = points.values[:, 1] + take(sizes.starts, points.owners())
+        source = take(self.source.places, source)  # [links, 2]
         order = torch.sort(target << 32 | source[:, 0]).indices
-        columns = take(torch.cat([take(token_places(texts, sizes), target), source], dim=1), order).T.tolist()
-        flat = as_links(zip(*columns, strict=True))
-        links = [flat[start:stop] for start, stop in itertools.pairwise(points.offsets.tolist())]
-        for row, own in itertools.groupby(written, key=lambda each: each.row):
-            of_terms = (Link(*fixed[row][term.number][:2], *term.span[:2]) for *_, term in own)
-            links[row] = tuple(sorted([*links[row], *of_terms]))
-        return links
+        flat = as_links(zip(*take(torch.cat([take(places, target), source], dim=1), order).T.tolist(), strict=True))
+        bounds = torch.searchsorted(take(target, order), cased.sentences.offsets).tolist()
+        return [flat[start:stop] for start, stop in itertools.pairwise(bounds)]
 
     def _phrases(
         self, words: Text, phrases: Ragged, is_copy: Tensor, written: list[_Written]
     ) -> list[tuple[Phrase, ...]]:
         """The phrase pairs as a reader can follow them, with each term as it is written."""
         source, target = (list(itertools.chain(*text.tokens())) for text in (self.source.pieces, words))
-        for first, stop, _, term in written:
+        for first, stop, *_, term in written:
             if term.final:
                 target[first:stop] = [term.final] + [""] * (stop - first - 1)
         for first, term in zip(self.terms.starts.tolist() if self.terms else (), self.source.terms, strict=True):
-            source[first] = source[first] if term.stand_in == term.text else term.text
+            source[first] = source[first] if term.reads_as == term.text else term.text
         tokens = iter(target)
         pairs = (
             Phrase(
                 " ".join(source[start : start + length]), " ".join(filter(None, itertools.islice(tokens, made))), copy
             )
-            for (start, length, made, _), copy in zip(phrases.values.tolist(), is_copy.tolist(), strict=True)
+            for (start, length, made, *_), copy in zip(phrases.values.tolist(), is_copy.tolist(), strict=True)
         )
         return [tuple(itertools.islice(pairs, count)) for count in phrases.lengths.tolist()]
 
 
-def _opens_sentence(line: str, start: int, end: int) -> bool:
-    """Whether a word has a capital after a stop. Either alone may be the word's habit, or an abbreviation's."""
-    capital = compiled(r"\W*+[\p{Lu}\p{Lt}]").match(line, start, end)
-    return bool(capital and compiled(_SENTENCE_START).match(line, max(start - _LONGEST_GAP, 0), start))
+def _touches(term: Term, in_source: str, in_output: str, is_left: bool) -> bool | None:
+    """Whether a term touches its neighbour, from the characters beside it on one side. None leaves that open."""
+    kind = term.span.kind
+    if kind.closes if is_left else kind.opens:
+        return None if term.final and term.final in _GUILLEMETS else True
+    if is_within_word("a" + in_output, 1):
+        is_copy = term.number >= 0 and not term.span.language and kind < SpanKind.OPENING_QUOTE
+        return is_copy and is_within_word("a" + in_source, 1)
+    if kind.closes and in_output in ".,":
+        return True
+    return False if kind == SpanKind.OPENING_QUOTE and in_output in ".,:;" else None

@@ -95,7 +95,7 @@ def train_pair(
         "seconds": watch.seconds,
     }
     model = with_templates(initial_model(table, lms, settings.model, extra), corpus, settings)
-    return PhraseBased(source, target, processing, model, corpus, record, reranker)
+    return PhraseBased(source, target, processing, model, corpus, record, reranker, corpus.sure_words())
 
 
 def _aligned(

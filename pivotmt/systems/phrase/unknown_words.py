@@ -2,20 +2,22 @@
 
 import dataclasses
 import functools
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
 import torch
+from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
 from pivotmt.spelling.borrowing import Borrowing
 from pivotmt.spelling.guesser import Guesser, Words
-from pivotmt.spelling.meanings import first_rows, table_translations
+from pivotmt.spelling.meanings import table_translations
 from pivotmt.spelling.names import Capitals, Names, Token
+from pivotmt.spelling.proper_names import Name
 from pivotmt.spelling.variants import Variants
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import where_true
 from pivotmt.text.patterns import compiled
 from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import Text
@@ -55,22 +57,27 @@ class UnknownWords:
         borrowing = Borrowing.learn(table, words, lambda: table_translations(table, words), cognates=bool(self.guesser))
         return dataclasses.replace(self, borrowing=borrowing)
 
-    def stand_ins(
-        self, cased: CasedText, text: Text, table: PhraseTable, written_before: Sequence[Container[str]]
-    ) -> dict[int, Words]:
-        """The words in the places of some tokens. One that an earlier leg only copied gets no guess."""
-        unknown = take(first_rows(table, text.vocabulary) < 0, text.sentences.values)
+    def stand_ins(self, cased: CasedText, text: Text, table: PhraseTable, unknown: Tensor) -> dict[int, Words]:
+        """The words in the places of some tokens, given [M] which of them the table lacks."""
         places = where_true(unknown | self.names.initials(cased, text))
         if not len(places):
             return {}
         tokens = self.names.tokens(cased, text, places)
         distinct = list(dict.fromkeys(tokens))
         words = [token for token in distinct if not (token.in_code or token.is_initial)]
-        if written_before:
-            words = [token for token in words if any(token.word in known for known in written_before)]
         found = self.guesser.guesses(words, table, self.borrowing) if self.guesser else {}
         found |= self._copies([token for token in distinct if token not in found], table.target_vocabulary.index)
         return {place: found[token] for place, token in zip(places.tolist(), tokens, strict=True) if token in found}
+
+    def spelt_names(self, cased: CasedText, text: Text, found: dict[int, Name], table: PhraseTable) -> dict[int, Name]:
+        """The names, each with what to write for it: the corpus's spelling, or else a copy in the target's script."""
+        places = text.sentences.offsets.new_tensor(list(found))
+        tokens = [token._replace(is_first=False) for token in self.names.tokens(cased, text, places)]
+        copies = self._copies(tokens, table.target_vocabulary.index)
+        return {
+            place: Name(own.title() if own not in ("", token.word) else copies.get(token, (token.written,))[0], bound)
+            for (place, (own, bound)), token in zip(found.items(), tokens, strict=True)
+        }
 
     def _copies(self, tokens: list[Token], targets: Collection[str]) -> dict[Token, Words]:
         """The words that must change their script, or that only a capital tells from common words."""

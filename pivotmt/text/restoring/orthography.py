@@ -10,8 +10,8 @@ from torch import Tensor
 
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, segment_sum, take, where_true
-from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, Kind, capitalize, curled, kind_of, unmarked, upper
+from pivotmt.tensors.segments import offsets_of, overwrite, segment_sum, take, where_true
+from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, Kind, capitalize, kind_of, unmarked, upper
 from pivotmt.text.restoring import copies
 from pivotmt.text.restoring.casing import LOWER, MIXED, TITLE, UPPER, Casing
 from pivotmt.text.restoring.spacing import Spacing
@@ -38,7 +38,7 @@ class Orthography:
     @staticmethod
     def learn(lines: Sequence[str], tokenizer: Tokenizer, cased: CasedText, text: Text) -> "Orthography":
         words, device, size = text.vocabulary.words, text.device, len(text.vocabulary)
-        letter = tokenizer.apostrophes is not None and tokenizer.apostrophes.habit == "letter"
+        letter = tokenizer.apostrophe_is_letter
         kinds = _bytes_tensor([_kind(word, letter) for word in words], device)
         forms = cased.sentences.values
         form_counts = torch.bincount(forms, minlength=len(cased.forms))
@@ -51,7 +51,7 @@ class Orthography:
         mixed = take(mixed, torch.sort(take(form_counts, mixed), stable=True).indices)  # the commonest comes last
         best = dict(zip(take(word_of_form, mixed).tolist(), mixed.tolist(), strict=True))
         mixed_index = forms.new_full((size,), -1)
-        _overwrite(mixed_index, dict(zip(best, itertools.count())))
+        overwrite(mixed_index, dict(zip(best, itertools.count())))
 
         sentences, glued = text.sentences, cased.glued
         if len(forms) > _MOST_TOKENS:
@@ -95,8 +95,8 @@ class Orthography:
             casing=casing,
         )
 
-    def write(self, text: Text, sources: Sequence[str] | None) -> tuple[list[str], CasedText]:
-        """The lines, and their tokens as they are spelt there."""
+    def spell(self, text: Text, sources: Sequence[str] | None) -> tuple[CasedText, Tensor]:
+        """The tokens with their case and spacing, and [M] whether each starts a sentence."""
         present, tokens = torch.unique(text.sentences.values, return_inverse=True)  # [W], [M]
         words = [text.vocabulary.words[word] for word in present.tolist()]
         if sources is not None and "'" in words and '"' in words:
@@ -122,8 +122,7 @@ class Orthography:
             self._copy(cased, stream, starts, shouted, sources)
             if not self.spacing.spaced:
                 _keep_spaces(cased, stream, sources)
-        lines = cased.lines()
-        return list(map(curled, lines)) if self.curly_apostrophes else lines, cased
+        return cased, starts
 
     def _cases(self, stream: Stream, sources: Sequence[str] | None) -> tuple[Tensor, Tensor, Tensor]:
         """For each token: its case, whether it starts a sentence, and whether its line is all in capitals."""
@@ -172,8 +171,8 @@ class Orthography:
                     if gaps.get(place) is None:
                         gaps[place] = copies.copied_gap(copy.before, cased.forms[left][-1])
                     gaps[place + 1] = copies.copied_gap(copy.after, cased.forms[right][0])
-        _overwrite(forms, new_forms)
-        _overwrite(cased.glued, {place: gap for place, gap in gaps.items() if gap is not None and place < len(forms)})
+        overwrite(forms, new_forms)
+        overwrite(cased.glued, {place: gap for place, gap in gaps.items() if gap is not None and place < len(forms)})
 
 
 def _match_quotes(lines: Ragged, single: int, double: int, sources: Sequence[str]) -> None:
@@ -181,7 +180,7 @@ def _match_quotes(lines: Ragged, single: int, double: int, sources: Sequence[str
     owners = lines.owners()
     counts = [segment_sum((lines.values == mark).long(), owners, len(lines)) for mark in (single, double)]
     mixed = (counts[0] == 1) & (counts[1] == 1)
-    _overwrite(mixed, {line: copies.has_paired_quotes(sources[line]) for line in where_true(mixed).tolist()})
+    overwrite(mixed, {line: copies.has_paired_quotes(sources[line]) for line in where_true(mixed).tolist()})
     lines.values.masked_fill_((lines.values == single) & take(mixed, owners), double)
 
 
@@ -197,7 +196,7 @@ def _keep_spaces(cased: CasedText, stream: Stream, sources: Sequence[str]) -> No
         for place, line, left, right in zip(places.tolist(), *columns, strict=True)
         if f"{cased.forms[left]} {cased.forms[right]}".lower() in folded(line)
     )
-    _overwrite(cased.glued, dict.fromkeys(spaced, False))
+    overwrite(cased.glued, dict.fromkeys(spaced, False))
 
 
 def _kind(word: str, apostrophe_is_letter: bool) -> Kind:
@@ -217,8 +216,3 @@ def _case_of(form: str, word: str, dotless: bool) -> int:
 
 def _bytes_tensor(values: Sequence[int], device: torch.device) -> Tensor:
     return torch.tensor(values, dtype=torch.uint8, device=device)
-
-
-def _overwrite(values: Tensor, changes: dict[int, int] | dict[int, bool]) -> None:
-    places = torch.tensor(list(changes), dtype=torch.int64, device=values.device)
-    values.index_copy_(0, places, values.new_tensor(list(changes.values())))

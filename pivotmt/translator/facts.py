@@ -1,0 +1,111 @@
+"""Finds what a translation must not change: numbers, placeholders, addresses, codes, quotation marks and brackets.
+
+Each becomes a fixed span, so the promise is the same for every kind of model.
+"""
+
+import bisect
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import regex
+
+from pivotmt.text.numbers import GROUP_SPACE, Numerals
+from pivotmt.text.patterns import SPACED_CHARACTER, VERBATIM, compiled, is_within_word, lower
+from pivotmt.translator.marks import MARK, mark_spans
+from pivotmt.translator.quantities import number_spans
+from pivotmt.translator.segments import Fixed, Segment, SpanKind
+
+if TYPE_CHECKING:
+    from pivotmt.text.text_side import TextSide
+
+_NAME = r"[A-Za-z_][\w.\-]{0,80}+"
+_FORMAT = r"[\-+#0']{0,3}+(?:\d{1,3}+|\*)?(?:\.(?:\d{1,3}+|\*))?(?:(?:hh?|ll?|[Lqjzt])(?=[diouxXfeg]))?[A-Za-z@]"
+_NAMED = "|".join(
+    [
+        rf"%%|%[A-Za-z_]{{2,40}}+%|%(?:\d{{1,2}}\$|\([\w.\-]{{1,80}}+\)|<{_NAME}>){_FORMAT}|%L?\d{{1,2}}+(?![\d.$]\w|[A-Za-z])",
+        r"\{\{\{?[^{}]{1,200}+\}\}\}?|\{%[^{}]{1,200}+\}|[$#%]?\{(?:[^{}\s:!][^{}\s]{0,80}+|\s[\w.$]{1,80}+\s)\}",
+        r"\$\([\w.\-]{1,80}+\)|\$[A-Za-z_]\w{0,80}+\$?|(?<![^\s(\"'“«]):[A-Za-z_]\w{1,80}+:?|\[X\d{1,6}X\]",
+        r"&#?\w{2,10}+;|\\[nrt]|(?<![\w\-])\w*_\w++|(?<![\w.])\w[\w.]{0,80}+\(\)",
+    ]
+)
+_UNNAMED = rf"%{_FORMAT}|\{{(?:[:!][^{{}}\s]{{0,20}}+)?\}}|</?[A-Za-z][^<>]{{0,500}}+>"
+_PLACEHOLDER = rf"(?:{_NAMED}|(?P<ordered>{_UNNAMED}))"
+# A percent sign after a number is no placeholder. Those that touch, as in %Y-%m-%d, are one thing.
+_PLACEHOLDERS = rf"(?!(?<=\d)%(?:[A-Za-z]{{2}}|\d|-))(?:{_PLACEHOLDER}(?:[\-:/.@_=]{{0,3}}+{_PLACEHOLDER})*+)"
+_SMILEY = r"(?<!\S)(?:[:;=]['\-^]?[()DPp/|]++|<3|\^_?\^)(?![\w%{])"
+# Capitals and digits, with no word among them: A5-0248/00, CO2.
+_CODE = (
+    r"(?<![\w\-])(?=[\w\-/]{0,40}\d)(?=[\d\-/]{0,40}\p{Lu})(?![\w\-/]{0,40}\p{Ll}{3})"
+    r"[A-Za-z\d]++(?:[\-/.][A-Z\d]++)*+(?![\w\-])"
+)
+_DIGITS = rf"\d++(?:(?:[.,:/'’\-–٫٬]|{GROUP_SPACE})\d++)*+"
+_NUMBER = rf"(?<!{SPACED_CHARACTER}|\p{{L}}-)(?P<sign>(?<![^\s(\[])[+\-−])?(?P<number>{_DIGITS})"
+_FACT = f"(?=[^\\s])(?:{_PLACEHOLDERS}|{VERBATIM}|{_SMILEY}|{_CODE}|{_NUMBER}|(?P<mark>{MARK}))"
+# Most lines have no fact, and this is far faster to search for.
+_SIGN = re.compile(
+    r"""[^\w\s,.'’\-?!:;]|[\d_]|[:;.\-](?:[^\s\w]|(?<!\S.)\w)|'(?:(?<!\w')|(?!\w))|’(?!\w)|\.(?<=(?i:www)\.)"""
+)
+_CHUNK_START = r"(?r)\S{0,200}+"
+
+
+def with_facts_fixed(segment: Segment, languages: tuple[str, str], reads: "TextSide") -> Segment:
+    """The segment with a fixed span, after its own, for each fact that stands outside those."""
+    text, spans, marks = segment.text, [], []
+    for found in _facts(segment):
+        if found["mark"]:
+            marks.append(found.start())
+        elif found["number"]:
+            spans += number_spans(found, languages, reads.vocabulary.index)
+        else:
+            spans.append(Fixed(*found.span(), kind=SpanKind.ORDERED if found["ordered"] else SpanKind.TEXT))
+    if not (spans or marks):
+        return segment
+    spans += mark_spans(text, marks, reads.tokenizer.apostrophe_is_letter)
+    return segment._replace(fixed=(*segment.fixed, *_apart(sorted(spans), segment.fixed)))
+
+
+def with_words_fixed(segment: Segment, words: Iterable[str]) -> Segment:
+    """The segment with a fixed span for each of these words, in any case, that stands outside its own."""
+    text, spans = lower(segment.text), []
+    for word in set(map(lower, words)):
+        for found in re.finditer(re.escape(word), text):
+            if not (is_within_word(text, found.start()) or is_within_word(text, found.end())):
+                spans.append(Fixed(*found.span()))
+    return segment._replace(fixed=(*segment.fixed, *_apart(sorted(spans), segment.fixed))) if spans else segment
+
+
+def final_text(span: Fixed, text: str, language: str, writes: "TextSide") -> str | None:
+    """What a hop into a language must write for a span with this text. None leaves that to the hop."""
+    if span.kind == SpanKind.QUANTITY and span.translation:
+        numerals = None if span.translation.isdecimal() else Numerals.of(language)
+        return writes.digits(numerals.written(span.translation) if numerals else text)
+    if span.kind == SpanKind.NUMBER:
+        return writes.digits(text)
+    if span.kind in (SpanKind.OPENING_QUOTE, SpanKind.CLOSING_QUOTE):
+        return writes.quote(span.kind.opens, text)
+    if span.translation is None:
+        return text
+    return span.translation if span.language == language else None
+
+
+def _facts(segment: Segment) -> Iterator[regex.Match[str]]:
+    text, place = segment.text, 0
+    for start, end, *_ in segment.fixed:  # a fact may touch a span that is given, but not run into it
+        text = text[:start] + "\n" * (end - start) + text[end:]
+    while sign := _SIGN.search(text, place):
+        place = compiled(_CHUNK_START).match(text, place, sign.start()).start()  # type: ignore[union-attr]
+        if not (found := compiled(_FACT).search(text, place)):
+            return
+        yield found
+        place = found.end()
+
+
+def _apart(spans: list[Fixed], given: tuple[Fixed, ...]) -> Iterator[Fixed]:
+    """The sorted spans that overlap no earlier one, and none that is given."""
+    edges, done = sorted(place for span in given for place in span[:2]), 0
+    for span in spans:
+        before = bisect.bisect_right(edges, span.start)
+        if span.start >= done and before % 2 == 0 and before == bisect.bisect_left(edges, span.end):
+            done = span.end
+            yield span

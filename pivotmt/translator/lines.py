@@ -1,0 +1,206 @@
+"""A line as people type it: the cells that are translated, and what stays around and inside them.
+
+List markers, tabs and the spaces at the edges stay where they are. Tags become paired spans, an entity for a letter
+becomes that letter, and a menu's accelerator, as in &Open or Cha_nge, is taken out and put back.
+"""
+
+import bisect
+import dataclasses
+import html
+import itertools
+import re
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple
+
+from pivotmt.text.paragraphs import MARKER
+from pivotmt.text.patterns import SPACED_CHARACTER, compiled, is_letters, lower
+from pivotmt.translator.results import Translation, laid_out
+from pivotmt.translator.segments import Link, Paired, Segment, inner_places
+
+_MARGIN = rf"\s*+(?:{MARKER}|\(?[^\W\d_]\)\s++|\(\d{{1,3}}\)\s++)*+"
+_HAS_LAYOUT = re.compile(rf"[\t<&_]|\s$|^(?:\s|{MARKER}|\(?\w{{1,3}}\)\s)")
+_TAG = r"<(?P<end>/?)(?P<name>[A-Za-z][\w:.\-]*+|\d++)(?:\s[^<>]{0,500}+)?>"
+_ENTITY = r"&#?\w{2,10}+;"
+_ACCELERATOR = (
+    r"(?<![\w&%${/@:.\\])(?P<head>[\p{L}\p{M}']*+)(?P<sign>[&_])(?P<tail>\p{L}[\p{L}\p{M}]*+)(?![\w;&=(}@/]|\.\w)"
+)
+_LONGEST_LABEL = 12  # words
+
+
+class _Cut(NamedTuple):
+    """Some characters of a cell that its segment lacks."""
+
+    start: int
+    end: int
+    text: str = ""  # in their place
+
+
+class Line:
+    """A line's `segments`, and its translation from theirs."""
+
+    def __init__(self, text: str, known: Container[str]) -> None:
+        self.gaps, self.cells, place = [""], [], 0
+        for part in re.split("(\t)", text):
+            margin = compiled(_MARGIN).match(part).end()  # type: ignore[union-attr]
+            if words := part[margin:].rstrip():
+                self.gaps[-1] += part[:margin]
+                self.cells.append(_Cell(words, place + margin, known))
+                self.gaps.append(part[margin + len(words) :])
+            else:
+                self.gaps[-1] += part
+            place += len(part)
+        self.segments = [cell.segment for cell in self.cells]
+
+    @staticmethod
+    def of(segment: Segment, known: Container[str]) -> "Line | None":
+        """None if the segment is only words, or if whoever gave it spans has seen to its layout."""
+        if segment.fixed or segment.paired or not _HAS_LAYOUT.search(segment.text):
+            return None
+        line = Line(segment.text, known)
+        return line if line.cells else None
+
+    def translations(self, lists: Sequence[list[Translation]]) -> list[Translation]:
+        """The cells' best translations together, then their second best, and so on."""
+        ranks = range(max(map(len, lists)))
+        return [self._joined([own[min(rank, len(own) - 1)] for own in lists]) for rank in ranks]
+
+    def _joined(self, found: list[Translation]) -> Translation:
+        parts = [cell.filled(each) for cell, each in zip(self.cells, found, strict=True)]
+        starts = itertools.accumulate(
+            map(len, itertools.chain(*zip(self.gaps, (each.text for each in parts), strict=False)))
+        )
+        links = [
+            Link(link.start + start, link.end + start, *link[2:])
+            for each, start in zip(parts, list(starts)[::2], strict=True)
+            for link in each.links
+        ]
+        first = parts[0]
+        hops = [
+            dataclasses.replace(
+                hops[0], text="\t".join(hop.text for hop in hops), phrases=tuple(p for hop in hops for p in hop.phrases)
+            )
+            for hops in zip(*(each.hops for each in parts), strict=False)
+        ]
+        return dataclasses.replace(
+            first,
+            text="".join(map(str.__add__, self.gaps, [*(each.text for each in parts), ""])),
+            score=sum(each.score for each in parts),
+            unknown=tuple(dict.fromkeys(word for each in parts for word in each.unknown)),
+            pivot_texts=tuple(map("\t".join, zip(*(each.pivot_texts for each in parts), strict=False))),
+            hops=tuple(hops),
+            links=tuple(links),
+            paired=(),
+            features={
+                name: list(map(sum, zip(*(each.features[name] for each in parts), strict=True)))
+                for name in first.features
+            },
+            total=sum(each.total for each in parts),
+            doubts=tuple(doubt for each in parts for doubt in each.doubts),
+        )
+
+
+class _Cell:
+    """The text between two tabs, which starts at `origin` in its line."""
+
+    def __init__(self, text: str, origin: int, known: Container[str]) -> None:
+        pairs = sorted(_paired_tags(text)) if "<" in text else []
+        self.tags = [text[slice(*tag)] for pair in pairs for tag in pair]
+        cuts = [_Cut(*tag, " " * _parts_words(text, *tag)) for pair in pairs for tag in pair]
+        cuts += _letter_entities(text)
+        accelerator = _accelerator(text, known)
+        self.accelerator = text[accelerator.start : accelerator.end + 1] if accelerator else ""
+        plain, self.origins, done = "", [], 0  # the place in the line of each character
+        for cut in sorted([*cuts, *filter(None, [accelerator]), _Cut(len(text), len(text))]):
+            if cut.start >= done:  # an entity may be a part of a tag
+                plain += text[done : cut.start] + cut.text
+                self.origins += [*range(origin + done, origin + cut.start), *[origin + cut.start] * len(cut.text)]
+                done = cut.end
+        spans: list[Paired] = []
+        holders: list[tuple[int, int]] = []  # the open spans' numbers, and their closing tags' places
+        for (_, start), (end, _) in pairs:
+            while holders and holders[-1][1] < start:
+                holders.pop()
+            first, stop = (bisect.bisect_left(self.origins, origin + place) for place in (start, end))
+            spans.append(Paired(first, stop, holders[-1][0] if holders else -1))
+            holders.append((len(spans) - 1, end))
+        self.segment = Segment(plain, paired=tuple(spans))
+
+    def filled(self, translation: Translation) -> Translation:
+        """The translation with the tags and the accelerator in it, and with links to the line."""
+        marks, place = [], 0  # where each insertion goes; those at one place keep their order
+        for item in laid_out(dataclasses.replace(translation, fixed=())):
+            if isinstance(item, str):
+                place += len(item)
+            else:
+                marks.append((place, self.tags[item]))
+        if self.accelerator:
+            bisect.insort(marks, _new_accelerator(self.accelerator, translation), key=lambda mark: mark[0])
+        places = [place for place, _ in marks]
+        added = list(itertools.accumulate((len(mark) for _, mark in marks), initial=0))
+        stretches = (
+            translation.text[start:stop] for start, stop in itertools.pairwise([0, *places, len(translation.text)])
+        )
+        text = "".join(map(str.__add__, stretches, [*(mark for _, mark in marks), ""]))
+        links = [
+            Link(
+                start + added[bisect.bisect(places, start)],
+                end + added[bisect.bisect_left(places, end)],
+                self.origins[first],
+                self.origins[stop - 1] + 1,
+            )
+            for start, end, first, stop in translation.links
+        ]
+        return dataclasses.replace(translation, text=text, links=tuple(links))
+
+
+def _paired_tags(text: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+    """The places of each opening tag and of its closing one. A tag without a partner stays in the text, as a fact."""
+    unclosed: list[tuple[str, tuple[int, int]]] = []
+    for tag in compiled(_TAG).finditer(text):
+        if not tag["end"]:
+            unclosed += [(tag["name"], tag.span())] * (tag[0][-2] != "/" and len(unclosed) < 100)
+        elif tag["name"] in (names := [name for name, _ in unclosed]):
+            number = len(names) - 1 - names[::-1].index(tag["name"])
+            yield unclosed[number][1], tag.span()
+            del unclosed[number:]
+
+
+def _parts_words(text: str, start: int, end: int) -> bool:
+    """Whether a tag is all that stands between two elements' words, as in <li>a</li><li>b</li>."""
+    return text.startswith("</", start) and text.startswith("<", end) and not text.startswith("</", end)
+
+
+def _letter_entities(text: str) -> Iterator[_Cut]:
+    for found in compiled(_ENTITY).finditer(text):
+        letter = html.unescape(found[0])
+        if is_letters(letter) or (letter in "'’" and text[found.start() - 1 : found.start()].isalpha()):
+            yield _Cut(*found.span(), letter)
+
+
+def _accelerator(text: str, known: Container[str]) -> _Cut | None:
+    """The sign in a short label's one marked word, if the word is known without it, and no name like file_name."""
+    found = compiled(_ACCELERATOR).findall(text) if text.count(" ") < _LONGEST_LABEL else []
+    if len(found) != 1:
+        return None
+    head, sign, tail = found[0]
+    word = lower((head + tail).rpartition("'")[2])
+    is_name = head and (
+        tail[0].isupper() or (min(len(head), len(tail)) > 2 and lower(head) in known and lower(tail) in known)
+    )
+    if is_name or lower(head + sign + tail) in known or (word not in known and (head or sign == "_")):
+        return None
+    return _Cut(*compiled(_ACCELERATOR).search(text).span("sign"))  # type: ignore[union-attr]
+
+
+def _new_accelerator(old: str, translation: Translation) -> tuple[int, str]:
+    """Where the sign goes: before the same letter, or else the first. A script without spaces adds (&F)."""
+    text, taken = translation.text, inner_places(translation.fixed) | {span.start for span in translation.fixed}
+    letters = [
+        found.start()
+        for found in compiled(rf"[{SPACED_CHARACTER}&&\p{{L}}]").finditer(text)
+        if found.start() not in taken
+    ]
+    same = [place for place in letters if lower(text[place]) == lower(old[1])]
+    if not letters:
+        return len(text.rstrip(".…:：")), f"({old.upper()})"
+    return min(same or letters, key=lambda place: text[place - 1 : place].isalpha()), old[0]
