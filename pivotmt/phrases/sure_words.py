@@ -23,7 +23,6 @@ from pivotmt.tensors.segments import (
     segment_argmax,
     segment_sum,
     take,
-    take_flags,
     where_true,
 )
 from pivotmt.text.patterns import is_letters
@@ -33,6 +32,7 @@ _TOKENS = 600_000  # of the sample that is learned from
 _FEWEST, _MOST = 20, 1500  # sentences with a word
 _LINKED_WORDS = 32  # of a word, the commonest
 COMMON_WORDS = 200
+_COMES_WITH = 3  # times as often as elsewhere
 _STANDS_IN = 2  # times as often without the head as with it
 # The share of its sentences that must hold a counterpart. A rarer word needs less, since a rare translation excuses it.
 _SURE_IF_COMMON, _SURE_IF_RARER = 0.85, 0.7
@@ -49,50 +49,64 @@ class Expectations:
     frequent: list[str]  # all words that were seen often enough to be judged, the commonest first
 
     @staticmethod
-    def learn(own: Text, other: Text, own_places: Tensor, other_places: Tensor) -> "Expectations":
-        """Learn from parallel sentences, and each link's two places among their tokens."""
-        size, sentences = len(own.vocabulary), _sentences_by_word(own)
+    def learn(own: Text, other: Text, own_places: Tensor, other_places: Tensor, lenient: bool) -> "Expectations":
+        """Learn from parallel sentences, and each link's two places among their tokens.
+
+        If `lenient`, any linked word that comes with a word far more than elsewhere is a counterpart too.
+        """
+        size, (sentences, repeats), device = len(own.vocabulary), _sentences_by_word(own), own.device
         counts, ranking = sentences.lengths.sort(descending=True, stable=True)
         frequent = [word for word in ranking[counts >= _FEWEST].tolist() if _is_word(own.vocabulary.words[word])]
-        is_judged = torch.zeros(size, dtype=torch.bool, device=own.device).index_fill_(
-            0, ranking.new_tensor(frequent), True
-        )
-        left, right = take(own.sentences.values, own_places).long(), take(other.sentences.values, other_places).long()
-        wanted = take(is_judged, left) & take_flags(map(_is_word, other.vocabulary.words), right)
-        keys, links = torch.unique((left << 32 | right)[wanted], return_counts=True)
-        keys, links = keys[links > 1], links[links > 1]
-        keys = take(keys, best_in_group(links, keys >> 32, size, _LINKED_WORDS)[0])
-        word, linked = keys >> 32, keys & 0xFFFFFFFF  # [C] by word
+        word, linked, links = _linked_words(own, other, own_places, other_places, frequent)  # [C] candidates, by word
+        if not len(word):
+            return Expectations([], Text.from_tokens([], device), [])
 
-        seen = sentences.lengths.clamp(max=_MOST)
-        candidate, meeting = expand_ranges(take(sentences.starts, word), take(seen, word))  # [N] with each sentence
-        present, elsewhere = _presence(other, take(linked, candidate), take(sentences.values, meeting))
-        together, total = segment_sum(present.float(), candidate, len(word)), take(seen, word)  # sums of ones are exact
-        heads = segment_argmax(together / total - take(elsewhere, linked), word, size)  # [V] each word's candidate
-        is_head = take(heads, word) == torch.arange(len(word), device=own.device)
+        # A meeting is a word with one of its sentences. N counts each candidate in each meeting of its word.
+        seen, others = sentences.lengths.clamp(max=_MOST), _sentences_by_word(other)
+        candidate, meeting = expand_ranges(take(sentences.starts, word), take(seen, word))  # [N]
+        found = _occurrences(*others, take(linked, candidate), take(sentences.values, meeting))  # [N]
+        elsewhere, total = take(others[0].lengths, linked) / len(other), take(seen, word)  # [C]
 
-        def meetings_with(chosen: Tensor) -> Tensor:
-            """Whether each sentence of each word holds one of the word's chosen candidates."""
-            return segment_sum((present & take(chosen, candidate)).int(), meeting, len(sentences.values)) > 0
+        def of_meetings(chosen: Tensor) -> Tensor:
+            """How often each meeting's sentence holds the word's chosen candidates."""
+            return segment_sum(found * take(chosen, candidate), meeting, len(repeats))
 
-        alone = segment_sum((present & ~take(meetings_with(is_head), meeting)).float(), candidate, len(word))
+        together = segment_sum((found > 0).long(), candidate, len(word))
+        heads = segment_argmax(together / total - elsewhere, word, size)  # [V] each word's candidate
+        is_head = take(heads, word) == torch.arange(len(word), device=device)
+        alone = segment_sum(((found > 0) & (take(of_meetings(is_head), meeting) == 0)).long(), candidate, len(word))
         with_head = take(together, take(heads, word))
-        usual = torch.maximum((together - alone) / with_head, take(elsewhere, linked))
+        usual = torch.maximum((together - alone) / with_head, elsewhere)
         is_counterpart = is_head | ((alone > 1) & (alone > _STANDS_IN * usual * (total - with_head)))
-        share = segment_sum(meetings_with(is_counterpart).float(), sentences.owners(), size) / seen.clamp(min=1)
+        if lenient:
+            is_counterpart |= together / total > _COMES_WITH * elsewhere
+
+        # "ne" only seems sure because "pas" comes with it. So a word is judged where its head's main source is absent.
+        main = take(word, segment_argmax(links * is_head, linked, len(other.vocabulary)).clamp(max=len(word) - 1))
+        owner = sentences.owners()
+        partner = take(
+            torch.arange(size, device=device).index_copy_(0, word[is_head], take(main, linked[is_head])), owner
+        )
+        counted = (sentences.positions() < _MOST) & (
+            (partner == owner) | (_occurrences(sentences, repeats, partner, sentences.values) == 0)
+        )
+        covered, all_counted = (
+            segment_sum(values * counted, owner, size)
+            for values in (of_meetings(is_counterpart).minimum(repeats), repeats)
+        )
+        share = covered / (all_counted + 1)
 
         least = torch.full_like(share, _SURE_IF_RARER).index_fill_(
             0, word.new_tensor(frequent[:COMMON_WORDS]), _SURE_IF_COMMON
         )
-        least.index_fill_(0, word[is_head & (take(elsewhere, linked) > _HEAD_ELSEWHERE)], 2)
-        sure = where_true(share >= least)
+        sure = where_true(share >= least.index_fill_(0, word[is_head & (elsewhere > _HEAD_ELSEWHERE)], 2))
         sure = take(sure, take(share, sure).sort(descending=True, stable=True).indices)
         kept = where_true(is_counterpart)
         kept = take(kept, order_by_group(take(is_head, kept).float(), take(word, kept)))
         rows = Text(other.vocabulary, Ragged.from_owners(take(linked, kept), take(word, kept), size).select(sure))
         spelt = own.vocabulary.words.__getitem__
         return Expectations(
-            list(map(spelt, sure.tolist())), Text.from_tokens(rows.tokens(), own.device), list(map(spelt, frequent))
+            list(map(spelt, sure.tolist())), Text.from_tokens(rows.tokens(), device), list(map(spelt, frequent))
         )
 
 
@@ -109,7 +123,10 @@ class SureWords:
         rows = take(rows, mixed(rows).argsort())  # a common word's first sentences then come from all corpora
         source, target = source.select(rows), target.select(rows)
         places = linked_tokens(source.sentences, target.sentences, links.select(rows))
-        return SureWords(Expectations.learn(source, target, *places), Expectations.learn(target, source, *places[::-1]))
+        return SureWords(
+            Expectations.learn(source, target, *places, False),
+            Expectations.learn(target, source, places[1], places[0], True),
+        )
 
     @staticmethod
     def of_table(table: PhraseTable) -> "SureWords":
@@ -127,14 +144,27 @@ def _is_word(token: str) -> bool:
     return token.isalpha() or is_letters(token.replace("'", "").replace("-", ""))
 
 
-def _sentences_by_word(text: Text) -> Ragged:
-    """[V rows] the sentences that hold each word."""
-    keys = torch.unique(text.sentences.values.long() << 32 | text.sentences.owners())
-    return Ragged.from_owners(keys & 0xFFFFFFFF, keys >> 32, len(text.vocabulary))
+def _linked_words(
+    own: Text, other: Text, own_places: Tensor, other_places: Tensor, words: list[int]
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The words most often linked to each of some words, as (the word, the linked one, how often)."""
+    left, right = take(own.sentences.values, own_places).long(), take(other.sentences.values, other_places).long()
+    is_wanted = left.new_zeros(len(own.vocabulary)).index_fill_(0, left.new_tensor(words), 1).bool()
+    keys, links = torch.unique((left << 32 | right)[take(is_wanted, left)], return_counts=True)
+    keys, links = keys[links > 1], links[links > 1]
+    is_word = links.new_tensor([_is_word(other.vocabulary.words[word]) for word in (keys & 0xFFFFFFFF).tolist()]).bool()
+    keys, links = keys[is_word], links[is_word]
+    best = best_in_group(links, keys >> 32, len(own.vocabulary), _LINKED_WORDS)[0]
+    return take(keys, best) >> 32, take(keys, best) & 0xFFFFFFFF, take(links, best)
 
 
-def _presence(text: Text, words: Tensor, sentences: Tensor) -> tuple[Tensor, Tensor]:
-    """[N] whether each sentence holds each word, and [V] the share of all sentences that hold each word."""
-    keys = torch.unique(text.sentences.values.long() << 32 | text.sentences.owners())
-    shares = torch.bincount(keys >> 32, minlength=len(text.vocabulary)) / max(len(text), 1)
-    return find_sorted(keys, words << 32 | sentences)[1], shares
+def _sentences_by_word(text: Text) -> tuple[Ragged, Tensor]:
+    """[V rows] the sentences that hold each word, and how often each of them does."""
+    keys, counts = torch.unique(text.sentences.values.long() << 32 | text.sentences.owners(), return_counts=True)
+    return Ragged.from_owners(keys & 0xFFFFFFFF, keys >> 32, len(text.vocabulary)), counts
+
+
+def _occurrences(by_word: Ragged, counts: Tensor, words: Tensor, sentences: Tensor) -> Tensor:
+    """[N] how often each sentence holds each word."""
+    at, is_there = find_sorted(by_word.owners() << 32 | by_word.values, words << 32 | sentences)
+    return take(counts, at) * is_there

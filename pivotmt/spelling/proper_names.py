@@ -93,7 +93,7 @@ class NameFinder:
         names, words = (
             segment_sum(take(flags.long(), following), owner, len(vocabulary)) for flags in (is_name, is_word)
         )
-        return (names > 1) & (2 * names > words)
+        return (names > 2) & (2 * names > words)
 
     def find(self, cased: CasedText, text: Text, is_known: Tensor) -> dict[int, Name]:
         """Such names among the [M] known tokens, by their places."""
@@ -176,8 +176,12 @@ class NameFinder:
             return False
         if self._rank(word) > _RARE_FROM and (word in names or self._spelling(capital)):
             return not (capital.alone.seen >= _SURE or _most_alike(word, capital.alone.options[:1]))
-        if word in names:
-            return False
+        if word in names or (
+            not self._target_capitalises_nouns
+            and self._has_capital(capital.alone.options[0])
+            and word not in capital.alone.options[0]
+        ):
+            return False  # as for a people or a feast
         may_lead = not capital.is_first or (capital.line_has_cases and self._rank(word) > _UNCOMMON_FROM)
         if may_lead and self._is_rare_name(capital.after) and not capital.with_after.options:
             return True
@@ -193,6 +197,8 @@ class NameFinder:
             return False
         if not capital.line_has_cases or (capital.is_first and (len(written) == 1 or capital.with_after.is_usual)):
             return False
+        if self._rank(capital.word) > _UNCOMMON_FROM and capital.word not in capital.alone.options[0]:
+            return False  # the corpus has it as this very acronym
         is_acronym = any(self._case(word) not in (LOWER, TITLE) for word in capital.alone.options[0])
         if is_acronym and (written.isupper() or capital.word not in capital.alone.options[0]):
             return False
@@ -221,6 +227,13 @@ class NameFinder:
     def _case(self, word: str) -> int:
         """A target word's usual case."""
         return self._target_cases[self.target.vocabulary.index.get(word, UNKNOWN)] if self.target else LOWER
+
+    def _has_capital(self, words: list[str]) -> bool:
+        return self._case(words[-1]) == TITLE
+
+    @cached_property
+    def _target_capitalises_nouns(self) -> bool:
+        return not self.target or 4 * self._target_cases[:1000].count(TITLE) > len(self._target_cases[:1000])
 
     @cached_property
     def _target_cases(self) -> list[int]:

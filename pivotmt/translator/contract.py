@@ -151,10 +151,11 @@ class Translator(ABC):
             for line, segment in zip(lines, segments, strict=True)
             for cell in (line.segments if line else (segment,))
         ]
-        marked = self.marked(cells, query)
         found = (
-            own if more is cell else [dataclasses.replace(each, fixed=each.fixed[: len(cell.fixed)]) for each in own]
-            for cell, more, own in zip(cells, marked, self.search(marked, n, query), strict=True)
+            own
+            if len(own[0].fixed) == len(cell.fixed) and len(own) == 1
+            else [dataclasses.replace(each, fixed=each.fixed[: len(cell.fixed)]) for each in own]
+            for cell, own in zip(cells, self.search(self.marked(cells, query), n, query), strict=True)
         )
         return [line.translations([next(found) for _ in line.segments]) if line else next(found) for line in lines]
 

@@ -32,6 +32,7 @@ from pivotmt.text.vocabulary import Vocabulary
 # Two more columns of a checked phrase record, -1 where all is well.
 DROPPED, INVENTED = 4, 5  # the token's place among all of the source; the word's id
 
+_ATTESTED = 2  # occurrences of a pair, which then shows how people translate
 _RARE, _FREQUENT, _COMMON = range(3)
 
 
@@ -127,6 +128,7 @@ class SecondPass:
             take(table.links, take(pair, record)) & source_bits(take(source_offset, lost), torch.ones_like(lost))
         )
         chosen = linked & take(bits(target_kind < _COMMON, target_record, target_offset), record) != 0
+        chosen |= take(table.counts, take(pair, record)) >= _ATTESTED
         lost = lost[~chosen | (take(source_kind, lost) == _COMMON)]
 
         # A rare word may well mean a common one. Beside a number, a link is no excuse for a word such as "million".
@@ -143,7 +145,11 @@ class SecondPass:
             return (linked_targets(links & own) >> take(target_offset, made) & 1).bool()
 
         has_rare = take(bits((source_kind == _RARE) & ~in_term, source_record, source_offset), record) != 0
-        chosen = links_to(source_kind < _COMMON) & (take(target_kind, made) < _COMMON) & ~has_term
+        chosen = (
+            (links_to(source_kind < _COMMON) | (take(table.counts, take(pair, record)) >= _ATTESTED))
+            & (take(target_kind, made) < _COMMON)
+            & ~has_term
+        )
         made = made[~(has_rare | chosen | links_to(in_term))]
 
         dropped = segment_max(take(place, lost), take(source_record, lost), len(records), -1)
