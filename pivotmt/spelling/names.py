@@ -56,6 +56,7 @@ class Names:
     nouns: Tensor  # [V] bool: usually capitalised and yet translated, in a language that capitalises its nouns
     names: Tensor  # [V] bool: usually capitalised, and not such a noun
     before_names: Tensor  # [V] bool: a capitalised word after this one tends to be a name, as after "Herr"
+    titled: Tensor | None = None  # [V] bool: seen with a capital inside a sentence
 
     @staticmethod
     def learn(capitals: Capitals, translations: Translations) -> "Names":
@@ -66,7 +67,8 @@ class Names:
             )
         names, previous = capitals.usual & ~nouns, capitals.previous
         before_names = _mostly(previous.masked_select(take(names, capitals.words)), previous, len(vocabulary))
-        return Names(vocabulary, nouns, names, before_names)
+        titled = torch.zeros_like(names).index_fill_(0, capitals.words.long(), True)
+        return Names(vocabulary, nouns, names, before_names, titled)
 
     @functools.cached_property
     def noun_words(self) -> set[str]:

@@ -24,7 +24,8 @@ from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import UNKNOWN, Text
 
 _RARE_FROM, _UNCOMMON_FROM = 0.3, 0.04  # shares of the vocabulary, which has its commonest words first
-_SURE = 3  # occurrences of a pair
+_COMMONEST = 600  # words, which count as seen with a capital in a model that does not say
+_SURE, _OFTEN = 3, 100  # occurrences of a pair
 _PAIRS_READ = 8
 _ALIKE = 0.6
 _LONGEST_ACRONYM = 4  # a longer word in capitals is more likely stressed
@@ -176,17 +177,24 @@ class NameFinder:
             return False
         if self._rank(word) > _RARE_FROM and (word in names or self._spelling(capital)):
             return not (capital.alone.seen >= _SURE or _most_alike(word, capital.alone.options[:1]))
-        if word in names or (
-            not self._target_capitalises_nouns
-            and self._has_capital(capital.alone.options[0])
-            and word not in capital.alone.options[0]
-        ):
-            return False  # as for a people or a feast
+        if word in names or self._is_translated_with_capital(capital):
+            return False
         may_lead = not capital.is_first or (capital.line_has_cases and self._rank(word) > _UNCOMMON_FROM)
         if may_lead and self._is_rare_name(capital.after) and not capital.with_after.options:
             return True
         is_alone = capital.line_has_cases and not (capital.before.istitle() or capital.after.istitle())
         return not capital.is_first and (follows_name or is_alone) and not capital.with_before.options
+
+    def _is_translated_with_capital(self, capital: _Capital) -> bool:
+        """Whether the corpus has a word with a capital, as in Budget Committee, and never copies it."""
+        if [capital.word] in capital.alone.options and capital.alone.seen < _OFTEN:
+            return False
+        rank = self.names.vocabulary.index.get(capital.word, UNKNOWN)
+        return rank < _COMMONEST if self.names.titled is None else self._titled[rank]
+
+    @cached_property
+    def _titled(self) -> list[bool]:
+        return [] if self.names.titled is None else self.names.titled.tolist()
 
     def _has_own_case(self, capital: _Capital) -> bool:
         """Whether the table would take a letter, an acronym or a unit such as mW for a word in lower case."""
@@ -197,11 +205,11 @@ class NameFinder:
             return False
         if not capital.line_has_cases or (capital.is_first and (len(written) == 1 or capital.with_after.is_usual)):
             return False
-        if self._rank(capital.word) > _UNCOMMON_FROM and capital.word not in capital.alone.options[0]:
+        best = capital.alone.options[0]
+        if capital.word in best:  # only its case is at stake
+            return not written.isupper() or self._case(capital.word) in (LOWER, TITLE)
+        if not written.isupper() or self._rank(capital.word) > _UNCOMMON_FROM or self._case(best[-1]) != LOWER:
             return False  # the corpus has it as this very acronym
-        is_acronym = any(self._case(word) not in (LOWER, TITLE) for word in capital.alone.options[0])
-        if is_acronym and (written.isupper() or capital.word not in capital.alone.options[0]):
-            return False
         return capital.is_first or not _translates(capital.with_before, capital.word, surely=True)
 
     def _spelling(self, capital: _Capital) -> str | None:
@@ -227,13 +235,6 @@ class NameFinder:
     def _case(self, word: str) -> int:
         """A target word's usual case."""
         return self._target_cases[self.target.vocabulary.index.get(word, UNKNOWN)] if self.target else LOWER
-
-    def _has_capital(self, words: list[str]) -> bool:
-        return self._case(words[-1]) == TITLE
-
-    @cached_property
-    def _target_capitalises_nouns(self) -> bool:
-        return not self.target or 4 * self._target_cases[:1000].count(TITLE) > len(self._target_cases[:1000])
 
     @cached_property
     def _target_cases(self) -> list[int]:

@@ -12,9 +12,8 @@ _COMMONEST = 200  # words; a number after one of them is not a version's or an a
 _REACH = 40  # characters in which a neighbouring word is sought
 _ENDING = rf"-?{SPACED_CHARACTER}"
 # A unit whose case matters, as in 5 mW; or the mark without which a time would be twelve hours out.
-_INSEPARABLE = (
-    r"\s?(?:\p{Ll}\p{Lu}\p{L}{0,2}+|[pP]\.?[mM]|(?<=12(?:\D\d\d)?\s?)[aA]\.?[mM])(?!\w)(?:(?<=\.[mM])\.(?=\s\p{Ll}|,))?"
-)
+_HALF_DAY = r"(?<=(?<![\d.:])(?:0?\d|1[01])(?:[.:]\d\d)?\s?)[pP]|(?<=12(?:[.:]\d\d)?\s?)[aA]"
+_INSEPARABLE = rf"\s?(?:\p{{Ll}}\p{{Lu}}\p{{L}}{{0,2}}+|(?:{_HALF_DAY})\.?[mM])(?!\w)(?:(?<=\.[mM])\.(?=\s\p{{Ll}}|,))?"
 _TIME = r"(?:[01]?\d|2[0-4])\.[0-5]\d"
 _BEFORE = r"(?r)(?P<word>[\p{L}\p{M}]++|\p{Sc})(?P<stop>\.?)\s?"
 _AFTER = r"[\s\-]?([\p{L}\p{M}]++|\S)"
