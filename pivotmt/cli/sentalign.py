@@ -69,7 +69,7 @@ def _read(path: str, encoding: str) -> list[str]:
 
 
 def _check_languages(arguments: argparse.Namespace, model: "Translator", source: list[str], target: list[str]) -> None:
-    from pivotmt.corpus.formats.language_labels import closeness
+    from pivotmt.text.language_codes import closeness
 
     name = f"{arguments.model} translates {model.source} to {model.target}"
     if arguments.src and not (closeness(arguments.src, model.source) and closeness(arguments.tgt, model.target)):

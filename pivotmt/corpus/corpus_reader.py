@@ -67,7 +67,7 @@ class Reader:
         is_document = suffix not in (*sheets.TABLE_SUFFIXES, *usfm.USFM_SUFFIXES) and self._is_document(path)
         passages = self._passages(path) if is_document else []
         if any(passage.translation for passage in passages):
-            return [TextPairs.of(path, "key", ((key, text, translation) for text, key, translation in passages))]
+            return [TextPairs.of(path, "key", ((key, text, translation) for text, key, translation, _ in passages))]
         if is_document or suffix in usfm.USFM_SUFFIXES:
             raise InputError(f"{path} is in one language; name its translation after it")
         return [*table_pairs(sheets.read_sheets(path, self.encoding), self.languages, self.settings.columns)]

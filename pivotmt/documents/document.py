@@ -31,6 +31,7 @@ class Passage(NamedTuple):
     text: str
     key: str = ""  # pairs it with its translation in another file; without keys, the files' sentences are aligned
     translation: str = ""  # in a file that holds both languages
+    languages: tuple[str, str] = ("", "")  # of the text and of the translation, if the file names them
 
 
 class Format(NamedTuple):

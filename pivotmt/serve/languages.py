@@ -7,8 +7,8 @@ from functools import cached_property
 
 from babel import Locale, UnknownLocaleError
 
-from pivotmt.corpus.formats.language_labels import closeness
 from pivotmt.serve.refusals import Refusal
+from pivotmt.text.language_codes import closeness
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Vocabulary
 

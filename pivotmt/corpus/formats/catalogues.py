@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
-from pivotmt.corpus.formats.language_labels import Languages, closeness, side_of
+from pivotmt.corpus.formats.language_labels import Languages, side_of
 from pivotmt.corpus.parallel_text import TextPairs
 from pivotmt.documents.sources import (
     LARGEST_DOCUMENT,
@@ -15,6 +15,7 @@ from pivotmt.documents.sources import (
     tidy_lines,
 )
 from pivotmt.errors import InputError
+from pivotmt.text.language_codes import closeness
 
 logger = logging.getLogger(__name__)
 

@@ -2,26 +2,16 @@
 
 import contextlib
 import functools
+import logging
 import re
 from collections.abc import Iterable
 
+from pivotmt.text.language_codes import closeness, is_alias, subtags
 from pivotmt.text.patterns import normalize
 
+logger = logging.getLogger(__name__)
+
 Languages = tuple[str, str]  # source, target
-
-
-@functools.lru_cache(maxsize=4096)  # a server passes on whatever codes its clients send
-def _subtags(code: str) -> tuple[str, ...]:
-    from babel.core import get_global
-
-    first, *rest = re.split(r"[-_@]", code.strip().lower())
-    return (*get_global("language_aliases").get(first, first).lower().split("_")[:1], *rest)
-
-
-def closeness(label: str, code: str) -> int:
-    """2 for the same code, 1 if one only adds a region or a script to the other, or else 0."""
-    one, other = _subtags(label), _subtags(code)
-    return (one == other) + all(left == right for left, right in zip(one, other, strict=False))
 
 
 def side_of(label: str, languages: Languages) -> int | None:
@@ -36,6 +26,13 @@ def choose_codes(labels: Iterable[str], languages: Languages) -> list[str | None
         max((label for label in sides if sides[label] == side), key=lambda label: closeness(label, code), default=None)
         for side, code in enumerate(languages)
     ]
+
+
+def name_aliases(place: str, labels: Iterable[str | None], languages: Languages) -> None:
+    """Say which of the chosen labels are not the codes that were asked for."""
+    for label, code in zip(labels, languages, strict=True):
+        if label and is_alias(label, code):
+            logger.warning("%s has no %s text; taking its %s text for that", place, code, label)
 
 
 def first_named(name: str, languages: Languages) -> int | None:
@@ -55,7 +52,7 @@ def _codes_by_name(languages: Languages) -> dict[str, str]:
     codes: dict[str, str] = {}
     for speaker in (*languages, "en"):
         with contextlib.suppress(UnknownLocaleError, ValueError):
-            names = Locale.parse(_subtags(speaker)[0]).languages
+            names = Locale.parse(subtags(speaker)[0]).languages
             codes |= {label.casefold(): str(code) for code, name in names.items() for label in (name, str(code))}
     return codes
 
@@ -67,7 +64,7 @@ def code_in(heading: str, languages: Languages) -> str | None:
     if text in known:
         return known[text]
     if re.fullmatch(r"[a-z]{2,3}([-_][a-z0-9]{2,4})*", text) and (
-        _subtags(text)[0] in known or side_of(text, languages) is not None
+        subtags(text)[0] in known or side_of(text, languages) is not None
     ):
         return text
     if len(text) >= 60:

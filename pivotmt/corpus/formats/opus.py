@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from pivotmt.corpus.formats.language_labels import Languages, choose_codes, closeness
+from pivotmt.corpus.formats.language_labels import Languages, choose_codes, name_aliases
 from pivotmt.corpus.parallel_text import TextPairs, listed
 from pivotmt.corpus.settings import CorpusSettings
 from pivotmt.documents.sources import LARGEST_CORPUS, MEGABYTE, check_size, refusing_damage
@@ -19,6 +19,7 @@ from pivotmt.drafts import draft_for
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.text.files import byte_blocks, expanded
+from pivotmt.text.language_codes import closeness
 
 logger = logging.getLogger(__name__)
 
@@ -57,6 +58,7 @@ def read_archive(path: str, languages: Languages, name: str) -> TextPairs:
                 + (f"{listed(archive.namelist())}; unpack it, and name its files" if archive.namelist() else "no files")
             )
         source, target = (_member_lines(archive, member) for member in members)
+    name_aliases(name, codes, languages)
     if len(source) != len(target):
         raise InputError(f"{path} has {len(source)} {codes[0]} lines but {len(target)} {codes[1]}; they must match")
     return TextPairs(name, "line", range(1, len(source) + 1), source, target)
@@ -105,7 +107,7 @@ def _locate(name: str, api: str, query: dict[str, str], pair: Languages) -> str:
         fits: dict[int, dict[str, str]] = {}
         for archive in _archives(api, asked):
             fit = max(math.prod(map(closeness, archive.groups(), codes)) for codes in (pair, pair[::-1]))
-            fits.setdefault(fit + (archive.groups() == pair), {})[f"{archive[1]}-{archive[2]}"] = archive[0]
+            fits.setdefault(2 * fit + (archive.groups() == pair), {})[f"{archive[1]}-{archive[2]}"] = archive[0]
         if best := max(fits, default=0):
             if len(fits[best]) > 1:
                 raise InputError(f"{name} has {listed(list(fits[best]))}; give the codes of one of these pairs")
