@@ -13,7 +13,7 @@ from torch import Tensor
 
 from pivotmt.decode.coverage import ORIENTATIONS, Moves, orientation_of, oriented
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import segment_min, take, where_true
+from pivotmt.tensors.segments import take, where_true
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +43,12 @@ class WordGraph:
     @cached_property
     def best_arc(self) -> Tensor:
         """[ports] the first arc that loses nothing; what the empty hypotheses get has no effect."""
-        arc, orientation = (self.loss == 0).nonzero().unbind(1)
-        port = oriented(take(self.target, arc), orientation)
-        return segment_min(arc, port, len(self.gap) * ORIENTATIONS, len(self.source) - 1)
+        last = len(self.source) - 1
+        arcs = torch.where(
+            self.loss == 0, torch.arange(last + 1, dtype=torch.int32, device=self.loss.device)[:, None], last
+        )
+        best = arcs.new_full((len(self.gap), ORIENTATIONS), last)
+        return best.scatter_reduce_(0, self.target[:, None].expand_as(arcs), arcs, "amin").view(-1).long()
 
 
 @dataclass(frozen=True, eq=False)

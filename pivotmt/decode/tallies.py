@@ -28,7 +28,9 @@ _OF_TARGETS: WeakKeyDictionary[Vocabulary, tuple[Tensor, Tensor]] = WeakKeyDicti
 
 def tally(token: str) -> int:
     """A token's tally. Numbers with the same runs of digits have the same one, and so do all quotation marks."""
-    if token.isalpha() or token in SPECIAL_WORDS:
+    if token.isascii() and token.isdecimal():
+        return _hash(token)
+    if (token[0] != "-" and token.replace("-", "").isalpha()) or token in SPECIAL_WORDS:
         return 0
     token = token.partition("|")[0] or token  # without factors
     if compiled(_QUOTE).fullmatch(token):

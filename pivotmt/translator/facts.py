@@ -42,9 +42,9 @@ _CODE = (
 _DIGITS = rf"\d++(?:(?:[.,:/'’\-–٫٬]|{GROUP_SPACE})\d++)*+"
 _NUMBER = rf"(?<!{SPACED_CHARACTER}|\p{{L}}-)(?P<sign>(?<![^\s(\[])[+\-−])?(?P<number>{_DIGITS})"
 _FACT = f"(?=[^\\s])(?:{_PLACEHOLDERS}|{VERBATIM}|{_SMILEY}|{_CODE}|{_NUMBER}|(?P<mark>{MARK}))"
-# Most lines have no fact, and this is far faster to search for.
+# Most lines have no fact, and these are far faster to search for: a sign, or plain punctuation in an odd place.
 _SIGN = re.compile(
-    r"""[^\w\s,.'’\-?!:;]|[\d_]|[:;.\-](?:[^\s\w]|(?<!\S.)\w)|'(?:(?<!\w')|(?!\w))|’(?!\w)|\.(?<=(?i:www)\.)"""
+    r"""[^\sA-Za-zÀ-ÖØ-öø-ɏЀ-џ,?!](?<![^\W\d_])(?:(?<=[^.'’\-:;])|(?<!\w.)\S|(?<=['’])(?!\w)|[^\s\w]|(?<=[wW]{3}\.))"""
 )
 _CHUNK_START = r"(?r)\S{0,200}+"
 
