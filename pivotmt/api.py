@@ -1,5 +1,6 @@
 """The Python interface: files or lists of lines in, models out."""
 
+import dataclasses
 import functools
 import itertools
 import logging
@@ -38,9 +39,9 @@ Overrides = Mapping[str, Any] | None  # keys of conf/, as in {"lm.order": 3, "al
 _CORPORA_FORM = "corpora must be a list of paths or (source, target) pairs, as in [('train.fr', 'train.en'), 'old.tmx']"
 
 
-def load(folder: PathLike, device: str = "auto") -> Translator:
-    """Open a model folder of any kind."""
-    return storage.load(os.fspath(folder), Translator, choose_device(device))  # type: ignore[type-abstract]
+def load(folder: PathLike, device: str = "auto", *, mapped: bool = False) -> Translator:
+    """Open a model folder of any kind. A `mapped` model takes less memory, but its files must not be written over."""
+    return storage.load(os.fspath(folder), Translator, choose_device(device), mapped=mapped)  # type: ignore[type-abstract]
 
 
 def train(
@@ -157,7 +158,9 @@ def prepare(
         material = [TextPairs.of(lines.name, "line", rows)]
     name = name_of(paths) or "the corpus"
     terms = read_terms(os.fspath(dictionary), languages, preparing.corpus, encoding) if dictionary else []
-    return prepare_corpus(name, material, languages, held_out, preparing, choose_device(device), terms)
+    prepared = prepare_corpus(name, material, languages, held_out, preparing, choose_device(device), terms)
+    others: list[Any] = [dictionary, *([exclude] if _is_path(exclude) else exclude)]
+    return dataclasses.replace(prepared, inputs=[*paths, *map(os.fspath, filter(_is_path, others))])
 
 
 def tune_model(
@@ -173,7 +176,7 @@ def tune_model(
 
 
 def lean(model: Translator) -> Translator:
-    """A copy that translates alike, without its legs' corpora and links, or the paths of the files they came from."""
+    """A copy for sharing, without the training text or any run of three words that only one line of it has."""
     return model.lean()
 
 

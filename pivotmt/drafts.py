@@ -7,11 +7,13 @@ import contextlib
 import hashlib
 import itertools
 import os
-import shutil
+import stat
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+from pivotmt import audience
 
 if sys.platform != "win32":
     import fcntl
@@ -48,7 +50,7 @@ def own_folder(folder: Path) -> Iterator[None]:
     """Make a folder and be its only writer. If it is new and stays empty, it goes again."""
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(audience.current().mode(folder, 0o777), parents=True, exist_ok=True)
         with locked(folder):
             yield
     except BaseException:
@@ -85,7 +87,7 @@ def draft_for(place: Path) -> Iterator[BinaryIO]:
         draft = place.with_name(draft_name(place.name, number))
         _remove_if_abandoned(draft)
         try:
-            file = draft.open("xb")
+            file = open(draft, "xb", opener=audience.current().create)  # noqa: SIM115
         except FileExistsError:  # another writer is at work
             continue
         with file, locked(draft, wait=False) as free:
@@ -94,7 +96,7 @@ def draft_for(place: Path) -> Iterator[BinaryIO]:
             identity = draft.lstat()
             try:
                 if place.exists():
-                    shutil.copymode(place, draft)
+                    draft.chmod(audience.current().mode(draft, stat.S_IMODE(place.stat().st_mode)))
                 yield file
             finally:
                 with contextlib.suppress(OSError):  # on a full disk, closing fails as the write did

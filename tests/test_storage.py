@@ -15,7 +15,6 @@ from pivotmt.errors import InputError
 from pivotmt.storage import registry
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.storage.manifest import manifest_text, read_manifest
-from pivotmt.storage.tensor_files import FILES_OF_PARTS
 
 
 @storage.stored("test-leaf", part=True)
@@ -127,18 +126,16 @@ def test_a_change_deep_in_a_large_tensor_is_found_and_never_gets_new_checksums(t
     cpu = torch.device("cpu")
     storage.save(Leaf(torch.zeros(1 << 18, device=cpu), []), tmp_path / "model")
     (path,) = tmp_path.glob("model/*.safetensors")
+    loaded = storage.load(tmp_path / "model", Leaf, cpu, mapped=True)
     with path.open("r+b") as file:
         file.seek(1 << 19)
         file.write(b"\x01")
-    loaded = storage.load(tmp_path / "model", Leaf, cpu)
     monkeypatch.setattr("os.link", Mock(side_effect=OSError("another file system")))
-    monkeypatch.setattr("pivotmt.storage.reading.FILES_OF_PARTS", {loaded: FILES_OF_PARTS[loaded]})
-    copy = partial(storage.save, loaded, tmp_path / "copy")
-    for check in (partial(storage.verify, tmp_path / "model"), storage.verify_loaded, copy):
+    loads = [partial(storage.load, tmp_path / "model", Leaf, cpu, mapped=mapped) for mapped in (False, True)]
+    for check in (*loads, partial(storage.save, loaded, tmp_path / "copy")):
         with pytest.raises(InputError, match=f"{path.name} has changed"):
             check()
     assert not (tmp_path / "copy").exists()
-    del FILES_OF_PARTS[loaded]
 
 
 def release(*fields, called="Growing", upgrades=()):

@@ -148,7 +148,7 @@ class _FolderRun:
         if state in (State.DONE, State.EDITED):
             self.report.already_done += 1
             return
-        draft = self.ledger.new_draft(output, origin)
+        draft = self.ledger.new_draft(output, origin, source)
         try:
             blocks = iter(form.read(Source(str(source), self.encoding, self.layout)))
             document = next(blocks, Skeleton([]))

@@ -11,12 +11,14 @@ import itertools
 import os
 import shutil
 import sqlite3
+import stat
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pivotmt import audience
 from pivotmt.drafts import locked
 from pivotmt.errors import InputError, write_error
 from pivotmt.storage.fingerprints import fingerprint
@@ -27,6 +29,7 @@ LEDGER_FOLDER = ".pivotmt"
 _TABLE = "written (name BLOB, origin BLOB, output BLOB, PRIMARY KEY (name, origin, output)) WITHOUT ROWID"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _DIGEST_BYTES = 16
+_RECORD = "written.sqlite"
 
 
 class State(Enum):
@@ -41,6 +44,7 @@ class Draft(NamedTuple):
     name: str  # of its place in the output folder
     origin: bytes  # the digest of its source and settings
     path: Path
+    readers: audience.Audience
 
 
 def digest(path: Path, seed: bytes = b"") -> bytes:
@@ -63,6 +67,7 @@ class Ledger:
     def __init__(self, out: Path, database: sqlite3.Connection, drafts: Path, settings: Sequence[Any]) -> None:
         self.out, self.database, self.drafts, self.settings = out, database, drafts, settings
         self.numbers, self.seed = itertools.count(), fingerprint(*settings).encode()
+        self.readers = audience.current()  # of the model; each translation adds only its own document
 
     @cached_property
     def _first_seed(self) -> bytes | None:
@@ -92,8 +97,10 @@ class Ledger:
             return State.STALE
         return State.EDITED if any(origin == row[0] for row in rows) else State.FOREIGN
 
-    def new_draft(self, name: str, origin: bytes) -> Draft:
-        return Draft(name, origin, self.drafts / str(next(self.numbers)))
+    def new_draft(self, name: str, origin: bytes, source: Path) -> Draft:
+        readers = self.readers.after_reading(source)
+        readers.restrict(self.drafts.with_name(_RECORD))
+        return Draft(name, origin, self.drafts / str(next(self.numbers)), readers)
 
     def enter(self, drafts: Sequence[Draft]) -> None:
         rows = [(os.fsencode(draft.name), draft.origin, digest(draft.path)) for draft in drafts]
@@ -104,6 +111,9 @@ class Ledger:
         """Move a draft to its place. InputError is for what concerns this document alone, such as too long a name."""
         place = self.out / draft.name
         try:
+            wanted = stat.S_IMODE((place if place.exists() else draft.path).stat().st_mode)
+            with contextlib.suppress(PermissionError):  # the file system has no modes
+                draft.path.chmod(draft.readers.mode(place, wanted))
             try:
                 draft.path.replace(place)
             except FileNotFoundError:
@@ -119,7 +129,7 @@ class Ledger:
 def open_ledger(out: Path, settings: Sequence[Any]) -> Iterator[Ledger]:
     """The ledger of a folder, for translations that depend on `settings`: the model, and how it is used."""
     home = out / LEDGER_FOLDER
-    drafts, record = home / "drafts", home / "written.sqlite"
+    drafts, record = home / "drafts", home / _RECORD
     try:
         home.mkdir(parents=True, exist_ok=True)
         with locked(home, wait=False) as free, contextlib.closing(sqlite3.connect(record)) as database:
@@ -127,9 +137,10 @@ def open_ledger(out: Path, settings: Sequence[Any]) -> Iterator[Ledger]:
                 raise InputError(f"another translation is writing to {out}; wait for it, or name another folder")
             shutil.rmtree(drafts, ignore_errors=True)
             try:
-                drafts.mkdir()
+                drafts.mkdir(0o700)
                 database.execute(f"CREATE TABLE IF NOT EXISTS {_TABLE}")
-                yield Ledger(out, database, drafts, settings)
+                with audience.separate(audience.current()):
+                    yield Ledger(out, database, drafts, settings)
             finally:
                 shutil.rmtree(drafts, ignore_errors=True)
     except OSError as error:

@@ -14,16 +14,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model folder")
     form = parser.add_mutually_exclusive_group(required=True)
     form.add_argument("--moses", metavar="DIR", help="write moses.ini, text tables and ARPA files")
-    form.add_argument("--lean", metavar="DIR", help="write a copy without corpora, links and the paths of your files")
+    form.add_argument("--lean", metavar="DIR", help="write a copy without the training text and its rare phrases")
     options.add_shared(parser, encoding=False)
 
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
-    from pivotmt.storage import check_destination, verify
+    from pivotmt.storage import check_destination
 
-    verify(arguments.model)
-    model = pivotmt.load(arguments.model, arguments.device)
+    model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     folder = Path(arguments.lean if arguments.moses is None else arguments.moses).expanduser()
     if folder.exists() and folder.samefile(Path(arguments.model).expanduser()):
         raise InputError(f"{folder} is the model itself; name another folder for the copy")

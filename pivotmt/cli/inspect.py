@@ -9,7 +9,7 @@ from pivotmt.cli.score_tables import print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model folder; without PHRASE, every byte of it is checked")
+    parser.add_argument("model", metavar="MODEL", help="a model folder")
     parser.add_argument("phrase", metavar="PHRASE", nargs="*", help="source words to look up")
     parser.add_argument("--json", action="store_true", help="print JSON")
     options.add_shared(parser, encoding=False)
@@ -32,11 +32,8 @@ def run(arguments: argparse.Namespace) -> None:
     import yaml
 
     import pivotmt
-    from pivotmt.storage import verify
 
-    if not arguments.phrase:
-        verify(arguments.model)
-    model, phrase = pivotmt.load(arguments.model, arguments.device), " ".join(arguments.phrase)
+    model, phrase = pivotmt.load(arguments.model, arguments.device, mapped=True), " ".join(arguments.phrase)
     facts: dict[str, Any]
     if phrase:
         facts = {"phrase": phrase, "translation": model.translate([phrase])[0], "entries": model.look_up(phrase)}

@@ -4,7 +4,6 @@ import argparse
 import itertools
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
@@ -44,7 +43,6 @@ def _train(arguments: argparse.Namespace) -> None:
     check_destination(arguments.output, TextLanguageModel)
     if arguments.arpa:
         check_output(arguments.arpa)
-        _check_arpa_is_apart(arguments)
     (lines,) = read_parallel(arguments.text, encoding=arguments.encoding)
     if not any(map(str.strip, lines)):
         raise InputError(f"{display_name(arguments.text)} has only blank lines; name a file with one sentence a line")
@@ -56,12 +54,6 @@ def _train(arguments: argparse.Namespace) -> None:
         lm.save_arpa(arguments.arpa)
     counts = ", ".join(f"{count:,} {order}-grams" for order, count in enumerate(lm.model.counts, 1))
     logger.info("saved %s: %s", arguments.output, counts)
-
-
-def _check_arpa_is_apart(arguments: argparse.Namespace) -> None:
-    arpa, *others = (Path(name).expanduser().resolve() for name in (arguments.arpa, arguments.text, arguments.output))
-    if arguments.arpa != "-" and arpa in others:
-        raise InputError(f"--arpa {arguments.arpa} would overwrite the training text or the model; name another file")
 
 
 def _scores(lm: "TextLanguageModel", lines: Iterator[str]) -> Iterator[str]:

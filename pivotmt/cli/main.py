@@ -8,7 +8,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from pivotmt.cli import options, process
+from pivotmt import audience
+from pivotmt.cli import options, overwriting, process
 from pivotmt.errors import InputError, out_of_memory
 
 COMMANDS = {
@@ -62,21 +63,12 @@ def _print_error(message: str) -> None:
     print(f"pivotmt: error: {message}", file=sys.stderr)
 
 
-def _damage() -> str | None:
-    """Any damage to the loaded models. Loading checks only large tensors' ends, so it shows as another failure."""
-    if storage := sys.modules.get("pivotmt.storage.reading"):
-        try:
-            storage.verify_loaded()
-        except InputError as error:
-            return str(error)
-    return None
-
-
 def run_command(argv: Sequence[str], complain: Callable[[str], object] = _print_error) -> int:
     """Run one command in this process, and return its exit status."""
     try:
         arguments = _parse(argv)
-        with process.logging_to_stderr(getattr(arguments, "quiet", False)):
+        with process.logging_to_stderr(getattr(arguments, "quiet", False)), audience.separate(audience.Audience()):
+            overwriting.check_files(arguments)
             options.resolve(arguments)
             arguments.run(arguments)
         sys.stdout.flush()
@@ -90,7 +82,7 @@ def run_command(argv: Sequence[str], complain: Callable[[str], object] = _print_
         complain(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error))
         return BAD_INPUT
     except Exception as error:
-        if not (message := out_of_memory(error) or _damage()):
+        if not (message := out_of_memory(error)):
             raise
         complain(message)
         return BAD_INPUT

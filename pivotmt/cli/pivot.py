@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.api import Translator
-    from pivotmt.storage import check_destination, verify
+    from pivotmt.storage import check_destination
 
     folder, dev = check_destination(arguments.output, Translator), options.dev_files(arguments)
     for name in filter(None, itertools.chain(*arguments.path, [arguments.direct])):
@@ -36,8 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     @functools.cache  # paths may share a leg
     def load(name: str) -> Translator:
-        verify(name)
-        return pivotmt.load(name, arguments.device)
+        return pivotmt.load(name, arguments.device, mapped=True)
 
     paths = [[load(leg) for leg in path] for path in arguments.path]
     direct = load(arguments.direct) if arguments.direct else None

@@ -7,6 +7,7 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from typing import NoReturn
@@ -26,8 +27,18 @@ def _keep_freed_memory() -> None:
         libc.mallopt(_M_ARENA_MAX, 1)  # or what one worker has freed is no use to the next
 
 
+@ctypes.CFUNCTYPE(None, ctypes.c_int)
+def _stop_on_lost_pages(_: int) -> None:
+    """Handles SIGBUS, as `signal.signal` cannot: its handlers wait for the faulting instruction to end."""
+    cause = "a model's file was written over, as by cp, or became unreadable while it was in use"
+    os.write(2, f"pivotmt: error: {cause}; run the command again\n".encode())
+    os._exit(2)
+
+
 def prepare() -> None:
     _keep_freed_memory()
+    if sys.platform != "win32":
+        ctypes.CDLL(None).signal(signal.SIGBUS, _stop_on_lost_pages)
     # torch's idle threads would spin on the cores that our workers need
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     gc.set_threshold(50_000)  # a corpus is millions of lists and strings, none of them in a cycle

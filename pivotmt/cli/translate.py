@@ -74,14 +74,6 @@ def _explanation(line: str, translation: "Translation") -> Iterator[str]:
         yield f"  {hop.target}: {hop.text}  (score {hop.score:.2f})"
 
 
-def _refuse_overwriting(source: str | None, output: str, role: str) -> None:
-    from pivotmt.text.files import expanded
-
-    paths = [expanded(name) for name in (source, output) if name and name != "-"]
-    if len(paths) == 2 and all(path.is_file() for path in paths) and paths[0].samefile(paths[1]):
-        raise InputError(f"-o {output} would overwrite {role}; name another file")
-
-
 def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
     from pivotmt.storage.manifest import OWN_FILE
     from pivotmt.text import files
@@ -92,8 +84,6 @@ def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
         if arguments.layout and arguments.file == "-":
             raise InputError("--layout is for documents; standard input is translated line for line")
         files.check_output(arguments.output)
-        _refuse_overwriting(arguments.file, arguments.output, "the text to translate")
-        _refuse_overwriting(arguments.glossary, arguments.output, "the glossary")
     elif any(OWN_FILE.fullmatch(path.name) for path in files.expanded(arguments.file).iterdir()):
         raise InputError(f"{arguments.file} is a model, not text; to translate through two, join them: pivotmt pivot")
     elif arguments.output == "-":
@@ -191,7 +181,7 @@ def run(arguments: argparse.Namespace) -> None:
     width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
     preset = {"decoder": width} if width else {}
     beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
-    model = pivotmt.load(arguments.model, arguments.device)
+    model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     if arguments.glossary:
         from pivotmt.systems.glossary import read_glossary
 

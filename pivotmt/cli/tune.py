@@ -17,10 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
-    from pivotmt.storage import check_destination, verify
+    from pivotmt.storage import check_destination
 
-    verify(arguments.model)
-    model = pivotmt.load(arguments.model, arguments.device)
+    model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     folder = check_destination(arguments.output or arguments.model, pivotmt.Translator)
     dev = options.dev_files(arguments) or ()
     pivotmt.tune_model(model, dev, encoding=arguments.encoding, settings=arguments.settings).save(folder)

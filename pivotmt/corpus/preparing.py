@@ -18,7 +18,7 @@ from pivotmt.corpus.sentalign import SentenceAlignerSettings
 from pivotmt.corpus.sentence_pairs import aligned
 from pivotmt.corpus.settings import CorpusSettings, FilterSettings
 from pivotmt.errors import InputError
-from pivotmt.text.files import check_output, display_name, write_together
+from pivotmt.text.files import check_output, display_name, overwritten, write_together
 from pivotmt.text.paragraphs import one_line
 from pivotmt.text.tables.spreadsheets import tsv_row
 from pivotmt.text.tokenizer import TokenizerSettings
@@ -48,6 +48,7 @@ class Prepared:
     source: list[str]
     target: list[str]
     dropped: list[Dropped]
+    inputs: Sequence[str] = ()  # the files and folders that it was read from
 
     @property
     def counts(self) -> dict[str, int]:
@@ -63,6 +64,9 @@ class Prepared:
 
     def save(self, prefix: str | os.PathLike[str]) -> None:
         source, target, dropped = output_paths(os.fspath(prefix), self.languages)
+        for output in source, target, dropped:
+            if lost := overwritten(output, self.inputs):
+                raise InputError(f"{output} would overwrite an input, {lost}; give another prefix")
         rows = map(tsv_row, [("reason", "place", *self.languages), *self.dropped])
         write_together({source: self.source, target: self.target, dropped: rows})
 

@@ -65,7 +65,7 @@ def import_moses(
     model = with_best_pairs_first(model)
     processing = infer_processing(table, target_lines, tokenizer_settings)
     own_source, own_target = ini.languages or ("source", "target")
-    return PhraseBased(source or own_source, target or own_target, processing, model, None, {ORIGIN: str(ini.path)})
+    return PhraseBased(source or own_source, target or own_target, processing, model, None, {ORIGIN: "Moses"})
 
 
 def _target_lines(text: str | os.PathLike[str] | Sequence[str] | None, encoding: str) -> list[str]:

@@ -82,7 +82,7 @@ class Stages:
             stage,
             (inputs, self.device.type),
             lambda folder: ranks.on_first(functools.partial(storage.save, make(), folder)),
-            lambda _, folder: storage.load(folder, kind, self.device),
+            lambda _, folder: storage.load(folder, kind, self.device, mapped=True),
         )
 
     def model(self, stage: str, name: str, kind: SystemKind, inputs: Any, make: Callable[[], Translator]) -> System:
@@ -90,7 +90,7 @@ class Stages:
         if finished.reused:
             logger.info("%s: reused the stage '%s' from the cache", name, stage)
         model, seconds = finished.value, {stage: round(finished.seconds, 2)}
-        reopen = functools.partial(load, self.cache.place(stage, finished.key), str(self.device))
+        reopen = functools.partial(load, self.cache.place(stage, finished.key), str(self.device), mapped=True)
         return System(model, finished.key, Outcome(kind, model.source, model.target, finished.reused, seconds), reopen)
 
     def tuned(self, name: str, trained: System, dev: DevSet) -> System:

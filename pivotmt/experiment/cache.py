@@ -18,6 +18,7 @@ from typing import Any, Generic, TypeVar
 
 from filelock import FileLock
 
+from pivotmt import audience
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
 from pivotmt.storage.fingerprints import fingerprint
@@ -40,7 +41,7 @@ def versions() -> dict[str, str]:
 
 def make_folder(folder: Path) -> Path:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(audience.current().mode(folder, 0o777), parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}; name another place") from error
     if not os.access(folder, os.W_OK):
@@ -50,7 +51,7 @@ def make_folder(folder: Path) -> Path:
 
 def lock_on_first(path: Path) -> contextlib.AbstractContextManager[Any]:
     """A lock among jobs. The first rank holds it for its job, whose other ranks only read."""
-    return FileLock(path) if ranks.rank() == 0 else contextlib.nullcontext()
+    return FileLock(path, mode=audience.current().mode(path, 0o644)) if ranks.rank() == 0 else contextlib.nullcontext()
 
 
 @dataclass(frozen=True)

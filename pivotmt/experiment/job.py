@@ -20,7 +20,7 @@ from pivotmt.experiment.data.prepared import open_documents
 from pivotmt.experiment.data.texts import Data, open_folder
 from pivotmt.experiment.plan import Pair, Plan, cascade_name, hops, pair_name
 from pivotmt.experiment.resource_job import run_resources
-from pivotmt.experiment.run_folder import Run, add_results, claim
+from pivotmt.experiment.run_folder import Run, add_results, claim, save_model
 from pivotmt.experiment.scoring.comparison import compare_paths
 from pivotmt.experiment.scoring.measuring import measure
 from pivotmt.factors.settings import FactorSettings
@@ -130,7 +130,7 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
         pairs[pair] = builder.pair(pair, "direct" if pair == plan.ends else "leg")
         pairs[pair].outcome.use = arrangement.direct_use if pair == plan.ends else None
         with lock:
-            pairs[pair].model.save(out / "models" / pair_name(pair))
+            save_model(pairs[pair].model, out, pair_name(pair))
     joined = _joined(plan, pairs, builder)
     systems = {pair_name(pair): system for pair, system in pairs.items()} | joined
     outcomes = measure(systems, data, settings.decoder, settings.lowercase, cache)
@@ -143,5 +143,5 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     header["fingerprint"] = fingerprint(shared, settings.decoder, settings.lowercase, builder.tuning_inputs, choices)
     with lock:
         for name, system in joined.items():
-            system.model.save(out / "models" / name)
+            save_model(system.model, out, name)
         return add_results(out, outcomes, header, lambda scored: {"oracle": compare_paths(scored, cache)}, cache)

@@ -13,7 +13,7 @@ from pivotmt.experiment.building import Stages
 from pivotmt.experiment.data.arranging import Arrangement
 from pivotmt.experiment.outcome import Outcome
 from pivotmt.experiment.plan import Pair, pair_name
-from pivotmt.experiment.run_folder import Run, add_results, claim
+from pivotmt.experiment.run_folder import Run, add_results, claim, save_model
 from pivotmt.settings import build
 from pivotmt.settings.beam import Beam
 from pivotmt.storage import check_destination
@@ -43,13 +43,14 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
     for note in header["notes"]:
         logger.warning("%s", note)
     lock = claim(out)
-    folders = [check_destination(out / "models" / system) for system in (name, "gloss")]
+    for system in name, "gloss":
+        check_destination(out / "models" / system)
 
     workshop = Workshop(holdings, stages, beam, lowercase)
     main = workshop.main()
     with lock:
-        main.model.save(folders[0])
-    logger.info("the system is ready: pivotmt serve %s", folders[0])
+        folder = save_model(main.model, out, name)
+    logger.info("the system is ready: pivotmt serve %s", folder)
     gloss = workshop.gloss(terms)
     copied = Outcome(
         "baseline", *pair, test=holdings.test, lines=holdings.test.source.lines, lowercase=lowercase, resources=[]
@@ -63,7 +64,7 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
     sets = [each and (each.name, each.contents) for each in (holdings.dev, holdings.test, holdings.other_dev)]
     header["fingerprint"] = fingerprint(main.key, gloss.key, sets, beam, lowercase, seed)
     with lock:
-        gloss.model.save(folders[1])
+        save_model(gloss.model, out, "gloss")
         run = add_results(out, outcomes, header, conclusions, stages.cache)
     if not recipes:
         return run

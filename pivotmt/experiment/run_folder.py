@@ -1,6 +1,7 @@
 """What a run leaves in its folder: translations, results.json and report.html."""
 
 import contextlib
+import functools
 import json
 import logging
 import re
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pivotmt import storage
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import Cache, lock_on_first, make_folder
 from pivotmt.experiment.data.texts import Bitext
@@ -17,11 +19,14 @@ from pivotmt.experiment.report.sections import render
 from pivotmt.experiment.scoring.comparison import add_scores, means
 from pivotmt.parallel import ranks
 from pivotmt.storage.fingerprints import fingerprint
+from pivotmt.storage.manifest import read_manifest
 from pivotmt.text.files import read_lines, write_lines
+from pivotmt.translator.contract import Translator
 
 logger = logging.getLogger(__name__)
 
 RESULTS, REPORT, OWN_FOLDER = "results.json", "report.html", ".pivotmt"
+_AUTHOR, _BESIDE = "run", ".new"
 
 Document = dict[str, Any]  # results.json, or some of its top-level keys
 Conclude = Callable[[Outcomes], Document]  # what a kind of run draws from its scores
@@ -33,6 +38,54 @@ def claim(out: Path) -> contextlib.AbstractContextManager[Any]:
         if path.exists() and not (out / OWN_FOLDER).is_dir():
             raise InputError(f"{out} holds {path.relative_to(out)}, which no run wrote; name a new or empty folder")
     return lock_on_first(make_folder(make_folder(out) / OWN_FOLDER) / "lock")
+
+
+def _free_place(place: Callable[[str], Path], name: str, is_users: Callable[[Path], bool]) -> Path:
+    """The place of a system's file, or the next one beside it if the user has changed what is there."""
+    if not (place(name).exists() and is_users(place(name))):
+        return place(name)
+    beside = _free_place(place, name + _BESIDE, is_users)
+    logger.warning("%s is not as a run left it, so it stays; this run's is %s", place(name), beside)
+    return beside
+
+
+def _is_users_model(folder: Path) -> bool:
+    try:
+        return read_manifest(folder).get("author") != _AUTHOR
+    except InputError:  # half saved or damaged; saving refuses a folder of anything else
+        return False
+
+
+def save_model(model: Translator, out: Path, name: str) -> Path:
+    def save() -> str:
+        folder = _free_place((out / "models").joinpath, name, _is_users_model)
+        storage.save(model, folder, _AUTHOR)
+        return str(folder)
+
+    return Path(ranks.on_first(save))
+
+
+def _lines_in(path: Path) -> list[str]:
+    try:
+        return read_lines(path)
+    except InputError:  # removed, or saved in another encoding
+        return []
+
+
+def _write_translations(out: Path, outcomes: Outcomes) -> None:
+    """Each is entered in the record before it is written, so that even after a kill only an edit is unknown."""
+    record, tested = out / OWN_FOLDER / "translations", {name: own for name, own in outcomes.items() if own.test}
+    ours = {*_lines_in(record), *(fingerprint(outcome.lines) for outcome in tested.values())}
+    write_lines(record, sorted(ours))
+
+    def place(language: str, name: str) -> Path:
+        return make_folder(out / "translations") / f"{name}.{language}"
+
+    for name, outcome in tested.items():
+        places = functools.partial(place, outcome.target)
+        path = _free_place(places, name, lambda found: fingerprint(_lines_in(found)) not in ours)
+        outcome.translation = path.relative_to(out).as_posix()
+        write_lines(path, outcome.lines)
 
 
 def _as_json(results: Document) -> str:
@@ -73,7 +126,7 @@ class Run:
         outcomes = {}
         for name, entry in results["systems"].items():
             path = entry["translation"] and self.out / entry["translation"]
-            lines = read_lines(path) if path and path.is_file() else []
+            lines = _lines_in(path) if path else []
             if not path or fingerprint(lines) == entry["translation_hash"]:
                 outcomes[name] = Outcome.from_entry(entry, self.tests.get(entry.get("test_set")), lines)
         return outcomes
@@ -84,13 +137,10 @@ def add_results(out: Path, outcomes: dict[str, Outcome], header: Document, concl
     run = Run(out, cache, {outcome.test_set: outcome.test for outcome in outcomes.values()})
 
     def add() -> None:
-        for name, outcome in outcomes.items():
-            if outcome.test:
-                outcome.translation = f"translations/{name}.{outcome.target}"
-                write_lines(make_folder(out / "translations") / f"{name}.{outcome.target}", outcome.lines)
+        _write_translations(out, outcomes)
         earlier = read_results(out)
         together = (run.kept(earlier) if earlier.get("fingerprint") == header["fingerprint"] else {}) | outcomes
-        if others := sorted(path.name for path in out.glob("models/*") if path.name not in together):
+        if others := sorted(path.name for path in out.glob("models/*") if path.name.split(_BESIDE)[0] not in together):
             logger.warning("%s also holds %s from another run; the results leave them out", out, ", ".join(others))
         _write(out, together, header, conclude, cache)
 

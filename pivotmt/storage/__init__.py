@@ -1,7 +1,7 @@
 """Model folders: a JSON manifest, and tensors in safetensors files that never change.
 
 A save adds files under new names and replaces the manifest last, so a folder always holds one whole model.
-Loading maps the files into memory and builds only classes marked `@stored`: no code in a folder can run.
+Loading checks every byte, and builds only classes marked `@stored`: no code in a folder can run.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -10,10 +10,10 @@ from pivotmt.storage.manifest import FORMAT_VERSION, MANIFEST
 from pivotmt.storage.registry import stored
 
 if TYPE_CHECKING:
-    from pivotmt.storage.reading import load, verify, verify_loaded
+    from pivotmt.storage.reading import load, verify
     from pivotmt.storage.writing import check_destination, save
 
-__all__ = ["FORMAT_VERSION", "MANIFEST", "check_destination", "load", "save", "stored", "verify", "verify_loaded"]
+__all__ = ["FORMAT_VERSION", "MANIFEST", "check_destination", "load", "save", "stored", "verify"]
 
 
 def __getattr__(name: str) -> Any:

@@ -27,7 +27,7 @@ def fingerprint(*values: Any) -> str:
 
 
 def given_fields(value: Any) -> dict[str, Any]:
-    """A dataclass's fields as they were before any upgrade, without those that hold their defaults."""
+    """A dataclass's fields as they were before any upgrade, without those at their defaults or with `compare=False`."""
     defaults = {
         field.name: field.default_factory() if callable(field.default_factory) else field.default
         for field in dataclasses.fields(value)
@@ -37,7 +37,9 @@ def given_fields(value: Any) -> dict[str, Any]:
         return type(own) is not type(default) or fingerprint(own) != fingerprint(default)
 
     fields = BEFORE_UPGRADES[value] if value in BEFORE_UPGRADES else {name: getattr(value, name) for name in defaults}
-    return {name: own for name, own in fields.items() if is_given(own, defaults.get(name, dataclasses.MISSING))}
+    notes = {field.name for field in dataclasses.fields(value) if not field.compare}
+    counted = ((name, own) for name, own in fields.items() if name not in notes)
+    return {name: own for name, own in counted if is_given(own, defaults.get(name, dataclasses.MISSING))}
 
 
 def _chunks(value: Any) -> Iterator[Any]:

@@ -25,7 +25,7 @@ _CLASS_NAMES = {
     "spelling-variants": "Variants",
     "word-guesser": "Guesser",
 }
-_FIELDS_WITH_DEFAULTS = {"marked_words", "reranker", "splitter", "templates", "unknown_words"}  # it hashed them too
+_ALSO_HASHED = {"marked_words", "record", "reranker", "splitter", "templates", "unknown_words"}
 
 
 def first_fingerprint(*values: Any) -> bytes | None:
@@ -42,7 +42,7 @@ def first_fingerprint(*values: Any) -> bytes | None:
 def _as_saved(value: Any) -> SavedInstance:
     if value in AS_SAVED:
         return read_verbatim(AS_SAVED[value])
-    kept = given_fields(value).keys() | _FIELDS_WITH_DEFAULTS
+    kept = given_fields(value).keys() | _ALSO_HASHED
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.name in kept}
     return SavedInstance(NAMES.get(type(value), "beam"), "", fields)  # the one setting that is a dataclass
 

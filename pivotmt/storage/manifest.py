@@ -3,6 +3,7 @@
 In the tree, a JSON value or list stands for itself, and an object is one of
     {"class": NAME, "fields": {...}}, with "file": NAME if the tensors below it are in a file of their own,
         and "version": NUMBER if the class had so many upgrades when it was saved
+    {"class": NAME, "file": NAME, "private": NUMBER}, whose whole node is that tensor of a file in the private subfolder
     {"tensor": NUMBER}, or {"strings": NUMBER} for a tensor that holds a JSON list
     {"tuple": [...]}, {"dict": {...}}, or {"float": "inf"} for a number that JSON lacks
 """
@@ -17,7 +18,14 @@ from pivotmt.errors import InputError
 
 FORMAT_VERSION = 2  # the first had no "version" for a class
 MANIFEST = "manifest.json"
+PRIVATE_FOLDER = "private-training-text"
 OWN_FILE = re.compile(r"[a-z0-9-]+\.[0-9a-f]{16}\.(safetensors|tmp)")
+
+
+def is_model_file(path: Path) -> bool:
+    if path.name == MANIFEST and path.is_file():
+        return b'"pivotmt_format"' in path.read_bytes()[:64]
+    return bool(OWN_FILE.fullmatch(path.name))
 
 
 def damaged(folder: Path, reason: str) -> InputError:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -11,23 +12,35 @@ from typing import Any
 
 import torch
 
+from pivotmt import audience
 from pivotmt.drafts import locked
 from pivotmt.errors import InputError
-from pivotmt.storage.manifest import MANIFEST, damaged, read_manifest
-from pivotmt.storage.registry import UPGRADES, Stored, class_named
+from pivotmt.storage.manifest import MANIFEST, PRIVATE_FOLDER, damaged, read_manifest
+from pivotmt.storage.registry import PRIVATE, UPGRADES, Stored, class_named
 from pivotmt.storage.tensor_files import AS_SAVED, BEFORE_UPGRADES, FILES_OF_PARTS, Saved, TensorFile
+
+logger = logging.getLogger(__name__)
 
 
 class _Reader:
-    def __init__(self, folder: Path, manifest: dict[str, Any], device: torch.device) -> None:
+    def __init__(self, folder: Path, manifest: dict[str, Any], device: torch.device, mapped: bool) -> None:
         self.folder, self.files, self.device = folder, _files(folder, manifest), device
+        self.mapped = mapped or device.type != "cpu"  # another device gets a copy anyway
         self.parts: dict[str, Any] = {}
+        self.lost: set[str] = set()  # what cannot be done for want of private parts
 
     def part(self, node: dict[str, Any]) -> Any:
         name = node["file"]
+        if _is_withheld(self.files[name]):
+            self.lost.add(PRIVATE.get(class_named(node["class"]) or object, "use that text"))
+            return None
         if name not in self.parts:
+            if "private" not in node:  # whose mode is always the strictest, and so says nothing
+                audience.note_input(self.files[name].path)
             with self.files[name].opened() as mapping:
-                part = self.parts[name] = self.instance(node, (self.files[name], mapping))
+                source = self.files[name], mapping
+                whole = self.node({"strings": node["private"]}, source) if "private" in node else node
+                part = self.parts[name] = self.instance(whole, source)
             FILES_OF_PARTS[part], AS_SAVED[part] = self.files[name], Saved(self.folder.absolute(), node)
         return self.parts[name]
 
@@ -65,10 +78,10 @@ class _Reader:
             return node
         if "class" in node:
             return self.part(node) if "file" in node else self.instance(node, source)
-        if "tensor" in node:  # what goes to another device is read in full anyway
-            return source[0].tensor(source[1], node["tensor"], whole=self.device.type != "cpu").to(self.device)
+        if "tensor" in node:
+            return source[0].tensor(source[1], node["tensor"], mapped=self.mapped).to(self.device)
         if "strings" in node:
-            return json.loads(source[0].tensor(source[1], node["strings"], whole=True).cpu().numpy().tobytes())
+            return json.loads(source[0].tensor(source[1], node["strings"], mapped=False).cpu().numpy().tobytes())
         if "tuple" in node:
             return tuple(self.node(node["tuple"], source))
         if "float" in node:
@@ -92,12 +105,20 @@ class _VerbatimReader(_Reader):
 
 def read_verbatim(saved: Saved) -> SavedInstance:
     with _opened(saved.folder) as manifest:
-        return _VerbatimReader(saved.folder, manifest, torch.device("cpu")).node(saved.node, None)
+        return _VerbatimReader(saved.folder, manifest, torch.device("cpu"), mapped=True).node(saved.node, None)
 
 
 def _files(folder: Path, manifest: dict[str, Any]) -> dict[str, TensorFile]:
     sizes, checksums = manifest["files"], manifest["checksums"]
-    return {name: TensorFile(folder.absolute() / Path(name).name, sizes[name], checksums[name]) for name in sizes}
+    homes = {
+        name: folder.absolute() / (PRIVATE_FOLDER if name.startswith(f"{PRIVATE_FOLDER}/") else "") for name in sizes
+    }
+    return {name: TensorFile(homes[name] / Path(name).name, sizes[name], checksums[name]) for name in sizes}
+
+
+def _is_withheld(file: TensorFile) -> bool:
+    """Whether it is private, and was left out of this copy or is not this user's to read."""
+    return file.path.parent.name == PRIVATE_FOLDER and not os.access(file.path, os.R_OK)
 
 
 @contextlib.contextmanager
@@ -114,13 +135,17 @@ def _opened(folder: Path) -> Iterator[dict[str, Any]]:
         raise damaged(folder, f"{MANIFEST} does not describe a model ({error})") from error
 
 
-def load(folder: str | os.PathLike[str], kind: type[Stored], device: torch.device) -> Stored:
-    """Open a model that must be a `kind`. Of a large tensor only the ends are read and checked; see `verify`."""
+def load(folder: str | os.PathLike[str], kind: type[Stored], device: torch.device, *, mapped: bool = False) -> Stored:
+    """Open and check a model that must be a `kind`. If it is `mapped`, writing over its files kills the process."""
     folder = Path(folder).expanduser()
     with _opened(folder) as manifest:
         found = manifest["model"]["class"]
         if issubclass(class_named(found) or kind, kind):  # the reader explains a kind that we do not know
-            model = _Reader(folder, manifest, device).node(manifest["model"], None)
+            audience.note_input(folder / MANIFEST)
+            reader = _Reader(folder, manifest, device, mapped)
+            model = reader.node(manifest["model"], None)
+            for lost in sorted(reader.lost):
+                logger.info("%s lacks its %s: it translates, but cannot %s", folder, PRIVATE_FOLDER, lost)
             AS_SAVED[model] = Saved(folder.absolute(), manifest["model"])
             return model
     wanted = re.sub(r"(?<=.)(?=[A-Z])", " ", kind.__name__).lower()
@@ -132,11 +157,5 @@ def verify(folder: str | os.PathLike[str]) -> None:
     folder = Path(folder).expanduser()
     with _opened(folder) as manifest:
         for file in _files(folder, manifest).values():
-            file.verify()
-
-
-def verify_loaded() -> None:
-    """`verify` whatever this process has open, as when work has failed for no known reason."""
-    for file in list(FILES_OF_PARTS.values()):
-        if file.path.is_file():  # a later save may have removed it
-            file.verify()
+            if not _is_withheld(file):
+                file.verify()

@@ -13,6 +13,7 @@ Upgrade = Callable[[dict[str, Any]], dict[str, Any]]  # from one version's field
 CLASSES: dict[str, type] = {}  # those imported so far; `class_named` finds the others
 NAMES: dict[type, str] = {}
 PARTS: set[type] = set()
+PRIVATE: dict[type, str] = {}  # what a model cannot do without each
 UPGRADES: dict[type, Sequence[Upgrade]] = {}  # their number is the class's version
 
 _PACKAGE = Path(__file__).parents[1]
@@ -20,7 +21,7 @@ _DECORATOR = re.compile(rb'\n@(?:storage\.)?stored\(\s*"([^"]+)"')
 
 
 def stored(
-    name: str, *, part: bool = False, upgrades: Sequence[Upgrade] = ()
+    name: str, *, part: bool = False, private: str = "", upgrades: Sequence[Upgrade] = ()
 ) -> Callable[[type[Stored]], type[Stored]]:
     """Mark a frozen dataclass as saveable. Its name, its field names and their meanings are part of the format.
 
@@ -28,13 +29,17 @@ def stored(
     A field that is added after a release needs a default, under which earlier models behave as they did.
     To drop, rename or re-encode one, append to `upgrades`: a saved instance goes through those that came after it.
     A `part` gets a tensor file of its own, which models that share the part share as a hard link.
+    A `private` class holds the user's text. It is a part that lies, with all that it holds, in the private subfolder,
+    and loads as None where that is gone. The value says what the model then cannot do, as in "learn from edits".
     """
 
     def register(kind: type[Stored]) -> type[Stored]:
         if repr(CLASSES.get(name, kind)) != repr(kind):  # a notebook may define the same class again
             raise TypeError(f"{CLASSES[name]} and {kind} are both stored as '{name}'")
         CLASSES[name], NAMES[kind], UPGRADES[kind] = kind, name, upgrades
-        if part:
+        if private:
+            PRIVATE[kind] = private
+        if part or private:
             PARTS.add(kind)
         return kind
 

@@ -1,27 +1,31 @@
 """Safetensors files of numbered tensors, and their checksums.
 
-Each tensor has two CRC-32s. One covers its type, its shape and both its ends, which is all of a small tensor, and is
-cheap enough for every load. The other covers every byte.
+Each tensor has two CRC-32s. One covers its type, its shape and both its ends, and tells tensors apart cheaply. The
+other covers every byte, and is checked on every load.
 """
 
 import contextlib
 import json
-import zlib
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import safetensors
 import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
+from zlib_ng import zlib_ng as zlib  # its CRC-32 is five times as fast
 
+from pivotmt import audience
 from pivotmt.errors import InputError
-from pivotmt.storage.manifest import OWN_FILE, damaged
+from pivotmt.storage.manifest import OWN_FILE, PRIVATE_FOLDER, damaged
 
 _ALIGNMENT = 64
 _END_BYTES = 1 << 17
+_BLOCK_BYTES = 1 << 18  # stays in the cache between reading and summing
 _DTYPES = {
     torch.bool: "BOOL",
     torch.uint8: "U8",
@@ -72,7 +76,7 @@ class TensorFile:
         text = json.dumps(header).encode()
         text += b" " * (-(8 + len(text)) % _ALIGNMENT)
         checksums = []
-        with path.open("wb") as file:
+        with open(path, "wb", opener=audience.current().create) as file:
             file.write(len(text).to_bytes(8, "little") + text)
             for tensor in map(Tensor.contiguous, tensors):
                 data = _bytes(_flat(tensor))
@@ -86,7 +90,8 @@ class TensorFile:
         return not self.upgraded and ends == [checksum[:8] for checksum in self.checksums]
 
     def error(self, problem: str) -> InputError:
-        return damaged(self.path.parent, f"{self.path.name} {problem}")
+        folder = self.path.parents[self.path.parent.name == PRIVATE_FOLDER]
+        return damaged(folder, f"{self.path.relative_to(folder)} {problem}")
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Any]:
@@ -103,16 +108,25 @@ class TensorFile:
         except safetensors.SafetensorError as error:
             raise self.error("has a corrupt header") from error
 
-    def tensor(self, file: Any, number: int, *, whole: bool) -> Tensor:
-        """One tensor of the opened file, mapped into memory and checked."""
+    def tensor(self, file: Any, number: int, *, mapped: bool = True) -> Tensor:
+        """One tensor of the opened file, checked. It is read, since checking a mapping would make it resident."""
         tensor = file.get_tensor(str(number))
         ends, all_bytes = (int(checksum, 16) for checksum in self.checksums[number].split())
-        known = tensor.dtype in _DTYPES
-        if not known or _checksum_of_ends(tensor) != ends or (whole and zlib.crc32(_bytes(_flat(tensor))) != all_bytes):
+        kept = np.empty(min(tensor.nbytes, _BLOCK_BYTES) if mapped else tensor.nbytes, np.uint8)
+        checksum = 0
+        with self.path.open("rb") as raw:
+            header = json.loads(raw.read(int.from_bytes(raw.read(8), "little")))
+            raw.seek(header[str(number)]["data_offsets"][0], os.SEEK_CUR)
+            for start in range(0, tensor.nbytes, _BLOCK_BYTES):
+                block = (kept[: tensor.nbytes - start] if mapped else kept[start:]).data[:_BLOCK_BYTES]
+                checksum = zlib.crc32(block[: raw.readinto(block)], checksum)
+        if not mapped:
+            tensor = torch.from_numpy(kept).view(tensor.dtype).view(tensor.shape) if len(kept) else tensor.clone()
+        if checksum != all_bytes or tensor.dtype not in _DTYPES or _checksum_of_ends(tensor) != ends:
             raise self.error("has changed since it was saved")
         return tensor
 
     def verify(self) -> None:
-        for number in range(len(self.checksums)):
-            with self.opened() as file:  # a mapping for each tensor, so that only one is in memory
-                self.tensor(file, number, whole=True)
+        with self.opened() as file:
+            for number in range(len(self.checksums)):
+                self.tensor(file, number)

@@ -56,8 +56,7 @@ def checkpoint(name: str, inputs: Any, make: Callable[[], Value], device: torch.
     key = ranks.on_first(lambda: fingerprint(inputs, device.type, metadata.version("pivotmt")))
     place, kept = _folder / f"{name.replace(' ', '-')}-{key}", None
     with contextlib.suppress(InputError):  # there is none, or not a whole one, or this machine cannot see it
-        storage.verify(place)
-        kept = storage.load(place, _Checkpoint, device)
+        kept = storage.load(place, _Checkpoint, device, mapped=True)
     if all(ranks.gather(kept is not None)) and kept:
         logger.info("resumed with the %s in %s", name, _folder)
         return kept.value

@@ -5,6 +5,7 @@ Our operations are too small for torch to split well, but they release the GIL. 
 
 import itertools
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +21,9 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _starting = threading.Lock()
+
+if sys.platform != "win32":  # a forked child has none of OpenMP's threads, and would wait for them for ever
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 def choose_device(name: str | torch.device = "auto") -> torch.device:

@@ -15,8 +15,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from pivotmt import audience
 from pivotmt.drafts import draft_for, sync
 from pivotmt.errors import EncodingError, InputError, write_error
+from pivotmt.storage.manifest import is_model_file
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +46,7 @@ def _through_archive(file: Any, path: str | Path, mode: str) -> Any:
 
 def byte_blocks(path: str | Path) -> Iterator[bytes]:
     name = display_name(path)
+    audience.note_input(Path("/dev/stdin") if str(path) == "-" else expanded(path))
     try:
         with (
             contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else expanded(path).open("rb") as raw,
@@ -140,6 +143,20 @@ def _is_stream(path: Path) -> bool:
     return path.exists() and (descriptor or not path.is_file())
 
 
+def overwritten(output: str | Path, inputs: Iterable[str | Path]) -> str | None:
+    """The input that writing the file `output` would change, under whatever name or link. An input may be a folder."""
+    place = Path(os.path.realpath("/dev/stdout" if str(output) == "-" else expanded(output)))
+    if not os.path.isfile(place):  # noqa: PTH113 (Path.is_file raises on too long a name)
+        return None
+    for name in inputs:
+        path = Path("/dev/stdin") if str(name) == "-" else expanded(name)
+        for file in path.rglob("*") if os.path.isdir(path) else [path]:  # noqa: PTH112
+            with contextlib.suppress(OSError):  # whoever reads it will say what is wrong
+                if place.samefile(file):
+                    return display_name(name if file is path else file)
+    return None
+
+
 def check_output(path: str | Path) -> None:
     """Refuse a place that `write_lines` could not write to. Commands call this before their work."""
     if str(path) == "-":
@@ -153,6 +170,8 @@ def check_output(path: str | Path) -> None:
             raise InputError(f"cannot write {path}: it is read-only; name another file")
         if _is_stream(place):
             return
+        if is_model_file(Path(os.path.realpath(place))):
+            raise InputError(f"cannot write {path}: it is part of a model; name another file")
         if not folder.is_dir():
             raise InputError(f"cannot write {path}: there is no folder {folder}; make it first")
         if not os.access(folder, os.W_OK):
@@ -171,6 +190,12 @@ def _naming(path: str | Path) -> Iterator[None]:
         raise write_error("standard output" if str(path) == "-" else path, error) from error
 
 
+def _restrict_redirection(stream: Path) -> None:
+    """Treat a file that the shell has just made for our output as one of our own."""
+    if stream.is_file() and not stream.stat().st_size:
+        audience.current().restrict(stream)
+
+
 def _write_files(writers: Mapping[Any, Callable[[BinaryIO], None]]) -> None:
     """Every file is written in full before any takes its place."""
     for path in writers:
@@ -180,10 +205,12 @@ def _write_files(writers: Mapping[Any, Callable[[BinaryIO], None]]) -> None:
         for path, write in writers.items():
             with _naming(path):
                 if str(path) == "-":
+                    _restrict_redirection(Path("/dev/stdout"))
                     sys.stdout.flush()
                     write(sys.stdout.buffer)
                     sys.stdout.buffer.flush()
                 elif _is_stream(expanded(path)):
+                    _restrict_redirection(expanded(path))
                     # /dev/stdout may stand for a file that the shell appends to.
                     with expanded(path).open("ab") as file:
                         write(file)
@@ -192,6 +219,7 @@ def _write_files(writers: Mapping[Any, Callable[[BinaryIO], None]]) -> None:
                     with stack.enter_context(draft_for(place)) as draft:
                         write(draft)
                     drafts[place] = Path(draft.name)
+                    audience.current().restrict(drafts[place])  # writing may have read more
                     if place.exists():  # the earlier file may go only once this one would survive a power cut
                         sync(drafts[place])
         for place in list(drafts)[1:]:  # stopped from here on, a file is missing, but old and new never mix

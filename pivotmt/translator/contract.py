@@ -107,7 +107,7 @@ class Translator(ABC):
         return self
 
     def lean(self) -> Self:
-        """A copy that translates alike, without its legs' corpora, or the paths of the files that those came from."""
+        """A copy for sharing, without the training text or any run of three words that only one line of it has."""
         return self.with_parts([part.lean() for part in self.parts])
 
     def describe(self) -> dict[str, Any]:

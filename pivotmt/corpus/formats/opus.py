@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from pivotmt import audience
 from pivotmt.corpus.formats.language_labels import Languages, choose_codes, name_aliases
 from pivotmt.corpus.parallel_text import TextPairs, listed
 from pivotmt.corpus.settings import CorpusSettings
@@ -48,6 +49,7 @@ def read_opus(name: str, languages: Languages, settings: CorpusSettings) -> Text
 def read_archive(path: str, languages: Languages, name: str) -> TextPairs:
     if not any(byte_blocks(path)):
         raise InputError(f"{path} is empty; copy or download it again")
+    audience.note_input(expanded(path))
     with refusing_damage(path, "a zip archive"), zipfile.ZipFile(expanded(path)) as archive:
         found = list(filter(None, map(_MEMBER.fullmatch, archive.namelist())))
         codes = list(filter(None, choose_codes((match[3] for match in found), languages)))

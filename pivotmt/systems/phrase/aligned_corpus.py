@@ -14,7 +14,7 @@ from pivotmt.text.vocabulary import Text
 from pivotmt.translator.dev import DevSet
 
 
-@stored("aligned-corpus", part=True)
+@stored("aligned-corpus", private="give `pivot` synthetic text or a dev set, or give a good lean copy")
 @dataclass(frozen=True, eq=False)
 class AlignedCorpus:
     """What a pair was trained on, kept for the strategies that need more than its table."""

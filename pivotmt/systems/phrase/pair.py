@@ -46,7 +46,7 @@ from pivotmt.translator.segments import Segment
 
 logger = logging.getLogger(__name__)
 
-ORIGIN = "imported_from"  # the record's key for the path of moses.ini
+ORIGIN = "imported_from"  # a key of the record
 
 
 @stored("phrase-based")
@@ -57,12 +57,15 @@ class PhraseBased(Lister):
     processing: TextProcessing
     model: LogLinearModel
     corpus: AlignedCorpus | None
-    record: dict[str, Any]  # how it was made
+    record: dict[str, Any] = dataclasses.field(compare=False)  # how it was made
     reranker: Reranker | None = None
     sure_words: SureWords | None = None  # without them, they are learned when they are first needed
 
     kind = "phrase-based"
     capabilities = frozenset({Capability.TUNE, Capability.TABLE, Capability.JOIN})
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "record", _without_paths(self.record))  # 0.1.0 saved them
 
     def can(self, capability: Capability) -> bool:
         return self.corpus is not None if capability == Capability.CORPUS else super().can(capability)
@@ -152,7 +155,7 @@ class PhraseBased(Lister):
         return dataclasses.replace(self, model=model, corpus=corpus, record=record, reranker=reranker)
 
     def lean(self) -> Self:
-        return dataclasses.replace(self, corpus=None, record=_without_paths(self.record), sure_words=self._sure_words)
+        return dataclasses.replace(self, corpus=None, sure_words=self._sure_words)
 
     def describe(self) -> dict[str, Any]:
         table = self.model.table
@@ -206,7 +209,7 @@ def _without_paths(facts: Any) -> Any:
         return type(facts)(map(_without_paths, facts))
     if not isinstance(facts, dict):
         return facts
-    kept = {key: _without_paths(fact) for key, fact in facts.items() if key != ORIGIN}
+    kept: dict[str, Any] = {key: "Moses" if key == ORIGIN else _without_paths(fact) for key, fact in facts.items()}
     if "corpora" in kept:
         kept["corpora"] = [corpus | {"name": f"corpus {number}"} for number, corpus in enumerate(kept["corpora"], 1)]
     return kept
