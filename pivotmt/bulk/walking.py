@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pivotmt.bulk.ledger import LEDGER_FOLDER
+from pivotmt.documents.formats.paratext import is_projects_own
 
 _LEFT_BEHIND = re.compile(r"\..*|~\$.*|.*~|__MACOSX|(?i:thumbs\.db|desktop\.ini)", re.DOTALL)
 
@@ -33,7 +34,7 @@ def _walk(path: str, prefix: str, avoided: set[tuple[int, int]], above: set[tupl
             for entry in entries:
                 name = prefix + entry.name
                 try:
-                    if _LEFT_BEHIND.fullmatch(entry.name):
+                    if _LEFT_BEHIND.fullmatch(entry.name) or is_projects_own(entry.path):
                         yield FolderItem(name, hidden=True)
                     elif entry.is_file():
                         yield FolderItem(name)

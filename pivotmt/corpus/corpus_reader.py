@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pivotmt.corpus.formats import catalogues, file_pairs, keyed, sheets, usfm
+from pivotmt.corpus.formats import catalogues, file_pairs, keyed, sheets
 from pivotmt.corpus.formats.columns import table_pairs
 from pivotmt.corpus.formats.language_labels import Languages, first_named
 from pivotmt.corpus.formats.tmx import read_tmx
 from pivotmt.corpus.parallel_text import DocumentPair, Material, TextPairs, listed, whole_pairs
 from pivotmt.corpus.settings import CorpusSettings
 from pivotmt.documents.document import Passage
-from pivotmt.documents.formats import FORMATS, PLAIN, format_of
+from pivotmt.documents.formats import FORMATS, PLAIN, format_of, is_scripture
 from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, check_size, suffix_of
 from pivotmt.errors import InputError
 from pivotmt.progress import track
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 _JOINABLE = (*sheets.TABLE_SUFFIXES, *catalogues.CATALOGUE_SUFFIXES)  # one has both languages, or two have one each
 _BILINGUAL = (*_JOINABLE, ".tmx", ".zip")
-SUFFIXES = (*FORMATS, *_BILINGUAL, *usfm.USFM_SUFFIXES)
+SUFFIXES = (*FORMATS, *_BILINGUAL)
 _OPENING_LINES = 100
 _VREF_LINES = 41_899  # the verses of the eBible corpus's vref.txt
 
@@ -64,11 +64,11 @@ class Reader:
             return [read_tmx(path, self.languages, self.encoding)]
         if suffix in catalogues.CATALOGUE_SUFFIXES:
             return [catalogues.read_catalogue(path, self.languages, self.encoding)]
-        is_document = suffix not in (*sheets.TABLE_SUFFIXES, *usfm.USFM_SUFFIXES) and self._is_document(path)
+        is_document = suffix not in sheets.TABLE_SUFFIXES and self._is_document(path)
         passages = self._passages(path) if is_document else []
         if any(passage.translation for passage in passages):
             return [TextPairs.of(path, "key", ((key, text, translation) for text, key, translation, _ in passages))]
-        if is_document or suffix in usfm.USFM_SUFFIXES:
+        if is_document:
             raise InputError(f"{path} is in one language; name its translation after it")
         return [*table_pairs(sheets.read_sheets(path, self.encoding), self.languages, self.settings.columns)]
 
@@ -80,7 +80,7 @@ class Reader:
             return catalogues.join_catalogues(paths, self.languages, self.encoding)
         if any(suffix in (*catalogues.CATALOGUE_SUFFIXES, ".tmx", ".zip") for suffix in suffixes):
             raise InputError(f"{' and '.join(names)} are not two sides of one corpus; name each corpus by itself")
-        if any(suffix in (*usfm.USFM_SUFFIXES, *sheets.TABLE_SUFFIXES) for suffix in suffixes):
+        if any(map(is_scripture, paths)) or any(suffix in sheets.TABLE_SUFFIXES for suffix in suffixes):
             return keyed.join_keyed(names, *map(self._keyed, paths))
         if not any(map(self._is_document, paths)):
             return self._plain(paths, names)
@@ -93,7 +93,7 @@ class Reader:
     def _is_document(self, path: str) -> bool:
         """Whether a file is more than plain text. The setting `format` vouches for one with any other suffix."""
         is_vouched_for = self.settings.format in ("lines", "sentences", "keyed") and suffix_of(path) not in FORMATS
-        return not is_vouched_for and format_of(path, self.languages) is not PLAIN
+        return is_scripture(path) or (not is_vouched_for and format_of(path, self.languages) is not PLAIN)
 
     def _passages(self, path: str) -> list[Passage]:
         return format_of(path, self.languages).passages(Source(path, self.encoding))
@@ -132,8 +132,6 @@ class Reader:
 
     def _keyed(self, path: str) -> keyed.Keyed:
         suffix = suffix_of(path)
-        if suffix in usfm.USFM_SUFFIXES:
-            return usfm.read_usfm(path, self.encoding)
         if suffix in sheets.TABLE_SUFFIXES:
             tables = sheets.read_sheets(path, self.encoding).values()
             return [entry for rows in tables for entry in keyed.keyed_rows(rows)]
@@ -196,8 +194,8 @@ class Reader:
 
     def _paired(self, place: str, files: list[tuple[Path, str, int]]) -> list[Material]:
         """Read files in pairs, by their names. Books of scripture name themselves, so theirs need not match."""
-        books = [(str(path), side) for path, _, side in files if suffix_of(path) in usfm.USFM_SUFFIXES]
-        pairs = file_pairs.pair_by_name(place, (file for file in files if suffix_of(file[0]) not in usfm.USFM_SUFFIXES))
+        books = [(str(path), side) for path, _, side in files if is_scripture(path)]
+        pairs = file_pairs.pair_by_name(place, (file for file in files if not is_scripture(file[0])))
         reader = dataclasses.replace(self, lines_are_aligned=False)
         found = [reader._two_files(paths) for paths in track(pairs, "reading")]
         if books:

@@ -41,6 +41,7 @@ class Format(NamedTuple):
     read: Callable[[Source], Iterable[Document]]  # one, or blocks whose bytes are joined
     passages: Callable[[Source], list[Passage]]
     added_suffix: str = ""  # to the name of a translation that is in another format than its source
+    is_scripture: bool = False  # its keys are verses, which name their book, so files pair up whatever their names
 
 
 def is_right_to_left(code: str) -> bool:

@@ -52,12 +52,16 @@ def text_atoms(source: str) -> list[Atom]:
         if number % 2:
             role = {"{{": Role.FIXED, "[[": Role.FIXED, "[^": Role.POINT}.get(part[:2], Role.BOUNDARY)
             atoms.append(Atom(role, part, part * (role is Role.FIXED)))
-            continue
-        before, marker, words, after = _MARGINS.fullmatch(part).groups()  # type: ignore[union-attr]
-        for text in (before, marker, *(bounded_parts(words) if len(words) > LONGEST_TEXT else [words]), after):
-            if text:
-                atoms.append(Atom(Role.TEXT, text, text))
+        else:
+            atoms += prose_atoms(part)
     return atoms
+
+
+def prose_atoms(source: str) -> list[Atom]:
+    """The same, in a format that has no templates."""
+    before, marker, words, after = _MARGINS.fullmatch(source).groups()  # type: ignore[union-attr]
+    texts = (before, marker, *(bounded_parts(words) if len(words) > LONGEST_TEXT else [words]), after)
+    return [Atom(Role.TEXT, text, text) for text in texts if text]
 
 
 def with_slots(atoms: Sequence[Atom], slot: SlotMaker) -> list[Part]:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from pivotmt.corpus.formats.language_labels import Languages, side_of
 from pivotmt.corpus.parallel_text import listed
+from pivotmt.documents.formats import is_scripture
+from pivotmt.documents.formats.paratext import is_project
 from pivotmt.documents.sources import suffix_of, unpacked_name
 from pivotmt.errors import InputError
 from pivotmt.text.files import expanded
@@ -32,7 +34,10 @@ def files_in(folder: str) -> list[Path]:
     found = []
     for parent, folders, names in os.walk(expanded(folder), onerror=refuse):
         folders[:] = filter(is_wanted, folders)
-        found += [Path(parent, name) for name in names if is_wanted(name)]
+        paths = [Path(parent, name) for name in names if is_wanted(name)]
+        if is_project(Path(parent)):
+            folders[:], paths = [], list(filter(is_scripture, paths))
+        found += paths
     return sorted(found)
 
 
@@ -42,7 +47,7 @@ def sort_out(paths: list[Path], languages: Languages, suffixes: Collection[str])
     def is_readable(path: Path) -> bool:
         suffix = suffix_of(path)
         is_plain = not suffix[1:2].isalpha() or side_of(suffix[1:], languages) is not None
-        return (is_plain or suffix in suffixes) and path.is_file() and path.stat().st_size > 0
+        return (is_plain or suffix in suffixes or is_scripture(path)) and path.is_file() and path.stat().st_size > 0
 
     wanted = dict.fromkeys(filter(is_readable, paths))
     return list(wanted), [path for path in paths if path not in wanted]
