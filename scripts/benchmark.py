@@ -15,7 +15,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import bulk, decoding, documents, report, scale, sentences, serving, training, usage
+from bench import bulk, decoding, documents, facts, report, scale, sentences, serving, training, usage
 from bench.runner import Bench, Failure, Skip
 
 ROWS = {
@@ -37,6 +37,7 @@ ROWS = {
     "serving": serving.serving,
     "folder": bulk.folder,
     "pipe": bulk.pipe,
+    "facts": facts.facts,
     "casing": bulk.casing,
     "scale": scale.scale,
     "commands": usage.commands,

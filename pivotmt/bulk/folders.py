@@ -184,7 +184,7 @@ class _FolderRun:
                 return self._translated(batch[: len(batch) // 2]) + self._translated(batch[len(batch) // 2 :])
             self._fail(batch[0].name, f"{self.folder / batch[0].name}: {error.cause}")
             return [b""]
-        return [block.document.written(translations, self.target) for block in batch]
+        return [block.document.written(_warned(translations, block.name), self.target) for block in batch]
 
     def _fail(self, name: str, reason: str) -> None:
         if name not in self.report.failures:
@@ -195,3 +195,9 @@ class _FolderRun:
 def _append(draft: Draft, output: bytes) -> None:
     with draft.path.open("ab") as file:
         file.write(packed(output, draft.name))
+
+
+def _warned(translations: Iterator[Translation], name: str) -> Iterator[Translation]:
+    for translation in translations:
+        translation.warn(name)
+        yield translation

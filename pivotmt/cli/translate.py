@@ -67,6 +67,7 @@ def _explanation(line: str, translation: "Translation") -> Iterator[str]:
     )
     yield f"  path: {' > '.join(translation.path)}{calibrated}{', rerouted' * translation.rerouted}"
     yield f"  {translation.path[0]}: {' '.join(line.split())}"
+    yield from (f"  warning: {warning}" for warning in translation.warnings)
     for hop in translation.hops:
         width = max((len(phrase.source) for phrase in hop.phrases), default=0)
         for source, target, unknown in hop.phrases:
@@ -95,6 +96,7 @@ def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
 def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
     from pivotmt.bulk import sharing, streams
     from pivotmt.text import factors, files
+    from pivotmt.translator.contract import as_segments
 
     def work(lines: list[str], before: int) -> list[str]:
         with factors.in_files({factors.INPUT: files.display_name(arguments.file)}, before):
@@ -104,7 +106,11 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
             if arguments.explain:
                 explained = model.explain(lines, beam, tokenized=arguments.tokenized)
                 return list(itertools.chain.from_iterable(map(_explanation, lines, explained)))
-            return model.translate(lines, beam, tokenized=arguments.tokenized)
+            found = model.translate_segments(as_segments(lines), beam, tokenized=arguments.tokenized)
+        for number, translation in enumerate(found, before + 1):
+            if translation.doubts:
+                translation.warn(f"{files.display_name(arguments.file)}, line {number}")
+        return [translation.text for translation in found]
 
     def job(shared_work: "Work[str, str]") -> None:
         most_lines = min(streams.CHUNK_LINES, 10 * streams.CHUNK_LINES // (arguments.nbest or 1))
@@ -137,10 +143,13 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
 
     def work(segments: list["Segment"], _: int) -> list["Translation"]:
         try:
-            return model.translate_segments(segments, beam, tokenized=arguments.tokenized) if segments else []
+            found = model.translate_segments(segments, beam, tokenized=arguments.tokenized) if segments else []
         except InputError as error:
             error.place, error.line = path, 0
             raise
+        for translation in found:
+            translation.warn(path)
+        return found
 
     def job(shared_work: "Work[Segment, Translation]") -> None:
         blocks = form.read(Source(path, arguments.encoding, arguments.layout or "auto"))

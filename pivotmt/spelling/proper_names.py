@@ -5,6 +5,7 @@ knows better, as for "Mr President" or "le Livre blanc".
 """
 
 import difflib
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import UNKNOWN, Text
 
 _RARE_FROM, _UNCOMMON_FROM = 0.3, 0.04  # shares of the vocabulary, which has its commonest words first
+_FEWEST_COMMON = 200
 _COMMONEST = 600  # words, which count as seen with a capital in a model that does not say
 _SURE, _OFTEN = 3, 100  # occurrences of a pair
 _PAIRS_READ = 8
@@ -96,6 +98,13 @@ class NameFinder:
         )
         return (names > 2) & (2 * names > words)
 
+    @property
+    def _uncommon_from(self) -> float:
+        return max(_UNCOMMON_FROM * len(self.names.vocabulary), _FEWEST_COMMON)
+
+    def _is_common(self, word: str) -> bool:
+        return self.names.vocabulary.index.get(word, math.inf) <= self._uncommon_from
+
     def find(self, cased: CasedText, text: Text, is_known: Tensor) -> dict[int, Name]:
         """Such names among the [M] known tokens, by their places."""
         found: dict[int, Name] = {}
@@ -117,15 +126,16 @@ class NameFinder:
         is_stop = take_flags((form == "." for form in cased.forms), forms) & cased.glued
         inside = sentences.positions()
         reach = 1 + (is_stop.roll(1) & (inside > 1))  # back to the word before
-        is_title = take(self._titles, ids)
-        after_title = torch.where(reach > 1, is_title.roll(2), is_title.roll(1)) & (inside > 0)
+        is_plain, is_usual = take_flags(map(str.istitle, cased.forms), forms), take(self.names.names, ranks)
+        is_title, is_short = take(self._titles, ids), take_flags((len(form) <= 3 for form in cased.forms), forms)
+        # A stop inside a sentence is an abbreviation's, as in "Dr." and "J.", unless a common word starts a new one.
+        shortened = is_title.roll(2) | (
+            (is_plain & is_short).roll(2) & (is_usual.roll(2) | (ranks > self._uncommon_from))
+        )
+        after_title = torch.where(reach > 1, shortened, is_title.roll(1)) & (inside > 0)
         is_first = ~(continues & (inside > 0)) & ~after_title
         is_rare = ranks > _RARE_FROM * size
-        is_settled = torch.where(
-            is_first,
-            ~has_capital.roll(-1) & (forms_plain := take_flags(map(str.istitle, cased.forms), forms)),
-            take(self.names.names | self.names.nouns, ranks) & forms_plain,
-        )
+        is_settled = is_plain & torch.where(is_first, ~has_capital.roll(-1), is_usual | take(self.names.nouns, ranks))
         places = where_true(has_capital & is_known & (after_title | is_rare | ~is_settled))
         if not len(places):
             return {}
@@ -179,7 +189,7 @@ class NameFinder:
             return not (capital.alone.seen >= _SURE or _most_alike(word, capital.alone.options[:1]))
         if word in names or self._is_translated_with_capital(capital):
             return False
-        may_lead = not capital.is_first or (capital.line_has_cases and self._rank(word) > _UNCOMMON_FROM)
+        may_lead = not capital.is_first or (capital.line_has_cases and not self._is_common(word))
         if may_lead and self._is_rare_name(capital.after) and not capital.with_after.options:
             return True
         is_alone = capital.line_has_cases and not (capital.before.istitle() or capital.after.istitle())
@@ -208,7 +218,7 @@ class NameFinder:
         best = capital.alone.options[0]
         if capital.word in best:  # only its case is at stake
             return not written.isupper() or self._case(capital.word) in (LOWER, TITLE)
-        if not written.isupper() or self._rank(capital.word) > _UNCOMMON_FROM or self._case(best[-1]) != LOWER:
+        if not written.isupper() or not self._is_common(capital.word) or self._case(best[-1]) != LOWER:
             return False  # the corpus has it as this very acronym
         return capital.is_first or not _translates(capital.with_before, capital.word, surely=True)
 
@@ -226,7 +236,7 @@ class NameFinder:
             written.istitle()
             and len(word) > 1
             and written[0].isalpha()
-            and (is_new or (word in self._usual[0] and self._rank(word) > _UNCOMMON_FROM))
+            and (is_new or (word in self._usual[0] and not self._is_common(word)))
         )
 
     def _rank(self, word: str) -> float:

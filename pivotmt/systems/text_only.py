@@ -11,8 +11,8 @@ from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query, Translator
 from pivotmt.translator.facts import final_text
 from pivotmt.translator.links import placed
-from pivotmt.translator.results import Hop, Phrase, Translation
-from pivotmt.translator.segments import Fixed, Link, Segment, inner_places
+from pivotmt.translator.results import Doubt, Hop, Phrase, Translation
+from pivotmt.translator.segments import Fixed, Link, Segment, SpanKind, inner_places
 
 
 class TextOnly(Translator):
@@ -58,7 +58,9 @@ class TextOnly(Translator):
         phrases = (Phrase(marked.segment.text, text, False),) * bool(text)
         hops = (Hop(self.source, self.target, text, 0.0, phrases, links),) * query.explain
         paired, path = placed(marked.segment, text, links, fixed), (self.source, self.target)
-        return Translation(text, 0.0, (), path, hops=hops, links=links, fixed=fixed, paired=paired)
+        given, made = (set(re.findall(r"\d+", each)) for each in (marked.joined(marked.stretches), output))
+        doubts = tuple(Doubt(digits, self.target, False) for digits in sorted(made - given))
+        return Translation(text, 0.0, (), path, hops=hops, links=links, fixed=fixed, paired=paired, doubts=doubts)
 
 
 class _Marked:
@@ -79,7 +81,13 @@ class _Marked:
         return "".join(map(str.__add__, stretches, [*self.markers, ""]))
 
     def is_whole(self, output: str) -> bool:
-        return all(output.count(marker) == 1 for marker in self.markers)
+        """Whether each marker came back once, with unnamed placeholders in order, and brackets and quotes too."""
+        if any(output.count(marker) != 1 for marker in self.markers):
+            return False
+        kinds = [self.segment.fixed[number].kind if number >= 0 else SpanKind.TEXT for *_, number in self.cuts]
+        groups = [kind == SpanKind.ORDERED for kind in kinds], [kind.opens or kind.closes for kind in kinds]
+        places = (list(map(output.index, itertools.compress(self.markers, group))) for group in groups)
+        return all(own == sorted(own) for own in places)
 
     def unmarked(self, output: str, language: str, writes: TextSide) -> tuple[str, tuple[Link, ...], tuple[Fixed, ...]]:
         """The text, its links and its fixed spans. What follows a marker translates what followed it in the source."""

@@ -1,11 +1,14 @@
 """What a model gives for a segment."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pivotmt.translator.links import composed
 from pivotmt.translator.segments import Fixed, Link, Paired, Segment
+
+logger = logging.getLogger(__name__)
 
 
 class Phrase(NamedTuple):
@@ -64,6 +67,11 @@ class Translation:
     @property
     def warnings(self) -> list[str]:
         return list(map(str, self.doubts))
+
+    def warn(self, place: object) -> None:
+        """Log its warnings, for a user who sees only its text."""
+        for warning in self.warnings:
+            logger.warning("%s: %s, in: %.60s", place, warning, self.text)
 
     @property
     def segment(self) -> Segment:

@@ -58,6 +58,8 @@ def check_segment(segment: Segment, number: int) -> None:
     """Refuse a segment whose spans cannot be honoured."""
     if not isinstance(segment, Segment):
         raise InputError(f"segment {number} is a {type(segment).__name__}, not a Segment; `translate` takes strings")
+    if not (segment.fixed or segment.paired):
+        return
     done, whole = 0, Paired(0, len(segment.text))
     for span in sorted(segment.fixed, key=lambda span: span.start):
         is_written = span.translation is None or (span.translation.strip() and (span.language or span.kind))

@@ -2,12 +2,12 @@ import dataclasses
 import random
 
 import pytest
-import torch
 
 from pivotmt.decode import Decoder
 from pivotmt.decode.terms import TextWithSpans
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.systems.phrase.ordering import rules_of
 from pivotmt.text.vocabulary import Text
+from pivotmt.translator.segments import SpanKind
 from tests.decode.reference import WIDE, exhaustive, random_model, with_links
 
 
@@ -52,12 +52,14 @@ def keeps_sides(start, stop, target, zone):
     return True
 
 
-def decoded(model, sentences, zones, beam, **request):
+def decoded(model, sentences, zones, beam, marks=(), **request):
     device = model.table.device
-    ragged = Ragged.from_lists([[(a, a, a, b) for a, b in own] for own in zones], device, torch.int64)
-    ragged = ragged.with_values(ragged.values.view(-1, 4))
-    text, nothing = Text.from_tokens(sentences, device), ragged.offsets[:0]
-    source = TextWithSpans(text.vocabulary, text.sentences, nothing, nothing, text.sentences.slice(0, 0), ragged)
+    text = Text.from_tokens(sentences, device)
+    starts, nothing = text.sentences.starts.tolist(), text.sentences.offsets[:0]
+    paired = [(start + a, start + b) for start, own in zip(starts, zones, strict=True) for a, b in own]
+    marks = [(start + token, kind) for start, own in zip(starts, marks, strict=False) for token, kind in own]
+    rules = rules_of(text.sentences, paired, marks, ())
+    source = TextWithSpans(text.vocabulary, text.sentences, nothing, nothing, text.sentences.slice(0, 0), rules)
     return Decoder(model, source, beam).decode(**request)
 
 
@@ -90,3 +92,57 @@ def test_the_narrowest_beam_meets_no_dead_end(limit, device):
         spans = [(start, start + length) for start, length, *_ in phrases]
         assert sorted(word for span in spans for word in range(*span)) == list(range(len(words)))
         assert all(honours(spans, zone, limit) for zone in own)
+
+
+def random_marks(rng, length):
+    tokens = sorted(rng.sample(range(length), rng.randint(2, max(length // 2, 2))))
+    return [(token, rng.choice([SpanKind.OPENING, SpanKind.CLOSING, SpanKind.ORDERED])) for token in tokens]
+
+
+def keeps_marks(spans, marks):
+    """In the output, marks enclose just their words, lone ones part the sentence, and ordered ones rise."""
+    order = [word for span in spans for word in range(*span)]
+    unclosed, fits = [], True
+    for token, kind in marks:
+        if kind == SpanKind.OPENING:
+            unclosed.append(token)
+        elif kind == SpanKind.CLOSING and unclosed:
+            first = unclosed.pop()
+            fits &= sorted(order[order.index(first) + 1 : order.index(token)]) == list(range(first + 1, token))
+            fits &= order.index(first) < order.index(token)
+        elif kind == SpanKind.CLOSING:
+            fits &= sorted(order[:token]) == list(range(token)) and order[token] == token
+    ordered = [order.index(token) for token, kind in marks if kind == SpanKind.ORDERED]
+    return fits and ordered == sorted(ordered) and all(sorted(order[: t + 1])[-1] == order[t] == t for t in unclosed)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_marks_bar_just_the_orders_that_break_them(seed, device):
+    (model, entries), rng = random_model(seed, device, limit=6), random.Random(seed)
+    sentences = [rng.choices("aaabbbcc?", k=rng.randint(3, 5)) for _ in range(3)]
+    marks = [[(token, SpanKind.ORDERED) for token, _ in random_marks(rng, len(sentences[0]))]]
+    marks += [
+        [(a, SpanKind.OPENING), (b, SpanKind.CLOSING)][: rng.randint(1, 2)]
+        for (a, _), (b, _), *_ in (random_marks(rng, len(own)) for own in sentences[1:])
+    ]
+    found = decoded(model, sentences, [[]] * 3, WIDE, marks, nbest=20)
+    for number, (words, own) in enumerate(zip(sentences, marks, strict=True)):
+        listed = exhaustive(words, model, entries, lambda each, own=own: keeps_marks([p[:2] for p in each], own))
+        assert found.scores[found.sentence == number].tolist() == pytest.approx(
+            [s for _, (s, _) in listed[:20]], abs=1e-3
+        )
+
+
+@pytest.mark.parametrize("limit", [1, 3, 6])
+def test_marks_and_zones_together_meet_no_dead_end(limit, device):
+    (model, _), rng = random_model(1, device, limit=limit), random.Random(limit)
+    weights = list(model.weights)
+    weights[model.columns["Distortion0"].start] = -1
+    sentences = [rng.choices("aaabbbcc?", k=rng.randint(5, 20)) for _ in range(300)]
+    zones, marks = zip(
+        *((random_zones(rng, 0, len(own)), random_marks(rng, len(own))) for own in sentences), strict=True
+    )
+    beam = dataclasses.replace(WIDE, edges=1, candidates=1, threshold=0.01)
+    found = decoded(model.with_weights(weights), sentences, zones, beam, marks, phrases=True)
+    for own, phrases in zip(marks, found.phrases.tolist(), strict=True):
+        assert keeps_marks([(start, start + length) for start, length, *_ in phrases], own)

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import torch
 
 import pivotmt
 from pivotmt.settings import parse_overrides
@@ -36,7 +37,7 @@ class WordForWord(TextOnly):
         self.source, self.target, self.place, self.careless = source, target, place, careless
         self.words = dict(zip(toy.WORDS[source].split(), toy.WORDS[target].split(), strict=True))
 
-    device = property(lambda self: self.place)
+    device = property(lambda self: torch.device(self.place))
 
     def translate_texts(self, texts):
         def word(found):

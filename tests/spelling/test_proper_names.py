@@ -1,0 +1,41 @@
+import pytest
+
+import pivotmt
+from tests.translator.conftest import SETTINGS, sentences
+
+SURNAMES = ["Dupont", "Martin", "Durand", "Moreau", "Lefort"]
+MORE = [
+    *((f"Chat voit M. {name} ici.", f"Cat sees Mr {name} here.") for name in SURNAMES),
+    *((f"Chat voit Mme {name} ici.", f"Cat sees Mrs {name} here.") for name in SURNAMES),
+    *[("Chat voit Allemagne ici.", "Cat sees Germany here."), ("Chien aime Allemagne.", "Dog loves Germany.")] * 4,
+    *[("Chien a chat.", "Dog has cat."), ("Cheval a oiseau.", "Horse has bird.")] * 9,
+    ("Chat voit Jesaia ici.", "Cat sees Jeshaiah here."),
+    ("Chien suit Ahiram ici.", "Dog follows Shupham here."),
+]
+
+
+@pytest.fixture(scope="module")
+def pair(device):
+    corpus = [
+        [*sentences(code, 200, "names"), *(each[side] for each in MORE)] for side, code in enumerate(["fr", "en"])
+    ]
+    return pivotmt.train("fr", "en", [corpus], tune=False, device=str(device), settings=SETTINGS)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("Chien voit M. Petit ici.", "Dog sees Mr Petit here."),
+        ("Chien voit Mme Petit Cheval ici.", "Dog sees Mrs Petit Cheval here."),
+        ("Zoé Petit", "Zoé Petit"),
+        ("Chien voit Jeune souvent.", "Dog sees Jeune often."),
+        ("Chien voit Allemagne ici.", "Dog sees Germany here."),
+        ("Chien voit Jesaia ici.", "Dog sees Jeshaiah here."),
+        ("Chat voit Ahiram ici.", "Cat sees Ahiram here."),
+        ("Chat voit oiseau A ici.", "Cat sees bird A here."),
+        ("Chien Voit Cheval Souvent", "Dog sees horse often"),
+        ("CHIEN VOIT CHEVAL", "DOG SEES HORSE"),
+    ],
+)
+def test_names_are_copied_or_spelt_as_in_the_corpus(pair, line, expected):
+    assert pair.translate([line]) == [expected]
