@@ -68,7 +68,7 @@ def _warn_of_tokens(corpora: list["Corpus"]) -> None:
         if 2 * (text.count(" ,") + text.count(" .")) > text.count(",") + text.count("."):
             logger.warning(
                 "%s: the target side looks tokenised, so translations will have spaces before punctuation too; "
-                "train on raw text, or give --tokenized if that is what you want",
+                "give ordinary text as --dev or --mono, or --tokenized if that is what you want",
                 corpus.name,
             )
 
@@ -96,7 +96,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("a gloss is made from a term list alone; leave out --dev, --mono and factors")
     corpora = read_corpora(arguments.src, arguments.tgt, arguments.corpus, **shared)
     _warn_of_swaps(arguments, corpora)
-    if not any(key.startswith(("tokenizer", "factors.")) for key in settings):
+    if not (arguments.dev or arguments.mono) and not any(key.startswith(("tokenizer", "factors.")) for key in settings):
         _warn_of_tokens(corpora)
     given = arguments.src, arguments.tgt, corpora
     if arguments.gloss:

@@ -76,4 +76,6 @@ def hold_out(corpora: Sequence[Corpus], seed: int) -> tuple[list[Corpus], DevSet
     # Where a few targets serve most of the corpus, as labels do, too little would be left to train on.
     if 2 * sum(map(target_copies.__getitem__, lines_without(target_copies, held_targets))) < len(pairs):
         return list(corpora), None
-    return [corpus_without(corpus, held_sources, held_targets) for corpus in corpora], DevSet(held, [references])
+    return [corpus_without(corpus, held_sources, held_targets) for corpus in corpora], DevSet(
+        held, [references], sets_style=False
+    )

@@ -48,7 +48,7 @@ class Cascade(Composite, Lister):
         """A copy with its last leg tuned on what the others make of the source, since only it has references."""
         *others, last = self.legs
         pivot = Cascade(others).translate(dev.source_lines, settings.tuner.beam) if others else dev.source_lines
-        return self.with_parts([*others, last.tuned(DevSet(pivot, dev.references), settings)])
+        return self.with_parts([*others, last.tuned(DevSet(pivot, dev.references, dev.sets_style), settings)])
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         """The last leg's entries for the best few pivot phrases."""

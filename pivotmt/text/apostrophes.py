@@ -49,6 +49,10 @@ class Apostrophes:
             return Apostrophes(_habit_without_clitics(text), [])
         return Apostrophes(habit, sorted(clitics))
 
+    @property
+    def has_clitics(self) -> bool:
+        return self.habit in ("elision", "suffix")
+
     @cached_property
     def _known(self) -> frozenset[str]:
         return frozenset(self.clitics)
@@ -85,6 +89,13 @@ class Apostrophes:
         return [*before, *tokens, *after]
 
 
+def are_twins(text: str) -> bool:
+    """Whether U+02BC is just an apostrophe: the text prefers the plain one, or parts clitics with it."""
+    return (
+        text.count("ʼ") <= len(compiled(_AROUND).findall(text)) or Apostrophes.learn(text.replace("ʼ", "'")).has_clitics
+    )
+
+
 def _clitics(around: list[tuple[str, str, str]], side: int, free: Counter[str]) -> set[str]:
     """The parts on one side of the apostrophe that stand there more often than alone."""
     bound = Counter(parts[side] for parts in around if not parts[1] or len(parts[side]) <= _SHORT)
@@ -94,6 +105,7 @@ def _clitics(around: list[tuple[str, str, str]], side: int, free: Counter[str]) 
 def _habit_without_clitics(text: str) -> str:
     """What apostrophes are: letters where many lines have a lone one at a word's end, since quotes come in pairs."""
     lines = text.split("\n")
-    edges = [len(compiled(r"'(?:(?<!\w')|(?<=\w{3}')(?!\w| \w\b))").findall(line)) for line in lines if "'" in line]
-    lone = sum(count % 2 for count in edges)
+    edge = compiled(r"'(?:(?<!\w')(?=(\w)?)|(?<=\w{3}')(?!\w| \w\b))")
+    edges = [edge.findall(line) for line in lines if "'" in line]  # the letter after each, if it starts a word
+    lone = sum(len(own) % 2 == 1 or (bool(own) and all(own)) for own in edges)
     return "letter" if 2 * lone > sum(map(bool, edges)) and 20 * lone > len(lines) else "inner"

@@ -1,12 +1,13 @@
 """What a token is, from Unicode properties alone. Every repeat is possessive or bounded, so matching is linear."""
 
 import functools
+import re
 import unicodedata
 from enum import IntEnum
 
 import regex
 
-VERSION = 1  # raised when any text gets other tokens; a saved Tokenizer keeps to the version that it names
+VERSION = 2  # raised when any text gets other tokens; a saved Tokenizer keeps to the version that it names
 
 # @ and ￭ are tokens of their own here, so no text can produce either mark.
 INNER_HYPHEN = "@-@"  # a hyphen that was inside a word, as Moses writes it
@@ -21,7 +22,11 @@ _UNSPACED_RUN = rf"{UNSPACED_LETTER}[{UNSPACED_LETTER}\p{{M}}\u200c\u200d]*+"
 _WORD_CHARACTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c\u200d]--{UNSPACED_LETTER}]"
 # The joiners keep e.g, 3.14, col·lecció and Hebrew acronyms whole; those between digits keep 1.000,50 and 10:30.
 _JOINER = r"[\-‐‑'‘.·׳״\u180e\u2060]|(?<=\d)[,:٫٬](?=\d)"
-_WORD = rf"'?{_WORD_CHARACTER}++(?:(?:{_JOINER}){_WORD_CHARACTER}++)*+(?:'|-(?=[ ,]))?"
+# What Unicode's word boundaries (UAX 29) also keep in a word: signs such as the Armenian question mark, a script's own
+# hyphen, the quotation mark of a Hebrew acronym, and the colon before an abbreviation's ending, as in EU:n.
+_SCRIPT_SIGN = r"[\p{Word_Break=ALetter}&&[\p{P}\p{Sk}]]"
+_ACRONYM_MARK = r'["”](?<=\p{Hebrew}.)(?=\p{Hebrew}{1,3}\b)'
+_SCRIPT_JOINER = rf"[\u055f\u2027\u180a[\p{{Pd}}--\p{{Common}}]]|{_ACRONYM_MARK}|:(?<=\p{{Lu}}:)(?=\p{{Ll}}{{1,5}}\b)"
 
 _URL_CHARACTER = rf"[{_WORD_CHARACTER}/=#%&+~@$\-]"
 _URL = (
@@ -47,10 +52,9 @@ _SIGN = rf"{_AT_START}[+\-−](?=\d)"
 
 _RUN = r"\.{2,}+|-{2,}+|\|{2,}+|\*{2,}+|={2,}+"
 _SYMBOL = r"￭|[🇦-🇿]{2}|.(?:[\p{M}🏻-🏿\U000e0020-\U000e007f]|\u200d\p{So}?)*+"  # with all that makes up one emoji
-# The first two choices only save time.
-_TOKEN = "|".join(
-    [r"[ ,]|[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++(?=[,.]? )", VERBATIM, _MARKUP, f"(?:{_SIGN})?{_WORD}", _UNSPACED_RUN, _RUN, _SYMBOL]
-)
+# Letters that only typesetting tells from plain ones: ligatures, digraphs, and the positional forms of Arabic.
+_TWINS = re.compile("[‐‑ĲĳǄ-ǌǱ-ǳ\ufb00-\ufb17\ufb50-\ufc5d\ufc64-\ufd3d\ufd50-\ufdf9\ufe80-\ufefc]")
+_CASELESS_START = "'‘_ʻʼʽʾʿˀʔǀǁǂǃ" + CONTINUATION  # a word's capital falls on the letter after these
 
 
 class Kind(IntEnum):
@@ -112,9 +116,38 @@ def normalize(text: str) -> str:
     return composed(text.replace("\xad", "").replace("\ufeff", "")).replace("’", "'")
 
 
-def find_tokens(text: str) -> list[str]:
+def plain_twins(text: str) -> str:
+    """Ligatures as their letters, and every hyphen as the plain one."""
+    if text.isascii():
+        return text
+    return _TWINS.sub(lambda twin: unicodedata.normalize("NFKC", twin[0]).replace("‐", "-"), text)
+
+
+def find_tokens(text: str, letters: str = "", version: int = VERSION) -> list[str]:
     """The tokens of normalised text, with a " " for each space. Hyphens and apostrophes are still in their words."""
-    return compiled(_TOKEN).findall(text)
+    return compiled(_token_pattern(letters, version)).findall(text)
+
+
+@functools.cache
+def _token_pattern(letters: str, version: int) -> str:
+    """The signs in `letters` belong to a word that they touch, but a stop among them does not end one."""
+    part, joiner = f"{_WORD_CHARACTER}++", _JOINER
+    if version > 1:
+        signs = f"[{_SCRIPT_SIGN}{regex.escape(letters, special_only=False)}]"
+        ending = rf"[{signs}--\p{{Terminal_Punctuation}}]"
+        part = rf"(?:{part}|{signs}{{1,4}}+(?=\p{{L}})|(?<=[\p{{L}}\p{{M}}]){ending}++)++"
+        joiner += "|" + _SCRIPT_JOINER
+    word = rf"(?:{_SIGN})?'?{part}(?:(?:{joiner}){part})*+(?:'|-(?=[ ,]))?"
+    plain = r"[ ,]|(?:[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++['\-]?){1,4}+(?<!-)(?=[,.]? )|\.(?= )|\d{1,9}+(?=[,.]? )"  # only saves time
+    return "|".join([plain, VERBATIM, _MARKUP, word, _UNSPACED_RUN, _RUN, _SYMBOL])
+
+
+def signs_as_letters(text: str, letters: str) -> str:
+    """The text with a plain letter for each sign that is part of a word, for patterns that look for other things."""
+    if letters:
+        signs = rf"[{regex.escape(letters, special_only=False)}]"
+        text = compiled(rf"{signs}(?:(?<=\p{{L}}{signs}{{1,4}})|(?<!:)(?={signs}{{0,3}}\p{{L}}))").sub("ə", text)
+    return compiled(_ACRONYM_MARK).sub("ə", text) if '"' in text or "”" in text else text
 
 
 def kind_of(token: str) -> Kind:
@@ -139,11 +172,16 @@ def lower(text: str, dotless: bool = False) -> str:
 
 
 def upper(text: str, dotless: bool) -> str:
+    """Capitals. Those of the Greek script have no accents, as in CLDR's transform el-Upper."""
+    if not text.isascii() and text != "ή" and compiled(r"\p{Greek}").search(text):
+        parted = unicodedata.normalize("NFD", text)
+        parted = compiled(r"(?<=[αεο]\u0301ι|[αεοη]\u0301υ)(?!\p{M})").sub("\u0308", parted)  # still no diphthong
+        return composed(compiled(r"(?<=\p{Greek}\p{M}{0,3})[\p{M}--[\u0308\u0345]]").sub("", parted).upper())
     return (text.replace("i", "İ") if dotless else text).upper()
 
 
 def capitalize(token: str, dotless: bool) -> str:
-    start = len(token) - len(token.lstrip("'_" + CONTINUATION))
+    start = len(token) - len(token.lstrip(_CASELESS_START))
     first = token[start : start + 1]
     return token[:start] + ("İ" if dotless and first == "i" else first.title()) + token[start + 1 :]
 

@@ -13,6 +13,7 @@ from pivotmt.text.patterns import compiled
 
 NUMBER = "0"  # the type of every number that could be an ordinal, and of every number after a full stop
 LONGEST_WORD = 60
+INVISIBLE = r"\p{Cf}"
 
 _CORE = r"[\w\p{M}](?:.*[\w\p{M}])?"
 _LAST_WORD = r"(?r)[\w\p{M}][\w\p{M}.,:'’°\-]*(?<=[\w\p{M}])"
@@ -26,6 +27,11 @@ _LONGEST_CASELESS = 3  # where verbs come last, many words never occur without a
 _SHORT = 3  # letters
 _CONSONANTS = r"[[\p{Latin}\p{Cyrillic}\p{Greek}]--[aeiouyæœøıəɛɔаеиоуыэюяієәөүұαεηιουω]]+"
 _WITHOUT_VOWELS, _WITH_VOWELS = 3.0, 0.8  # factors of the score, which tell "Mrs." from "Tom." when each is seen once
+
+
+def visible(text: str) -> str:
+    """The text without marks of direction, joiners and other characters that take no room."""
+    return text if text.isprintable() else compiled(INVISIBLE).sub("", text)
 
 
 def core_of(chunk: str) -> str:

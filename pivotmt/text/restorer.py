@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
-from pivotmt.text.patterns import curled
+from pivotmt.text.restoring.house_style import following
 from pivotmt.text.restoring.orthography import Orthography
 from pivotmt.text.tokenizer import CasedText, Tokenizer
 from pivotmt.text.vocabulary import Text
@@ -29,6 +29,11 @@ class Restorer:
         known = sorted(filter(None, (each.orthography for each in restorers)), key=lambda each: -len(each.vocabulary))
         return Restorer(functools.reduce(Orthography.with_words_of, known)) if known else restorers[0]
 
+    def following(self, tokenizer: Tokenizer, lines: Sequence[str], sources: Sequence[str] | None = None) -> "Restorer":
+        """A restorer with the spacing, capitals and apostrophes of the user's own lines, or this one if it has them."""
+        own = self.orthography and following(self.orthography, tokenizer, lines, sources)
+        return self if own is self.orthography else Restorer(own)
+
     def restore(self, text: Text, sources: Sequence[str] | None = None) -> list[str]:
         """One line for each sentence. `sources` are the raw lines that the sentences translate."""
         return self.lines(self.spell(text, sources)[0])
@@ -45,8 +50,7 @@ class Restorer:
 
     def lines(self, cased: CasedText) -> list[str]:
         """Spelt tokens as lines, with the apostrophes that the language uses."""
-        curls = self.orthography is not None and self.orthography.curly_apostrophes
-        return list(map(curled, cased.lines())) if curls else cased.lines()
+        return list(map(self.orthography.with_apostrophes, cased.lines())) if self.orthography else cased.lines()
 
 
 def encode_target(lines: Sequence[str], tokenizer: Tokenizer, device: torch.device) -> tuple[Text, Restorer]:

@@ -22,7 +22,8 @@ from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import RUN_LENGTH, expand_ranges, offsets_of, segment_sum, shard_bounds, take, where_true
 from pivotmt.text import patterns
-from pivotmt.text.apostrophes import Apostrophes
+from pivotmt.text.apostrophes import Apostrophes, are_twins
+from pivotmt.text.letters import learn_letters
 from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, Kind, compiled, kind_of
 from pivotmt.text.subwords import Subwords
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
@@ -37,9 +38,12 @@ class TokenizerSettings:
     method: Literal["auto", "words", "sentencepiece", "whitespace"]
     split_hyphens: bool
     pieces: int
+    letters: str | None = None
 
     def __post_init__(self) -> None:
         require(self.pieces >= 0, "tokenizer.pieces", self.pieces, "at least 0")
+        signs = not any(map(str.isspace, self.letters or ""))
+        require(signs, "tokenizer.letters", self.letters, "signs with no spaces between them")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +91,8 @@ class Tokenizer:
     subwords: Subwords | None
     cuts_every_script: bool  # whether `subwords` also cuts the words of scripts with spaces
     pattern_version: int = dataclasses.field(default=1, kw_only=True)  # what its model's words were cut by
+    letters: str = dataclasses.field(default="", kw_only=True)  # signs that its spelling uses as letters
+    folds_apostrophes: bool = dataclasses.field(default=False, kw_only=True)  # U+02BC is ', and no letter of its own
 
     def __post_init__(self) -> None:
         if self.pattern_version > patterns.VERSION:
@@ -106,8 +112,12 @@ class Tokenizer:
         glimpse, sample = _sample(lines, _SCRIPT_SAMPLE), _sample(lines, _PUNCTUATION_SAMPLE)
         hanging, opening = (len(compiled(hyphen).findall(sample)) for hyphen in (r"-(?<=\p{L}-) ", r"-(?<= -)\p{L}"))
         letters = sum(map(str.isalpha, glimpse))
+        lowered = patterns.lower(sample)
+        signs = learn_letters(lowered) if settings.letters is None else patterns.normalize(settings.letters)
+        folds = "ʼ" not in signs and are_twins(lowered)
+        lowered = lowered.replace("ʼ", "'") if folds else lowered
         tokenizer = Tokenizer(
-            Apostrophes.learn(patterns.lower(sample)),
+            Apostrophes("letter", []) if "'" in signs else Apostrophes.learn(lowered),
             split_hyphens=settings.split_hyphens,
             hanging_hyphens=hanging > 3 * opening + 2,
             dotless=200 * (glimpse.count("ı") + glimpse.count("İ")) > letters,
@@ -115,6 +125,8 @@ class Tokenizer:
             subwords=None,
             cuts_every_script=settings.method == "sentencepiece",
             pattern_version=patterns.VERSION,
+            letters=signs.replace("'", ""),
+            folds_apostrophes=folds,
         )
         if tokenizer.cuts_every_script or (settings.method == "auto" and not tokenizer.spaced):
             tokens = tokenizer.tokenize(_sample(lines, _SUBWORD_SAMPLE))
@@ -137,7 +149,12 @@ class Tokenizer:
 
     def normalized(self, text: str) -> str:
         """The text as its tokens spell it, case and spacing aside."""
-        return text if self.pretokenized else patterns.normalize(text)
+        if self.apostrophes is None:
+            return text
+        text = patterns.normalize(text)
+        if self.folds_apostrophes or self.apostrophes.has_clitics:
+            text = text.replace("ʼ", "'")
+        return patterns.plain_twins(text) if self.pattern_version > 1 else text
 
     def tokenize(self, line: str) -> list[str]:
         """One line's tokens, as `encode` gives them."""
@@ -187,7 +204,7 @@ class Tokenizer:
         """The chunks' cased tokens, with a " " after each chunk."""
         if self.pretokenized:
             return [token for chunk in chunks for token in (chunk, " ")]
-        tokens = patterns.find_tokens(patterns.normalize(" ".join([*chunks, ""])))
+        tokens = patterns.find_tokens(self.normalized(" ".join([*chunks, ""])), self.letters, self.pattern_version)
         parts = {
             token: self._cut_word(token)
             for token in set(tokens)

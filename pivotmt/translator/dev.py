@@ -12,6 +12,7 @@ from pivotmt.storage import stored
 class DevSet:
     source_lines: Sequence[str]
     references: Sequence[Sequence[str]]  # a list of lines for each set of references
+    sets_style: bool = True  # the references are the user's, so output follows their spacing, capitals and apostrophes
 
     def __post_init__(self) -> None:
         counts = [len(lines) for lines in (self.source_lines, *self.references)]

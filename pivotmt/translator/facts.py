@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import regex
 
 from pivotmt.text.numbers import GROUP_SPACE, Numerals
-from pivotmt.text.patterns import SPACED_CHARACTER, VERBATIM, compiled, is_within_word, lower
+from pivotmt.text.patterns import SPACED_CHARACTER, VERBATIM, compiled, is_within_word, lower, signs_as_letters
 from pivotmt.translator.marks import MARK, mark_spans
 from pivotmt.translator.quantities import number_spans
 from pivotmt.translator.segments import Fixed, Segment, SpanKind
@@ -52,7 +52,7 @@ _CHUNK_START = r"(?r)\S{0,200}+"
 def with_facts_fixed(segment: Segment, languages: tuple[str, str], reads: "TextSide") -> Segment:
     """The segment with a fixed span, after its own, for each fact that stands outside those."""
     text, spans, marks = segment.text, [], []
-    for found in _facts(segment):
+    for found in _facts(segment, reads.tokenizer.letters):
         if found["mark"]:
             marks.append(found.start())
         elif found["number"]:
@@ -89,8 +89,8 @@ def final_text(span: Fixed, text: str, language: str, writes: "TextSide") -> str
     return span.translation if span.language == language else None
 
 
-def _facts(segment: Segment) -> Iterator[regex.Match[str]]:
-    text, place = segment.text, 0
+def _facts(segment: Segment, letters: str) -> Iterator[regex.Match[str]]:
+    text, place = signs_as_letters(segment.text, letters), 0
     for start, end, *_ in segment.fixed:  # a fact may touch a span that is given, but not run into it
         text = text[:start] + "\n" * (end - start) + text[end:]
     while sign := _SIGN.search(text, place):

@@ -46,7 +46,7 @@ def make_dev(
                 lines = reversed_legs.translate(leg, lines, tuning)
             sources += lines
             targets += own
-    return DevSet(sources, [targets]) if sources else None
+    return DevSet(sources, [targets], sets_style=False) if sources else None
 
 
 def _unseen(references: list[str], leg: Translator) -> list[str]:

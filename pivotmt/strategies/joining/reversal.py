@@ -56,7 +56,9 @@ class ReversedLegs:
         backwards, corpus = self.of(leg), corpus_of(leg)
         if corpus and corpus.dev:  # untuned output is too short, and would teach a strategy to write too much
             tokens = backwards.processing.target.encode(corpus.dev.source_lines, leg.device).tokens()
-            turned = DevSet(corpus.dev.references[0], [[rejoin_split_words(" ".join(own)) for own in tokens]])
+            turned = DevSet(
+                corpus.dev.references[0], [[rejoin_split_words(" ".join(own)) for own in tokens]], sets_style=False
+            )
             tuner = dataclasses.replace(tuning.tuner, metric="bleu", rounds=min(tuning.tuner.rounds, 3), marked_words=0)
             backwards = backwards.tuned(turned, dataclasses.replace(tuning, tuner=tuner))
         found = backwards.translate(lines)

@@ -109,7 +109,9 @@ class Factored(Lister):
         sources = [segment.text for segment in segments]
         if self.target_factors:  # a marked word is one id, and here a word has many
             settings = dataclasses.replace(settings, tuner=dataclasses.replace(settings.tuner, marked_words=0))
-        tuned = system.tuned(DevSet(sources, plain_references(dev.references, self.target_factors)), settings)
+        tuned = system.tuned(
+            DevSet(sources, plain_references(dev.references, self.target_factors), dev.sets_style), settings
+        )
         model = dataclasses.replace(tuned.model, table=self.pair.model.table, features=self.pair.model.features)
         return dataclasses.replace(self, pair=dataclasses.replace(tuned, model=model))
 
@@ -138,4 +140,4 @@ def with_plain_references(dev: DevSet, models: Sequence[Translator | None]) -> D
     """The dev set without the factors that any part of these models, into one language, was trained to write."""
     legs = [leg for model in models if model for leg in model.leaves if leg.target == model.target]
     names = next((leg.writes.factors for leg in legs if leg.writes.factors), ())
-    return DevSet(dev.source_lines, plain_references(dev.references, names))
+    return DevSet(dev.source_lines, plain_references(dev.references, names), dev.sets_style)

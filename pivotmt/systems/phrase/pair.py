@@ -150,9 +150,11 @@ class PhraseBased(Lister):
             tuning["reranked_by_round"] = [round(score, 2) for score in history]
         seconds = self.record.get("seconds", {}) | {"tuning": round(time.perf_counter() - began, 2)}
         record = self.record | {"tuning": tuning, "seconds": seconds}
-        kept = DevSet(list(dev.source_lines), [list(lines) for lines in dev.references])
+        kept = DevSet(list(dev.source_lines), [list(lines) for lines in dev.references], dev.sets_style)
         corpus = dataclasses.replace(self.corpus, dev=kept) if self.corpus else None
-        return dataclasses.replace(self, model=model, corpus=corpus, record=record, reranker=reranker)
+        return dataclasses.replace(
+            self, processing=tuner.processing, model=model, corpus=corpus, record=record, reranker=reranker
+        )
 
     def lean(self) -> Self:
         return dataclasses.replace(self, corpus=None, sure_words=self._sure_words)

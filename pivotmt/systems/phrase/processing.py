@@ -1,7 +1,7 @@
 """The two ends of a system: how its input becomes tokens, and its tokens become text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pivotmt.phrases import PhraseTable
 from pivotmt.spelling.guesser import Words
@@ -33,6 +33,11 @@ class TextProcessing:
         """The same source side, for a table with another target language."""
         unknown_words = self.unknown_words and self.unknown_words.into(table)
         return TextProcessing(self.source, target, restorer, self.splitter, unknown_words)
+
+    def following(self, lines: Sequence[str], sources: Sequence[str] | None = None) -> "TextProcessing":
+        """A copy that writes as these target lines are written."""
+        restorer = self.restorer.following(self.target, lines, sources)
+        return self if restorer is self.restorer else replace(self, restorer=restorer)
 
     def encode_source(self, lines: Sequence[str], table: PhraseTable) -> Text:
         """Tokens for the decoder, with stand-ins for words that the table lacks."""

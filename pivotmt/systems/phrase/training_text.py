@@ -69,6 +69,8 @@ class TrainingText:
         rows, left_out = _usable_pairs(corpora, source, target)
         splitter = None if tokenizers[0].pretokenized else SentenceSplitter.learn_from_sample(lines.source)
         processing = TextProcessing(*tokenizers, restorer, splitter, None)
+        if domain_text := lines.target[lines.lm_ranges[0][1] :]:
+            processing = processing.following(domain_text)
         return TrainingText(rows, left_out, source.select(rows), target.select(rows), target, capitals, processing)
 
     def target_between(self, start: int, stop: int) -> Text:

@@ -69,6 +69,8 @@ class Tuning:
     def __init__(
         self, model: LogLinearModel, processing: TextProcessing, dev: DevSet, settings: TuningSettings
     ) -> None:
+        if dev.sets_style:
+            processing = processing.following(dev.references[0], dev.source_lines)
         self.processing, self.settings = processing, settings
         device, self.beam = model.table.device, Beam.of(settings.tuner.beam)
         source = processing.encode_source(dev.source_lines, model.table)

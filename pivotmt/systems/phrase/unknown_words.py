@@ -15,6 +15,7 @@ from pivotmt.spelling.guesser import Guesser, Words
 from pivotmt.spelling.meanings import table_translations
 from pivotmt.spelling.names import Capitals, Names, Token
 from pivotmt.spelling.proper_names import Name
+from pivotmt.spelling.twins import Twins
 from pivotmt.spelling.variants import Variants
 from pivotmt.storage import stored
 from pivotmt.tensors.segments import where_true
@@ -65,7 +66,9 @@ class UnknownWords:
         tokens = self.names.tokens(cased, text, places)
         distinct = list(dict.fromkeys(tokens))
         words = [token for token in distinct if not (token.in_code or token.is_initial)]
-        found = self.guesser.guesses(words, table, self.borrowing) if self.guesser else {}
+        found = self._known_twins(words, table)
+        if self.guesser:
+            found |= self.guesser.guesses([token for token in words if token not in found], table, self.borrowing)
         found |= self._copies([token for token in distinct if token not in found], table.target_vocabulary.index)
         return {place: found[token] for place, token in zip(places.tolist(), tokens, strict=True) if token in found}
 
@@ -78,6 +81,17 @@ class UnknownWords:
             place: Name(own.title() if own not in ("", token.word) else copies.get(token, (token.written,))[0], bound)
             for (place, (own, bound)), token in zip(found.items(), tokens, strict=True)
         }
+
+    @functools.cached_property
+    def _twins(self) -> Twins:
+        return Twins(self.names.vocabulary.words)
+
+    def _known_twins(self, tokens: list[Token], table: PhraseTable) -> dict[Token, Words]:
+        """The table's spelling of the words that it lacks only for the way in which they are typed."""
+        known = table.source_vocabulary.index
+        new = [token for token in tokens if token.word not in known]
+        pairs = list(self._twins.of(new)) if new else []
+        return {token: (word,) for token, word in reversed(pairs) if word in known}
 
     def _copies(self, tokens: list[Token], targets: Collection[str]) -> dict[Token, Words]:
         """The words that must change their script, or that only a capital tells from common words."""

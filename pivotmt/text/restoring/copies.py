@@ -1,22 +1,31 @@
 """What the source line says about the case and spacing of its translation."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
-from pivotmt.text.patterns import UNSPACED_LETTER, compiled, lower, normalize
+from pivotmt.text.patterns import UNSPACED_LETTER, VERBATIM, compiled, lower, normalize, plain_twins
 
 _REORDERING = 500  # characters by which a copy may lie before the one found last
 _ATTEMPTS = 20  # places to try for a match that is a whole word
+_SIGN = re.compile(r"[/\\@%{`]")  # a line without any has no address, which is far slower to search for
 
 
 def first_case(source: str) -> int:
     """1 if the line starts with a capital, -1 if with a word in lower case, 0 if it does not say."""
-    start = compiled(r"(?:<\w++>|[^\w%{<&.])*+_?(?:(\p{Lu})|(\p{Ll}[\p{Ll}\p{M}]*+)(?![\w@]|[.:]\S))").match(source)
+    if source[:1].isupper():
+        return 1
+    start = compiled(r"(?:<\w++>|[^\w%{<&.])*+[_\p{Lm}]?(?:(\p{Lu})|(\p{Ll}[\p{Ll}\p{M}]*+)(?![\w@]|[.:]\S))").match(
+        source
+    )
     return 0 if not start else 1 if start[1] else -1
 
 
 def is_shouted(source: str) -> bool:
     """All in capitals, and more than an acronym or a reference number."""
-    if not compiled(r"(?:\P{L}++|\p{Lu}++|(?<=%)\p{Ll})*+$").match(source):
+    if not (source.isupper() or "%" in source) or not compiled(r"(?:\P{L}++|[\p{Lu}\p{Lm}]++|(?<=%)\p{Ll})*+$").match(
+        source
+    ):
         return False
     words = compiled(r"\p{Lu}[\p{Lu}\p{M}]++").findall(source)
     return sum(map(len, words)) > 4 and (max(map(len, words)) > 4 or " " in source.strip())
@@ -36,21 +45,21 @@ class Copy:
 
 def _fold(text: str) -> str:
     """One spelling of the same length, whichever language's rules lowercased the text."""
-    return lower(text).replace("ı", "i").replace("ς", "σ")
+    return lower(text).replace("ı", "i").replace("ς", "σ").replace("ʼ", "'")
 
 
 class SourceLine:
     """Finds lowercased tokens in a line, moving along it so that a long line costs linear time."""
 
     def __init__(self, line: str) -> None:
-        self.line = f" {normalize(line)} "
+        self.line = f" {plain_twins(normalize(line))} "
         self.folded = _fold(self.line)
         self.position = 0
         self.next_start: dict[str, int] = {}
 
     def find(self, token: str) -> Copy | None:
         """The token as the line writes it. Repeats of a token get its occurrences in order."""
-        token = _fold(token)
+        token = _fold(plain_twins(token))
         onward = self.next_start.get(token, 0)
         if onward < 0:
             return None
@@ -63,14 +72,30 @@ class SourceLine:
         return Copy(self.line[start:stop], self.line[start - 1], self.line[stop])
 
     def _search(self, token: str, start: int) -> int:
+        """Where the token stands by itself. Failing that, a word may be a part of another, but a symbol may not."""
         first = place = self.folded.find(token, start)
-        for _ in range(_ATTEMPTS if token[0].isalnum() else 0):
+        is_word = token[0].isalnum() or token[-1].isalnum()
+        for _ in range(_ATTEMPTS):
             if place < 0:
                 break
-            if not (self.folded[place - 1].isalnum() or self.folded[place + len(token)].isalnum()):
+            stop = place + len(token)
+            is_whole = not (is_word and (self.folded[place - 1].isalnum() or self.folded[stop].isalnum()))
+            if is_whole and not self._is_in_address(place, stop):
                 return place
             place = self.folded.find(token, place + 1)
-        return first
+        return first if is_word else -1
+
+    def _is_in_address(self, start: int, stop: int) -> bool:
+        """Whether these characters are only a part of an address, a path or a placeholder."""
+        if self.line[start - 1] in " '" and self.line[stop] in " ,":
+            return False
+        first, last = self._addresses.get(start, (start, stop))
+        return last - first > stop - start
+
+    @cached_property
+    def _addresses(self) -> dict[int, tuple[int, int]]:
+        spans = [found.span() for found in compiled(VERBATIM).finditer(self.line)] if _SIGN.search(self.line) else []
+        return {place: span for span in spans for place in range(*span)}
 
 
 def copied_gap(in_source: str, in_output: str) -> bool | None:

@@ -11,7 +11,17 @@ from torch import Tensor
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, overwrite, segment_sum, take, where_true
-from pivotmt.text.patterns import CONTINUATION, INNER_HYPHEN, Kind, capitalize, kind_of, unmarked, upper
+from pivotmt.text.patterns import (
+    CONTINUATION,
+    INNER_HYPHEN,
+    Kind,
+    capitalize,
+    compiled,
+    curled,
+    kind_of,
+    unmarked,
+    upper,
+)
 from pivotmt.text.restoring import copies
 from pivotmt.text.restoring.casing import LOWER, MIXED, TITLE, UPPER, Casing
 from pivotmt.text.restoring.spacing import Spacing
@@ -34,17 +44,17 @@ class Orthography:
     dotless: bool
     apostrophe_is_letter: bool
     curly_apostrophes: bool
+    letters: str = ""  # the tokenizer's
+    respelt_apostrophe: str = ""  # the tokens' mark, and the one that is written for it
 
     @staticmethod
     def learn(lines: Sequence[str], tokenizer: Tokenizer, cased: CasedText, text: Text) -> "Orthography":
         words, device, size = text.vocabulary.words, text.device, len(text.vocabulary)
         letter = tokenizer.apostrophe_is_letter
-        kinds = _bytes_tensor([_kind(word, letter) for word in words], device)
+        kinds = _bytes_tensor([_kind(word, tokenizer.letters + "'" * letter) for word in words], device)
         forms = cased.sentences.values
         form_counts = torch.bincount(forms, minlength=len(cased.forms))
-        word_of_form = forms.new_zeros(len(cased.forms)).index_copy_(0, forms.long(), text.sentences.values)
-        pairs = zip(cased.forms, map(words.__getitem__, word_of_form.tolist()), strict=True)
-        form_cases = _bytes_tensor([_case_of(form, word, tokenizer.dotless) for form, word in pairs], device)
+        word_of_form, form_cases = cases_of_forms(cased, text, tokenizer.dotless)
         totals = segment_sum(form_counts, word_of_form * 4 + form_cases, 4 * size).view(size, 4)
 
         mixed = where_true(form_cases == MIXED)
@@ -60,6 +70,7 @@ class Orthography:
             sentences = sentences.select(rows)
         stream = Stream(sentences, take(kinds, sentences.values))
         glimpse = "".join(lines[:: len(lines) // 5000 + 1])
+        modifiers = tokenizer.normalized("ʼ") == "'" and glimpse.count("ʼ") > glimpse.count("'") + glimpse.count("’")
         return Orthography(
             text.vocabulary,
             kinds,
@@ -70,6 +81,8 @@ class Orthography:
             tokenizer.dotless,
             letter,
             curly_apostrophes=glimpse.count("’") > glimpse.count("'") + glimpse.count("‘"),
+            letters=tokenizer.letters,
+            respelt_apostrophe="'ʼ" * modifiers,
         )
 
     def with_words_of(self, other: "Orthography") -> "Orthography":
@@ -101,13 +114,8 @@ class Orthography:
         words = [text.vocabulary.words[word] for word in present.tolist()]
         if sources is not None and "'" in words and '"' in words:
             _match_quotes(text.sentences.with_values(tokens), words.index("'"), words.index('"'), sources)
-        ids = self.vocabulary.ids(words, text.device)  # [W]
-        kinds, unknown = take(self.kinds, ids), where_true(ids == UNKNOWN)
-        guessed = [_kind(words[word], self.apostrophe_is_letter) for word in unknown.tolist()]
-        kinds.index_copy_(0, unknown, _bytes_tensor(guessed, text.device))
-        stream = Stream(text.sentences.with_values(take(ids, tokens)), take(kinds, tokens))
-
-        cases, starts, shouted = self._cases(stream, sources)
+        stream, ids = self.stream(words, text.sentences.with_values(tokens))
+        cases, starts, shouted = self.cases(stream, sources)
         codes, forms = torch.unique((tokens * 4 + cases) * 2 + starts, return_inverse=True)
         mixed = take(self.mixed_index, take(ids, codes >> 3)).tolist()
         spellings = [
@@ -124,7 +132,23 @@ class Orthography:
                 _keep_spaces(cased, stream, sources)
         return cased, starts
 
-    def _cases(self, stream: Stream, sources: Sequence[str] | None) -> tuple[Tensor, Tensor, Tensor]:
+    def stream(self, words: list[str], sentences: Ragged) -> tuple[Stream, Tensor]:
+        """Sentences of these W words in this vocabulary, and the words' [W] ids there."""
+        ids, letters = self.vocabulary.ids(words, sentences.device), self.letters + "'" * self.apostrophe_is_letter
+        kinds, unknown = take(self.kinds, ids), where_true(ids == UNKNOWN)
+        guessed = [_kind(words[word], letters) for word in unknown.tolist()]
+        kinds.index_copy_(0, unknown, _bytes_tensor(guessed, sentences.device))
+        return Stream(sentences.mapped(ids), take(kinds, sentences.values)), ids
+
+    def with_apostrophes(self, line: str) -> str:
+        """The line with the apostrophes that the language uses. Quotation marks do not become letters."""
+        if self.respelt_apostrophe:
+            old, new = self.respelt_apostrophe[0], self.respelt_apostrophe[1]
+            is_letter = old != "'" or self.apostrophe_is_letter
+            line = line.replace(old, new) if is_letter else compiled(r"(?<=\w)'(?=\w)").sub(new, line)
+        return curled(line) if self.curly_apostrophes else line
+
+    def cases(self, stream: Stream, sources: Sequence[str] | None) -> tuple[Tensor, Tensor, Tensor]:
         """For each token: its case, whether it starts a sentence, and whether its line is all in capitals."""
         cases, starts = self.casing.cases(stream), self.casing.sentence_starts(stream)
         cases.masked_fill_((stream.kinds == Kind.VERBATIM) & (stream.sentences.values == UNKNOWN), LOWER)
@@ -199,8 +223,16 @@ def _keep_spaces(cased: CasedText, stream: Stream, sources: Sequence[str]) -> No
     overwrite(cased.glued, dict.fromkeys(spaced, False))
 
 
-def _kind(word: str, apostrophe_is_letter: bool) -> Kind:
-    return kind_of((apostrophe_is_letter and word.strip("'")) or word)
+def cases_of_forms(cased: CasedText, text: Text, dotless: bool) -> tuple[Tensor, Tensor]:
+    """For each form of a text that is given in both ways: [F] its word, and [F] its case."""
+    forms = cased.sentences.values
+    word_of_form = forms.new_zeros(len(cased.forms)).index_copy_(0, forms.long(), text.sentences.values)
+    pairs = zip(cased.forms, map(text.vocabulary.words.__getitem__, word_of_form.tolist()), strict=True)
+    return word_of_form, _bytes_tensor([_case_of(form, word, dotless) for form, word in pairs], forms.device)
+
+
+def _kind(word: str, letters: str) -> Kind:
+    return kind_of(word.strip(letters) or word)
 
 
 def _joins(word: str) -> int:

@@ -1,0 +1,52 @@
+"""Known words that unknown ones differ from only in typesetting: ligatures, apostrophes, unaccented capitals."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from pivotmt.spelling.names import Token
+from pivotmt.text.patterns import compiled, plain_twins
+
+_ACCENTS = r"[\u0300-\u036f]++"
+_PLAIN = {"œ": "oe", "æ": "ae", "ʼ": "'", "ʻ": "'", "‘": "'", "ı": "i", "\u2060": "", "\u200c": "", "\u200d": ""}
+_LONGEST_ACRONYM, _COMMON = 3, 2000  # letters; words
+
+
+class Twins:
+    def __init__(self, words: list[str]) -> None:
+        """Index a language's words, which come commonest first."""
+        self.words = words
+        self.ranks: dict[str, list[int]] = {}  # of the words that differ from their key
+        marked = [rank for rank, word in enumerate(words) if not word.isascii()]
+        for rank, key in zip(marked, _keys(words[rank] for rank in marked), strict=False):
+            self.ranks.setdefault(key, []).append(rank)
+
+    def of(self, tokens: list[Token]) -> Iterator[tuple[Token, str]]:
+        """Each token with the words that it may be, the likeliest first."""
+        for token, key in zip(tokens, _keys(token.word for token in tokens), strict=False):
+            # A short word in capitals may be an acronym, and a name is as its bearer spells it.
+            is_doubtful = len(token.word) <= _LONGEST_ACRONYM if token.written.isupper() else token.in_name
+            others = [self.words[rank] for rank in self.ranks.get(key, ()) if rank < _COMMON or not is_doubtful]
+            yield from ((token, word) for word in [*others, key] if word != token.word and _may_be(token, word))
+
+
+def _plain(text: str) -> str:
+    text = plain_twins(text)
+    for letter, twin in _PLAIN.items():
+        text = text.replace(letter, twin)
+    return text
+
+
+def _keys(words: Iterable[str]) -> list[str]:
+    text = unicodedata.normalize("NFKD", _plain("\n".join(words).casefold()))
+    return compiled(_ACCENTS).sub("", text).split("\n")
+
+
+def _may_be(token: Token, word: str) -> bool:
+    """Whether only capitals lack accents that the word has."""
+    written, word = _plain(token.written), _plain(word)
+    if written.isupper() and len(written) > 1:
+        return written == compiled(_ACCENTS).sub("", unicodedata.normalize("NFD", written)) or written.lower() == word
+    return len(written) == len(word) and all(
+        own.lower() == other or (own.isupper() and own.lower() == _keys([other])[0])
+        for own, other in zip(written, word, strict=True)
+    )

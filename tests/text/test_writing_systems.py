@@ -1,0 +1,148 @@
+import functools
+import itertools
+
+import pytest
+import torch
+
+from pivotmt import api
+from pivotmt.errors import InputError
+from pivotmt.settings import group_settings
+from pivotmt.text.patterns import find_tokens, upper
+from pivotmt.text.punkt import SentenceSplitter
+from pivotmt.text.restorer import Restorer
+from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
+
+CPU = torch.device("cpu")
+FRENCH = ["L'homme voit un homme.", "L'eau et une eau d'hiver, en hiver.", "Jusqu'ici, qu'il vienne ici."]
+PLAIN = ["The dog saw Paris, and it left.", "Did the cat see Rome?", "We saw the dog's cat; it left.", "It is so!"] * 8
+
+
+def learn(lines, **changes):
+    return Tokenizer.learn(lines, group_settings(TokenizerSettings, "tokenizer", **changes))
+
+
+def rewritten(corpus, line, source=None, dev=()):
+    tokenizer = learn(corpus)
+    restorer = Restorer.learn(corpus, tokenizer, CPU).following(tokenizer, dev)
+    return restorer.restore(tokenizer.encode([line], CPU), source and [source])[0]
+
+
+def spelt_with(sign):
+    return [f"Ne {a}{sign}{b} {b}{a}u." for a, b in itertools.product(["p", "t", "ke", "ma"], ["ri", "wa", "tsie"])]
+
+
+@pytest.mark.parametrize("sign", "+:=@~!^|/?")
+def test_a_sign_inside_many_words_is_a_letter(sign):
+    assert learn(spelt_with(sign)).tokenize(f"Xu{sign}ni 1 {sign} 2") == [f"xu{sign}ni", "1", sign, "2"]
+
+
+def test_a_letter_may_stand_at_the_edge_of_a_word_but_a_stop_ends_none():
+    assert rewritten(spelt_with("+"), "ne +ka m+k+ +ya .") == "Ne +ka m+k+ +ya."
+    assert learn(spelt_with(":")).tokenize("ka:ni ne: 1:2") == ["ka:ni", "ne", ":", "1:2"]
+
+
+@pytest.mark.parametrize("form", ["{0}/{1} {0} {1}", "{0}name={1}value", "{0}&{1} {0}{1}", "{0}({1})", "{0},{1}"])
+def test_signs_between_words_and_accelerators_are_no_letters(form):
+    words = itertools.product(["on", "in", "he", "up"], ["off", "out", "she"])
+    assert learn([form.format(*pair) for pair in words]).letters == ""
+
+
+def test_letters_can_be_set():
+    assert learn(PLAIN, letters="+]'").tokenize("a+b c]d 'e") == ["a+b", "c]d", "'e"]
+    assert learn(spelt_with("+"), letters="").tokenize("a+b") == ["a", "+", "b"]
+    with pytest.raises(InputError, match="no spaces"):
+        learn(PLAIN, letters="+ =")
+
+
+@pytest.mark.parametrize("word", ["ինչո՞ւ", "ա՛յ", "בית־ספר", 'צה"ל', "ג׳ירפה", "EU:ssa", "col‧legi", "a꞊b"])
+def test_a_scripts_own_punctuation_stays_in_its_word(word):
+    assert find_tokens(f"({word})") == ["(", word, ")"]
+
+
+def test_an_earlier_pattern_cuts_as_it_did():
+    assert find_tokens("ինչո՞ւ", version=1) == ["ինչո", "՞", "ւ"]
+
+
+@pytest.mark.parametrize("mark", "ʻ'ʼ‘")
+def test_the_capital_follows_a_glottal_stop(mark):
+    corpus = [line.replace("'", mark) for line in ["'Oku 'alu 'a e 'Eiki.", "'Oku mohe 'a Mele 'i 'api."] * 6]
+    assert rewritten(corpus, corpus[0].lower(), "The Lord goes.") == corpus[0]
+    assert rewritten(corpus, f"{mark}ikai mohe .") == f"{mark}Ikai mohe."
+
+
+def test_greek_capitals_have_no_accents():
+    words = ["δρόμος", "τσάι", "προϊόν", "ταΐζω", "είναι", "ή", "été"]
+    assert [upper(word, False) for word in words] == ["ΔΡΟΜΟΣ", "ΤΣΑΪ", "ΠΡΟΪΟΝ", "ΤΑΪΖΩ", "ΕΙΝΑΙ", "Ή", "ÉTÉ"]
+
+
+def test_twins_are_plain_unless_the_language_has_them_as_letters():
+    assert learn(FRENCH).tokenize("Lʼhomme ﬁn sous‑sol") == ["l'", "homme", "fin", "sous-sol"]
+    assert learn(["Yáʼátʼééh, shikʼis.", "Haʼátʼíísh?"]).tokenize("Tʼáá") == ["tʼáá"]
+    assert rewritten([line.replace("'", "ʼ") for line in FRENCH], "l'eau") == "Lʼeau"
+
+
+def test_a_symbol_is_not_found_inside_an_address():
+    line = "See http://a.org/?a=1&b=2 and cat & dog"
+    assert rewritten(PLAIN, line.lower(), line) == line
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["It is old.[1]", "It was built then.[2][note 3]", "It fell.²", "So it is."],
+        ["ሰላም ነው፡፡", "ደህና ነኝ::", "እሺ።"],
+        ["वह गया |", "वह आया।"],
+        ['"Are you coming?" Tom asked.', '"Why?" I asked.', "He said: “Go!”", "Ann left."],
+        ['"तुम कौन हो?" उसने पूछा।', "«እንሂድ።» አለ።"],
+        ["「行こう。」と彼は言った。", "“走吧。”他说。", "他说：“好。”", "我们走了。"],
+        ["הוא הגיע.\u200f", "\u200fהיא הלכה.\u200f", "It is ancient\u200b.\u2060", "\u200eSo it is."],
+    ],
+)
+def test_sentences(sentences):
+    text = " ".join(sentences)
+    assert SentenceSplitter.learn([text]).split(text) == sentences
+
+
+def tokenised(lines):
+    return [" ".join(filter(str.strip, find_tokens(line))) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "dev"),
+    [
+        (tokenised(PLAIN), PLAIN),
+        (PLAIN, tokenised(PLAIN)),
+        ([line.lower() for line in tokenised(PLAIN)], PLAIN),
+        (PLAIN, [line.lower() for line in PLAIN]),
+        (PLAIN, [line.replace("'", "’") for line in PLAIN]),
+        (PLAIN, [line.replace("'", "ʼ") for line in PLAIN]),
+    ],
+)
+def test_output_follows_the_users_text(corpus, dev):
+    dev = sorted(dev)
+    assert [rewritten(corpus, line, dev=dev) for line in dev[::8]] == dev[::8]
+
+
+def test_text_in_the_same_style_changes_nothing():
+    restorer = Restorer.learn(PLAIN, learn(PLAIN), CPU)
+    assert restorer.following(learn(PLAIN), PLAIN[:9]) is restorer
+
+
+PAIRS = [("La sécurité est là.", "Safety is there ."), ("Le cœur est là.", "Heart is there ."), ("Élan.", "Run .")]
+SOURCE, TARGET = (list(side) for side in zip(*sorted(PAIRS * 10), strict=True))
+ORDINARY = [line.replace(" .", ".") for line in TARGET]
+train = functools.partial(api.train, "fr", "en", [(SOURCE, TARGET)], device="cpu")
+
+
+def test_a_model_reads_capitals_without_accents_and_writes_as_its_domain_text():
+    model = train(mono=[ORDINARY], tune=False)
+    lines = ["LA SECURITE EST LA.", "Le coeur est là.", "Elan.", "elan"]
+    found = model.translate(lines)
+    assert found[0].startswith("SAFETY IS") and found[1:] == ["Heart is there.", "Run.", "elan"]
+
+
+def test_tuning_follows_the_dev_text():
+    model = train(tune=False)
+    dev = [f"{line[:-1]} {number}." for number, line in enumerate(SOURCE)], ORDINARY
+    assert model.translate(["Élan."]) == ["Run ."]
+    assert api.tune_model(model, dev, settings={"tuner.rounds": 1}).translate(["Élan."]) == ["Run."]
