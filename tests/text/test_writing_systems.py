@@ -10,7 +10,11 @@ from pivotmt.settings import group_settings
 from pivotmt.text.patterns import find_tokens, upper
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import Restorer
+from pivotmt.text.text_side import TextSide
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
+from pivotmt.text.vocabulary import Vocabulary
+from pivotmt.translator.facts import with_facts_fixed
+from pivotmt.translator.segments import Segment
 
 CPU = torch.device("cpu")
 FRENCH = ["L'homme voit un homme.", "L'eau et une eau d'hiver, en hiver.", "Jusqu'ici, qu'il vienne ici."]
@@ -146,3 +150,10 @@ def test_tuning_follows_the_dev_text():
     dev = [f"{line[:-1]} {number}." for number, line in enumerate(SOURCE)], ORDINARY
     assert model.translate(["Élan."]) == ["Run ."]
     assert api.tune_model(model, dev, settings={"tuner.rounds": 1}).translate(["Élan."]) == ["Run."]
+
+
+def test_a_letter_is_no_handle_and_an_acronym_has_no_quotation_mark():
+    side = TextSide(learn(spelt_with("@")), Vocabulary.of([]))
+    text = '@ka ne@ri צה"ל 12'
+    spans = with_facts_fixed(Segment(text), ("es", "en"), side).fixed
+    assert [text[span.start : span.end] for span in spans] == ["12"]

@@ -8,7 +8,7 @@ from pivotmt.text.patterns import UNSPACED_LETTER, VERBATIM, compiled, lower, no
 
 _REORDERING = 500  # characters by which a copy may lie before the one found last
 _ATTEMPTS = 20  # places to try for a match that is a whole word
-_SIGN = re.compile(r"[/\\@%{`]")  # a line without any has no address, which is far slower to search for
+_SIGNED_CHUNK = re.compile(r" [^ /\\@%{`]*[/\\@%{`][^ ]*")  # others have no address, which is far slower to search for
 
 
 def first_case(source: str) -> int:
@@ -94,7 +94,8 @@ class SourceLine:
 
     @cached_property
     def _addresses(self) -> dict[int, tuple[int, int]]:
-        spans = [found.span() for found in compiled(VERBATIM).finditer(self.line)] if _SIGN.search(self.line) else []
+        chunks = _SIGNED_CHUNK.finditer(self.line)
+        spans = [found.span() for chunk in chunks for found in compiled(VERBATIM).finditer(self.line, *chunk.span())]
         return {place: span for span in spans for place in range(*span)}
 
 
