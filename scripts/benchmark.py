@@ -2,8 +2,9 @@
 
     python scripts/benchmark.py --data DIR --work DIR [--only ROW ...] [--threads N] [--device cuda] [--quick]
 
---data holds the folders cebuano, europarl, europarl-extra, hansards, pud and textberg; bench/ names the files. Each
-result goes to standard output as soon as it is known, and results.json, results.md and decoders.svg to the work folder.
+--data holds the folders cebuano, europarl, europarl-extra, hansards, pud, software and textberg; bench/ names the
+files. Each result goes to standard output as soon as it is known, and results.json, results.md and decoders.svg to
+the work folder.
 Any row runs alone, and replaces only its own earlier results there. Moses' trained and tuned systems stay there too,
 and are used again with the times that they took; delete peers/ to measure them afresh.
 
@@ -15,7 +16,7 @@ import os
 import sys
 from pathlib import Path
 
-from bench import bulk, decoding, documents, facts, report, scale, sentences, serving, training, usage
+from bench import bulk, catalogues, decoding, documents, facts, report, scale, sentences, serving, training, usage
 from bench.runner import Bench, Failure, Skip
 
 ROWS = {
@@ -29,6 +30,7 @@ ROWS = {
     "split": sentences.split,
     "sentalign": sentences.sentalign,
     "documents": documents.trained_from_documents,
+    "catalogues": catalogues.catalogues,
     "cebuano": training.cebuano,
     "experiment": training.experiment,
     "presets": usage.presets,

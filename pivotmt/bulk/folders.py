@@ -184,7 +184,14 @@ class _FolderRun:
                 return self._translated(batch[: len(batch) // 2]) + self._translated(batch[len(batch) // 2 :])
             self._fail(batch[0].name, f"{self.folder / batch[0].name}: {error.cause}")
             return [b""]
-        return [block.document.written(_warned(translations, block.name), self.target) for block in batch]
+        return [self._written(block, [next(translations) for _ in block.document.segments]) for block in batch]
+
+    def _written(self, block: _Block, translations: list[Translation]) -> bytes:
+        try:
+            return block.document.written(_warned(iter(translations), block.name), self.target)
+        except InputError as error:  # such as a catalogue for another language
+            self._fail(block.name, str(error))
+            return b""
 
     def _fail(self, name: str, reason: str) -> None:
         if name not in self.report.failures:

@@ -15,6 +15,8 @@ from pivotmt.corpus.settings import CorpusSettings
 from pivotmt.documents.document import Passage
 from pivotmt.documents.formats import FORMATS, PLAIN, format_of, is_scripture
 from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, check_size, suffix_of
+from pivotmt.documents.unknown_syntax import refuse_syntax
+from pivotmt.documents.xml_source import root_name
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.text.files import display_name, expanded, read_lines
@@ -23,8 +25,9 @@ from pivotmt.text.paragraphs import is_mark, one_line, paragraphs_of
 logger = logging.getLogger(__name__)
 
 _JOINABLE = (*sheets.TABLE_SUFFIXES, *catalogues.CATALOGUE_SUFFIXES)  # one has both languages, or two have one each
-_BILINGUAL = (*_JOINABLE, ".tmx", ".zip")
+_BILINGUAL = (*_JOINABLE, ".tmx", ".tbx", ".zip")
 SUFFIXES = (*FORMATS, *_BILINGUAL)
+_XML_FORMATS = ("resources", "xliff")  # the roots of the documents that may be named .xml
 _OPENING_LINES = 100
 _VREF_LINES = 41_899  # the verses of the eBible corpus's vref.txt
 
@@ -60,9 +63,10 @@ class Reader:
             if path.startswith("opus:"):
                 return [opus.read_opus(path, self.languages, self.settings)]
             return [opus.read_archive(path, self.languages, path)]
-        if suffix in (".tmx", ".xml"):
+        root = root_name(path) if suffix == ".xml" else ""
+        if suffix in (".tmx", ".tbx", ".xml") and root not in _XML_FORMATS:
             return [read_tmx(path, self.languages, self.encoding)]
-        if suffix in catalogues.CATALOGUE_SUFFIXES:
+        if suffix in catalogues.CATALOGUE_SUFFIXES or root == "xliff":
             return [catalogues.read_catalogue(path, self.languages, self.encoding)]
         is_document = suffix not in sheets.TABLE_SUFFIXES and self._is_document(path)
         passages = self._passages(path) if is_document else []
@@ -78,7 +82,7 @@ class Reader:
         names = [display_name(path) for path in paths]
         if all(suffix in catalogues.CATALOGUE_SUFFIXES for suffix in suffixes):
             return catalogues.join_catalogues(paths, self.languages, self.encoding)
-        if any(suffix in (*catalogues.CATALOGUE_SUFFIXES, ".tmx", ".zip") for suffix in suffixes):
+        if any(suffix in (*catalogues.CATALOGUE_SUFFIXES, ".tmx", ".tbx", ".zip") for suffix in suffixes):
             raise InputError(f"{' and '.join(names)} are not two sides of one corpus; name each corpus by itself")
         if any(map(is_scripture, paths)) or any(suffix in sheets.TABLE_SUFFIXES for suffix in suffixes):
             return keyed.join_keyed(names, *map(self._keyed, paths))
@@ -101,6 +105,12 @@ class Reader:
     def _lines(self, path: str) -> list[str]:
         if not (lines := read_lines(path, self.encoding)):
             raise InputError(f"{display_name(path)} is empty; name a file with text in it")
+        if self.settings.format == "auto" and path != "-":
+            try:
+                refuse_syntax(path, iter(lines))
+            except InputError as error:
+                error.remedy = "give it its format's suffix, or if it is plain lines, add --set corpus.format=lines"
+                raise
         return lines
 
     def _plain(self, paths: tuple[str, str], names: list[str]) -> Material:
@@ -188,6 +198,8 @@ class Reader:
 
     def _files(self, folder: str) -> list[Path]:
         wanted, others = file_pairs.sort_out(file_pairs.files_in(folder), self.languages, SUFFIXES)
+        unknown = {path for path in wanted if suffix_of(path) == ".xml" and root_name(str(path)) not in _XML_FORMATS}
+        wanted, others = [path for path in wanted if path not in unknown], sorted([*others, *unknown])
         if others:
             logger.warning("%s: left out %d files that are empty or not text (%s)", folder, len(others), listed(others))
         return wanted

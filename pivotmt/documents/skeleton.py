@@ -10,6 +10,7 @@ from pivotmt.translator.results import Translation, laid_out
 from pivotmt.translator.segments import Segment
 
 Part: TypeAlias = "str | Skeleton"
+Edit: TypeAlias = tuple[int, int, Part]  # where a stretch of a source starts and ends, and what replaces it
 
 
 @dataclass
@@ -32,6 +33,17 @@ class Skeleton(Document):
 
     def filled_parts(self, translations: Iterator[Translation], language: str) -> list[str]:
         return [part if isinstance(part, str) else part.filled(translations, language) for part in self.parts]
+
+
+def spliced(source: str | bytes, edits: Iterable[Edit]) -> Skeleton:
+    """A source, as text or in UTF-8, with edits that come in its order."""
+    parts: list[Part] = []
+    done = 0
+    for start, end, part in [*edits, (len(source), len(source), "")]:
+        kept = source[done:start]
+        parts += kept if isinstance(kept, str) else kept.decode(), part
+        done = end
+    return Skeleton(parts)
 
 
 class Aside(Skeleton):

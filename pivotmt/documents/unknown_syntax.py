@@ -8,8 +8,8 @@ from pivotmt.errors import InputError
 
 # Suffixes that are also common codes of languages, such as .pl, .ts, .cs and .ml, are left to the file's first lines.
 _SUFFIXES = frozenset(
-    """.csv .tsv .json .jsonl .ndjson .arb .ipynb .xml .sgm .sgml .svg .tmx .tbx .xlf .xliff .sdlxliff .resx .plist
-    .yaml .yml .toml .ini .conf .cfg .properties .strings .ftl .po .pot .mo .ass .ssa .sub .sbv
+    """.csv .tsv .jsonl .ndjson .ipynb .sgm .sgml .svg .tmx .tbx .resx .plist
+    .yaml .yml .toml .ini .conf .cfg .properties .strings .ftl .mo .ass .ssa .sub .sbv
     .ttml .tex .bib .rst .adoc .asciidoc .org .textile .mdx .rmd .qmd .dita .eml .mht .ics .vcf .css .scss .js .jsx .tsx
     .vue .py .sql .sh .bat .ps1 .php .rb .lua .c .h .cpp .hpp .java .kt .swift .go .rs .ppt .pptx .odp .xlsx .idml .zip
     .png .jpg .jpeg .gif""".split()  # noqa: SIM905

@@ -2,10 +2,12 @@
 
 import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pivotmt.corpus.formats.columns import BY_HEADINGS, ColumnError, table_pairs
 from pivotmt.corpus.formats.sheets import Rows, read_sheets
+from pivotmt.corpus.formats.tmx import Unit, read_units, unit_pairs
+from pivotmt.documents.sources import suffix_of
 from pivotmt.errors import InputError
 from pivotmt.translator.term_lists import TermRow
 
@@ -17,6 +19,7 @@ class Glossary:
     """A table of terms. It may have many languages, so its columns are chosen once a model names two."""
 
     sheets: dict[str, Rows]
+    concepts: dict[str, list[Unit]] = field(default_factory=dict, kw_only=True)  # of a term base, under its name
 
     def entries(self, source: str, target: str) -> list[TermRow]:
         try:
@@ -24,6 +27,7 @@ class Glossary:
         except ColumnError as error:  # the settings for a corpus's columns do not apply here
             error.remedy = BY_HEADINGS
             raise
+        tables += [unit_pairs(name, units, (source, target)) for name, units in self.concepts.items()]
         entries = [(own.place(row), own.source[row], own.target[row]) for own in tables for row in range(len(own))]
         whole = [entry for entry in entries if all(entry)]
         if not whole:
@@ -35,4 +39,6 @@ class Glossary:
 
 def read_glossary(path: str | os.PathLike[str], encoding: str = "utf-8") -> Glossary:
     """A TSV, CSV or Excel file with a term and its translation in each row."""
+    if suffix_of(path) in (".tbx", ".tmx"):
+        return Glossary({}, concepts={os.fspath(path): list(read_units(os.fspath(path), encoding))})
     return Glossary(read_sheets(os.fspath(path), encoding))

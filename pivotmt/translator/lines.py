@@ -21,10 +21,11 @@ _MARGIN = rf"\s*+(?:{MARKER}|\(?[^\W\d_]\)\s++|\(\d{{1,3}}\)\s++)*+"
 _HAS_LAYOUT = re.compile(rf"[\t<&_]|\s$|^(?:\s|{MARKER}|\(?\w{{1,3}}\)\s)")
 _TAG = r"<(?P<end>/?)(?P<name>[A-Za-z][\w:.\-]*+|\d++)(?:\s[^<>]{0,500}+)?>"
 _ENTITY = r"&#?\w{2,10}+;"
-_ACCELERATOR = (
+ACCELERATOR = (
     r"(?<![\w&%${/@:.\\])(?P<head>[\p{L}\p{M}']*+)(?P<sign>[&_])(?P<tail>\p{L}[\p{L}\p{M}]*+)(?![\w;&=(}@/]|\.\w)"
+    r"(?<!<[A-Za-z][^<>]{0,500})"  # not in a tag, as in target="_blank"
 )
-_LONGEST_LABEL = 12  # words
+LONGEST_LABEL = 12  # words
 
 
 class _Cut(NamedTuple):
@@ -179,7 +180,7 @@ def _letter_entities(text: str) -> Iterator[_Cut]:
 
 def _accelerator(text: str, known: Container[str]) -> _Cut | None:
     """The sign in a short label's one marked word, if the word is known without it, and no name like file_name."""
-    found = compiled(_ACCELERATOR).findall(text) if text.count(" ") < _LONGEST_LABEL else []
+    found = compiled(ACCELERATOR).findall(text) if text.count(" ") < LONGEST_LABEL else []
     if len(found) != 1:
         return None
     head, sign, tail = found[0]
@@ -189,7 +190,7 @@ def _accelerator(text: str, known: Container[str]) -> _Cut | None:
     )
     if is_name or lower(head + sign + tail) in known or (word not in known and (head or sign == "_")):
         return None
-    return _Cut(*compiled(_ACCELERATOR).search(text).span("sign"))  # type: ignore[union-attr]
+    return _Cut(*compiled(ACCELERATOR).search(text).span("sign"))  # type: ignore[union-attr]
 
 
 def _new_accelerator(old: str, translation: Translation) -> tuple[int, str]:

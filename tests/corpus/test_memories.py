@@ -89,7 +89,7 @@ def test_a_catalogue_gives_its_finished_translations(tmp_path):
     assert sorted(pairs(write(tmp_path / "a.mo", polib.pofile(PO).to_binary()))) == sorted(MESSAGES)
     with pytest.raises(InputError, match="translates into fr_FR, not de or en"):
         read(path, languages=("de", "en"))
-    with pytest.raises(InputError, match=r"not a valid gettext catalogue.*line 2"):
+    with pytest.raises(InputError, match="line 1: this is not a valid gettext catalogue"):
         read(write(tmp_path / "c.po", 'msgid "a"\nnonsense here\n'))
 
 
@@ -99,3 +99,58 @@ def test_two_catalogues_are_joined_through_their_originals(tmp_path):
     assert pairs(french, german, languages=("fr", "de"))[1] == ("un fichier", "eine Datei")
     with pytest.raises(InputError, match="swap the two"):
         read(german, french, languages=("fr", "de"))
+
+
+def tmx(path, *units):
+    variant = '<tuv xml:lang="{}"><seg>{}</seg></tuv>'
+    body = "".join(f"<tu>{''.join(variant.format(*own) for own in unit.items())}</tu>" for unit in units)
+    return write(path / "a.tmx", f"<tmx><body>{body}</body></tmx>")
+
+
+@pytest.mark.parametrize(
+    ("segment", "text"),
+    [
+        ('gar<ph type="softhyphen"/>den<ph>&lt;img/></ph>.', "garden."),
+        ("one<ph>\\line</ph>two.<ph/>Three", "one two. Three"),
+        ("sun &#xD83C;&#xDF1E; &#55356;&#57118;", "sun 🌞 🌞"),
+    ],
+)
+def test_a_placeholder_parts_words_only_if_it_is_a_break(tmp_path, segment, text):
+    assert pairs(tmx(tmp_path, {"fr": "a", "en": segment})) == [("a", text)]
+
+
+def test_the_exact_code_wins_and_an_alias_is_named(tmp_path, caplog):
+    path = tmx(tmp_path, {"sw": "a", "swc-CD": "b", "en": "c", "nb-NO": "d"}, {"sw": "e", "en": "f"})
+    assert pairs(path, languages=("swc", "en")) == [("b", "c"), ("", "f")]
+    assert pairs(path, languages=("sw", "swc")) == [("a", "b"), ("e", "")]
+    assert not caplog.text
+    assert pairs(path, languages=("no", "en"))[0] == ("d", "c")
+    assert "has no no text; taking its nb-NO text" in caplog.text
+
+
+def test_a_term_base_gives_each_source_term_the_preferred_target(tmp_path):
+    def terms(code, **statuses):
+        term = '<termSec><term>{}</term><termNote type="administrativeStatus">{}Term-admn-sts</termNote></termSec>'
+        return f'<langSec xml:lang="{code}">{"".join(term.format(*own) for own in statuses.items())}</langSec>'
+
+    concept = terms("fr", auto="admitted", voiture="admitted") + terms("en", cart="deprecated", a="", car="preferred")
+    path = write(
+        tmp_path / "a.tbx", f'<tbx xmlns="urn:iso:std:iso:30042:ed-2"><conceptEntry>{concept}</conceptEntry></tbx>'
+    )
+    assert pairs(path) == [("auto", "car"), ("voiture", "car")]
+
+
+def test_a_catalogue_is_read_as_msgfmt_reads_it_without_what_is_not_language(tmp_path):
+    entries = {
+        "Sa&ve": "Enre_gistrer",
+        "File": "Fichier(&F)",
+        "R&D file_name": r"\303\251t\xC3\xA9",
+        "translator-credits": "Quelqu'un",
+    }
+    text = 'msgid ""\nmsgstr "Language: fr\\nPlural-Forms: nplurals=4; plural=n<3 ? n : 3;\\n"\n#seen\n'
+    text += "".join(f'msgid "{original}" msgstr "{own}"\n' for original, own in entries.items())
+    text += 'msgid "one"\nmsgid_plural "many"\n' + "".join(f'msgstr[{form}] "forme {form}"\n' for form in range(4))
+    assert pairs(write(tmp_path / "a.po", text)) == [
+        *[("Enregistrer", "Save"), ("Fichier", "File"), ("été", "R&D file_name")],
+        *[("forme 1", "one"), ("forme 3", "many")],
+    ]

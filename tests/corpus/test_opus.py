@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from pivotmt.corpus.formats.opus import _locate
 from pivotmt.errors import InputError
 from tests.corpus.samples import pairs, write, zipped
 
@@ -112,3 +113,11 @@ def test_a_bad_archive_is_named_for_what_it_is(tmp_path, contents, message):
 
 def test_an_archive_packed_again_on_a_mac(tmp_path):
     assert pairs(write(tmp_path / "a.zip", zipped(MEMBERS | {"__MACOSX/._Books.en-fr.fr": b"\0\xff"}))) == PAIRS
+
+
+def test_the_exact_code_wins_over_an_alias(server, caplog):
+    server.pairs, server.archive = ["en-fa", "en-prs_AF"], zipped({"B.en-fa.en": "cat\n", "B.en-fa.fa": "gorbe\n"})
+    assert _locate("B", server.options["opus_api"], {"corpus": "Books"}, ("en", "prs")).endswith("en-prs_AF.txt.zip")
+    server.pairs = ["en-fa"]
+    assert pairs("opus:Books", languages=("prs", "en"), **server.options) == [("gorbe", "cat")]
+    assert "has no prs text; taking its fa text" in caplog.text

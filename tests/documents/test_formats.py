@@ -47,7 +47,7 @@ def test_a_layout_makes_one_plain_file_a_document(translate):
 
 
 SYNTAXES = {
-    "a.po": FRENCH,
+    "a.yml": FRENCH,
     "a.rst": FRENCH,
     "a.odt": FRENCH,
     "a.ts": '<?xml version="1.0"?>\n<TS>',

@@ -1,54 +1,85 @@
-"""Translation memories in TMX."""
+"""Translation memories in TMX, and term bases in TBX: units that each hold one text in several languages."""
 
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pivotmt.corpus.formats.language_labels import Languages, choose_codes
+from pivotmt.corpus.formats.language_labels import Languages, choose_codes, name_aliases
 from pivotmt.corpus.parallel_text import Row, TextPairs, listed
 from pivotmt.documents.sources import LARGEST_CORPUS, declared_lines
+from pivotmt.documents.xml_source import repaired, words_of
 from pivotmt.errors import InputError
+from pivotmt.text.language_codes import is_alias
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-# These hold the original document's formatting codes. A placeholder may stand for a line break.
-_CODES = {"bpt": "", "ept": "", "it": "", "ut": "", "ph": " "}
-# Translation tools copy control characters from Word, although XML forbids them.
-_CONTROL = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:1?[0-8BCEFbcef]|1[9ADad])|0*(?:[0-8]|1[124-9]|2\d|3[01]));"
-)
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
+_SHUNNED = re.compile(r"deprecated|superseded|notRecommended|obsolete|forbidden", re.IGNORECASE)
 _BLOCK_LINES = 4096
+
+Unit = dict[str, list[str]]  # the texts under each language's label, the best first
 
 
 def read_tmx(path: str, languages: Languages, encoding: str) -> TextPairs:
-    choose = functools.cache(lambda codes: choose_codes(codes, languages))
-    rows: list[Row] = []
+    return unit_pairs(path, read_units(path, encoding), languages)
+
+
+def unit_pairs(path: str, units: Iterable[Unit], languages: Languages) -> TextPairs:
+    """Each unit's source texts, with its best target. An alias counts only if the file never has the code itself."""
+    choose = functools.cache(lambda labels: choose_codes(labels, languages))
+    found: list[tuple[Row, list[str | None]]] = []
     present: set[str] = set()
-    for unit in _units(path, encoding):
-        texts: dict[str, str] = {}
-        for variant in unit.iterchildren("{*}tuv"):
-            code = variant.get(_XML_LANG) or variant.get("lang", "")
-            texts.setdefault(code, "".join(map(_text, variant.iterchildren("{*}seg"))))
-        present.update(texts)
-        source, target = (texts[code] if code else "" for code in choose(tuple(texts)))
-        rows.append((len(rows) + 1, source, target))
-    if not rows:
-        raise InputError(f"{path} has no translation units (<tu>); name a TMX file that has some")
-    if missing := [code for code, found in zip(languages, choose(tuple(present)), strict=True) if found is None]:
+    for number, unit in enumerate(units, 1):
+        present.update(unit)
+        sources, targets = (unit[label] if label else [""] for label in choose(tuple(unit)))
+        found += [((number, source, targets[0]), choose(tuple(unit))) for source in sources]
+    if not found:
+        raise InputError(f"{path} has no translation units (<tu>) or terms; name a TMX or TBX file that has some")
+    best = choose(tuple(sorted(present)))
+    if missing := [code for code, label in zip(languages, best, strict=True) if label is None]:
         raise InputError(f"{path} has no {' or '.join(missing)} text; its languages are {listed(sorted(present), 30)}")
+    name_aliases(path, best, languages)
+    unwanted = [
+        {label for label in present if is_alias(label, code) and not is_alias(str(own), code)}
+        for code, own in zip(languages, best, strict=True)
+    ]
+    rows = (
+        (number, source * (labels[0] not in unwanted[0]), target * (labels[1] not in unwanted[1]))
+        for (number, source, target), labels in found
+    )
     return TextPairs.of(path, "unit", rows)
 
 
-def _units(path: str, encoding: str) -> Iterator[Any]:
+def read_units(path: str, encoding: str) -> Iterator[Unit]:
+    for element in _elements(path, encoding):
+        unit: Unit = {}
+        for variant in element.iterchildren("{*}tuv", "{*}langSet", "{*}langSec"):
+            texts = _terms(variant) or ["".join(map(words_of, variant.iterchildren("{*}seg")))]
+            unit.setdefault(variant.get(_XML_LANG) or variant.get("lang", ""), texts)
+        yield unit
+
+
+def _terms(variant: Any) -> list[str]:
+    """A concept's terms in one language: the preferred ones first, and none that the term base warns against."""
+    terms = []
+    for term in variant.iter("{*}term"):
+        notes = [note for note in term.getparent().iter("{*}*") if "status" in (note.get("type") or note.tag).lower()]
+        notes += term.getparent().iterfind(".//{*}termNote[@type='normativeAuthorization']")
+        if not _SHUNNED.search(status := " ".join(note.text or "" for note in notes)):
+            terms.append(("preferred" not in status.lower(), words_of(term)))
+    return [text for _, text in sorted(terms, key=lambda term: term[0])]
+
+
+def _elements(path: str, encoding: str) -> Iterator[Any]:
     from lxml import etree
 
-    parser = etree.XMLPullParser(tag="{*}tu", resolve_entities="internal", load_dtd=False, no_network=True)
+    tags = ("{*}tu", "{*}termEntry", "{*}conceptEntry")
+    parser = etree.XMLPullParser(tag=tags, resolve_entities="internal", load_dtd=False, no_network=True)
     lines = declared_lines(path, encoding, LARGEST_CORPUS)
     try:
         for number, block in enumerate(iter(lambda: list(itertools.islice(lines, _BLOCK_LINES)), [])):
-            text = _CONTROL.sub(" ", "\n".join([*block, ""]))
+            text = repaired("\n".join([*block, ""]))
             text = text if number else _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text)
             for start in range(0, len(text), 1 << 20):  # some tools write everything on one line
                 parser.feed(text[start : start + (1 << 20)])
@@ -61,13 +92,3 @@ def _units(path: str, encoding: str) -> Iterator[Any]:
             f"{path}, line {error.lineno}: this is not well-formed XML, or it needs an outside entity, which is never "
             f"loaded ({error.msg[:200]}); correct it, or export it again"
         ) from None
-
-
-def _text(element: Any) -> str:
-    parts = [element.text or ""]
-    for child in element:
-        if isinstance(child.tag, str):  # not a comment
-            name = child.tag.rpartition("}")[2]
-            parts.append(_CODES[name] if name in _CODES else _text(child))
-        parts.append(child.tail or "")
-    return "".join(parts)
