@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from pivotmt.documents.unknown_syntax import refuse_syntax
 from pivotmt.documents.xml_source import root_name
 from pivotmt.errors import InputError
 from pivotmt.progress import track
-from pivotmt.text.files import display_name, expanded, read_lines
+from pivotmt.text.files import display_name, expanded, iter_lines, read_lines
 from pivotmt.text.paragraphs import is_mark, one_line, paragraphs_of
 
 logger = logging.getLogger(__name__)
@@ -74,6 +74,8 @@ class Reader:
             return [TextPairs.of(path, "key", ((key, text, translation) for text, key, translation, _ in passages))]
         if is_document:
             raise InputError(f"{path} is in one language; name its translation after it")
+        if suffix not in sheets.TABLE_SUFFIXES and expanded(path).is_file():  # a pipe can be read only once
+            self._refuse_syntax(path, iter_lines(path, self.encoding))
         return [*table_pairs(sheets.read_sheets(path, self.encoding), self.languages, self.settings.columns)]
 
     def _two_files(self, paths: tuple[str, str]) -> Material:
@@ -105,13 +107,16 @@ class Reader:
     def _lines(self, path: str) -> list[str]:
         if not (lines := read_lines(path, self.encoding)):
             raise InputError(f"{display_name(path)} is empty; name a file with text in it")
+        self._refuse_syntax(path, iter(lines))
+        return lines
+
+    def _refuse_syntax(self, path: str, lines: Iterator[str]) -> None:
         if self.settings.format == "auto" and path != "-":
             try:
-                refuse_syntax(path, iter(lines))
+                refuse_syntax(path, lines)
             except InputError as error:
                 error.remedy = "give it its format's suffix, or if it is plain lines, add --set corpus.format=lines"
                 raise
-        return lines
 
     def _plain(self, paths: tuple[str, str], names: list[str]) -> Material:
         source, target = sides = [self._lines(path) for path in paths]

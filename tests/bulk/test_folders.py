@@ -96,7 +96,7 @@ def test_pages_stay_pages_and_word_documents_become_text(model):
 def test_bad_files_are_reported_and_the_others_go_on(command, model_folder, small_batches, monkeypatch):
     monkeypatch.setattr(plain, "BLOCK_CHARACTERS", 200)
     late = f"{FRENCH}\n\n" * 50 + "\0"
-    bad = {"latin.txt": b"chat\n\xe9t\xe9\n", "late.txt": late, "cut.gz": b"\x1f\x8b", "x.pdf": "chat", "x.json": "{}"}
+    bad = {"latin.txt": b"chat\n\xe9t\xe9\n", "late.txt": late, "cut.gz": b"\x1f\x8b", "x.pdf": "chat", "x.yaml": "{}"}
     bad |= {"x.odt": "chat", "x.c": "chat"}
     put(many("fr") | bad)
     (IN / "dangling").symlink_to("nowhere")

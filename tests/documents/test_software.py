@@ -168,6 +168,8 @@ def test_json_is_paired_by_key_and_by_branch(tmp_path):
     assert pairs(*paths) == pairs(tmp_path) == expected
     with pytest.raises(InputError, match="has the syntax of JSON"):
         pairs(*(write(tmp_path / f"train.{code}", json.dumps(french)) for code in ("fr", "en")))
+    with pytest.raises(InputError, match="has the syntax of JSON"):
+        pairs(tmp_path / "train.fr")
 
 
 @pytest.mark.parametrize(
