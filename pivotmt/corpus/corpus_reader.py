@@ -1,5 +1,6 @@
 """From one path or two to pairs and documents. A file's suffix names its format."""
 
+import contextlib
 import dataclasses
 import logging
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,7 @@ from pivotmt.documents.formats import FORMATS, PLAIN, format_of, is_scripture
 from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, check_size, suffix_of
 from pivotmt.documents.unknown_syntax import refuse_syntax
 from pivotmt.documents.xml_source import root_name
-from pivotmt.errors import InputError
+from pivotmt.errors import EncodingError, InputError
 from pivotmt.progress import track
 from pivotmt.text.files import display_name, expanded, iter_lines, read_lines
 from pivotmt.text.paragraphs import is_mark, one_line, paragraphs_of
@@ -112,11 +113,8 @@ class Reader:
 
     def _refuse_syntax(self, path: str, lines: Iterator[str]) -> None:
         if self.settings.format == "auto" and path != "-":
-            try:
-                refuse_syntax(path, lines)
-            except InputError as error:
-                error.remedy = "give it its format's suffix, or if it is plain lines, add --set corpus.format=lines"
-                raise
+            with contextlib.suppress(EncodingError):  # the file's own reader judges that
+                refuse_syntax(path, lines, "add --set corpus.format=lines")
 
     def _plain(self, paths: tuple[str, str], names: list[str]) -> Material:
         source, target = sides = [self._lines(path) for path in paths]

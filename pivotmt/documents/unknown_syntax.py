@@ -35,7 +35,7 @@ def refuse_suffix(path: str, suffix: str) -> None:
         raise InputError(f"file format not supported ({suffix})", remedy, path)
 
 
-def refuse_syntax(path: str, lines: Iterator[str]) -> Iterator[str]:
+def refuse_syntax(path: str, lines: Iterator[str], if_lines: str = "pipe it to pivotmt translate") -> Iterator[str]:
     """The lines of a file that is named as plain text may be, unless the first of them show that it is not."""
     first = list(itertools.islice(lines, _OPENING_LINES))
     opening = [line[:_SAMPLE].rstrip() for line in first if line.strip()]
@@ -43,6 +43,6 @@ def refuse_syntax(path: str, lines: Iterator[str]) -> Iterator[str]:
     found = [name for name, pattern in _OPENINGS.items() if re.match(pattern, text)]
     statements = sum(map(bool, map(_STATEMENT.search, opening)))
     if found or statements > max(1, len(opening) / 3):  # one alone may be prose: "Having regard to Regulation(EC);"
-        remedy = "give it its format's suffix, or if it is plain lines after all, pipe it to pivotmt translate"
+        remedy = f"give it its format's suffix, or if it is plain lines after all, {if_lines}"
         raise InputError(f"this is not plain text: it has the syntax of {[*found, 'a program'][0]}", remedy, path)
     return itertools.chain(first, lines)
