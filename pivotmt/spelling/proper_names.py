@@ -186,7 +186,9 @@ class NameFinder:
         if nouns and word not in names:
             return False
         if self._rank(word) > _RARE_FROM and (word in names or self._spelling(capital)):
-            return not (capital.alone.seen >= _SURE or _most_alike(word, capital.alone.options[:1]))
+            alike = _most_alike(word, capital.alone.options)
+            is_right = alike and (alike in capital.alone.options[0] or self._case(alike) == LOWER)
+            return not (capital.alone.seen >= _SURE or is_right)
         if word in names or self._is_translated_with_capital(capital):
             return False
         may_lead = not capital.is_first or (capital.line_has_cases and not self._is_common(word))
@@ -217,7 +219,7 @@ class NameFinder:
             return False
         best = capital.alone.options[0]
         if capital.word in best:  # only its case is at stake
-            return not written.isupper() or self._case(capital.word) in (LOWER, TITLE)
+            return self._case(capital.word) in (LOWER, TITLE)
         if not written.isupper() or not self._is_common(capital.word) or self._case(best[-1]) != LOWER:
             return False  # the corpus has it as this very acronym
         return capital.is_first or not _translates(capital.with_before, capital.word, surely=True)

@@ -151,13 +151,11 @@ class Translator(ABC):
             for line, segment in zip(lines, segments, strict=True)
             for cell in (line.segments if line else (segment,))
         ]
-        found = (
-            own
-            if len(own[0].fixed) == len(cell.fixed) and len(own) == 1
-            else [dataclasses.replace(each, fixed=each.fixed[: len(cell.fixed)]) for each in own]
-            for cell, own in zip(cells, self.search(self.marked(cells, query), n, query), strict=True)
-        )
-        return [line.translations([next(found) for _ in line.segments]) if line else next(found) for line in lines]
+        found = iter(self.search(self.marked(cells, query), n, query))
+        return [
+            line.translations([next(found) for _ in line.segments]) if line else _with_own_spans(next(found), segment)
+            for line, segment in zip(lines, segments, strict=True)
+        ]
 
     def marked(self, segments: Sequence[Segment], query: Query) -> Sequence[Segment]:
         """The segments with a fixed span, after their own, for each number, placeholder, quote and the like."""
@@ -270,6 +268,12 @@ class WithGlossary(Composite):
 
     def describe(self) -> dict[str, Any]:
         return self.model.describe() | {"glossary_terms": len(self.terms)}
+
+
+def _with_own_spans(found: list[Translation], segment: Segment) -> list[Translation]:
+    """A segment's translations, without the fixed spans that were added on the way."""
+    own = len(segment.fixed)
+    return [dataclasses.replace(each, fixed=each.fixed[:own]) if len(each.fixed) > own else each for each in found]
 
 
 def as_lines(lines: Iterable[str]) -> list[str]:

@@ -90,6 +90,7 @@ class Line:
             pivot_texts=tuple(map("\t".join, zip(*(each.pivot_texts for each in parts), strict=False))),
             hops=tuple(hops),
             links=tuple(links),
+            fixed=(),
             paired=(),
             features={
                 name: list(map(sum, zip(*(each.features[name] for each in parts), strict=True)))
@@ -186,7 +187,9 @@ def _accelerator(text: str, known: Container[str]) -> _Cut | None:
     head, sign, tail = found[0]
     word = lower((head + tail).rpartition("'")[2])
     is_name = head and (
-        tail[0].isupper() or (min(len(head), len(tail)) > 2 and lower(head) in known and lower(tail) in known)
+        tail[0].isupper()
+        or len(word) < 3
+        or (min(len(head), len(tail)) > 2 and lower(head) in known and lower(tail) in known)
     )
     if is_name or lower(head + sign + tail) in known or (word not in known and (head or sign == "_")):
         return None

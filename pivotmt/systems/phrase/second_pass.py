@@ -12,11 +12,10 @@ from torch import Tensor
 
 from pivotmt.decode import Decoded, Decoder
 from pivotmt.decode.constraints import Demands
-from pivotmt.decode.derivations import PAIR, SOURCE_LENGTH, SOURCE_START, TARGET_LENGTH
-from pivotmt.phrases.links import linked_targets, source_bits
+from pivotmt.decode.derivations import PAIR, SOURCE_LENGTH, SOURCE_START, TARGET_LENGTH, word_links
 from pivotmt.phrases.sure_words import COMMON_WORDS, Expectations, SureWords
 from pivotmt.phrases.table import PhraseTable
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import (
     expand_ranges,
     find_sorted,
@@ -32,8 +31,8 @@ from pivotmt.text.vocabulary import Vocabulary
 # Two more columns of a checked phrase record, -1 where all is well.
 DROPPED, INVENTED = 4, 5  # the token's place among all of the source; the word's id
 
-_ATTESTED = 2  # occurrences of a pair, which then shows how people translate
-_RARE, _FREQUENT, _COMMON = range(3)
+_RECURS, _OFTEN = 2, 10  # occurrences of a pair
+_TERM, _RARE, _FREQUENT, _COMMON = range(4)  # the kinds of token
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +41,19 @@ class _Language:
 
     row: Tensor  # [V] of each sure word, or -1
     counterparts: Ragged
-    commonness: Tensor  # [V]
+    kind: Tensor  # [V]
 
     @staticmethod
     def of(expected: Expectations, own: Vocabulary, other: Vocabulary, device: torch.device) -> "_Language":
         sure, frequent = (own.ids(words, device).long() for words in (expected.words, expected.frequent))
         row = sure.new_full((len(own),), -1).index_copy_(0, sure, torch.arange(len(sure), device=device))
-        commonness = (
-            torch.zeros_like(row).index_fill_(0, frequent, _FREQUENT).index_fill_(0, frequent[:COMMON_WORDS], _COMMON)
+        kind = (
+            torch.full_like(row, _RARE)
+            .index_fill_(0, frequent, _FREQUENT)
+            .index_fill_(0, frequent[:COMMON_WORDS], _COMMON)
         )
-        row[0], commonness[0] = -1, _RARE
-        return _Language(row, expected.counterparts.in_vocabulary(other), commonness)
+        row[0], kind[0] = -1, _RARE
+        return _Language(row, expected.counterparts.in_vocabulary(other), kind)
 
     def unmatched(self, own: Ragged, other: Ragged) -> Tensor:
         """The places in `own` of the sure words that have no counterpart in their row of `other`, or too few."""
@@ -97,62 +98,43 @@ class SecondPass:
         """The translations, with the two further columns in their phrase records."""
         assert found.phrases is not None
         given, table, records = decoder.input, decoder.model.table, found.phrases.values
-        starts = records[:, SOURCE_START] + take(take(given.sentences.starts, found.sentence), found.phrases.owners())
-        source_record, place = expand_ranges(starts, records[:, SOURCE_LENGTH])
-        source = Ragged(
-            take(take(given.source_ids, given.sentences.values), place),
-            take(offsets_of(records[:, SOURCE_LENGTH]), found.phrases.offsets),
-        )
+        # Every translation has its own row of source tokens here; `place` leads back to the input's.
+        tokens = given.sentences.with_values(torch.arange(len(given.sentences.values), device=records.device))
+        place = tokens.select(found.sentence)
+        source = place.mapped(take(given.source_ids, given.sentences.values))
         target = found.words.with_values(found.words.values * (found.words.values < len(self.target.row)))
-        in_term = (
-            torch.isin(place, given.terms.tokens_inside) if given.terms else torch.zeros_like(place, dtype=torch.bool)
-        )
-        pair = records[:, PAIR]
+        starts = records[:, SOURCE_START] + take(source.starts, found.phrases.owners())
+        record, covered = expand_ranges(starts, records[:, SOURCE_LENGTH])
+        source_record = torch.empty_like(record).scatter_(0, covered, record)
+        target_record = torch.repeat_interleave(records[:, TARGET_LENGTH], output_size=len(target.values))
 
-        def bits(flags: Tensor, record: Tensor, offset: Tensor) -> Tensor:
-            """[records] a bit for each flagged token of a phrase."""
-            return segment_sum(flags.long() << offset, record, len(records))
+        source_kind, target_kind = take(self.source.kind, source.values), take(self.target.kind, target.values)
+        if given.terms:
+            source_kind.masked_fill_(torch.isin(place.values, given.terms.tokens_inside), _TERM)
+        left, right = linked_tokens(source, target, word_links(found.phrases, table))
+        is_listed = records[:, PAIR] >= 0
+        seen = take(table.counts, records[:, PAIR] * is_listed) if len(table) else is_listed
 
-        source_offset = place - take(starts, source_record)
-        target_record, target_offset = expand_ranges(torch.zeros_like(pair), records[:, TARGET_LENGTH])
-        source_kind, target_kind = (
-            take(self.source.commonness, source.values),
-            take(self.target.commonness, target.values),
-        )
-
-        # A word that is not common is excused by a link to another such word: that is a choice of words.
+        # A link to an uncommon word is a choice of words, and so is a pair that recurs. A common word needs both.
         lost = self.source.unmatched(source, target)
-        lost = lost[~take(in_term, lost) & (take(pair, take(source_record, lost)) >= 0)]
-        record = take(source_record, lost)
-        linked = linked_targets(
-            take(table.links, take(pair, record)) & source_bits(take(source_offset, lost), torch.ones_like(lost))
-        )
-        chosen = linked & take(bits(target_kind < _COMMON, target_record, target_offset), record) != 0
-        chosen |= take(table.counts, take(pair, record)) >= _ATTESTED
-        lost = lost[~chosen | (take(source_kind, lost) == _COMMON)]
+        kind, record = take(source_kind, lost), take(source_record, lost)
+        is_chosen = take(segment_min(take(target_kind, right), left, len(source_kind), _COMMON), lost) < _COMMON
+        recurs = take(seen, record) >= _RECURS
+        excused = torch.where(kind == _COMMON, is_chosen & recurs, is_chosen | recurs)
+        lost = lost[~excused & (kind != _TERM) & take(is_listed, record)]
 
-        # A rare word may well mean a common one. Beside a number, a link is no excuse for a word such as "million".
+        # A rare word may mean a common one. Beside a number, only a link to it excuses a word such as "million".
         made = self.target.unmatched(target, source)
-        made = made[take(pair, take(target_record, made)) >= 0]
-        record = take(target_record, made)
-        links, has_term = (
-            take(table.links, take(pair, record)),
-            take(bits(in_term, source_record, source_offset), record) != 0,
+        kind, record = take(target_kind, made), take(target_record, made)
+        link = take(segment_min(take(source_kind, left), right, len(target_kind), _COMMON), made)
+        rarest = take(segment_min(source_kind, source_record, len(records), _COMMON), record)
+        excused = torch.where(
+            kind == _COMMON, take(seen, record) >= _OFTEN, (link < _COMMON) | (take(seen, record) >= _RECURS)
         )
+        excused = torch.where(rarest == _TERM, link <= _RARE, excused | (rarest == _RARE))
+        made = made[~excused & take(is_listed, record)]
 
-        def links_to(flags: Tensor) -> Tensor:
-            own = take(segment_sum(source_bits(source_offset, flags.long()), source_record, len(records)), record)
-            return (linked_targets(links & own) >> take(target_offset, made) & 1).bool()
-
-        has_rare = take(bits((source_kind == _RARE) & ~in_term, source_record, source_offset), record) != 0
-        chosen = (
-            (links_to(source_kind < _COMMON) | (take(table.counts, take(pair, record)) >= _ATTESTED))
-            & (take(target_kind, made) < _COMMON)
-            & ~has_term
-        )
-        made = made[~(has_rare | chosen | links_to(in_term))]
-
-        dropped = segment_max(take(place, lost), take(source_record, lost), len(records), -1)
+        dropped = segment_max(take(place.values, lost), take(source_record, lost), len(records), -1)
         invented = segment_max(take(target.values, made).long(), take(target_record, made), len(records), -1)
         checked = torch.cat([records, dropped[:, None], invented[:, None]], dim=1)
         return dataclasses.replace(found, phrases=found.phrases.with_values(checked))
