@@ -30,14 +30,14 @@ def _blocks(lm: LanguageModel, path: str | Path, moses: bool, comments: Sequence
 
     yield text(*comments, "\\data\\", *(f"ngram {order}={count}" for order, count in enumerate(lm.counts, 1)))
     spellings = spellings_of((gap + word for word in spell(lm.vocabulary, moses) for gap in " \t"), lm.device)
-    for order, columns in enumerate(_ngrams_by_order(lm), 1):
+    for order, columns in enumerate(ngrams_by_order(lm), 1):
         yield text("", f"\\{order}-grams:")
         blocks = zip(*(column.split(LINES_A_BLOCK) for column in columns), strict=True)
         yield from parallel_map(lambda block: packed(_lines(spellings, *block), path), blocks, lm.device)
     yield text("", "\\end\\")
 
 
-def _ngrams_by_order(lm: LanguageModel) -> Iterator[tuple[Tensor, Tensor]]:
+def ngrams_by_order(lm: LanguageModel) -> Iterator[tuple[Tensor, Tensor]]:
     """Each order's words and log10 weights."""
     state_words = lm.states.new_zeros(1, 0)  # [states of the order below, order - 1]
     for order, (contexts, words, arcs) in enumerate(_arcs_by_order(lm), 1):

@@ -107,13 +107,13 @@ def test_a_failed_write_changes_nothing(pair, tmp_path, monkeypatch):
     assert contents(tmp_path) == before
 
 
-def test_a_lean_copy_translates_alike_without_corpora_or_paths(pair, system, raw_lines, tmp_path, command, device):
+def test_a_lean_copy_has_no_corpora_or_paths(pair, system, raw_lines, tmp_path, command, device):
     named = dataclasses.replace(pair, record=pair.record | {"corpora": [{"name": str(tmp_path), "lines": 150}]})
     model = pivotmt.pivot([[named, pivotmt.import_moses(system, "en", "de", device=device)]], "select")
     model.save(tmp_path / "full")
     assert "the model itself" in command("export", tmp_path / "full", "--lean", tmp_path / "full", status=2).err
     command("export", tmp_path / "full", "--lean", tmp_path / "lean")
-    assert list(tmp_path.glob("full/aligned-corpus*")) and not list(tmp_path.glob("lean/aligned-corpus*"))
+    assert list(tmp_path.glob("full/*/aligned-corpus*")) and not list(tmp_path.glob("lean/**/aligned-corpus*"))
     shutil.rmtree(tmp_path / "full")
     assert not any(tmp_path.name.encode() in content for content in contents(tmp_path / "lean").values())
-    assert pivotmt.load(tmp_path / "lean", str(device)).translate(raw_lines) == model.translate(raw_lines)
+    assert pivotmt.load(tmp_path / "lean", str(device)).translate(raw_lines) == model.lean().translate(raw_lines)

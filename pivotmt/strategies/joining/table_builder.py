@@ -214,5 +214,9 @@ class TableBuilder:
             if "synthetic text" in self.watch.seconds and self.corpus
             else SureWords.of_table(table)
         )
-        system = PhraseBased(first.source, last.target, processing, model, None, record, reranker, sure_words)
+        origins = (
+            tuple(corpus for legs in self.routes for corpus in legs[0].corpora_by_side[0]),
+            tuple(corpus for legs in self.routes for corpus in legs[-1].corpora_by_side[1]),
+        )
+        system = PhraseBased(first.source, last.target, processing, model, None, record, reranker, sure_words, origins)
         return system.tuned(dev, request.tuning) if dev else system

@@ -14,6 +14,7 @@ from pivotmt.factors.settings import SURFACE
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Lister
+from pivotmt.systems.phrase.lean_copies import Runs, lean_table
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
@@ -102,7 +103,12 @@ class Factored(Lister):
         return system.candidates(segments, n, query)
 
     def lean(self) -> Self:
-        return dataclasses.replace(self, pair=self.pair.lean())
+        none = Runs.of([], self.device)  # no kept line shows a run of factors
+        steps = [
+            dataclasses.replace(step, table=lean_table(step.table, none, none, set())) for step in self.expansion.steps
+        ]
+        expansion = dataclasses.replace(self.expansion, steps=tuple(steps))
+        return dataclasses.replace(self, pair=self.pair.lean(keep_words=True), expansion=expansion)
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         system, segments = self._plain(as_segments(dev.source_lines), tokenized=False)

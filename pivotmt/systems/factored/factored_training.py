@@ -89,7 +89,8 @@ def _train(
         model, expansion = _FactoredParts(plain, *texts, settings).build(corpora)
     record = plain.record | {"seconds": plain.record["seconds"] | watch.seconds}
     processing = dataclasses.replace(plain.processing, unknown_words=None)
-    return Factored(PhraseBased(source, target, processing, model, None, record), expansion, factors.target)
+    pair = PhraseBased(source, target, processing, model, None, record, origins=plain.corpora_by_side)
+    return Factored(pair, expansion, factors.target)
 
 
 def _of_surfaces(corpus: Corpus, factors: FactorSettings) -> Corpus:

@@ -25,6 +25,7 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.spelling.proper_names import NameFinder
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Lister
+from pivotmt.systems.phrase import lean_copies
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import NEURAL, Reranker
@@ -46,6 +47,8 @@ from pivotmt.translator.segments import Segment
 
 logger = logging.getLogger(__name__)
 
+Corpora = tuple[AlignedCorpus | None, ...]
+
 ORIGIN = "imported_from"  # a key of the record
 
 
@@ -60,6 +63,8 @@ class PhraseBased(Lister):
     record: dict[str, Any] = dataclasses.field(compare=False)  # how it was made
     reranker: Reranker | None = None
     sure_words: SureWords | None = None  # without them, they are learned when they are first needed
+    # For a pair without a corpus of its own: those that its source side, and its target side, were learned from.
+    origins: tuple[Corpora, Corpora] = ((), ())
 
     kind = "phrase-based"
     capabilities = frozenset({Capability.TUNE, Capability.TABLE, Capability.JOIN})
@@ -156,8 +161,28 @@ class PhraseBased(Lister):
             self, processing=tuner.processing, model=model, corpus=corpus, record=record, reranker=reranker
         )
 
-    def lean(self) -> Self:
-        return dataclasses.replace(self, corpus=None, sure_words=self._sure_words)
+    @property
+    def corpora_by_side(self) -> tuple[Corpora, Corpora]:
+        return ((self.corpus,), (self.corpus,)) if self.corpus else self.origins
+
+    def lean(self, *, keep_words: bool = False) -> Self:
+        if self.record.get("lean"):
+            return self
+        sources, targets = self.corpora_by_side
+        texts = [own.source for own in sources if own], [own.target for own in targets if own]
+        if not all(texts):
+            message = (
+                "%s-%s has no training text to show which phrases are common, so its lean copy has none over two words"
+            )
+            logger.warning(message, self.source, self.target)
+        source, target = (lean_copies.Runs.of(side, self.device) for side in texts)
+        left_out = set() if keep_words else lean_copies.telling_words(self.model.table, source, target)
+        model = lean_copies.lean_model(self.model, source, target, left_out)
+        kept = lean_copies.without_words((self.processing, model, self._sure_words), left_out)
+        changes = dict(zip(("processing", "model", "sure_words"), kept, strict=True))
+        record = self.record | {"lean": True}
+        # The neural models go too, as they may have learned any line by heart.
+        return dataclasses.replace(self, corpus=None, origins=((), ()), record=record, reranker=None, **changes)
 
     def describe(self) -> dict[str, Any]:
         table = self.model.table
