@@ -67,7 +67,7 @@ def test_escaped_text_matches_an_escaped_file(lm):
         ("train - -o model", "\n \n", "standard input has only blank lines"),
         ("train raw.txt -o model --order 7", "", "lm.order must be from 1 to 6"),
         ("train raw.txt -o .", "", "holds something other than a pivotmt model"),
-        ("train raw.txt -o model --arpa raw.txt", "", "would overwrite the training text"),
+        ("train raw.txt -o model --arpa raw.txt", "", "would overwrite an input"),
         ("train raw.txt -o model --arpa nowhere/lm.arpa", "", "there is no folder"),
         ("score raw.txt", "a", "raw.txt is not an ARPA file"),
         ("score missing", "a", "missing: there is no such file"),
