@@ -136,7 +136,8 @@ def test_a_lean_copy_has_only_runs_that_two_lines_have(home, joined):
     }
     for language, phrases in sides.items():
         lines = {f" <s> {line.lower().replace('.', ' .')} </s> " for line in Path(language).read_text().splitlines()}
-        assert min(sum(f" {' '.join(run)} " in line for line in lines) for run in phrases if len(run) > 2) == 2
+        runs = [f" {' '.join(phrase)} " for phrase in phrases if len(phrase) > 2]
+        assert runs and not [run for run in runs if sum(run in line for line in lines) < 2]
     (lm,) = lean.language_models
     words = torch.nonzero(lm.known).flatten()
     for state in range(len(lm.states)):

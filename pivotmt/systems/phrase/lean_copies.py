@@ -164,7 +164,7 @@ def lean_model(model: LogLinearModel, source: Runs, target: Runs, left_out: set[
 def without_words(value: Any, left_out: set[str]) -> Any:
     """A copy of stored classes, with blanks for these words in every list of words, so that no id changes."""
     if isinstance(value, list) and value and isinstance(value[0], str):
-        return [f"<left out {place}>" if word.lower() in left_out else word for place, word in enumerate(value)]
+        return [f"<left-out-{place}>" if word.lower() in left_out else word for place, word in enumerate(value)]
     if type(value) in (list, tuple):
         return type(value)(without_words(item, left_out) for item in value)
     if not dataclasses.is_dataclass(value) or isinstance(value, type):
