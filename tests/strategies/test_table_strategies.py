@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 
 import pytest
@@ -53,7 +54,7 @@ def test_shared_pivot_sentences_and_a_direct_model_give_real_pairs(paths, device
     shared = pivotmt.pivot([[paths[0][0], leg("en-de", 1, device)]], "triangulate", settings=SETTINGS)
     assert parts(shared) == ["via_en", "direct"]
     direct = pivotmt.train("fr", "de", [(["Un escargot."] * 3, ["Eine Schnecke."] * 3)], device=str(device))
-    for own in (direct, pivotmt.lean(direct)):
+    for own in (direct, dataclasses.replace(direct, corpus=None)):
         model = pivotmt.pivot(paths[:1], "triangulate", direct=own, settings=SETTINGS)
         assert model.translate(["Un escargot."]) == ["Eine Schnecke."]
 
