@@ -7,16 +7,17 @@ from typing import Any
 
 from pivotmt.experiment.cache import Cache, Finished
 from pivotmt.settings.beam import Beam
-from pivotmt.storage.fingerprints import given_fields
+from pivotmt.storage.fingerprints import fingerprint, given_fields
 from pivotmt.translator.contract import Composite, Query, Translator, as_segments
-from pivotmt.translator.results import Hop, Phrase, Translation
-from pivotmt.translator.segments import Fixed, Link, Paired, Segment
+from pivotmt.translator.results import Doubt, Hop, Phrase, Translation
+from pivotmt.translator.segments import Fixed, Link, Paired, Segment, SpanKind
 
 # By kind, the parts that get a model's own input and query, and give it only finished translations.
 _SHARED_PARTS = {"cascade": slice(1), "select": slice(None)}
 
 _ITEMS: dict[str, Callable[[Any], Any]] = {"hops": lambda row: _from_row(Hop, row), "phrases": Phrase._make}
-_ITEMS |= {"links": Link._make, "fixed": Fixed._make, "paired": Paired._make}
+_ITEMS |= {"links": Link._make, "paired": Paired._make, "doubts": Doubt._make}
+_ITEMS["fixed"] = lambda row: Fixed(*row[:-1], kind=SpanKind(row[-1]))  # type: ignore[misc]
 
 
 def _as_row(translation: Translation) -> dict[str, Any]:
@@ -41,11 +42,11 @@ class _Cached(Composite):
     model: Sequence[Translator]  # just one
     cache: Cache
     seconds_saved: float = 0.0
+    searches: list[Finished[Any]] = dataclasses.field(default_factory=list)  # timed as if there were no cache
 
     kind, parts_field = "cached", "model"
 
-    def finished(self, segments: Sequence[Segment], n: int, query: Query) -> Finished[list[list[Translation]]]:
-        """A search, with the time that it would take without a cache."""
+    def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         (model,) = self.model
 
         def search() -> dict[str, Any]:
@@ -57,14 +58,14 @@ class _Cached(Composite):
         done = self.cache.value("translate", (_content(model), segments, n, query), search)
         self.seconds_saved += done.value["seconds_saved"] + done.seconds * done.reused
         lists = [[_from_row(Translation, row) for row in rows] for rows in done.value["lists"]]
-        return dataclasses.replace(done, value=lists, seconds=done.seconds + done.value["seconds_saved"])
-
-    def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
-        return self.finished(segments, n, query).value
+        self.searches.append(dataclasses.replace(done, seconds=done.seconds + done.value["seconds_saved"]))
+        return lists
 
 
 def translate_test(model: Translator, lines: list[str], beam: Beam, cache: Cache) -> Finished[list[Translation]]:
     """Each line's best translation, with its hops where the analysis or another system may want them."""
     detailed = not model.parts or model.kind in _SHARED_PARTS
-    done = _Cached([model], cache).finished(as_segments(lines), 1, Query(beam, links=detailed, explain=detailed))
-    return Finished([best for best, *_ in done.value], done.key, round(done.seconds, 3), done.reused)
+    cached = _Cached([model], cache)
+    found = cached.best(as_segments(lines), Query(beam, links=detailed, explain=detailed))
+    done = cached.searches[-1]
+    return Finished(found, fingerprint(done.key, lines), round(done.seconds, 3), done.reused)
