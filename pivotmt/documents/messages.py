@@ -91,7 +91,7 @@ class _Words(Slot):
         for item in items:  # a line's end, or a mark that brings its own space, takes the place of a space
             piece = markup[item] if isinstance(item, int) else item.removeprefix(" " * is_spaced)
             text += piece
-            if visible := re.sub(rf"{MARK}\d+{MARK}", "", piece):
+            if visible := re.sub(rf"{MARK}\d+{MARK}", "", piece) if isinstance(item, int) else item:
                 is_spaced = isinstance(item, int) and visible[-1].isspace()
         words = text.strip()
         if edges := text.replace(words, ""):  # gettext counts a line's end there as a part of the message's meaning

@@ -44,7 +44,8 @@ class Xml:
         self.path = source.path
         first, *rest = declared_lines(source.path, source.encoding, LARGEST_CATALOGUE)
         declaration, end, line = first.partition("?>")
-        self.source = repaired("\n".join([_ENCODING.sub("UTF-8", declaration) + end + line, *rest, ""])).encode()
+        text = "\n".join([_ENCODING.sub("UTF-8", declaration) + end + line, *rest, ""])
+        self.source = repaired(text.replace("\r", "\n")).encode()  # to XML, a CR of its own also ends a line
         self._builder, self._depth, self._count = ElementTree.TreeBuilder(Element), 0, 0
         self._parser = parser = expat.ParserCreate("utf-8")
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end

@@ -23,13 +23,15 @@ _NAME = r"[A-Za-z_][\w.\-]{0,80}+"
 _FORMAT = r"[\-+#0']{0,3}+(?:\d{1,3}+|\*)?(?:\.(?:\d{1,3}+|\*))?(?:(?:hh?|ll?|[Lqjzt])(?=[diouxXfeg]))?[A-Za-z@]"
 _NAMED = "|".join(
     [
-        rf"%%|%[A-Za-z_]{{2,40}}+%(?![A-Za-z])|%(?:\d{{1,2}}\$|\([\w.\-]{{1,80}}+\)|<{_NAME}>){_FORMAT}|%L?\d{{1,2}}+(?![\d.$]\w|[A-Za-z]|\.?\*)",
+        rf"%%|%(?:\d{{1,2}}\$|\([\w.\-]{{1,80}}+\)|<{_NAME}>){_FORMAT}|%L?\d{{1,2}}+(?![\d.$]\w|[A-Za-z]|\.?\*)",
         r"\{\{\{?[^{}]{1,200}+\}\}\}?|\{%[^{}]{1,200}+\}|[$#%]?\{(?:[^{}\s:!][^{}\s]{0,80}+|\s[\w.$]{1,80}+\s)\}",
         r"\$\([\w.\-]{1,80}+\)|\$[A-Za-z_]\w{0,80}+\$?|(?<![^\s(\"'“«]):[A-Za-z_]\w{1,80}+:?|\[X\d{1,6}X\]",
-        r"&#?\w{2,10}+;|\\[nrt]|(?<![\w\-])\w*_\w++|(?<![\w.])\w[\w.]{0,80}+\(\)",
+        r"&#?\w{2,10}+;|\\[nrt]|\\[A-Za-z]\b|(?<![\w\-])\w*_\w++|(?<![\w.])\w[\w.]{0,80}+\(\)",
+        r"&&|(?<![\w&])\p{L}++&\p{Ll}++(?![;\w])",  # a label's own ampersand, and an accelerator in an unknown word
     ]
 )
-_UNNAMED = rf"%{_FORMAT}|\{{(?:[:!][^{{}}\s]{{0,20}}+)?\}}|</?[A-Za-z][^<>]{{0,500}}+>"
+_ENCLOSED = rf"(?:%[A-Za-z_]{{2,40}}+){{1,9}}%(?:{_FORMAT}|%)?"  # %name%, which starts as %dx%d does
+_UNNAMED = rf"{_ENCLOSED}|%{_FORMAT}|\{{(?:[:!][^{{}}\s]{{0,20}}+)?\}}|</?[A-Za-z][^<>]{{0,500}}+>"
 _PLACEHOLDER = rf"(?:{_NAMED}|(?P<ordered>{_UNNAMED}))"
 # A percent sign after a number is no placeholder. Those that touch, as in %Y-%m-%d, are one thing.
 _PLACEHOLDERS = rf"(?!(?<=\d)%(?:[A-Za-z]{{2}}|\d|-))(?:{_PLACEHOLDER}(?:[\-:/.@_=]{{0,3}}+{_PLACEHOLDER})*+)"

@@ -116,6 +116,12 @@ def test_xliff_2_names_its_target_and_the_need_for_review(tmp_path):
     assert pairs(tmp_path / "a.xliff", english) == [("un chat", "a cat")]
 
 
+def test_spaces_stay_beside_codes_that_have_no_partner(tmp_path):
+    source = '<source>a <bx id="1"/><x id="2"/> b <bx id="3"/> c</source>'
+    unit = f'<xliff version="2.0"><file><unit><segment>{source}</segment></unit></file></xliff>'
+    assert source.replace("source", "target") in written(read(tmp_path / "a.xlf", unit), unchanged)
+
+
 def test_androids_strings_keep_their_escapes_and_get_the_targets_plurals(tmp_path):
     text = written(read(tmp_path / "strings.xml", ANDROID), language="cs")
     assert r"""IT\'S \u0020<b>\"BIG\"</b>\nNOW <xliff:g id="n">ab</xliff:g><""" in text
@@ -194,7 +200,10 @@ def test_a_bad_file_is_refused(tmp_path, name, contents, message):
 def test_a_catalogue_for_another_language_fails_alone_and_a_term_base_is_a_glossary(translate):  # noqa: F811
     write(Path("in/a.po"), POT.replace("Language: ", "Language: de") + DONE)
     write(Path("in/b.xlf"), XLIFF_1.replace('"en"', '"de"'))
-    write(Path("in/c.json"), '{"a": "Vieux &chat suit %s ici. ", "b": "chien", "c": "<a b=_chat>chat</a> x%0*x"}')
+    write(
+        Path("in/c.json"),
+        '{"a": "Vieux &chat suit %s ici. ", "b": "chien", "c": "<a b=_chat>chat</a> x%0*x %dx%d && Q&uux"}',
+    )
     terms = '<langSet xml:lang="fr"><tig><term>chien</term></tig></langSet><langSet xml:lang="en"><tig><term>hound'
     write(Path("a.tbx"), f"<martif><termEntry>{terms}</term></tig></langSet></termEntry></martif>")
     errors = translate("in", "-o", "out", "--glossary", "a.tbx", status=2).err
@@ -202,5 +211,5 @@ def test_a_catalogue_for_another_language_fails_alone_and_a_term_base_is_a_gloss
     assert json.loads(Path("out/c.json").read_text()) == {
         "a": "Old &cat follows %s here. ",
         "b": "hound",
-        "c": "<a b=_chat>cat</a> x%0*x",
+        "c": "<a b=_chat>cat</a> x%0*x %dx%d && Q&uux",
     }
