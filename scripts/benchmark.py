@@ -16,7 +16,20 @@ import os
 import sys
 from pathlib import Path
 
-from bench import bulk, catalogues, decoding, documents, facts, report, scale, sentences, serving, training, usage
+from bench import (
+    bulk,
+    catalogues,
+    decoding,
+    documents,
+    facts,
+    report,
+    scale,
+    sentences,
+    serving,
+    spans,
+    training,
+    usage,
+)
 from bench.runner import Bench, Failure, Skip
 
 ROWS = {
@@ -31,6 +44,7 @@ ROWS = {
     "sentalign": sentences.sentalign,
     "documents": documents.trained_from_documents,
     "catalogues": catalogues.catalogues,
+    "spans": spans.landing,
     "cebuano": training.cebuano,
     "experiment": training.experiment,
     "presets": usage.presets,

@@ -1,8 +1,10 @@
-"""Joined corpora, links as text, gold links, and the alignment error rate."""
+"""Joined corpora, links as text and as JSON, gold links, and the alignment error rate."""
 
 import itertools
+import json
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +12,13 @@ import torch
 from torch import Tensor
 
 from pivotmt.align.batches import LONGEST_SENTENCE
+from pivotmt.align.linking import Alignment
 from pivotmt.errors import InputError
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, take
 from pivotmt.text.files import display_name, read_lines
+from pivotmt.text.places import sizes_of, token_places
+from pivotmt.text.tokenizer import Tokenizer
 
 _GOLD_LINK = re.compile(r"([0-9]{1,5})([-?p])([0-9]{1,5})")
 _SEPARATOR = re.compile(r"\|\|\|(?<!\S...)(?!\S)")
@@ -44,6 +49,24 @@ def format_links(links: Ragged) -> list[str]:
     text = take(table, rows).cpu().numpy().tobytes().translate(None, b"\0").decode()
     bounds = take(offsets_of(take(table.count_nonzero(1), rows)), links.offsets * 2)
     return [text[start:stop].rstrip() for start, stop in itertools.pairwise(bounds.tolist())]
+
+
+def json_lines(
+    aligned: Alignment, references: Sequence[int | str], sides: Sequence[Sequence[str]], tokenizers: Sequence[Tokenizer]
+) -> Iterator[str]:
+    """An object for each pair: its reference, its texts, their tokens as written with their places, and the links."""
+    columns: dict[str, Sequence[object]] = {"ref": references}
+    for name, lines, tokenizer in zip(("source", "target"), sides, tokenizers, strict=True):
+        cased = tokenizer.split(lines, aligned.links.device)
+        places = token_places(lines, sizes_of(cased.written_forms, cased.sentences), tokenizer.normalized)
+        offsets = cased.sentences.with_values(places).tolist()
+        tokens = [[line[start:end] for start, end in own] for line, own in zip(lines, offsets, strict=True)]
+        columns |= {name: lines, f"{name}_tokens": tokens, f"{name}_offsets": offsets}
+    columns["links"] = aligned.links.tolist()
+    columns["posteriors"] = aligned.links.with_values(aligned.posteriors.double().round(decimals=3)).tolist()
+    columns["score"] = [round(score, 4) if math.isfinite(score) else None for score in aligned.scores.tolist()]
+    for row in zip(*columns.values(), strict=True):
+        yield json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -97,9 +97,13 @@ class WordAligner:
         aligner, alignment = self.aligner.resume(*texts, settings or self.aligner.settings)
         return WordAligner(self.tokenizers, aligner), _with_text(alignment, *texts)
 
+    def cutting(self, tokenized: bool) -> tuple[Tokenizer, Tokenizer]:
+        """What cuts the source's lines and the target's into the tokens that links count."""
+        return (Tokenizer.whitespace(), Tokenizer.whitespace()) if tokenized else self.tokenizers
+
     def _encode(self, source: Sequence[str], target: Sequence[str], tokenized: bool) -> tuple[Text, Text]:
         _check_lines(source, target)
-        first, second = (Tokenizer.whitespace() if tokenized else own for own in self.tokenizers)
+        first, second = self.cutting(tokenized)
         return first.encode(source, self.aligner.keys.device), second.encode(target, self.aligner.keys.device)
 
     def with_linking(self, symmetrize: Symmetrization, threshold: float) -> "WordAligner":

@@ -109,7 +109,9 @@ class _Placer:
         elif span[1] >= parent[1]:
             point = free[-1][1]
         else:
-            point = max(link.end for link in self._links_of(self.links[before - 1][2:]))
+            start, end = self.links[before - 1][2:]
+            letter = compiled(r"(?r)\w").search(self.source, 0, end)  # a comma's link alone is too unsure
+            point = max(link.end for link in self._links_of((min(start, letter.start()) if letter else start, end)))
         number = max(bisect.bisect_left(free, (point + 1,)) - 1, 0)
         low, high = free[number]
         point = self._widened(low, min(max(point, low), high), free[number])[1]

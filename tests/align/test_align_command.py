@@ -107,6 +107,8 @@ def test_gold(command):
 )
 def test_mistakes(line, content, message, command):
     Path("file").write_text(content)
+    if "--load" in line:
+        command("en de --save model")
     status, output, errors = command(line)
     assert (status, output) == (2, [])
     assert message in errors

@@ -159,7 +159,8 @@ def _joined(group: str, source: list[_Span], target: list[_Span]) -> Iterator[Ro
     for run in runs:
         verses = _verses([*run[0], *run[1]])
         left, right = (" ".join(span.text for span in own) if _verses(own) == verses else "" for own in run)
-        yield (group if -1 in verses else f"{group}:{min(verses)}"), left, right
+        numbers = f"{min(verses)}-{max(verses)}" if len(verses) > 1 else min(verses)
+        yield (group if -1 in verses else f"{group}:{numbers}"), left, right
 
 
 def _renumbered(source: list[_Span], target: list[_Span]) -> list[_Span]:

@@ -51,8 +51,8 @@ def _cues(lines: list[str], path: str, is_vtt: bool) -> Iterator[tuple[re.Match[
     for (times, start), stop in zip(starts, [*(number for _, number in starts[1:]), len(lines)], strict=False):
         if is_vtt and "" in lines[start:stop]:
             stop = lines.index("", start)
-        elif stop < len(lines) and lines[stop - 1].strip().isdecimal():  # the next one's number
-            stop -= 1
+        elif stop < len(lines) and (lines[stop - 1].strip().isdecimal() or (is_vtt and lines[stop - 2].isspace())):
+            stop -= 1  # the next one's number or name
         while not lines[stop - 1].strip():
             stop -= 1
         for number in range(start + 2, stop):

@@ -22,7 +22,7 @@ _MARKER = re.compile(
 _OLD_FIGURE = re.compile(r"(?:[^|\\]*+\|){5}(?=[^|\\]*+\|)")  # in USFM 2, the caption is the sixth of seven fields
 _SOURCE_ONLY = re.compile(
     rf"""\\\+?w\ (?:{_ATTRIBUTES})?\\\+?w\*
-    |(\\\+?w\s[^|\n]*?){_ATTRIBUTES}(?=\\\+?w\*)
+    |(\\\+?w\s(?:(?!\\\+?w\*)[^|\n])*+){_ATTRIBUTES}(?=\\\+?w\*)
     |\\(?:zaln|k)-[se][^\\]*+\\\*
     |\\\+?rb\s([^|\\]*+){_ATTRIBUTES}\\\+?rb\*""",
     re.VERBOSE,
