@@ -76,7 +76,7 @@ def text_lines(source: Source, limit: int = sys.maxsize) -> Iterator[str]:
     first = list(itertools.islice(lines, 2))
     for number, line in enumerate(first[0].split("\r") if len(first) == 1 else itertools.chain(first, lines), 1):
         if "\0" in line:
-            raise EncodingError("this is binary data, or UTF-16", "give --encoding if it is text", source.path, number)
+            raise _binary_data(source.path, number)
         yield line
 
 
@@ -109,6 +109,18 @@ def declared_lines(path: str, encoding: str, limit: int) -> Iterator[str]:
         if declared:
             error.cause, error.remedy = f"{error.cause}, though the file declares it to be", "correct the declaration"
         raise
+
+
+def whole_text(source: Source, limit: int) -> str:
+    """A file in which LF, CR and both together end lines, with LF after each."""
+    text = "\n".join([*declared_lines(source.path, source.encoding, limit), ""]).replace("\r", "\n")
+    if "\0" in text:
+        raise _binary_data(source.path, text.count("\n", 0, text.index("\0")) + 1)
+    return text
+
+
+def _binary_data(path: str, line: int) -> EncodingError:
+    return EncodingError("this is binary data, or UTF-16", "give --encoding if it is text", path, line)
 
 
 def declared_encoding(path: str) -> str | None:

@@ -56,6 +56,10 @@ def test_lines_and_notes_keep_their_order_and_markers_follow_their_words(tmp_pat
     assert written(read(tmp_path / "a.usfm", START + verse), backwards) == START + dealt
 
 
+def test_a_bar_is_text_where_no_attribute_follows(tmp_path):
+    assert written(read(tmp_path / "a.usfm", START + "\\wj a | b\\wj*")) == START + "\\wj A | B\\wj*\n"
+
+
 def test_a_heading_gains_no_punctuation(tmp_path):
     assert written(read(tmp_path / "a.usfm", "\\id MRK\n\\s1 Titre\n"), saying("Title,")) == "\\id MRK\n\\s1 Title\n"
 

@@ -10,7 +10,7 @@ from pivotmt.documents.dealing import Dealt, ends_sentence, line_end, with_dealt
 from pivotmt.documents.document import Format
 from pivotmt.documents.inline import Atom, Role, prose_atoms
 from pivotmt.documents.skeleton import Skeleton
-from pivotmt.documents.sources import MEGABYTE, Source, declared_lines
+from pivotmt.documents.sources import MEGABYTE, Source, whole_text
 from pivotmt.errors import InputError
 from pivotmt.translator.results import Translation
 
@@ -79,9 +79,7 @@ def _line_atoms(line: str, cue: int, is_vtt: bool) -> Iterator[Atom]:
 
 
 def _subtitles(source: Source) -> Skeleton:
-    lines = "\n".join(declared_lines(source.path, source.encoding, LARGEST_SUBTITLES)).replace("\r", "\n").split("\n")
-    if any(_BREAK in line for line in lines):
-        raise InputError("this is binary data, or UTF-16", "give --encoding if it is text", source.path)
+    lines = whole_text(source, LARGEST_SUBTITLES).split("\n")[:-1]
     is_vtt = lines[0].startswith("WEBVTT")
     atoms: list[Atom] = []
     done, ended, voice, last = 0, -LONGEST_PAUSE - 1, None, ""

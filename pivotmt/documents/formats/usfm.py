@@ -6,7 +6,7 @@ from pivotmt.documents.dealing import Dealt
 from pivotmt.documents.document import Format
 from pivotmt.documents.inline import Atom, Role, prose_atoms
 from pivotmt.documents.scripture import LARGEST_BOOKS, NOTE_PARTS, Book, Node, category_of, push, verses_of
-from pivotmt.documents.sources import Source, declared_lines
+from pivotmt.documents.sources import Source, whole_text
 from pivotmt.errors import InputError
 
 _ATTRIBUTES = r"""\|(?:[^\\]|\\["|\\])*+"""
@@ -16,7 +16,7 @@ _MARKER = re.compile(
     |\\[\w-]++\s*+(?:{_ATTRIBUTES})?\\\*
     |\\\+?(?P<closed>[\w-]++)\*
     |\\(?P<nested>\+?)(?P<style>[a-zA-Z][a-zA-Z0-9_-]*+)\s?
-    |\\(?P<escaped>[\\|~/])|\\\*?|(?<!:)//|~""",
+    |\\(?P<escaped>[\\|~/])|\\(?!")\*?|(?<!:)//|~""",
     re.VERBOSE,
 )
 _OLD_FIGURE = re.compile(r"(?:[^|\\]*+\|){5}(?=[^|\\]*+\|)")  # in USFM 2, the caption is the sixth of seven fields
@@ -27,12 +27,13 @@ _SOURCE_ONLY = re.compile(
     |\\\+?rb\s([^|\\]*+){_ATTRIBUTES}\\\+?rb\*""",
     re.VERBOSE,
 )
+_HAVE_ATTRIBUTES = ("fig", "jmp", "k", "rb", "ref", "w", "xt")  # that need no name
 _INLINE = ("char", "introchar", "listchar", "attribute", *NOTE_PARTS)
 
 
 class _Text(Dealt):
     def escaped(self, text: str) -> str:
-        return text.replace("\\", "\\\\")
+        return re.sub(r'\\(?!")', r"\\\\", text)
 
 
 class _Parser:
@@ -54,10 +55,9 @@ class _Parser:
         node = self.stack[-1]
         if node.tag == "figure" and (fields := _OLD_FIGURE.match(text)) and not node.children:
             node.opening, text = node.opening + fields[0], text[fields.end() :]
-        if node.closing or (node.tag in ("char", "figure") and "|" in text):  # its attributes have begun
-            words, bar, rest = ("", "", text) if node.closing else text.partition("|")
-            if following["closed"] == node.style or not following[0][1:2].isalpha():
-                text, node.closing = words, node.closing + bar + rest
+        words, bar, attributes = text.partition("|")  # elsewhere a bar is text: some write it for a full stop
+        if following["closed"] == node.style and (node.style in _HAVE_ATTRIBUTES or '="' in attributes):
+            text, node.closing = words, bar + attributes
         node.children += prose_atoms(text)
 
     def _add_marker(self, found: re.Match[str]) -> None:
@@ -81,8 +81,6 @@ class _Parser:
             self._add_style(
                 found["style"], source + " " * (source[-1].isalnum() and following not in "\\|"), found["nested"]
             )
-        elif top.closing:
-            top.closing += source
         elif source == "~" or found["escaped"]:
             top.children.append(Atom(Role.FIXED, source, source[1]) if source[1:] else Atom(Role.TEXT, source, "\xa0"))
         else:
@@ -130,8 +128,8 @@ class _Parser:
 
 
 def _tree(source: Source) -> Node:
-    text = "\n".join([*declared_lines(source.path, source.encoding, LARGEST_BOOKS), ""]).replace("\r", "\n")
-    if "\0" in text or not re.search(r"\\id\s+\w", text):
+    text = whole_text(source, LARGEST_BOOKS)
+    if not re.search(r"\\id\s+\w", text):
         raise InputError("this is not USFM", r"a book starts with \id and its code, as in \id GEN", source.path)
     return _Parser(re.sub(r"(\\ide )(?!(?i:utf-?8)|65001)[^\\\n]+", r"\1UTF-8", text), source.path).parsed()
 

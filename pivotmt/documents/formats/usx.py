@@ -9,7 +9,7 @@ from pivotmt.documents.dealing import Dealt
 from pivotmt.documents.document import Format
 from pivotmt.documents.inline import Atom, Role, prose_atoms
 from pivotmt.documents.scripture import LARGEST_BOOKS, Book, Node, push, verses_of
-from pivotmt.documents.sources import Source, declared_lines
+from pivotmt.documents.sources import Source, whole_text
 from pivotmt.errors import InputError
 
 _SOURCE_ONLY = re.compile(
@@ -51,7 +51,7 @@ def _events(data: bytes, path: str) -> list[tuple[int, _Event]]:
 
 
 def _tree(source: Source) -> Node:
-    text = "\n".join([*declared_lines(source.path, source.encoding, LARGEST_BOOKS), ""])
+    text = whole_text(source, LARGEST_BOOKS)
     data = re.sub(r"""^(<\?xml[^<>]*encoding\s*=\s*["'])(?!(?i:utf-8))[\w-]+""", r"\1utf-8", text).encode()
     stack = [Node("")]
     for (start, event), (end, _) in itertools.pairwise([*_events(data, source.path), (len(data), None)]):
