@@ -10,15 +10,11 @@ from pivotmt.documents.dealing import ends_sentence, line_end, with_dealt_slots
 from pivotmt.documents.document import Passage
 from pivotmt.documents.inline import Atom, Role, SlotMaker
 from pivotmt.documents.skeleton import Skeleton
-from pivotmt.documents.sources import MEGABYTE
-from pivotmt.errors import InputError
 from pivotmt.text.paragraphs import one_line
 from pivotmt.translator.results import Translation
 
 logger = logging.getLogger(__name__)
 
-LARGEST_BOOKS = 50 * MEGABYTE  # in one file; a whole Bible has about 5
-DEEPEST = 50  # elements within each other
 NOTE_PARTS = ("footnotechar", "crossreferencechar")
 
 _NOT_WORDS = {
@@ -170,13 +166,3 @@ def _scripture(node: Node, is_scripture: bool) -> Iterator[Node | str]:
         else:
             is_scripture |= child.tag == "verse"  # a heading may run on into a verse, for want of a \p
             yield from _scripture(child, is_scripture)
-
-
-def push(stack: list[Node], node: Node, path: str) -> None:
-    """Open an element within the innermost one."""
-    if len(stack) > DEEPEST:
-        raise InputError(
-            f"over {DEEPEST} markers are open at once, up to {node.opening.strip()[:40]}", "close them", path
-        )
-    stack[-1].children.append(node)
-    stack.append(node)

@@ -96,10 +96,10 @@ def test_usx_pairs_with_usfm_by_verse(tmp_path):
 @pytest.mark.parametrize(
     ("name", "book", "cause"),
     [
-        ("a.usx", USX[:-9], "line 5: the XML is damaged"),
-        ("a.usx", '<!DOCTYPE usx [<!ENTITY a SYSTEM "b.txt">]><usx>&a;</usx>', "no DOCTYPE"),
+        ("a.usx", USX[:-9], "line \\d: this is not well-formed"),
+        ("a.usx", '<!DOCTYPE usx [<!ENTITY a SYSTEM "b.txt">]><usx>&a;</usx>', "never loaded"),
         ("a.usx", "<html/>", "not USX"),
-        ("a.usx", "<usx>" * 99 + "</usx>" * 99, "open at once"),
+        ("a.usfm", START + "\\+add a" * 200, "open at once"),
         ("a.usfm", "Le chat.", "not USFM"),
     ],
 )

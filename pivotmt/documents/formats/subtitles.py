@@ -88,7 +88,9 @@ def _subtitles(source: Source) -> Skeleton:
             own = list(_line_atoms(lines[number], cue, is_vtt))
             text, speaker = "".join(atom.text for atom in own), re.search(r"<v\b[^<>]*", lines[number])
             between = "\n".join([""] * bool(done) + lines[done:number] + [""]) if done < number else _BREAK
-            is_apart = _NEW_TURN.match(text) or last.endswith(_SOUND_END) or (speaker and speaker[0] != voice)
+            is_apart = (
+                not last or _NEW_TURN.match(text) or last.endswith(_SOUND_END) or (speaker and speaker[0] != voice)
+            )
             if done < number:
                 is_apart = is_apart or ends_sentence(atoms) or _seconds(times[1]) - ended > LONGEST_PAUSE
             atoms += Atom(Role.BOUNDARY, between) if is_apart else line_end(between, between == _BREAK), *own

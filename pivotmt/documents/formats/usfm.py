@@ -5,10 +5,13 @@ import re
 from pivotmt.documents.dealing import Dealt
 from pivotmt.documents.document import Format
 from pivotmt.documents.inline import Atom, Role, prose_atoms
-from pivotmt.documents.scripture import LARGEST_BOOKS, NOTE_PARTS, Book, Node, category_of, push, verses_of
-from pivotmt.documents.sources import Source, whole_text
+from pivotmt.documents.scripture import NOTE_PARTS, Book, Node, category_of, verses_of
+from pivotmt.documents.sources import MEGABYTE, Source, whole_text
 from pivotmt.errors import InputError
 
+LARGEST_BOOKS = 50 * MEGABYTE  # in one file; a whole Bible has about 5
+
+_DEEPEST = 100  # markers within each other
 _ATTRIBUTES = r"""\|(?:[^\\]|\\["|\\])*+"""
 _MARKER = re.compile(
     rf"""\\(?P<numbered>id|c|v)\s++(?P<value>[^\s\\]++)\s*+
@@ -112,7 +115,10 @@ class _Parser:
             self._open(Node("sidebar" if style == "esb" else "cell" if category == "cell" else "para", style, source))
 
     def _open(self, node: Node) -> None:
-        push(self.stack, node, self.path)
+        if len(self.stack) > _DEEPEST:
+            raise InputError(f"over {_DEEPEST} markers are open at once, up to \\{node.style}", "close them", self.path)
+        self.stack[-1].children.append(node)
+        self.stack.append(node)
 
     def _depth(self, *tags: str, style: str | None = None) -> int:
         """The place in the stack of the innermost such element, or 0."""

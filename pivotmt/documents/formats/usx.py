@@ -1,15 +1,16 @@
-"""USX. The parser checks the file and finds its tags, so that all but the text is written back from the source."""
+"""USX. All but the text is written back from the source."""
 
 import html
-import itertools
 import re
-from xml.parsers import expat
+from collections.abc import Iterator
+from typing import Any
 
 from pivotmt.documents.dealing import Dealt
 from pivotmt.documents.document import Format
 from pivotmt.documents.inline import Atom, Role, prose_atoms
-from pivotmt.documents.scripture import LARGEST_BOOKS, Book, Node, push, verses_of
-from pivotmt.documents.sources import Source, whole_text
+from pivotmt.documents.scripture import Book, Node, verses_of
+from pivotmt.documents.sources import Source
+from pivotmt.documents.xml_source import Xml, xml_escaped
 from pivotmt.errors import InputError
 
 _SOURCE_ONLY = re.compile(
@@ -19,57 +20,45 @@ _SOURCE_ONLY = re.compile(
     |<char(?=[^<>]*\sstyle=["']rb["'])[^<>]*(?<!/)>([^<>]*)</char>""",
     re.VERBOSE,
 )
-_Event = tuple[str, dict[str, str]] | str | Role | None  # a start tag, text, other markup, or an end tag
+_NOT_PROSE = re.compile(r"(<!--.*?-->|<\?.*?\?>)|<!\[CDATA\[(.*?)\]\]>|(&[^;]++;)", re.DOTALL)
 
 
 class _Text(Dealt):
     def escaped(self, text: str) -> str:
-        return html.escape(text, quote=False)
+        return xml_escaped(text)
 
 
-def _events(data: bytes, path: str) -> list[tuple[int, _Event]]:
-    """What starts at which byte."""
-    parser = expat.ParserCreate("utf-8")
-    events: list[tuple[int, _Event]] = []
+def _atoms(source: str) -> Iterator[Atom]:
+    done = 0
+    for found in _NOT_PROSE.finditer(source):
+        yield from prose_atoms(source[done : found.start()])
+        text, done = found[2] or html.unescape(found[3] or ""), found.end()
+        yield Atom(Role.POINT if not text else Role.FIXED if text == found[0] else Role.TEXT, found[0], text)
+    yield from prose_atoms(source[done:])
 
-    def note(event: _Event) -> None:
-        events.append((parser.CurrentByteIndex, event))
 
-    def refuse(*_: object) -> None:
-        raise InputError("USX has no DOCTYPE or CDATA", "export the book again", path, parser.CurrentLineNumber)
-
-    parser.StartElementHandler, parser.EndElementHandler = lambda *tag: note(tag), lambda _: note(None)
-    parser.CharacterDataHandler, parser.DefaultHandler = note, lambda _: note(Role.POINT)
-    parser.StartDoctypeDeclHandler = parser.StartCdataSectionHandler = refuse
-    try:
-        parser.Parse(data, True)
-    except expat.ExpatError as error:
-        raise InputError(
-            f"the XML is damaged ({expat.ErrorString(error.code)})", "correct it", path, error.lineno
-        ) from None
-    return events
+def _node(xml: Xml, element: Any) -> Node:
+    tag, done = element.tag, element.inner_start
+    value = element.get("code" if tag == "book" else "number", "") * (tag in ("book", "chapter", "verse"))
+    is_end = tag in ("chapter", "verse") and not value
+    node = Node("ms" if is_end else tag, element.get("style", tag), xml.opening(element), value)
+    for child in element:
+        node.children += *_atoms(xml.between(done, child.start)), _node(xml, child)
+        done = child.end
+    node.children += _atoms(xml.between(done, element.inner_end))
+    node.closing = xml.between(element.inner_end, element.end)
+    return node
 
 
 def _tree(source: Source) -> Node:
-    text = whole_text(source, LARGEST_BOOKS)
-    data = re.sub(r"""^(<\?xml[^<>]*encoding\s*=\s*["'])(?!(?i:utf-8))[\w-]+""", r"\1utf-8", text).encode()
-    stack = [Node("")]
-    for (start, event), (end, _) in itertools.pairwise([*_events(data, source.path), (len(data), None)]):
-        own = data[start:end].decode()
-        if isinstance(event, tuple):
-            tag, given = event
-            value = given.get("code" if tag == "book" else "number", "") * (tag in ("book", "chapter", "verse"))
-            is_end = tag in ("chapter", "verse") and not value
-            push(stack, Node("ms" if is_end else tag, given.get("style", tag), own, value), source.path)
-        elif event is None:
-            stack.pop().closing = own
-        elif isinstance(event, str):
-            stack[-1].children += prose_atoms(own) if own == event else [Atom(Role.TEXT, own, event)]
-        else:
-            stack[-1].children.append(Atom(event, own))
-    if not any(isinstance(root, Node) and root.tag == "usx" for root in stack[0].children):
+    xml = Xml(source)
+    if (root := xml.root).tag != "usx":
         raise InputError("this is not USX", "its outermost element must be <usx>", source.path)
-    return stack[0]
+    before, after = (
+        Atom(Role.POINT, xml.between(0, root.start)),
+        Atom(Role.POINT, xml.between(root.end, len(xml.source))),
+    )
+    return Node("", children=[before, _node(xml, root), after])
 
 
 FORMAT = Format(
