@@ -1,5 +1,7 @@
 """Every block of a linked corpus that no link leaves, with its orientations: what Moses' `extract` lists."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -8,6 +10,8 @@ from torch import Tensor
 from pivotmt.phrases.table import DISCONTINUOUS, MONOTONE, SWAP
 from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_max, segment_min, segment_sum, take
+
+_MOST_CELLS_A_LINK = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,15 +98,26 @@ def _orientations(
     sentence = source.owners()
     width = take(widths, sentence)
     row = take(corners[:-1] + 1 - target.starts, sentence) + (source.positions() + 1) * width  # + target token = cell
-    grid = torch.zeros(int(corners[-1]), dtype=torch.uint8, device=source.device)
-    grid.index_fill_(0, torch.cat([take(row, source_token) + target_token, corners[:-1], corners[1:] - 1]), 1)
+    linked = _membership(torch.cat([take(row, source_token) + target_token, corners[:-1], corners[1:] - 1]))
 
     start, length, low, high = spans
     row, width = take(row, start), take(width, start)
     above, below = row - width, row + length * width
-    by_corners = torch.tensor([DISCONTINUOUS, MONOTONE, SWAP, DISCONTINUOUS], dtype=torch.uint8, device=grid.device)
+    by_corners = torch.tensor([DISCONTINUOUS, MONOTONE, SWAP, DISCONTINUOUS], dtype=torch.uint8, device=row.device)
 
     def orientation(straight: Tensor, crossed: Tensor, column: Tensor) -> Tensor:
-        return take(by_corners, (take(grid, straight + column) + 2 * take(grid, crossed + column)).int())
+        return take(by_corners, (linked(straight + column) + 2 * linked(crossed + column)).int())
 
     return orientation(above, below, low - 1), orientation(below, above, high + 1)
+
+
+def _membership(cells: Tensor) -> Callable[[Tensor], Tensor]:
+    """A function that gives 1 for each of these cells and 0 for any other, up to the last of them.
+
+    A grid is quickest, but grows with the square of a sentence's length.
+    """
+    size = int(cells.max()) + 1 if len(cells) else 0
+    if size > _MOST_CELLS_A_LINK * len(cells):
+        rising = cells.sort().values
+        return lambda asked: (take(rising, torch.searchsorted(rising, asked)) == asked).byte()
+    return functools.partial(take, torch.zeros(size, dtype=torch.uint8, device=cells.device).index_fill_(0, cells, 1))
