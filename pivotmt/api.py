@@ -1,30 +1,38 @@
 """The Python interface: files or lists of lines in, models out."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import torch
+
 from pivotmt import storage
-from pivotmt.corpus.holding_out import Corpus, folded_lines, hold_out, lines_without
+from pivotmt.corpus import holding_out
+from pivotmt.corpus.dev_checks import checked_dev, profile
+from pivotmt.corpus.holding_out import Corpus, folded_lines, lines_without
 from pivotmt.errors import InputError
-from pivotmt.settings import build, load_config
+from pivotmt.settings import Config, build, load_config, require
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.settings.uses import USES, config_for, is_under, refuse, with_flags
 from pivotmt.strategies import join
+from pivotmt.strategies.request import Request
 from pivotmt.systems.factored.factored_pair import Factored, with_plain_references
 from pivotmt.systems.factored.factored_training import check_training_text, train_system
 from pivotmt.systems.phrase.gloss import Gloss, build_gloss
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.systems.phrase.settings import TrainingSettings
+from pivotmt.systems.seen_lines import dev_for
 from pivotmt.tensors.checkpoints import checkpoint
 from pivotmt.tensors.memory import memory_budget
-from pivotmt.tensors.workers import choose_device
+from pivotmt.tensors.workers import choose_device, named_device
 from pivotmt.text.factors import INPUT, in_files, reference_place
 from pivotmt.text.files import display_name, read_parallel
-from pivotmt.translator.contract import Translator, as_lines
+from pivotmt.translator.contract import Capability, Translator, as_lines
 from pivotmt.translator.dev import DevSet
 
 if TYPE_CHECKING:  # translating must not wait for the readers to be imported
@@ -44,6 +52,27 @@ def load(folder: PathLike, device: str = "auto", *, mapped: bool = False) -> Tra
     return storage.load(os.fspath(folder), Translator, choose_device(device), mapped=mapped)  # type: ignore[type-abstract]
 
 
+@contextlib.contextmanager
+def running(config: Config, device: str | torch.device = "auto") -> Iterator[torch.device]:
+    """Set the config's threads and memory and choose its device, and afterwards leave the process as it was."""
+    before = torch.get_num_threads()
+    threads = str(before if config["threads"] in (None, "null") else config["threads"])
+    require(threads.isdecimal() and int(threads) > 0, "threads", config["threads"], "a whole number of at least 1")
+    torch.set_num_threads(int(threads))
+    try:
+        with memory_budget(config):
+            yield named_device(device, config)
+    finally:
+        torch.set_num_threads(before)
+
+
+def training_config(settings: Overrides, dev: object, *, tune: bool, gloss: bool = False) -> Config:
+    """The config of a training, which must have a use for all that it is given."""
+    if not tune:
+        refuse([*(settings or ()), *["dev"] * (dev is not None)], ["tuner", "dev"], "without tuning")
+    return config_for("train --gloss" if gloss else "train", settings)
+
+
 def train(
     source: str,
     target: str,
@@ -60,11 +89,10 @@ def train(
 
     Each corpus is (source, target), or one path that holds both; docs/corpora.md lists the formats.
     `dev` is (source, reference, ...), and each text of `mono` becomes an LM.
-    Without `dev`, pairs are held out to tune on, unless there are too few.
+    Without `dev`, pairs are held out to tune on, unless there are too few. No line is both trained and tuned on.
     """
-    config = load_config(settings)
+    config = training_config(settings, dev, tune=tune)
     training, tuning = build(TrainingSettings, config), build(TuningSettings, config)
-    place = choose_device(device)
     whole = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
     given: Sequence[Any] = [mono] if _is_path(mono) else mono
     texts = [_read([text], encoding)[0] for text in given]
@@ -74,17 +102,39 @@ def train(
     names = [_name(text, f"monolingual text {number}") for number, text in enumerate(given, 1)]
     with in_files(_dev_places(dev or ())):
         check_training_text(whole, dict(zip(names, texts, strict=True)), training.factors, dev_set)
-    if tune and not dev_set:
-        whole, dev_set = hold_out(whole, tuning.seed)
-        if dev_set is None:
-            logger.warning("there are too few pairs to hold any out, so the weights are not tuned; give a dev set")
-        else:
-            held = folded_lines(dev_set.references[0])
-            texts = [lines_without(lines, held) or lines for lines in texts]
-    with memory_budget(config):
+    if tune:
+        whole, texts, dev_set = _parted(whole, texts, dev_set, _dev_name(dev or ()), tuning.seed)
+    with running(config, device) as place:
         make = functools.partial(train_system, source, target, whole, training, place, mono=texts)
         model = checkpoint("untuned model", (source, target, whole, texts, training), make, place)
-        return model.tuned(dev_set, tuning) if tune and dev_set else model
+        return model.tuned(dev_set, tuning) if dev_set else model
+
+
+def _parted(
+    corpora: list[Corpus], mono: list[list[str]], dev: DevSet | None, name: str, seed: int
+) -> tuple[list[Corpus], list[list[str]], DevSet | None]:
+    """The corpora, the monolingual texts and a dev set that shares no line with them."""
+    held: set[str] = set()
+    if dev:
+        sources, targets = [own.source_lines for own in corpora], [own.target_lines for own in corpora]
+        dev = checked_dev(dev, name, *(profile(list(itertools.chain(*side))) for side in (sources, targets)))
+        sides = (sources, dev.source_lines), ([*targets, *mono], itertools.chain(*dev.references))
+        seen = (holding_out.copies_in(texts, folded_lines(lines)) for texts, lines in sides)
+        apart = holding_out.set_apart(dev, holding_out.rows_among(dev, *seen), corpora)
+        if apart.note:
+            logger.warning("%s: %s", name, apart.note)
+        dev, held = apart.dev, apart.targets
+        corpora = [holding_out.corpus_without(corpus, apart.sources, held) for corpus in corpora]
+    if not dev:
+        corpora, dev = holding_out.hold_out(corpora, seed)
+        if dev is None:
+            logger.warning("there are too few pairs to hold any out, so the weights are not tuned; give a dev set")
+        else:
+            held = folded_lines(dev.references[0])
+    rest = [lines for text in mono if any(map(str.strip, lines := lines_without(text, held)))]
+    if len(rest) < len(mono):
+        logger.warning("a monolingual text has only lines that are tuned on, so it gets no LM")
+    return corpora, rest, dev
 
 
 def gloss(
@@ -97,8 +147,10 @@ def gloss(
     settings: Overrides = None,
 ) -> Gloss:
     """The word-for-word baseline, from term lists in any form that `train` takes."""
+    config = config_for("train --gloss", settings)
     terms = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
-    return build_gloss(source, target, terms, build(TrainingSettings, load_config(settings)), choose_device(device))
+    with running(config, device) as place:
+        return build_gloss(source, target, terms, build(TrainingSettings, config), place)
 
 
 def read_corpora(
@@ -115,13 +167,21 @@ def read_corpora(
 
     if _is_path(corpora):
         raise InputError(_CORPORA_FORM)
-    preparing, place = build(PreparingSettings, load_config(settings)), choose_device(device)
+    config = load_config(settings)
+    preparing, place = build(PreparingSettings, config), named_device(device, config)
+    filtered = any(key.partition(".")[0] == "filters" for key in settings or ())  # aligned pairs only on request
 
     def read(number: int, corpus: Any) -> Corpus:
         if isinstance(corpus, Corpus):
             return corpus
         if paths := _paths(corpus):
-            return Corpus(name_of(paths), *training_lines(paths, (source, target), encoding, preparing, place))
+            return Corpus(
+                name_of(paths), *training_lines(paths, (source, target), encoding, preparing, place, filtered)
+            )
+        if filtered:
+            own = {key: value for key, value in (settings or {}).items() if is_under(key, USES["prepare"])}
+            kept = prepare(source, target, corpus, encoding=encoding, device=str(place), settings=own)
+            return Corpus(f"corpus {number}", kept.source, kept.target)
         return Corpus(f"corpus {number}", *_read(corpus, encoding))
 
     return [read(number, corpus) for number, corpus in enumerate(corpora, 1)]
@@ -147,7 +207,8 @@ def prepare(
     from pivotmt.corpus.parallel_text import Material, TextPairs
     from pivotmt.corpus.preparing import PreparingSettings, name_of, prepare_corpus
 
-    preparing, languages = build(PreparingSettings, load_config(settings)), (source, target)
+    config = config_for("prepare", settings)
+    preparing, languages = build(PreparingSettings, config), (source, target)
     held_out = [line for text in ([exclude] if _is_path(exclude) else exclude) for line in _read([text], encoding)[0]]
     material: list[Material]
     if paths := _paths(corpus):
@@ -158,7 +219,8 @@ def prepare(
         material = [TextPairs.of(lines.name, "line", rows)]
     name = name_of(paths) or "the corpus"
     terms = read_terms(os.fspath(dictionary), languages, preparing.corpus, encoding) if dictionary else []
-    prepared = prepare_corpus(name, material, languages, held_out, preparing, choose_device(device), terms)
+    with running(config, device) as place:
+        prepared = prepare_corpus(name, material, languages, held_out, preparing, place, terms)
     others: list[Any] = [dictionary, *([exclude] if _is_path(exclude) else exclude)]
     return dataclasses.replace(prepared, inputs=[*paths, *map(os.fspath, filter(_is_path, others))])
 
@@ -167,12 +229,19 @@ def tune_model(
     model: Translator, dev: Sequence[Lines], *, encoding: str = "utf-8", settings: Overrides = None
 ) -> Translator:
     """A copy of the model, tuned on (source, reference, ...). It does no worse there than the model did."""
-    config = load_config(settings)
+    config = config_for("tune", settings)
     tuning = build(TuningSettings, config)
     if (dev_set := _dev_set(dev, encoding)) is None:
         raise InputError("tuning needs a dev set: (source, reference)")
-    with in_files(_dev_places(dev)), memory_budget(config):
-        return model.tuned(with_plain_references(dev_set, [model]), tuning)
+    with in_files(_dev_places(dev)), running(config, model.device):
+        dev_set = dev_for(model, model, [model], with_plain_references(dev_set, [model]), _dev_name(dev))
+        return _tuned(model, dev_set, tuning)
+
+
+def _tuned(model: Translator, dev: DevSet, tuning: TuningSettings) -> Translator:
+    if not model.can(Capability.TUNE):
+        raise InputError(f"{model.source}-{model.target} is a {model.kind} model, which has no weights to tune")
+    return model.tuned(dev, tuning)
 
 
 def lean(model: Translator) -> Translator:
@@ -194,11 +263,21 @@ def pivot(
         raise InputError("paths must be lists of models, as in [[fr_en, en_de]]; open a folder with pivotmt.load")
     if not isinstance(direct, Translator | None):
         raise InputError("direct must be a model; open a folder with pivotmt.load")
-    config = load_config({**({"strategy": strategy} if strategy else {}), **(settings or {})})
-    with in_files(_dev_places(dev or ())), memory_budget(config):
+    config = config_for("pivot", with_flags(settings, {"strategy": strategy or None}))
+    request = Request([list(legs) for legs in paths], direct, None, config)  # checks that the paths meet
+    # These have no weights of their own, so a dev set tunes their last legs.
+    only_legs = request.name == "cascade" or (request.name == "select" and config["strategy"]["score"] == "raw")
+    if only_legs and dev is None:
+        refuse(settings or (), ["tuner"], f"on {request.name} without a dev set")
+    if only_legs and dev is not None and not any(legs[-1].can(Capability.TUNE) for legs in request.routes):
+        refuse(["dev"], ["dev"], f"on {request.name}, whose last legs have no weights to tune")
+    first, last = paths[0][0], paths[0][-1]
+    with in_files(_dev_places(dev or ())), running(config, first.device):
         if dev_set := _dev_set(dev, encoding):
-            dev_set = with_plain_references(dev_set, [*(leg for legs in paths for leg in legs[-1:]), direct])
-        return join(paths, config, direct=direct, dev=dev_set)
+            dev_set = with_plain_references(dev_set, [legs[-1] for legs in request.routes])
+            dev_set = dev_for(first, last, list(itertools.chain(*request.routes)), dev_set, _dev_name(dev or ()))
+        model = join(paths, config, direct=direct, dev=dev_set)
+        return _tuned(model, dev_set, request.tuning) if dev_set and only_legs else model
 
 
 def _are_models(legs: Any) -> bool:
@@ -211,6 +290,10 @@ def _is_path(text: Any) -> bool:
 
 def _name(text: Any, otherwise: str) -> str:
     return display_name(os.fspath(text)) if _is_path(text) else otherwise
+
+
+def _dev_name(dev: Sequence[Lines]) -> str:
+    return " and ".join(_name(text, "") for text in dev if _is_path(text)) or "the dev set"
 
 
 def _dev_places(dev: Sequence[Lines]) -> dict[str, str]:

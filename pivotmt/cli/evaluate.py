@@ -30,8 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _evaluate(arguments: argparse.Namespace) -> dict[str, Any]:
     from pivotmt.metrics import bootstrap
-    from pivotmt.metrics.scores import Scorer
-    from pivotmt.text.files import read_parallel
+    from pivotmt.metrics.scores import Scorer, blank_references
+    from pivotmt.text.files import display_name, read_parallel
 
     references, names = [arguments.reference, *arguments.ref], list(dict.fromkeys(arguments.hypotheses or ["-"]))
     texts = read_parallel(*references, *names, encoding=arguments.encoding)
@@ -40,6 +40,10 @@ def _evaluate(arguments: argparse.Namespace) -> dict[str, Any]:
     else:
         _compare_coding([*references, *names], texts)
     scorer = Scorer(texts[: len(references)], arguments.lowercase, arguments.tokenize)
+    blanks = {name: blank_references(display_name(name), lines) for name, lines in zip(references, texts, strict=False)}
+    for _, warning in blanks.values():
+        if warning:
+            logger.warning("%s", warning)
     hypotheses = texts[len(references) :]
     scored = [(metric, own) for metric in scorer.metrics.values() for own in metric.statistics(*hypotheses)]
     found = iter(bootstrap.joint_estimates(scored))
@@ -50,7 +54,9 @@ def _evaluate(arguments: argparse.Namespace) -> dict[str, Any]:
             p_value = None if estimate is estimates[0] else estimate.p_value(estimates[0])
             system |= {key: estimate.score, f"{key}_ci": estimate.interval, f"{key}_p": p_value}
     signatures = {key: text + "|norm:yes" * arguments.normalize for key, text in bootstrap.signatures(scorer).items()}
-    return {"systems": systems, "baseline": names[0], "signatures": signatures}
+    results = {"systems": systems, "baseline": names[0], "signatures": signatures}
+    blank = {name: numbers for name, (numbers, _) in blanks.items() if numbers}
+    return results | ({"blank_references": blank} if blank else {})
 
 
 def _compare_coding(names: list[str], texts: list[list[str]]) -> None:
@@ -89,6 +95,8 @@ def _print(results: dict[str, Any]) -> None:
     print()
     if paired:
         print(f"* differs from {results['baseline']} with p < {SIGNIFICANCE_LEVEL} (paired bootstrap)")
+    for name, numbers in results.get("blank_references", {}).items():
+        print(f"blank references in {name}: {len(numbers):,}")
     print("BLEU", results["signatures"]["bleu"])
     print("chrF", results["signatures"]["chrf"])
 

@@ -40,6 +40,7 @@ def add_shared(
     parser: argparse.ArgumentParser, *, tensors: bool = True, seed: bool = False, encoding: bool = True
 ) -> None:
     """Add --quiet, and the other flags that apply: `tensors` stands for --set, --device and --threads."""
+    parser.set_defaults(command=parser.prog.partition(" ")[2])
     group = parser.add_argument_group("common options")
     if tensors:
         group.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of conf/")
@@ -90,10 +91,25 @@ def flag_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 def resolve(arguments: argparse.Namespace) -> None:
     if not hasattr(arguments, "set") or hasattr(arguments, "overrides"):  # Hydra reads an experiment's settings
         return
-    from pivotmt.settings import load_config, parse_overrides
+    from pivotmt.settings import parse_overrides, uses
 
-    arguments.settings = parse_overrides(arguments.set) | flag_settings(arguments)
-    arguments.device = start_torch(load_config(arguments.settings))
+    arguments.settings = uses.with_flags(parse_overrides(arguments.set), flag_settings(arguments))
+    if getattr(arguments, "tokenized", False):
+        uses.refuse(arguments.settings, ["tokenizer"], "with --tokenized")
+    preset = {"preset": getattr(arguments, "preset", None)} if arguments.command in ("train", "pivot") else {}
+    arguments.settings = uses.with_flags(arguments.settings, preset)
+    arguments.device = start_torch(uses.config_for(arguments.command, _as_checked(arguments)))
+
+
+def _as_checked(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The settings with the flags that choose a group's file, since that decides which keys there are."""
+    from pivotmt.settings.uses import with_flags
+
+    settings = dict(arguments.settings)
+    if arguments.command in ("translate", "serve"):  # here a preset is the search's
+        settings = with_flags(settings, {"preset": arguments.preset})
+        return with_flags(settings, {"decoder": settings.pop("preset", None)})
+    return with_flags(settings, {name: getattr(arguments, name, None) for name in ("strategy", "filters")})
 
 
 def start_torch(config: Mapping[str, Any]) -> "torch.device":

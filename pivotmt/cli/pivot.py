@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--direct", metavar="MODEL", help="a model from the source straight to the target")
     parser.add_argument("--strategy", metavar="NAME", help="how to join them: a name in conf/strategy, such as select")
-    options.add_dev(parser, "source and target sentences, for strategies that tune")
-    parser.add_argument("--preset", default="default", metavar="default|best", help="best builds a costlier model")
+    options.add_dev(parser, "source and target sentences to tune on")
+    parser.add_argument("--preset", metavar="default|best", help="best builds a costlier model")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
     options.add_shared(parser, seed=True)
 
@@ -40,9 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     paths = [[load(leg) for leg in path] for path in arguments.path]
     direct = load(arguments.direct) if arguments.direct else None
-    settings = {"preset": arguments.preset} | arguments.settings
     joined = pivotmt.pivot(
-        paths, arguments.strategy, direct=direct, dev=dev, encoding=arguments.encoding, settings=settings
+        paths, arguments.strategy, direct=direct, dev=dev, encoding=arguments.encoding, settings=arguments.settings
     )
     joined.save(folder)
     logger.info("saved the model in %s", folder)

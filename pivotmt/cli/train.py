@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target-factors", metavar="NAMES", help="the same for the target alone")
     parser.add_argument("--gloss", action="store_true", help="the corpus is a term list: build a word-for-word gloss")
     parser.add_argument("--no-tune", action="store_true", help="keep the default weights")
-    parser.add_argument("--preset", default="default", metavar="default|best", help="best builds a costlier model")
+    parser.add_argument("--preset", metavar="default|best", help="best builds a costlier model")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
     options.add_shared(parser, seed=True)
 
@@ -55,8 +55,6 @@ def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> No
         places = paths if len(paths) == 2 else [f"the {code} side of {paths[0]}" for code in languages]
         sides = (list(lines[:_LINES_TO_JUDGE_BY]) for lines in (corpus.source_lines, corpus.target_lines))
         bitexts.append(Bitext(corpus.name, *map(NamedText, places, languages, sides)))
-    if arguments.dev:
-        bitexts.append(Bitext("dev", *map(opening, arguments.dev, languages)))
     for warning in swap_warnings(bitexts, [opening(path, arguments.tgt) for path in arguments.mono]):
         logger.warning("%s", warning)
 
@@ -74,26 +72,31 @@ def _warn_of_tokens(corpora: list["Corpus"]) -> None:
 
 
 def _text_settings(arguments: argparse.Namespace) -> dict[str, str]:
+    from pivotmt.settings.uses import with_flags
+
+    if arguments.factors and arguments.source_factors and arguments.target_factors:
+        raise InputError("--source-factors and --target-factors leave --factors no side; leave it out")
     flags = {
         "tokenizer": "whitespace" if arguments.tokenized else None,
         "factors.source": arguments.source_factors or arguments.factors,
         "factors.target": arguments.target_factors or arguments.factors,
     }
-    return {key: value for key, value in flags.items() if value}
+    return with_flags(arguments.settings, flags)
 
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
-    from pivotmt.api import read_corpora
+    from pivotmt.api import read_corpora, training_config
     from pivotmt.storage import check_destination
     from pivotmt.tensors import checkpoints
 
     folder, dev = check_destination(arguments.output, pivotmt.Translator), options.dev_files(arguments)
     options.require_files(*itertools.chain(*arguments.corpus), *arguments.mono)
-    settings = {"preset": arguments.preset} | _text_settings(arguments) | arguments.settings
+    settings = _text_settings(arguments)
     shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": settings}
     if arguments.gloss and (dev or arguments.mono or any(key.startswith("factors.") for key in settings)):
         raise InputError("a gloss is made from a term list alone; leave out --dev, --mono and factors")
+    training_config(settings, dev, tune=not arguments.no_tune, gloss=arguments.gloss)  # before the corpora are read
     corpora = read_corpora(arguments.src, arguments.tgt, arguments.corpus, **shared)
     _warn_of_swaps(arguments, corpora)
     if not (arguments.dev or arguments.mono) and not any(key.startswith(("tokenizer", "factors.")) for key in settings):

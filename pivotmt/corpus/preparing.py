@@ -124,12 +124,17 @@ def _listed_counts(prepared: Prepared) -> str:
 
 
 def training_lines(
-    paths: Sequence[str], languages: Languages, encoding: str, settings: PreparingSettings, device: torch.device
+    paths: Sequence[str],
+    languages: Languages,
+    encoding: str,
+    settings: PreparingSettings,
+    device: torch.device,
+    filtered: bool = False,
 ) -> tuple[list[str], list[str]]:
-    """A corpus's two sides. Aligned pairs are taken as they are; one with documents is aligned and filtered."""
+    """A corpus's two sides. Aligned pairs are taken as they are, unless `filtered`; documents always are."""
     material = Reader(languages, settings.corpus, encoding, lines_are_aligned=True).read(paths)
     parts = [part for part in material if isinstance(part, TextPairs)]
-    if len(parts) < len(material):
+    if filtered or len(parts) < len(material):
         prepared = prepare_corpus(name_of(paths), material, languages, (), settings, device)
         dropped = _listed_counts(prepared) or "none"
         logger.info("%s: aligned %d pairs (dropped: %s)", name_of(paths), len(prepared.source), dropped)

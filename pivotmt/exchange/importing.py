@@ -20,12 +20,13 @@ from pivotmt.exchange.ini import Ini
 from pivotmt.lm import read_arpa
 from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.moses import read_moses_table
-from pivotmt.settings import build, load_config
+from pivotmt.settings import build
 from pivotmt.settings.beam import Beam
+from pivotmt.settings.uses import config_for
 from pivotmt.systems.phrase.moses_text import MosesVocabulary
 from pivotmt.systems.phrase.pair import ORIGIN, PhraseBased
 from pivotmt.systems.phrase.settings import ModelSettings
-from pivotmt.tensors.workers import choose_device
+from pivotmt.tensors.workers import named_device
 from pivotmt.text.files import read_parallel
 from pivotmt.text.tokenizer import TokenizerSettings
 from pivotmt.translator.contract import as_lines
@@ -47,7 +48,8 @@ def import_moses(
 
     `target_text`, a file or its lines, is raw text from which the output learns its case and spacing.
     """
-    config, place = load_config(settings), choose_device(device)
+    config = config_for("import", settings)
+    place = named_device(device, config)
     tokenizer_settings = build(TokenizerSettings, config["tokenizer"], "tokenizer")
     limit = build(ModelSettings, config["model"], "model").distortion_limit
     given = Path(ini_path).expanduser()

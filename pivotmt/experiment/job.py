@@ -111,16 +111,16 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     trained = plan.legs + [plan.ends] * bool(data.corpora(plan.ends))
     if not trained:
         raise InputError(f"{data.place} has no corpus for {pair_name(plan.ends)}; name pivots, or add pivots=auto")
-    summary, warnings = survey(data, trained, plan.ends)
-    for note in (notes := notes + warnings):
+    seed, is_reference = settings.seed, arrangement.direct_use == "reference"
+    allotment = Allotment(data, trained, plan.ends, seed, joint_dev=arrangement.joint_dev, reference=is_reference)
+    summary, warnings = survey(data, trained, plan.ends, allotment.leaks.seen)
+    builder = Builder(config, allotment, cache, device)  # checks the settings, before anything is written
+    for note in (notes := notes + warnings + allotment.leaks.notes):
         logger.warning("%s", note)
     if settings.data.name == "demo":
         logger.info("%s", demo_data.NOTE)
         notes.append(demo_data.NOTE)
 
-    seed, is_reference = settings.seed, arrangement.direct_use == "reference"
-    allotment = Allotment(data, trained, plan.ends, seed, joint_dev=arrangement.joint_dev, reference=is_reference)
-    builder = Builder(config, allotment, cache, device)  # checks the settings, before anything is written
     lock = claim(out)
     for name in [*map(pair_name, trained), *map(cascade_name, plan.routes), config["strategy"]["name"]]:
         check_destination(out / "models" / name)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pivotmt.experiment.ablation.findings import COPYING, conclusions
-from pivotmt.experiment.ablation.holdings import Holdings, open_resources, survey_resources
+from pivotmt.experiment.ablation.holdings import Holdings, open_resources, survey_resources, without_leaks
 from pivotmt.experiment.ablation.recipes import AblationSettings, Recipe, combinations, in_domain
 from pivotmt.experiment.ablation.workshop import Workshop
 from pivotmt.experiment.building import Stages
@@ -32,10 +32,11 @@ def _recipes(holdings: Holdings, stages: Stages, seed: int | None) -> list[Recip
 
 def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: Path, header: dict[str, Any]) -> Run:
     config, name = stages.config, pair_name(pair)
-    holdings = open_resources(config, pair)
+    given = open_resources(config, pair)
+    (holdings, notes), header = without_leaks(given), survey_resources(given) | header
+    header["notes"] += notes
     seed = stages.tuning.seed if build(Arrangement, config["data"], "data").sample == "random" else None
     recipes = _recipes(holdings, stages, seed)
-    header = survey_resources(holdings) | header
     if not (terms := [resource for resource in holdings.resources if resource.kind == "terms"]):
         header["notes"].append(
             "data.terms names no term list, so the gloss is made from the words that the parallel text links"

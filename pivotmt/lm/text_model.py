@@ -19,9 +19,10 @@ from pivotmt.lm.arpa_writer import write_arpa
 from pivotmt.lm.kneser_ney import LMSettings, estimate
 from pivotmt.lm.listing import LN_10
 from pivotmt.lm.model import LanguageModel
-from pivotmt.settings import build, load_config
+from pivotmt.settings import build
+from pivotmt.settings.uses import config_for, refuse, with_flags
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.workers import choose_device
+from pivotmt.tensors.workers import choose_device, named_device
 from pivotmt.text.apostrophes import Apostrophes
 from pivotmt.text.files import iter_lines
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
@@ -48,13 +49,14 @@ class TextLanguageModel:
         _check_lines(lines)
         # The pruning that costs a translator nothing does cost perplexity, so here it must be asked for.
         whole = {"lm.prune": (), "lm.prune_from": 0}
-        config = load_config({**whole, **(settings or {}), **({} if order is None else {"lm.order": order})})
+        config = config_for("lm train", whole | with_flags(settings, {"lm.order": order}))
         lm_settings = build(LMSettings, config["lm"], "lm")
         if tokenized:
+            refuse(settings or (), ["tokenizer"], "on tokenized text")
             tokenizer = Tokenizer.whitespace()
         else:
             tokenizer = Tokenizer.learn(lines, build(TokenizerSettings, config["tokenizer"], "tokenizer"))
-        text = tokenizer.encode(lines, choose_device(device or config["device"]))
+        text = tokenizer.encode(lines, named_device(device or "auto", config))
         if not len(text.sentences.values):
             raise InputError("the training text has no words; give one sentence a line")
         return TextLanguageModel(tokenizer, estimate(text, lm_settings))

@@ -31,6 +31,14 @@ def fitting_tokenizer(references: Sequence[str]) -> str:
     return "zh" if len(_HAN.findall(sample)) > 0.9 * unspaced else "char"
 
 
+def blank_references(name: str, lines: Sequence[str]) -> tuple[list[int], str]:
+    """The numbers of a reference's blank lines, and a warning if it has any."""
+    numbers = [number for number, line in enumerate(lines, 1) if not line.strip()]
+    listed = ", ".join(map(str, numbers[:10])) + ", ..." * (len(numbers) > 10)
+    warning = f"{name}: {len(numbers):,} of {len(lines):,} references are blank (line {listed}), which lowers scores"
+    return numbers, warning * bool(numbers)
+
+
 class Metric:
     """One of sacreBLEU's metrics, bound to references. It has no public call for chrF's statistics, or from them."""
 

@@ -8,9 +8,9 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -41,6 +41,14 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     if int(number or 0) >= torch.cuda.device_count():
         raise InputError(f"cannot use {name}: torch sees {torch.cuda.device_count()} CUDA devices; choose cpu")
     return torch.device("cuda", int(number) if number else torch.cuda.current_device())
+
+
+def named_device(name: str | torch.device, config: Mapping[str, Any]) -> torch.device:
+    """The device that a call's argument or its settings name. If both do, they must agree."""
+    named = {choose_device(own) for own in (name, config["device"]) if own != "auto"}
+    if len(named) > 1:
+        raise InputError(f"the setting device={config['device']} contradicts the device {name}", "leave it out")
+    return named.pop() if named else choose_device()
 
 
 def worker_count(device: torch.device) -> int:

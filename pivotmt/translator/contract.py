@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import itertools
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 LARGEST_NBEST = 10_000
+_MOST_LISTED = 20_000_000  # characters in the n-best lists that are searched at once; they take a gigabyte or two
 
 
 class Capability(enum.Enum):
@@ -144,6 +146,7 @@ class Translator(ABC):
 
     def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         """`search` as users get it: each line keeps its layout, and its facts are fixed."""
+        _require_room(segments, n)
         known = self.reads.vocabulary.index
         lines = [Line.of(segment, known) if self._is_guarded(query) else None for segment in segments]
         cells = [
@@ -176,7 +179,11 @@ class Translator(ABC):
     ) -> list[list[Hypothesis]]:
         """Up to `n` distinct translations of each line, best first."""
         require(1 <= n <= LARGEST_NBEST, "the size of an n-best list", n, f"from 1 to {LARGEST_NBEST}")
-        lists = self.lists(as_segments(lines), n, Query(Beam.of(preset), tokenized, features=True))
+        segments, query = as_segments(lines), Query(Beam.of(preset), tokenized, features=True)
+        _require_room(segments, n)
+        ends = itertools.accumulate(n * len(segment.text) for segment in segments)
+        batches = itertools.groupby(segments, lambda _: 2 * next(ends) // _MOST_LISTED)
+        lists = (found for _, batch in batches for found in self.lists(list(batch), n, query))
         return [[Hypothesis(each.text, each.total, dict(each.features)) for each in found] for found in lists]
 
     def with_glossary(self, glossary: TermTable | Mapping[str, str]) -> "Translator":
@@ -274,6 +281,15 @@ def _with_own_spans(found: list[Translation], segment: Segment) -> list[Translat
     """A segment's translations, without the fixed spans that were added on the way."""
     own = len(segment.fixed)
     return [dataclasses.replace(each, fixed=each.fixed[:own]) if len(each.fixed) > own else each for each in found]
+
+
+def _require_room(segments: Sequence[Segment], n: int) -> None:
+    longest = max((segment.text for segment in segments), key=len, default="") if n > 1 else ""
+    if n * len(longest) > _MOST_LISTED:
+        raise InputError(
+            f"{n:,} translations of the line '{longest[:30]}…', of {len(longest):,} characters, take too much memory",
+            f"split it into sentences, or ask for at most {max(_MOST_LISTED // len(longest), 1):,}",
+        )
 
 
 def as_lines(lines: Iterable[str]) -> list[str]:

@@ -18,3 +18,7 @@ class DevSet:
         counts = [len(lines) for lines in (self.source_lines, *self.references)]
         if len(counts) < 2 or len(set(counts)) > 1:
             raise InputError(f"a dev set needs a source and references of one length, not of {counts} lines")
+
+    def select(self, rows: Sequence[int]) -> "DevSet":
+        source, *references = ([lines[row] for row in rows] for lines in (self.source_lines, *self.references))
+        return DevSet(source, references)

@@ -10,7 +10,7 @@ from pivotmt.bulk import streams
 from pivotmt.cli.main import run_command
 from tests.experiment import toy
 
-QUICK = [part for setting in toy.QUICK for part in ("--set", setting)]
+QUICK, TUNING = ([part for setting in own for part in ("--set", setting)] for own in (toy.TRAINING, toy.TUNING))
 FRENCH, ENGLISH, GERMAN = "Vieux chat suit chien ici.", "Old cat follows dog here.", "Alt katze folgt hund hier."
 FR_EN = ["train", "--src", "fr", "--tgt", "en", "--corpus", "data/train.fr-en.fr", "data/train.fr-en.en", *QUICK]
 
@@ -82,7 +82,8 @@ def test_train_with_every_kind_of_text(command):
 
 
 def test_train_warns_of_swapped_sides(command):
-    result = command(*FR_EN, "--dev", "data/dev.en", "data/dev.fr", "--no-tune", "-o", "new")
+    swapped = ["--corpus", "data/dev.en", "data/dev.fr"]
+    result = command(*FR_EN, *swapped, "--mono", "data/train.de-en.en", "--no-tune", "-o", "new")
     assert "warning: data/dev.en and data/dev.fr look swapped" in result.err
 
 
@@ -96,7 +97,7 @@ def test_train_warns_of_a_tokenised_target_side(command, home):
 
 
 def test_tune_works_in_place_or_elsewhere(command):
-    tune = ["tune", "fr-en", "--dev", "data/dev.fr", "data/dev.en", *QUICK]
+    tune = ["tune", "fr-en", "--dev", "data/dev.fr", "data/dev.en", *TUNING]
     assert command(*tune, "-o", "new").err.endswith("saved the model in new\n")
     assert "tuning" not in described(command, "fr-en")
     command(*tune)

@@ -87,7 +87,7 @@ def test_the_results_say_which_resources_mattered(finished):
     assert list(systems["fr-de"]["weights"]) == ["story", "words", "outside"]
     seen = sum(line in story("fr", 300, "train") for line in toy.sentences("fr", 30, "test"))
     assert results["resources"]["story"]["test_lines_seen"] == seen > 0
-    assert f"story holds {seen} of the test lines, so the scores flatter" in results["notes"]
+    assert f"test.fr: {seen} test lines are in the training text, and were taken out" in results["notes"][0]
     report = (finished / "out/report.html").read_text("utf-8")
     assert all(f'id="{name}"' in report for name in ("findings", "resources", "combinations", "in-domain"))
 

@@ -44,7 +44,7 @@ def test_every_system_is_saved_translated_and_scored(finished):
         assert [facts["bleu"], facts["chrf"], *facts["bleu_ci"]] == pytest.approx([100] * 4)
     assert results["systems"]["select"]["bleu_p"] == {"cascade-en": 1, "cascade-es": 1}
     assert "case:lc" in results["signatures"]["bleu"]
-    assert results["notes"] == []
+    assert all("lines are in the training text" in note for note in results["notes"])  # toy sentences recur
     assert pivotmt.load(out / "models" / "select").translate(["Vieux chat suit chien ici."]) == [
         "Alt katze folgt hund hier."
     ]

@@ -12,7 +12,8 @@ WORDS = {
     "de": "katze hund vogel pferd sieht liebt folgt sucht klein groß alt jung hier oft morgen wieder",
 }
 NOUN, VERB, ADJECTIVE, ADVERB = 0, 4, 8, 12
-QUICK = ["tuner.rounds=1", "tuner.nbest=5", "tuner.beam=fast", "lm.order=2", "phrases.longest=2"]
+TUNING, TRAINING = ["tuner.rounds=1", "tuner.nbest=5", "tuner.beam=fast"], ["lm.order=2", "phrases.longest=2"]
+QUICK = TUNING + TRAINING
 
 
 def sentences(language, count, seed):

@@ -96,7 +96,7 @@ def test_the_earlier_output_is_whole_and_a_rerun_ends_as_an_unbroken_run(name, i
     monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "home"))
     Path("out").mkdir()
     succeed(line.format(old))
-    before, arguments = outputs(), [*line.format(new).split(), *QUICK]
+    before, arguments = outputs(), quick(line.format(new))
     shutil.copytree("out", "earlier")
 
     counted = children.command(arguments, lambda: children.on_each_change(lambda n: print(n, file=sys.stderr)))

@@ -30,7 +30,7 @@ def _train(source, target):
         patch.setitem(toy.WORDS, "he", HEBREW)
         sides = [toy.sentences(language, 150, "serve") for language in (source, target)]
     sides[1][::4] = [line.replace("dog", "hound").replace("hund", "köter") for line in sides[1][::4]]
-    settings = dict(setting.split("=") for setting in toy.QUICK)
+    settings = dict(setting.split("=") for setting in toy.TRAINING)
     return pivotmt.train(source, target, [sides], tune=False, device="cpu", settings=settings)
 
 

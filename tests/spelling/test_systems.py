@@ -154,6 +154,6 @@ def test_a_later_leg_guesses_only_at_words_that_the_leg_before_can_write(mixed, 
     meanings = dict(zip(TARGET[:9], [*SOURCE[:8], written + "syon"], strict=True))
     first = train(device, corpus(meanings, 0), languages=("ww", "xx"))
     assert mixed.translate([sentence([SOURCE[0], copied + "syon"])]) == [sentence([TARGET[0], copied + "tion"])]
-    model = pivotmt.pivot([[first, mixed]], strategy, settings={"tuner.rounds": 1})
+    model = pivotmt.pivot([[first, mixed]], strategy, settings={} if strategy == "cascade" else {"tuner.rounds": 1})
     lines = [sentence([TARGET[0], word]) for word in (TARGET[8], copied + "syon")]
     assert model.translate(lines) == [sentence([TARGET[0], word]) for word in (written + "tion", copied + "syon")]

@@ -58,6 +58,7 @@ def test_a_wrong_ending_beats_a_wrong_word(method, device):
 def test_pairs_and_rescorers_tune_for_chrf(tuner, device, caplog):
     bad = {"model.distortion_weight": -0.9, "model.reordering_weight": 0, "model.lm_weight": 0.05}
     corpus, dev = ([sentences(code, size, seed) for code in ("fr", "en")] for size, seed in ((90, 0), (15, "dev")))
+    dev = [[line for line in lines if line not in seen] for lines, seen in zip(dev, corpus, strict=True)]
     model = pivotmt.train("fr", "en", [corpus], tune=False, device=str(device), settings=bad)
     settings = {"tuner": tuner, "tuner.metric": "chrf", "tuner.nbest": 30, "tuner.largest_step": 4}
     settings["tuner.restraint"] = 0.001

@@ -1,15 +1,17 @@
 """The named resources of one language pair, and the sets that it is tuned and tested on."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from pivotmt.corpus.holding_out import Corpus
+from pivotmt.corpus.holding_out import Corpus, folded
 from pivotmt.errors import InputError
 from pivotmt.experiment.data.arranging import rows_with_text
 from pivotmt.experiment.data.checks import count_seen, forms_of, overlap, swap_warnings
+from pivotmt.experiment.data.leaks import Leaks
 from pivotmt.experiment.data.texts import Bitext, Data, NamedText, open_folder
 from pivotmt.experiment.plan import Pair, as_list, pair_name
 from pivotmt.settings import Config, build, require
@@ -143,6 +145,30 @@ def open_resources(config: Config, pair: Pair) -> Holdings:
     return Holdings(pair, resources, named_set("dev"), named_set("test"), other_dev)
 
 
+def without_leaks(holdings: Holdings) -> tuple[Holdings, list[str]]:
+    """The holdings with no line shared between the resources, the dev set and the test set; and notes on that."""
+    leaks = Leaks({language: holdings.texts(language) for language in holdings.pair}, [holdings.dev], [holdings.test])
+    if (dev := leaks.dev(holdings.dev, [resource.corpus for resource in bilingual(holdings.resources)])) is None:
+        raise InputError(leaks.notes[-1], "change data.dev")
+
+    def rest(resource: Resource) -> Resource:
+        sides, held = resource.sides, leaks.held
+        lost = {row for side in sides for row, line in enumerate(side.lines) if folded(line) in held[side.language]}
+        kept = [[line for row, line in enumerate(side.lines) if row not in lost] for side in sides]
+        if not any(map(str.strip, kept[-1])):
+            raise InputError(f"{resource.name} has only lines of the dev and test sets", "leave it out")
+        *source, target = _with_lines(sides, kept)
+        return Resource(resource.name, resource.kind, source[0] if source else None, target)
+
+    resources = list(map(rest, holdings.resources)) if any(leaks.held.values()) else holdings.resources
+    tuned_on = Bitext(holdings.dev.name, *_with_lines(holdings.dev.sides, [dev.source_lines, *dev.references]))
+    return dataclasses.replace(holdings, resources=resources, dev=tuned_on), leaks.notes
+
+
+def _with_lines(sides: Sequence[NamedText], texts: Sequence[Sequence[str]]) -> list[NamedText]:
+    return [dataclasses.replace(side, lines=list(lines)) for side, lines in zip(sides, texts, strict=True)]
+
+
 def _described(resource: Resource, holdings: Holdings) -> dict[str, Any]:
     seen = {side.language: forms_of([side]) for side in resource.sides}
     sets = {"dev": holdings.dev, "test": holdings.test}
@@ -167,13 +193,5 @@ def survey_resources(holdings: Holdings) -> dict[str, Any]:
     sets = [each for each in (dev, test, holdings.other_dev) if each]
     bitexts = [*(Bitext(resource.name, *resource.sides) for resource in parallel), *sets]
     notes = swap_warnings(bitexts, [resource.target for resource in monolingual(holdings.resources)])
-    leaks = {(name, role): own[f"{role}_lines_seen"] for name, own in resources.items() for role in ("dev", "test")}
-    leaks[dev.name, "test"] = count_seen(test.source.lines, forms_of([dev.source]))
-    effects = {"dev": "tuning trusts it too much", "test": "the scores flatter"}
-    notes += [
-        f"{name} holds {count:,} of the {role} lines, so {effects[role]}"
-        for (name, role), count in leaks.items()
-        if count
-    ]
     data = {pair_name(holdings.pair): sizes | {"dev": overlap(dev, seen), "test": overlap(test, seen)}}
     return {"resources": resources, "data": data, "notes": notes}

@@ -4,12 +4,13 @@ Pairs that one leg holds out to tune on are kept from every corpus and LM of the
 set from the legs', and weights tuned on text that a model has seen trust that model far too much.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from pivotmt.corpus.holding_out import Corpus, corpus_without, folded_lines, hold_out, lines_without
+from pivotmt.errors import InputError
+from pivotmt.experiment.data.leaks import Leaks
 from pivotmt.experiment.data.texts import Data
-from pivotmt.experiment.plan import Pair
+from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.translator.dev import DevSet
 
 
@@ -20,13 +21,25 @@ class Allotment:
         """Choose each pair's dev set. A `reference` direct system keeps its own, and no other sees its text."""
         self._data = data
         self._shared = data.with_corpora({ends: []}) if reference else data
-        sets = {pair: bitext.dev_set for pair in [*pairs, ends] if (bitext := data.dev(pair))}
+        devs = {pair: bitext for pair in [*pairs, ends] if (bitext := data.dev(pair))}
+        tests = [bitext for pair in [*pairs, ends] if (bitext := data.test(pair))]
+        training = {language: data.training_text(language) for pair in pairs for language in pair}
+        self.leaks = Leaks(training, list(devs.values()), tests)
+        self._held = self.leaks.held
+        everything = [corpus for pair in pairs for corpus in self._whole(pair)]
+        sets = {
+            pair: self.leaks.dev(bitext, everything if pair == ends else self._whole(pair))
+            for pair, bitext in devs.items()
+            if pair != ends or joint_dev or reference
+        }
         self.joint_dev = sets.get(ends) if joint_dev else None
         self.dev: dict[Pair, DevSet | None] = {}
-        self._held: dict[str, set[str]] = defaultdict(set)  # by language
+        unleaked = {pair: self.corpora(pair) for pair in pairs}
         for pair in pairs:
+            if any(self._held.values()) and not any(any(corpus.source_lines) for corpus in unleaked[pair]):
+                raise InputError(f"every line of train.{pair_name(pair)} is in a test set", "test on other text")
             given = self.joint_dev if pair == ends and not reference else sets.get(pair)
-            dev = self.dev[pair] = given or hold_out(self._whole(pair), seed)[1]
+            dev = self.dev[pair] = given or hold_out(unleaked[pair], seed)[1]
             if dev and not given:
                 for language, lines in zip(pair, (dev.source_lines, dev.references[0]), strict=True):
                     self._held[language] |= folded_lines(lines)

@@ -1,39 +1,20 @@
 """Faults in data that do not stop training: swapped sides, and dev or test sentences that occur in training."""
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from pivotmt.corpus.holding_out import folded_lines, lines_without
+from pivotmt.corpus.dev_checks import MARGIN, likeness, profile
+from pivotmt.corpus.holding_out import folded, folded_lines
 from pivotmt.experiment.data.texts import Bitext, Data, NamedText
 from pivotmt.experiment.plan import Pair, pair_name
-
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 20_000
-_LEAST_EVIDENCE = 200  # characters
-_MARGIN = 1.1
-
-
-def _profile(text: NamedText) -> dict[str, float]:
-    """The letter triples of a sample, as a vector of length one; empty where there is too little to judge by."""
-    sample = " ".join(text.lines[:: 1 + len(text.lines) // _SAMPLE_LINES])[:_SAMPLE_CHARACTERS].lower()
-    if len(sample) < _LEAST_EVIDENCE:
-        return {}
-    counts = Counter(sample[start : start + 3] for start in range(len(sample) - 2))
-    total = counts.total()
-    return {triple: math.sqrt(count / total) for triple, count in counts.items()}
-
-
-def _likeness(one: dict[str, float], other: dict[str, float]) -> float:
-    return sum(weight * other.get(triple, 0.0) for triple, weight in one.items())
 
 
 def swap_warnings(bitexts: Iterable[Bitext], more_text: Iterable[NamedText]) -> list[str]:
     """A warning for each bitext whose sides look swapped to most of the other texts in its two languages."""
     pairs = {frozenset(side.place for side in bitext.sides): bitext.sides for bitext in bitexts if bitext.target}
     texts = {text.place: text for text in [*(side for sides in pairs.values() for side in sides), *more_text]}
-    profiles = {place: _profile(text) for place, text in texts.items()}
+    profiles = {place: profile(text.lines) for place, text in texts.items()}
     warnings = []
     for places, (source, target) in pairs.items():
         if not (profiles[source.place] and profiles[target.place]):
@@ -42,10 +23,10 @@ def swap_warnings(bitexts: Iterable[Bitext], more_text: Iterable[NamedText]) -> 
         for own, opposite in ((source, target), (target, source)):
             for witness in texts.values():
                 if witness.language == own.language and witness.place not in places:
-                    profile = profiles[witness.place]
-                    straight, crossed = (_likeness(profile, profiles[side.place]) for side in (own, opposite))
-                    against += [witness] * (crossed > _MARGIN * straight)
-                    in_favour += straight > _MARGIN * crossed
+                    known = profiles[witness.place]
+                    straight, crossed = (likeness(known, profiles[side.place]) for side in (own, opposite))
+                    against += [witness] * (crossed > MARGIN * straight)
+                    in_favour += straight > MARGIN * crossed
         if len(against) > in_favour:
             warnings.append(
                 f"{source.place} and {target.place} look swapped: the one given as {against[0].language} is less like "
@@ -58,24 +39,25 @@ def forms_of(texts: Iterable[NamedText]) -> set[str]:
     return folded_lines(line for text in texts for line in text.lines)
 
 
-def count_seen(lines: Sequence[str], forms: set[str]) -> int:
+def count_seen(lines: Sequence[str], forms: Container[str]) -> int:
     """How many lines are among `forms_of` some texts."""
-    return len(lines) - len(lines_without(lines, forms))
+    return sum(folded(line) in forms for line in lines)
 
 
-def overlap(bitext: Bitext, seen: Mapping[str, set[str]]) -> dict[str, Any]:
+def overlap(bitext: Bitext, seen: Mapping[str, Container[str]]) -> dict[str, Any]:
     """A set's size, and its lines that occur in training. `seen` has the `forms_of` that, by language."""
     counts = [count_seen(side.lines, seen[side.language]) for side in bitext.sides]
     target = counts[1] if bitext.target else None
     return {"lines": len(bitext.source.lines), "source_in_training": counts[0], "target_in_training": target}
 
 
-def survey(data: Data, trained: Sequence[Pair], ends: Pair) -> tuple[dict[str, Any], list[str]]:
-    """The sizes of the data, and warnings. It reads every text now, so that a bad one stops the run before any work."""
+def survey(
+    data: Data, trained: Sequence[Pair], ends: Pair, seen: Mapping[str, Container[str]]
+) -> tuple[dict[str, Any], list[str]]:
+    """The sizes of the data, and warnings."""
     corpora = {pair: data.required_corpora(pair) for pair in trained}
     sets = {pair: {"dev": data.dev(pair), "test": data.test(pair)} for pair in [*trained, ends]}
     training = {language: data.training_text(language) for pair in trained for language in pair}
-    seen = {language: forms_of(texts) for language, texts in training.items()}
 
     summary = {
         pair_name(pair): {"training_pairs": sum(len(corpus.source.lines) for corpus in corpora.get(pair, []))}

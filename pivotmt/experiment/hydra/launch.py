@@ -33,6 +33,7 @@ from pivotmt.experiment.hydra.launchers import Share, check_launcher, launcher_e
 from pivotmt.experiment.run_folder import Run, claim, compare, read_results
 from pivotmt.parallel import ranks
 from pivotmt.settings import CONF, Config
+from pivotmt.settings.uses import check_experiment
 
 Setup = Callable[[Config], AbstractContextManager[Any]]  # readies a job's process, and gives the device
 
@@ -111,11 +112,14 @@ def _plain(config: DictConfig) -> Config:
         raise InputError(_one_line(error)) from error
 
 
-def _job(config: DictConfig, swept: Sequence[str], setup: Setup, share: Share) -> Run | Exception:
+def _job(
+    config: DictConfig, swept: Sequence[str], varied: Sequence[str], setup: Setup, share: Share
+) -> Run | Exception:
     """One job, perhaps in a launcher's process. It returns a mistake, since Hydra adds words to one that is raised."""
     try:
         plain = _plain(config)
         values = dict(override.partition("=")[::2] for override in HydraConfig.get().overrides.task)
+        check_experiment(plain, [key.lstrip("+") for key in values], varied)
         own = {key.lstrip("+"): values[key].strip("'") for key in swept}
         label = ",".join(f"{key}={quote(value, safe='[],')}" for key, value in own.items())
         take_share(share)
@@ -178,7 +182,8 @@ def launch(
             raise InputError("the experiment needs a folder to write to; add out=RUN")
         out = Path(str(config.out)).expanduser()
         share, limits = share_machine(config, _count_jobs(parsed))
-        task = functools.partial(_job, swept=swept if sweep else [], setup=setup, share=share)
+        varied = [override.key_or_group for override in parsed if override.is_sweep_override()]
+        task = functools.partial(_job, swept=swept if sweep else [], varied=varied, setup=setup, share=share)
         if sweep:
             claim(out)
             in_out = [_quoted(f"out={out}", sweep=False), "hydra.mode=MULTIRUN"]
