@@ -7,8 +7,8 @@ from pivotmt.experiment.interface import demo_texts, run_experiment
 
 def test_a_run_gives_its_results_and_leaves_the_thread_count(tmp_path):
     for code, line in {"fr": "le chat voit un chien", "en": "the cat sees a dog"}.items():
-        for stem in ("train.fr-en", "test"):
-            (tmp_path / f"{stem}.{code}").write_text(f"{line}\n" * 3, encoding="utf-8")
+        (tmp_path / f"train.fr-en.{code}").write_text(f"{line}\n" * 3, encoding="utf-8")
+        (tmp_path / f"test.{code}").write_text(f"{line} 7\n", encoding="utf-8")
     overrides = [f"data.root={tmp_path}", "source=fr", "target=en", f"out={tmp_path / 'run'}", "device=cpu"]
     results = run_experiment([*overrides, "threads=2"])
     assert results["systems"]["fr-en"]["bleu"] == pytest.approx(100)

@@ -4,6 +4,7 @@ import json
 import random
 
 from pivotmt.cli.main import run_command
+from pivotmt.settings import parse_overrides
 
 WORDS = {
     "fr": "chat chien oiseau cheval voit aime suit cherche petit grand vieux jeune ici souvent demain encore",
@@ -14,6 +15,13 @@ WORDS = {
 NOUN, VERB, ADJECTIVE, ADVERB = 0, 4, 8, 12
 TUNING, TRAINING = ["tuner.rounds=1", "tuner.nbest=5", "tuner.beam=fast"], ["lm.order=2", "phrases.longest=2"]
 QUICK = TUNING + TRAINING
+
+
+def quick_for(strategy, dev=None):
+    """The quick settings that a strategy has a use for."""
+    if strategy in ("cascade", "select") and dev is None:
+        return {}
+    return parse_overrides(TUNING if strategy in ("cascade", "select", "fallback", "nbest") else QUICK)
 
 
 def sentences(language, count, seed):

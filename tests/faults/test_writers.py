@@ -17,7 +17,7 @@ from pivotmt.storage.manifest import OWN_FILE
 from tests.experiment import toy
 from tests.faults import children
 
-QUICK = [word for setting in toy.QUICK for word in ("--set", setting)]
+QUICK = {"train": toy.TRAINING, "tune": toy.TUNING, "run": toy.QUICK, "lm": ["lm.order=2"]}
 DRAFT = re.compile(r"\.pivotmt-[0-9a-f]{16}\.tmp")
 # The command, whose output is under out/, and what is different in the run that made the earlier output.
 COMMANDS = {
@@ -36,8 +36,12 @@ COMMANDS = {
 }
 
 
+def quick(line):
+    return [*line.split(), *(word for setting in QUICK.get(line.split()[0], ()) for word in ("--set", setting))]
+
+
 def succeed(line):
-    assert run_command([*line.split(), *QUICK, "--device", "cpu", "--quiet"]) == 0
+    assert run_command([*quick(line), "--device", "cpu", "--quiet"]) == 0
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from pivotmt.strategies.ranking import rescoring
 from pivotmt.translator.results import Phrase
 from tests.experiment import toy
 
-QUICK = dict(setting.split("=") for setting in toy.QUICK)
+QUICK, TUNING = (dict(setting.split("=") for setting in own) for own in (toy.TRAINING, toy.TUNING))
 SMALL_LISTS = {"strategy.size": 6, "strategy.pivot_texts": 2}
 SETTINGS = {
     "select": {"strategy.score": "calibrated"},
@@ -39,7 +39,7 @@ def paths(device):
 
 
 def join(paths, name, settings=None, **more):
-    return pivotmt.pivot(paths, name, settings=QUICK | SETTINGS[name] | (settings or {}), **more)
+    return pivotmt.pivot(paths, name, settings=TUNING | SETTINGS[name] | (settings or {}), **more)
 
 
 @pytest.fixture(scope="module", params=SETTINGS)
@@ -101,7 +101,11 @@ def test_tuning_mends_bad_weights(paths, method):
     good = join(paths, "select")
     bad = dataclasses.replace(good, weights={"System": [0.05, 0.0]})
     assert bad.translate(DEV[0], "fast") != DEV[1]
-    tuned = pivotmt.api.tune_model(bad, DEV, settings={"tuner": method, "tuner.beam": "fast", "tuner.largest_step": 5})
+    tuned = pivotmt.api.tune_model(
+        bad,
+        DEV,
+        settings={"tuner": method, "tuner.beam": "fast"} | ({"tuner.largest_step": 5} if method == "mert" else {}),
+    )
     assert tuned.translate(DEV[0], "fast") == DEV[1]
 
 
@@ -164,7 +168,7 @@ def test_explanations_mark_the_hop_that_lost_a_word(paths, tmp_path, capsys):
 
 
 def test_raw_selection_explains_and_lists_what_it_translates(paths):
-    select, lines = pivotmt.pivot(paths, "select", settings=QUICK), [HORSE, PLAIN, ""]
+    select, lines = pivotmt.pivot(paths, "select"), [HORSE, PLAIN, ""]
     found = select.translate_in_detail(lines)
     assert [dataclasses.replace(each, hops=()) for each in select.explain(lines)] == found
     assert [own[0].text for own in select.nbest(lines, 3)] == [GERMAN[0], GERMAN[2], ""]

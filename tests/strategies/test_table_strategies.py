@@ -8,7 +8,7 @@ import pivotmt
 from pivotmt import InputError, storage
 from pivotmt.settings import load_config, parse_overrides
 from pivotmt.strategies.request import Request
-from tests.experiment.toy import QUICK, WORDS, sentences
+from tests.experiment.toy import QUICK, WORDS, quick_for, sentences
 
 SETTINGS = parse_overrides(QUICK) | {"lm.order": 4}
 TABLE_STRATEGIES = ["triangulate", "phrase-fallback", "synthetic", "combined"]
@@ -93,7 +93,9 @@ def test_a_made_dev_set_holds_whole_words_however_the_legs_cut_them(changes, dev
         return pivotmt.train(source, target, [corpus], device=str(device), settings=settings)
 
     first = trained("fr", "en", ["a-bc", "de"], ["f-gh", "ij"])
-    last = pivotmt.tune_model(trained("en", "de", ["ij"], ["k"]), (["f-gh"], ["l m n o p q"]), settings=SETTINGS)
+    last = pivotmt.tune_model(
+        trained("en", "de", ["ij"], ["k"]), (["f-gh"], ["l m n o p q"]), settings=quick_for("nbest")
+    )
     config = load_config(SETTINGS | {"phrases.longest": 7})
     assert Request([[first, last]], None, None, config).dev.source_lines == ["a-bc"]
 

@@ -8,10 +8,10 @@ from pivotmt.settings.beam import Beam
 from pivotmt.systems.glossary import read_glossary
 from pivotmt.translator.results import Phrase
 from tests.exchange.conftest import system as system
-from tests.experiment.toy import QUICK, WORDS, sentences
+from tests.experiment.toy import TRAINING, WORDS, quick_for, sentences
 from tests.factors import test_factors as factors
 
-SETTINGS = parse_overrides(QUICK)
+SETTINGS = parse_overrides(TRAINING)
 LONG = "a very long name of far more than seven words"
 TERMS = {"chat": "tabby", "Vieux chat": "iCat Pro++", "zorglub": "Acme Inc.", "un 2 3 4 5 6 7 8 neuf": LONG}
 HAN = "猫 狗 小鸟 马 看见 喜欢 跟随 寻找 小 大 老 年轻 这里 经常 明天 再"
@@ -77,7 +77,7 @@ def test_tokenized_text_matches_by_its_own_tokens(pair):
 
 @pytest.mark.parametrize("strategy", ["cascade", "select", "fallback", "nbest", "consensus", "triangulate"])
 def test_terms_reach_the_last_language(paths, strategy):
-    settings = SETTINGS | ({"strategy.systems": "[cascade]"} if strategy == "consensus" else {})
+    settings = quick_for(strategy) | ({"strategy.systems": "[cascade]"} if strategy == "consensus" else {})
     joined = pivotmt.pivot(paths[:1] if strategy == "cascade" else paths, strategy, settings=settings)
     model, line = joined.with_glossary(TERMS), "Petit chat voit zorglub ici."
     assert model.translate([line, ""]) == ["Klein tabby sieht Acme Inc. hier.", ""]

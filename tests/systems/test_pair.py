@@ -49,7 +49,7 @@ def test_a_long_line_is_translated_in_pieces(model):
 def test_tuning_repairs_bad_weights(tuner, device):
     bad = {"model.distortion_weight": -0.9, "model.reordering_weight": 0, "model.lm_weight": 0.05}
     model = pivotmt.train("fr", "en", [CORPUS], tune=False, device=str(device), settings=bad)
-    search = {"tuner.nbest": 30, "tuner.largest_step": 4}
+    search = {"tuner.nbest": 30} | ({"tuner.largest_step": 4} if tuner == "mert" else {})
     tuned = pivotmt.tune_model(model, DEV, settings={"tuner": tuner} | search)
     bleu = Scorer([DEV[1]], lowercase=True).bleu
     assert bleu(model.translate(DEV[0])) < 60

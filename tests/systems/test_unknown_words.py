@@ -6,7 +6,7 @@ import pivotmt
 from pivotmt.settings import parse_overrides
 from pivotmt.spelling.affixes import Affixes
 from pivotmt.spelling.compounds import Analyser
-from tests.experiment.toy import QUICK
+from tests.experiment.toy import QUICK, TRAINING
 
 NOUNS = {"Verkehr": "traffic", "Politik": "policy", "Wasser": "water", "Markt": "market", "Bericht": "report"}
 PHRASES = NOUNS | {
@@ -25,7 +25,7 @@ def corpus(seed):
 
 
 def train(how, device, **more):
-    settings = parse_overrides(QUICK) | {"model.unknown_words": how}
+    settings = parse_overrides(QUICK if more.get("tune", True) else TRAINING) | {"model.unknown_words": how}
     return pivotmt.train("de", "en", [corpus(0)], device=str(device), settings=settings, **more)
 
 

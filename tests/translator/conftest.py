@@ -11,7 +11,7 @@ from pivotmt.systems.text_only import TextOnly
 from pivotmt.translator.segments import Fixed, Paired, Segment
 from tests.experiment import toy
 
-SETTINGS = parse_overrides(toy.QUICK)
+SETTINGS = parse_overrides(toy.TRAINING)
 
 
 def sentences(language, count, seed):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import pivotmt
 from pivotmt.settings import choices
+from tests.experiment.toy import quick_for
 from tests.translator.conftest import SETTINGS, WordForWord, sentences
 
 MISLEADING = [
@@ -119,7 +120,9 @@ def test_a_number_keeps_its_meaning_through_a_language_that_cldr_lacks():
 @pytest.fixture(scope="module", params=choices("strategy"))
 def joined(request, pair, german):
     small = {"nbest": {"strategy.size": 4, "strategy.pivot_texts": 2}, "consensus": {"strategy.systems": "[cascade]"}}
-    return pivotmt.pivot([[pair, german]], request.param, settings=SETTINGS | small.get(request.param, {}))
+    return pivotmt.pivot(
+        [[pair, german]], request.param, settings=quick_for(request.param) | small.get(request.param, {})
+    )
 
 
 def mixed_in(facts, seed):

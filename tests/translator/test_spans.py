@@ -9,7 +9,7 @@ from pivotmt.settings.beam import Beam
 from pivotmt.translator.contract import Capability, Query
 from pivotmt.translator.links import composed, placed
 from pivotmt.translator.segments import Fixed, Link, Paired, Segment
-from tests.translator.conftest import SETTINGS, WordForWord, segment, sentences, shown
+from tests.translator.conftest import WordForWord, segment, sentences, shown
 
 SMALL = {"nbest": {"strategy.size": 4, "strategy.pivot_texts": 2}, "consensus": {"strategy.systems": "[cascade]"}}
 
@@ -120,7 +120,7 @@ def check_random_spans(model):
 @pytest.mark.parametrize("strategy", choices("strategy"))
 def test_every_strategy_honours_spans_and_gives_links(legs, strategy):
     paths = [[legs["fr-en"], legs["en-de"]], [legs["fr-es"], legs["es-de"]]][: 1 if strategy == "cascade" else 2]
-    model = pivotmt.pivot(paths, strategy, settings=SETTINGS | SMALL.get(strategy, {}))
+    model = pivotmt.pivot(paths, strategy, settings=quick_for(strategy) | SMALL.get(strategy, {}))
     check_random_spans(model)
     line = "Chat petit voit chien ici."
     assert {("Klein", "petit"), ("katze", "Chat")} <= set(linked(line, model.translate_in_detail([line])[0]))
@@ -147,12 +147,12 @@ def test_a_text_only_leg_passes_through_every_strategy_that_needs_no_table(legs,
     path[place] = plain
     paths = [path, [legs["fr-en"], legs["en-de"]]][: 1 if strategy == "cascade" else 2]
     dev = [sentences(language, 10, "dev") for language in ("fr", "de")]
-    settings = SETTINGS | SMALL.get(strategy, {})
+    settings = quick_for(strategy) | SMALL.get(strategy, {})
     if strategy in ("combined", "synthetic", "triangulate", "phrase-fallback"):
         with pytest.raises(pivotmt.InputError, match="is a text-only model"):
             pivotmt.pivot(paths, strategy, dev=dev, settings=settings)
         return
-    model = pivotmt.pivot(paths, strategy, dev=dev, settings=settings)
+    model = pivotmt.pivot(paths, strategy, dev=None if strategy == "cascade" else dev, settings=settings)
     assert plain in model.leaves and not model.can(Capability.TABLE) and model.describe()["target"] == "de"
     check_random_spans(model)
     glossed = model.with_glossary({"chien": "Wauwau"})

@@ -60,8 +60,8 @@ def test_pairs_and_rescorers_tune_for_chrf(tuner, device, caplog):
     corpus, dev = ([sentences(code, size, seed) for code in ("fr", "en")] for size, seed in ((90, 0), (15, "dev")))
     dev = [[line for line in lines if line not in seen] for lines, seen in zip(dev, corpus, strict=True)]
     model = pivotmt.train("fr", "en", [corpus], tune=False, device=str(device), settings=bad)
-    settings = {"tuner": tuner, "tuner.metric": "chrf", "tuner.nbest": 30, "tuner.largest_step": 4}
-    settings["tuner.restraint"] = 0.001
+    settings = {"tuner": tuner, "tuner.metric": "chrf", "tuner.nbest": 30}
+    settings |= {"tuner.largest_step": 4} if tuner == "mert" else {"tuner.restraint": 0.001}
     tuned, score = pivotmt.tune_model(model, dev, settings=settings), Scorer([dev[1]], lowercase=True).chrf
     rounds = tuned.describe()["tuning"]["chrf_by_round"]
     assert score(model.translate(dev[0])) == pytest.approx(rounds[0], abs=0.01)
