@@ -9,6 +9,8 @@ from pivotmt import lean
 from pivotmt.cli.main import run_command
 from pivotmt.errors import InputError
 from pivotmt.strategies.ranking import rescoring
+from pivotmt.systems.seen_lines import dev_for
+from pivotmt.translator.dev import DevSet
 from pivotmt.translator.results import Phrase
 from tests.experiment import toy
 
@@ -112,11 +114,13 @@ def test_tuning_mends_bad_weights(paths, method):
 def test_fallback_reroutes_unknown_words_first_and_no_more_than_its_share(paths):
     untuned = join(paths, "fallback")
     assert [each.rerouted for each in untuned.translate_in_detail([HORSE, BIRD, "Chat 12", ""])] == [True] + [False] * 3
-    for share in 0.1, 0.75:
-        found = join(paths, "fallback", {"strategy.share": share}, dev=DEV).translate_in_detail(DEV[0], "fast")
-        rerouted = ["cheval" in line for line, each in zip(DEV[0], found, strict=True) if each.rerouted]
+    legs = [leg for path in paths for leg in path]
+    lines = dev_for(legs[0], legs[-1], legs, DevSet(DEV[0], DEV[1:]), "dev").source_lines  # those that no leg has seen
+    for share in 0.3, 0.75:
+        found = join(paths, "fallback", {"strategy.share": share}, dev=DEV).translate_in_detail(lines, "fast")
+        rerouted = ["cheval" in line for line, each in zip(lines, found, strict=True) if each.rerouted]
         assert 0 < len(rerouted) <= share * len(found)
-        assert sum(rerouted) == min(len(rerouted), sum("cheval" in line for line in DEV[0]))
+        assert sum(rerouted) == min(len(rerouted), sum("cheval" in line for line in lines))
 
 
 @pytest.mark.parametrize(("name", "apart"), [("triangulate", True), ("select", False), ("nbest", False)])

@@ -83,7 +83,8 @@ def test_a_made_dev_set_has_real_references_that_no_leg_has_seen(paths, device):
     dev = made([[paths[0][0], leg("en-de", 2, device)]])
     truth = dict(zip(sentences("de", 12, "dev"), sentences("fr", 12, "dev"), strict=True))
     assert [line.replace(" .", ".") for line in dev.source_lines] == [truth[line].lower() for line in dev.references[0]]
-    assert made([paths[0], [paths[1][0], leg("es-de", "dev", device)]]) is None
+    knowing = pivotmt.train("es", "de", [[sentences(code, 12, "dev") for code in ("es", "de")]], device=str(device))
+    assert made([paths[0], [paths[1][0], knowing]]) is None
 
 
 @pytest.mark.parametrize("changes", [{"tokenizer": "sentencepiece"}, {"tokenizer.split_hyphens": True}])
@@ -158,5 +159,5 @@ def test_legs_trained_apart_join_through_a_script_without_spaces(device):
     first = pivotmt.train("fr", "zh", [(sentences("fr", 150, 1), chinese(sentences("en", 150, 1)))], **options)
     second = pivotmt.train("zh", "de", [(chinese(sentences("en", 150, 2)), sentences("de", 150, 2))], **options)
     assert first.processing.target.segmentation != second.processing.source.segmentation
-    model = pivotmt.pivot([[first, second]], settings=options["settings"])
+    model = pivotmt.pivot([[first, second]], settings=SETTINGS | {"phrases.longest": 4})
     assert model.translate(["Grand chien suit oiseau demain."]) == ["Groß hund folgt vogel morgen."]
