@@ -293,7 +293,7 @@ def _name(text: Any, otherwise: str) -> str:
 
 
 def _dev_name(dev: Sequence[Lines]) -> str:
-    return " and ".join(_name(text, "") for text in dev if _is_path(text)) or "the dev set"
+    return " and ".join(_name(text, "") for text in dev[:2] if _is_path(text)) or "the dev set"
 
 
 def _dev_places(dev: Sequence[Lines]) -> dict[str, str]:

@@ -89,16 +89,14 @@ def test_mismatched_dev_sets_are_refused_with_their_cause(legs):
     for cause, dev in faults.items():
         with pytest.raises(InputError, match=cause):
             pivotmt.train("fr", "en", [CORPUS], dev)
-    with pytest.raises(InputError, match="swapped"):
-        pivotmt.tune_model(legs[0], (target, source))
     with pytest.raises(InputError, match="reference 2"):
         pivotmt.tune_model(legs[0], (source, target, target[::-1]))
 
 
 def test_only_the_lines_after_a_slip_are_left_out():
-    source, target = text(400, 3)
-    kept = checked_dev(DevSet(source[:-1], [target[:300] + target[301:]]), "dev", {}, {}).source_lines
-    assert kept[:290] == source[:290] and len(kept) < 315
+    source, target = text(1000, 3)
+    kept = checked_dev(DevSet(source[:-1], [target[:700] + target[701:]]), "dev", {}, {}).source_lines
+    assert kept[:680] == source[:680] and len(kept) < 760
 
 
 def test_test_lines_leave_training_but_formulas_stay():

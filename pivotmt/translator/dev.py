@@ -21,4 +21,4 @@ class DevSet:
 
     def select(self, rows: Sequence[int]) -> "DevSet":
         source, *references = ([lines[row] for row in rows] for lines in (self.source_lines, *self.references))
-        return DevSet(source, references)
+        return DevSet(source, references, self.sets_style)

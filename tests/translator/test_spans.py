@@ -9,6 +9,7 @@ from pivotmt.settings.beam import Beam
 from pivotmt.translator.contract import Capability, Query
 from pivotmt.translator.links import composed, placed
 from pivotmt.translator.segments import Fixed, Link, Paired, Segment
+from tests.experiment.toy import quick_for
 from tests.translator.conftest import WordForWord, segment, sentences, shown
 
 SMALL = {"nbest": {"strategy.size": 4, "strategy.pivot_texts": 2}, "consensus": {"strategy.systems": "[cascade]"}}
