@@ -73,7 +73,9 @@ def test_a_failed_translation_leaves_the_earlier_output(command, home):
 
 def test_train_with_every_kind_of_text(command):
     more = ["--corpus", "data/test.fr", "data/test.en", "--mono", "data/train.de-en.en", "--preset", "best"]
-    result = command(*FR_EN, *more, "--dev", "data/dev.fr", "data/dev.en", "--ref", "data/dev.en", "-q", "-o", "new")
+    result = command(
+        *FR_EN, *more, *TUNING, "--dev", "data/dev.fr", "data/dev.en", "--ref", "data/dev.en", "-q", "-o", "new"
+    )
     assert not result.out and result.err.endswith("2 of them are not tuned on\n")  # toy sentences recur
     facts = described(command, "new")
     assert (facts["training_pairs"], len(facts["language_models"]), facts["tuning"]["sentences"]) == (90, 2, 8)

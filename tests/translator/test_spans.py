@@ -147,7 +147,7 @@ def test_a_text_only_leg_passes_through_every_strategy_that_needs_no_table(legs,
     plain = WordForWord(path[place].source, path[place].target, device)
     path[place] = plain
     paths = [path, [legs["fr-en"], legs["en-de"]]][: 1 if strategy == "cascade" else 2]
-    dev = [sentences(language, 10, "dev") for language in ("fr", "de")]
+    dev = [[f"{line} {line}" for line in sentences(language, 10, "dev")] for language in ("fr", "de")]  # unseen
     settings = quick_for(strategy) | SMALL.get(strategy, {})
     if strategy in ("combined", "synthetic", "triangulate", "phrase-fallback"):
         with pytest.raises(pivotmt.InputError, match="is a text-only model"):
