@@ -85,16 +85,15 @@ class Dealt(Slot):
         if self.segment.text[-1].isalnum() and isinstance(pieces[-1] if pieces else 0, str):
             pieces[-1] = compiled(_STOP).sub("", str(pieces[-1]))  # a heading gains none from the verses that taught it
         dealt: list[str | int] = []
-        done, marks = 0, list(markup)
+        done = 0
         for number, place in zip(points, self._spread(points, places, pieces), strict=True):
+            has_space, place = any(gap.has_space for gap in self._gaps(number)), max(done, place)
+            following = self.segment.text[self.segment.paired[number].start :].lstrip()[:1]
+            if has_space and compiled(_TRAILING).fullmatch(mark := str([*pieces, ""][place])) and mark[0] != following:
+                place += 1  # no space comes between a word and its punctuation
             dealt += *pieces[done:place], 2 * number
-            done, gaps = max(done, place), self._gaps(number)
-            following = pieces[done] if done < len(pieces) else ""
-            if following == " " and any(gap.has_space for gap in gaps):
-                done += 1
-            elif compiled(_TRAILING).match(str(following)) and not any(gap.ends for gap in gaps):
-                marks[2 * number] = marks[2 * number].lstrip()
-        return super().marked_up([*dealt, *pieces[done:]], marks)
+            done = place + (has_space and pieces[place : place + 1] == [" "])
+        return super().marked_up([*dealt, *pieces[done:]], markup)
 
     def _gaps(self, number: int) -> list[_Gap]:
         point = self.parts[2 * number]

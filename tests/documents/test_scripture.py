@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from pivotmt.errors import InputError
+from pivotmt.translator.results import Translation
+from pivotmt.translator.segments import Paired
 from tests.bulk.conftest import command, model_folder  # noqa: F401
 from tests.corpus.samples import pairs, write
 from tests.documents.rewriting import backwards, capitals, read, saying, unchanged, written
@@ -58,6 +60,14 @@ def test_lines_and_notes_keep_their_order_and_markers_follow_their_words(tmp_pat
 
 def test_a_bar_is_text_where_no_attribute_follows(tmp_path):
     assert written(read(tmp_path / "a.usfm", START + "\\wj a | b\\wj*")) == START + "\\wj A | B\\wj*\n"
+
+
+def test_a_note_before_a_word_does_not_part_another_from_its_comma(tmp_path):
+    def translate(segment):
+        return Translation("x, y", 0.0, (), (), paired=(Paired(1, 1),))
+
+    note = "\\x - \\xt Ps 1\\x*"
+    assert written(read(tmp_path / "a.usfm", f"{START}a {note}b"), translate) == f"{START}x, {note}y\n"
 
 
 def test_a_heading_gains_no_punctuation(tmp_path):
