@@ -140,5 +140,5 @@ def catalogues(bench: Bench) -> Iterator[Row]:
     quality = ", ".join(f"{count} {outcome}" for outcome, count in Counter(outcomes.values()).most_common())
     others = {path: outcome for path, outcome in outcomes.items() if outcome != "the same"}
     yield Row(f"Write {len(paths)} files of messages back unchanged", Result().rated(quality, others=others))
-    if ours := [path for path in paths if path.suffix == ".po" and TARGET in path.parts]:
+    if len(ours := [path for path in paths if path.suffix == ".po" and TARGET in path.parts]) > 1:
         yield from _filled(bench, ours)
