@@ -39,6 +39,6 @@ class Glossary:
 
 def read_glossary(path: str | os.PathLike[str], encoding: str = "utf-8") -> Glossary:
     """A TSV, CSV or Excel file with a term and its translation in each row."""
-    if suffix_of(path) in (".tbx", ".tmx"):
+    if suffix_of(os.fspath(path)) in (".tbx", ".tmx"):
         return Glossary({}, concepts={os.fspath(path): list(read_units(os.fspath(path), encoding))})
     return Glossary(read_sheets(os.fspath(path), encoding))

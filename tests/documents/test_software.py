@@ -86,7 +86,7 @@ def test_every_plural_form_is_filled_and_keeps_its_count(tmp_path, language, for
 
 def test_a_catalogue_in_another_encoding_comes_back_in_utf_8(tmp_path):
     source = POT.replace("CHARSET", "ISO-8859-1") + 'msgid "café"\nmsgstr "\\351t\\xE9"\n'
-    catalogue = polib.pofile(written(read(tmp_path / "a.po", source.encode("latin-1"))))
+    catalogue = polib.pofile(written(read(tmp_path / "a.po", source.replace("\n", "\r").encode("latin-1"))))
     assert (catalogue.encoding, catalogue.find("café").msgstr) == ("UTF-8", "été")
 
 

@@ -169,7 +169,8 @@ def _parsed(path: str, text: str, encoding: str) -> _Catalogue:
 
 
 def _read(source: Source) -> _Catalogue:
-    text = "\n".join([*declared_lines(source.path, source.encoding, LARGEST_DOCUMENT), ""])
+    lines = list(declared_lines(source.path, source.encoding, LARGEST_DOCUMENT))
+    text = "\n".join([*(lines[0].split("\r") if len(lines) == 1 else lines), ""])  # without any LF, CR ends a line
     encoding = declared_encoding(source.path) or source.encoding
     if codecs.lookup(encoding).name != "utf-8":  # an escaped byte would mean something else once it is written back
         with contextlib.suppress(UnicodeError):
