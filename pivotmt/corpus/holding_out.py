@@ -11,7 +11,7 @@ from pivotmt.text.patterns import normalize
 from pivotmt.translator.dev import DevSet
 
 FEWEST_TO_TUNE_ON, MOST_HELD_OUT, HELD_OUT_SHARE = 100, 1000, 0.05
-SHORTEST_SENTENCE = 20  # characters
+SHORTEST_SENTENCE, _HEAD = 20, 14  # characters
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,11 @@ def corpus_without(corpus: Corpus, sources: Set[str], targets: Set[str]) -> Corp
 def copies_in(texts: Iterable[Iterable[str]], wanted: Set[str]) -> Counter[str]:
     """For those of some `folded_lines` that the texts have, the most copies in any one text."""
     copies: Counter[str] = Counter()
+    heads = {line[:_HEAD] for line in wanted}
     for lines in texts if wanted else ():
-        copies |= Counter(filter(wanted.__contains__, map(folded, lines)))
+        # Folding is slow, and how a line starts rules most out.
+        likely = (line for line in lines if len(head := folded(line[: 2 * _HEAD])) <= _HEAD or head[:_HEAD] in heads)
+        copies |= Counter(filter(wanted.__contains__, map(folded, likely)))
     return copies
 
 
