@@ -26,7 +26,7 @@ _NAMED = "|".join(
         rf"%%|%(?:\d{{1,2}}\$|\([\w.\-]{{1,80}}+\)|<{_NAME}>){_FORMAT}|%L?\d{{1,2}}+(?![\d.$]\w|[A-Za-z]|\.?\*)",
         r"\{\{\{?[^{}]{1,200}+\}\}\}?|\{%[^{}]{1,200}+\}|[$#%]?\{(?:[^{}\s:!][^{}\s]{0,80}+|\s[\w.$]{1,80}+\s)\}",
         r"\$\([\w.\-]{1,80}+\)|\$[A-Za-z_]\w{0,80}+\$?|(?<![^\s(\"'“«]):[A-Za-z_]\w{1,80}+:?|\[X\d{1,6}X\]",
-        r"&#?\w{2,10}+;|\\[nrt]|\\[A-Za-z]\b|(?<![\w\-])\w*_\w++|(?<![\w.])\w[\w.]{0,80}+\(\)",
+        r"&#?\w{2,10}+;|\\[nrt]|\\[A-Za-z]\b|(?<![\w\-])\w*_\w++(?:\.\w++)*+|(?<![\w.])\w[\w.]{0,80}+\(\)",
         r"&&|(?<![\w&])\p{L}++&\p{Ll}++(?![;\w])",  # a label's own ampersand, and an accelerator in an unknown word
     ]
 )
@@ -35,6 +35,7 @@ _UNNAMED = rf"{_ENCLOSED}|%{_FORMAT}|\{{(?:[:!][^{{}}\s]{{0,20}}+)?\}}|</?[A-Za-
 _PLACEHOLDER = rf"(?:{_NAMED}|(?P<ordered>{_UNNAMED}))"
 # A percent sign after a number is no placeholder. Those that touch, as in %Y-%m-%d, are one thing.
 _PLACEHOLDERS = rf"(?!(?<=\d)%(?:[A-Za-z]{{2}}|\d|-))(?:{_PLACEHOLDER}(?:[\-:/.@_=]{{0,3}}+{_PLACEHOLDER})*+)"
+_PLACEHOLDERS = rf"`{_PLACEHOLDERS}'|{_PLACEHOLDERS}(?:[a-z]{{1,2}}+(?!\w))?"  # as in `%s' and {{hours}}h
 _SMILEY = r"(?:[:;]-[()D]++|(?<!\S)(?:[:;=]['\-^]?[()DPp/|]++|<3|\^_?\^))(?![\w%{])"
 # Capitals and digits, with no word among them: A5-0248/00, CO2.
 _CODE = (

@@ -68,6 +68,7 @@ def german(device):
         ("Chat voit 5 mW ici.", "Cat sees 5 mW here."),
         ("Chien voit 2 millions.", "Dog sees 2 million."),
         ("Chien suit %s.", "Dog follows %s."),
+        ("Chien suit {n}h `%s' a_b.c ici.", "Dog follows {n}h `%s' a_b.c here."),
         ("Cheval cherche.", "Horse seeks."),
         ("Oiseau aime.", "Bird loves."),
         ("« Chat voit chien. »", "“Cat sees dog.”"),

@@ -14,6 +14,7 @@ from pivotmt.decode import Decoder, LogLinearModel
 from pivotmt.decode.terms import TextWithSpans
 from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.settings.beam import Beam
+from pivotmt.spelling.guesser import Words
 from pivotmt.spelling.proper_names import Name, NameFinder
 from pivotmt.systems.phrase.ordering import rules_of
 from pivotmt.systems.phrase.processing import TextProcessing
@@ -43,6 +44,12 @@ class Term(NamedTuple):
     final: str | None  # what this pair must write for it, unless that is left to the pair
     reads_as: str
     writes_as: str
+    bound: int = 0  # tokens before a name that belong with it
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it is text that stays as it is, as a placeholder does."""
+        return self.span.kind <= SpanKind.ORDERED and not self.span.translation
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,59 +76,48 @@ class SourceReader:
     names: NameFinder | None
 
     def __call__(self, segments: Sequence[Segment], query: Query) -> SourceText:
-        table, lines, terms = self.model.table, [segment.text for segment in segments], self._terms(segments)
+        lines, spans = [segment.text for segment in segments], self._terms(segments)
+        by_line = {line: list(own) for line, own in itertools.groupby(spans, key=lambda term: term.line)}
         tokenizer = Tokenizer.whitespace() if query.tokenized else self.processing.source
-        by_line = {line: list(own) for line, own in itertools.groupby(terms, key=lambda term: term.line)}
-        splitter = None if query.tokenized else self.processing.splitter
-        sentences = [(splitter and splitter.split(line)) or [line] for line in lines]
-        for line, own in by_line.items():
-            sentences[line] = _masked(lines[line], sentences[line], own)
-        firsts = torch.tensor(list(itertools.accumulate(map(len, sentences), initial=0)), device=table.device)
-        flat, finder = list(itertools.chain(*sentences)), self.names if query.beam.guards else None
-        found = (
-            (tokenizer.encode(flat, table.device), {}, {})
-            if query.tokenized
-            else self.processing.tokens(flat, table, finder)
-        )
-        text, guesses, names = found
+        text, firsts, guesses, names = self._tokens(lines, by_line, query)
         pieces, bounds = split_long(text, query.beam.longest_piece)
-        bounds, masks = take(bounds, firsts), _masks(text) if terms else firsts[:0]
-        tokens = Text(text.vocabulary, pieces.sentences.join(bounds))
-        places, has_pairs = None, any(segment.paired for segment in segments)
-        if query.links or has_pairs:
-            places = _places(lines, tokens, masks, terms, tokenizer)
-        at = dict(sorted((dict(zip(masks.tolist(), terms, strict=True)) | _name_terms(tokens, names)).items()))
-        terms = list(at.values())
-        sources, targets = self._term_tokens(terms, tokenizer, query.beam)
-        if guesses or terms:
-            pieces, origins = pieces.replaced(guesses | dict(zip(at, sources, strict=True)))
+        bounds, masks = take(bounds, firsts), _masks(text) if spans else firsts[:0]
+        whole = Text(text.vocabulary, pieces.sentences.join(bounds))
+        has_pairs = any(segment.paired for segment in segments)
+        places = _places(lines, whole, masks, spans, tokenizer) if query.links or has_pairs else None
+
+        terms = dict(sorted((dict(zip(masks.tolist(), spans, strict=True)) | _name_terms(whole, names)).items()))
+        sources, targets = self._term_tokens(list(terms.values()), tokenizer, query.beam)
+        if guesses or terms or has_pairs:
+            pieces, origins = pieces.replaced(guesses | dict(zip(terms, sources, strict=True)))
             places = None if places is None else take(places, origins)
         if terms or has_pairs:
-            starts = torch.searchsorted(origins, firsts.new_tensor(list(at))) if terms else firsts[:0]
-            both = Text.concatenate([pieces, Text.from_tokens(targets, table.device)])
-            marks = [
-                (start, term.span.kind) for start, term in zip(starts.tolist(), terms, strict=True) if term.span.kind
-            ]
-            bound = [
-                (start - names[place].bound, start + 1)
-                for place, start in zip(at, starts.tolist(), strict=True)
-                if place in names and names[place].bound
-            ]
-            rules = rules_of(
-                pieces.sentences, _paired_tokens(segments, pieces.sentences.join(bounds), places), marks, bound
-            )
+            starts = torch.searchsorted(origins, firsts.new_tensor(list(terms)))
+            paired = _paired_tokens(segments, pieces.sentences.join(bounds), places)
+            rules = _rules(pieces.sentences, paired, dict(zip(starts.tolist(), terms.values(), strict=True)))
+            both = Text.concatenate([pieces, Text.from_tokens(targets, text.device)])
             lengths, wanted = starts.new_tensor(list(map(len, sources))), both.sentences.slice(len(pieces), len(both))
             pieces = TextWithSpans(both.vocabulary, pieces.sentences, starts, lengths, wanted, rules)
+
         for line, own in by_line.items():
-            opaque = [
-                (*term.span[:2], term.writes_as)
-                for term in own
-                if term.span.kind <= SpanKind.ORDERED and not term.span.translation
-            ]
-            lines[line] = _edited(lines[line], opaque)
-        old = text.vocabulary.index
-        respelt = {word for words in guesses.values() for word in words if word.lower() not in old}
-        return SourceText(segments, lines, pieces, bounds, places, respelt, terms)
+            lines[line] = _edited(lines[line], [(*term.span[:2], term.writes_as) for term in own if term.is_copy])
+        respelt = {word for words in guesses.values() for word in words if word.lower() not in text.vocabulary.index}
+        return SourceText(segments, lines, pieces, bounds, places, respelt, list(terms.values()))
+
+    def _tokens(
+        self, lines: list[str], terms: dict[int, list[Term]], query: Query
+    ) -> tuple[Text, Tensor, dict[int, Words], dict[int, Name]]:
+        """The lines' masked sentences; [N + 1] each line's first; and by their tokens, the guesses and the names."""
+        table, splitter = self.model.table, None if query.tokenized else self.processing.splitter
+        sentences = [(splitter and splitter.split(line)) or [line] for line in lines]
+        for line, own in terms.items():
+            sentences[line] = _masked(lines[line], sentences[line], own)
+        firsts = torch.tensor(list(itertools.accumulate(map(len, sentences), initial=0)), device=table.device)
+        flat = list(itertools.chain(*sentences))
+        if query.tokenized:
+            return Tokenizer.whitespace().encode(flat, table.device), firsts, {}, {}
+        text, guesses, names = self.processing.tokens(flat, table, self.names if query.beam.guards else None)
+        return text, firsts, guesses, names
 
     def _terms(self, segments: Sequence[Segment]) -> list[Term]:
         @functools.cache
@@ -181,8 +177,8 @@ def _name_terms(text: Text, names: dict[int, Name]) -> dict[int, Term]:
     lines = (torch.searchsorted(text.sentences.offsets, places, right=True) - 1).tolist()
     words = map(text.vocabulary.words.__getitem__, take(text.sentences.values, places).tolist())
     return {
-        place: Term(line, -1, Fixed(0, 0), word, name, word, name)
-        for (place, (name, _)), line, word in zip(names.items(), lines, words, strict=True)
+        place: Term(line, -1, Fixed(0, 0), word, name, word, name, bound)
+        for (place, (name, bound)), line, word in zip(names.items(), lines, words, strict=True)
     }
 
 
@@ -212,6 +208,14 @@ def _shortened(tokens: list[str]) -> list[str]:
     """The tokens of a term as they fit in a phrase: a long one's middle is one token, and the LM sees both ends."""
     end = (LONGEST_PHRASE - 1) // 2
     return tokens if len(tokens) <= LONGEST_PHRASE else [*tokens[:end], " ".join(tokens[end:-end]), *tokens[-end:]]
+
+
+def _rules(pieces: Ragged, paired: list[tuple[int, int]], terms: dict[int, Term]) -> Ragged:
+    """The rules of order for some paired ranges of tokens, and for terms by their first tokens."""
+    marks = [(start, term.span.kind) for start, term in terms.items() if term.span.kind]
+    return rules_of(
+        pieces, paired, marks, [(start - term.bound, start + 1) for start, term in terms.items() if term.bound]
+    )
 
 
 def _paired_tokens(segments: Sequence[Segment], lines: Ragged, places: Tensor | None) -> list[tuple[int, int]]:

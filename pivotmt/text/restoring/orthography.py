@@ -125,6 +125,8 @@ class Orthography:
         # Whatever the neighbours, a word that was split is joined again.
         joins = _bytes_tensor([_joins(word) for word in words], text.device)
         glued = self.spacing.glued(stream) | (take(joins, tokens) > 0) | (take(joins, tokens).roll(1) > 1)
+        if self.spacing.spaced:  # whatever slips the text has, a space parts two sentences
+            glued &= ~(starts & (stream.previous_kinds == Kind.TERMINAL))
         cased = CasedText(spellings, text.sentences.with_values(forms), glued)
         if sources is not None:
             self._copy(cased, stream, starts, shouted, sources)
