@@ -14,6 +14,7 @@ _LINE_END, _WRAP = _ENDS = "end of line", "wrap"  # the names of their atoms
 _PIECE = rf" +|(?={UNSPACED_LETTER})\X|[^ {UNSPACED_LETTER}]+"
 _TRAILING, _LEADING = r"[\p{Terminal_Punctuation}\p{Pe}\p{Pf}%]+", r"[\p{Ps}\p{Pi}¿¡]+"
 _STOP = r"\p{Terminal_Punctuation}+$"
+_LEEWAY = 0.15  # of two lines' width: so far a wrap may move to stay with its words
 
 
 def line_end(source: str, is_wrap: bool = False) -> Atom:
@@ -113,12 +114,35 @@ class Dealt(Slot):
             spare = free[: max(len(free) - len(needed) + bisect.bisect(needed, rank), 0)]
             free = spare or (free[:1] or [len(pieces)] if rank in needed else [previous])
             previous = chosen[rank] = min(reversed(free), key=lambda place: abs(place - places[rank]))
+        chosen |= dict(self._evened(starts, chosen, needed, dict(cuts), pieces))
         bounds = [0, *chosen.values(), len(pieces)]
         lines = [bisect.bisect(ends, rank) for rank in range(len(points))]
         return [
             chosen.get(rank, min(max(place, bounds[line]), bounds[line + 1]))
             for rank, (place, line) in enumerate(zip(places, lines, strict=True))
         ]
+
+    def _evened(
+        self,
+        starts: list[int],
+        chosen: dict[int, int],
+        needed: list[int],
+        depths: dict[int, int],
+        pieces: list[str | int],
+    ) -> Iterator[tuple[int, int]]:
+        """New places for wraps that part their two lines far from the source's proportion, and not between clauses."""
+        text = self.segment.text
+        widths = [0, *itertools.accumulate(len(piece) if isinstance(piece, str) else 0 for piece in pieces)]
+        old, new = [0, *starts, len(text)], [0, *chosen.values(), len(pieces)]
+        for line, rank in enumerate(chosen, 1):
+            before, (first, cut, last) = text[old[line - 1] : old[line]], new[line - 1 : line + 2]
+            width = widths[last] - widths[first]
+            wanted = widths[first] + width * len(before) / max(old[line + 1] - old[line - 1], 1)
+            is_clause = all(compiled(_STOP).search(str(own)) for own in (before, pieces[cut - 1] if cut else ""))
+            if rank not in needed and not is_clause and abs(widths[cut] - wanted) > _LEEWAY * width:
+                free = [place for place in range(first + 1, last) if 0 <= depths.get(place, -1) <= depths.get(cut, 0)]
+                new[line] = min(free, key=lambda place: abs(widths[place] - wanted), default=cut)
+                yield rank, new[line]
 
     def _cuts(self, pieces: list[str | int], edges: set[str]) -> Iterator[tuple[int, int]]:
         """The places where a line may end, and how many spans are open there.

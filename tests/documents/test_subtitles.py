@@ -67,7 +67,7 @@ def test_times_stay_in_order_and_every_cue_gets_words(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "place", "expected"),
-    [("x y , z", 3, ("x\ny ,", "z")), ("x y", 0, ("x", "y")), ("猫が寝る。", 2, ("猫が\n寝", "る。"))],
+    [("x y , z", 3, ("x\ny ,", "z")), ("x y", 0, ("x", "y")), ("猫が寝る。", 2, ("猫\nが寝", "る。"))],
 )
 def test_a_translation_is_cut_only_where_a_line_may_end(tmp_path, text, place, expected):
     def translate(segment):
@@ -84,3 +84,8 @@ def test_a_translation_is_cut_only_where_a_line_may_end(tmp_path, text, place, e
 def test_damage_is_named(tmp_path, cues, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path / "a.srt", cues)
+
+
+def test_a_cues_lines_keep_their_proportions(tmp_path):
+    blocks = read(tmp_path / "a.srt", CUES.format("a b c\nd e f", "- g"))
+    assert written(blocks, backwards) == CUES.format("f e d\nc b a", "- g")
