@@ -152,7 +152,8 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
         return found
 
     def job(shared_work: "Work[Segment, Translation]") -> None:
-        blocks = form.read(Source(path, arguments.encoding, arguments.layout or "auto"))
+        is_taken = output != "-" and (place := files.expanded(output)).is_file() and place.stat().st_size > 0
+        blocks = form.read(Source(path, arguments.encoding, arguments.layout or "auto", output * is_taken))
         written = (block.written(shared_work(block.segments, 0), model.target) for block in blocks)
         files.write_pieces(output, (files.packed(piece, output) for piece in written))
 

@@ -5,7 +5,7 @@ The model itself keeps placeholders such as %s and {name}, tags in the text, and
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from pivotmt.documents.document import Passage
 from pivotmt.documents.inline import Atom, Role, with_slots
 from pivotmt.documents.plurals import plural_sources
 from pivotmt.documents.skeleton import Part, Skeleton, Slot
-from pivotmt.documents.sources import MEGABYTE
+from pivotmt.documents.sources import MEGABYTE, Source
 from pivotmt.errors import InputError
 from pivotmt.text.language_codes import closeness
 from pivotmt.text.patterns import compiled
@@ -170,6 +170,15 @@ def message_passages(
     for branches, words in texts.items():
         translated = _without_accelerator(translations.get(branches, ""))
         yield Passage(_without_accelerator(words), " ".join([key, *branches]), translated, languages)
+
+
+def check_nothing_lost(source: Source, passages: Callable[[Source], list[Passage]]) -> None:
+    """Refuse to replace a bilingual file that has finished translations which the source lacks."""
+    finished = {own[:3] for own in passages(Source(source.earlier)) if own.translation} if source.earlier else None
+    if finished and (lost := finished - {own[:3] for own in passages(source)}):
+        cause = f"it has translations that {source.path} lacks ({len(lost):,}), and they would be lost"
+        remedy = "merge the two first, as msgmerge does, and translate the result to another name"
+        raise InputError(cause, remedy, source.earlier)
 
 
 def check_language(path: str, translated_into: str, language: str) -> None:

@@ -32,6 +32,7 @@ class Source(NamedTuple):
     path: str
     encoding: str = "utf-8"
     layout: Layout = "auto"
+    earlier: str = ""  # a file that its translation will replace, and whose messages must not be lost
 
 
 def unpacked_name(path: str | Path) -> Path:

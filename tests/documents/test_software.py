@@ -213,3 +213,64 @@ def test_a_catalogue_for_another_language_fails_alone_and_a_term_base_is_a_gloss
         "b": "hound",
         "c": "<a b=_chat>cat</a> x%0*x %dx%d && Q&uux",
     }
+
+
+def test_a_template_gets_the_plural_forms_that_gettext_gives(tmp_path):
+    text = written(read(tmp_path / "a.pot", POT.replace("a cat", "a %s").replace("%d cats", "%d %s")), unchanged, "fr")
+    assert "nplurals=2; plural=(n > 1);" in text
+    text = written(read(tmp_path / "a.pot", POT.replace("a cat", "a %s").replace("%d cats", "%d %s")), unchanged, "de")
+    assert 'msgstr[0] "%d %s"' in text
+
+
+@pytest.mark.parametrize(
+    ("earlier", "expected"),
+    [
+        ("{}", {"m": {"a": "A", "b": "B"}, "n_one": "C", "n_other": "D", "n_few": "D", "n_many": "D"}),
+        ('{"m": {"b": "x", "old": "y"}, "n_other": "z"}', {"m": {"a": "A", "b": "x", "old": "y"}, "n_other": "z"}),
+        (
+            '{"m": {"a": "", "b": "b"}, "n_one": "x", "n_few": "", "n_other": ""}',
+            {"m": {"a": "A", "b": "b"}, "n_one": "x", "n_few": "D", "n_other": "D"},
+        ),
+    ],
+)
+def test_json_keeps_an_earlier_translation_and_fills_its_gaps(tmp_path, earlier, expected):
+    source, path = '{"m": {"a": "a", "b": "b"}, "n_one": "c", "n_other": "d"}', tmp_path / "pl.json"
+    path.write_text(earlier)
+    assert json.loads(written(read(tmp_path / "en.json", source, earlier=str(path)), capitals, "pl")) == expected
+
+
+def test_arb_lists_its_drafts_and_keeps_its_language(tmp_path):
+    (path := tmp_path / "pl.arb").write_text('{"@@locale": "pl_PL", "@@x-needs-review": "a", "a": "x", "b": "y"}')
+    blocks = read(tmp_path / "en.arb", '{"@@locale": "en", "a": "a", "b": "b", "c": "c"}', earlier=str(path))
+    expected = {"@@locale": "pl_PL", "@@x-needs-review": "a c", "a": "x", "b": "y", "c": "C"}
+    assert json.loads(written(blocks, language="pl")) == expected
+    with pytest.raises(InputError, match="translations into pl_PL"):
+        written(blocks, language="de")
+    assert written(read(tmp_path / "en.arb", '{"a": "a"}')) == '{"@@x-needs-review": "a","a": "A"}\n'
+
+
+def test_android_keeps_an_earlier_translation_and_marks_each_draft(tmp_path):
+    kept = '<!-- mine -->\n  <string-array name="c"><item>x</item></string-array>\n  <string name="old">y</string>'
+    (path := tmp_path / "ja.xml").write_text(f'<resources>\n  <string name="a"/>\n  {kept}\n</resources>')
+    text = written(read(tmp_path / "strings.xml", ANDROID, earlier=str(path)), language="ja")
+    review = "\n  <!-- Machine translation: needs review -->\n  "
+    assert text.startswith(ANDROID.partition("\n")[0] + review + '<string name="a">IT')
+    plurals = '<plurals name="d">\n    <item quantity="other">%D CATS</item>\n  </plurals>'
+    assert text.endswith(f"{kept}{review}{plurals}\n</resources>\n")
+    path.write_text("<resources/>")
+    text = written(read(tmp_path / "strings.xml", ANDROID, earlier=str(path)), language="ja")
+    assert text.endswith(f"{plurals}\n</resources>\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "finished"),
+    [("a.po", POT, POT + DONE), ("a.xlf", XLIFF_1, XLIFF_1.replace("<target/>", "<target>cow</target>"))],
+    ids=["po", "xlf"],
+)
+def test_drafts_are_replaced_and_finished_translations_never(translate, name, source, finished):  # noqa: F811
+    write(Path(name), source)
+    for _ in range(2):
+        translate(name, "-o", f"en.{name}")
+    write(Path(f"en.{name}"), finished)
+    assert "would be lost" in translate(name, "-o", f"en.{name}", status=2).err
+    assert Path(f"en.{name}").read_text() == finished

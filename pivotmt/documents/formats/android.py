@@ -10,9 +10,9 @@ from pivotmt.documents.formats import xliff
 from pivotmt.documents.inline import Role
 from pivotmt.documents.messages import Message, message_passages
 from pivotmt.documents.plurals import plural_sources
-from pivotmt.documents.skeleton import Edit, Skeleton
+from pivotmt.documents.skeleton import Edit, Part, Skeleton, spliced
 from pivotmt.documents.sources import Source
-from pivotmt.documents.xml_source import Xml, root_name, xml_escaped
+from pivotmt.documents.xml_source import Xml, root_name, with_attributes, xml_escaped
 from pivotmt.errors import InputError
 from pivotmt.translator.results import Translation
 
@@ -104,18 +104,50 @@ def _opened(source: Source) -> Xml:
     return xml
 
 
+def _drafted(xml: Xml, resource: Any, items: list[Any]) -> Skeleton:
+    forms = {item.get("quantity"): item for item in items}
+    if resource.tag == "plurals" and "other" in forms:
+        texts = {key: xml.marked(item, _role)[0] for key, item in forms.items()}
+        plurals = _Plurals([_string(xml, item) for item in forms.values()], texts, xml.indent(items[0]))
+        edits: list[Edit] = [(items[0].start, items[-1].end, plurals)]
+    else:
+        edits = [(item.inner_start, item.inner_end, _string(xml, item)) for item in items]
+    shifted = [(start - resource.start, end - resource.start, part) for start, end, part in edits]
+    return spliced(xml.source[resource.start : resource.end], shifted)
+
+
+def _name(resource: Any) -> tuple[str, str, str]:
+    kind = resource.get("type", resource.tag).removeprefix("string-")
+    return kind, resource.get("name", ""), resource.get("product", "default")
+
+
+def _completed(earlier: Xml, xml: Xml) -> Skeleton:
+    """An earlier translation, with drafts of the resources that it lacks or has left empty."""
+    root, edits, added = earlier.root, list[Edit](), list[Part]()
+    present = {_name(resource): resource for resource in root}
+    for resource, items in _resources(xml):
+        own = present.get(_name(resource))
+        if any(map(_is_text, items)) and (own is None or not "".join(own.itertext()).strip()):
+            draft = Skeleton([_REVIEW, xml.indent(resource), _drafted(xml, resource, items)])
+            if own is None:
+                added += xml.indent(resource), draft
+            else:
+                edits.append((own.start, own.end, draft))
+    prefixes = {name: value for name, value in xml.root.items() if name.startswith("xmlns:") and not root.get(name)}
+    opening, is_empty = with_attributes(earlier.opening(root), prefixes), root.inner_start == root.end
+    end = len(earlier.source[: root.inner_end].rstrip())
+    edits += [(root.start, root.inner_start, opening.removesuffix("/>") + ">" * is_empty)]
+    edits += [(end, end, Skeleton([*added, "\n</resources>" * is_empty]))]
+    return earlier.edited(sorted(edits, key=lambda edit: edit[0]))
+
+
 def read(source: Source) -> list[Skeleton]:
     if root_name(source.path) == "xliff":
         return xliff.read(source)
-    xml, edits = _opened(source), list[Edit]()
-    for resource, items in _resources(xml):
-        forms = {item.get("quantity"): item for item in items}
-        if resource.tag == "plurals" and "other" in forms:
-            texts = {key: xml.marked(item, _role)[0] for key, item in forms.items()}
-            plurals = _Plurals([_string(xml, item) for item in forms.values()], texts, xml.indent(items[0]))
-            edits.append((items[0].start, items[-1].end, plurals))
-        else:
-            edits += [(item.inner_start, item.inner_end, _string(xml, item)) for item in items]
+    xml = _opened(source)
+    if source.earlier:
+        return [_completed(_opened(Source(source.earlier)), xml)]
+    edits: list[Edit] = [(own.start, own.end, _drafted(xml, own, items)) for own, items in _resources(xml)]
     if edits and _REVIEW.encode() not in xml.source:
         edits.insert(0, (xml.root.inner_start, xml.root.inner_start, xml.indent(xml.root[0]) + _REVIEW))
     return [xml.edited(edits)]

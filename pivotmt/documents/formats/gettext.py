@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pivotmt.documents.document import Format, Passage
-from pivotmt.documents.messages import Message, check_language, message_passages
+from pivotmt.documents.messages import Message, check_language, check_nothing_lost, message_passages
 from pivotmt.documents.plurals import COUNTS, fits_singular
 from pivotmt.documents.skeleton import Part, Skeleton
 from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, declared_encoding, declared_lines
@@ -27,6 +27,7 @@ _ESCAPE = re.compile(r"((?:\\[0-3]?[0-7]{1,2}|\\x[\dA-Fa-f]{1,2})+)|\\(.)", re.D
 _LETTERS = dict(zip('\\"ntrabfv', '\\"\n\t\r\a\b\f\v', strict=True))
 _ESCAPES = str.maketrans({meaning: "\\" + letter for letter, meaning in _LETTERS.items()})
 _FLAGS = re.compile(r"^#,.*", re.MULTILINE)
+_UNNAMED = re.compile(r"%[-+#'\d.*]*+([hlLjzt]*[A-Za-z])")
 _CREDITS = re.compile(r"translator[-_]credits|Your (?:names|emails)")
 _UNSTATED = "nplurals=2; plural=(n != 1);"  # what gettext takes a catalogue without Plural-Forms to mean
 _MANY = 5  # a count that takes a language's ordinary plural, where 2 may take a dual
@@ -102,7 +103,10 @@ def _drafted(entry: _Entry, drafts: list[str], counts: list[list[int]]) -> str:
     fields = [_field("msgstr", drafts[0])]
     if len(drafts) > 1:
         singular, plural = entry.originals
-        is_allowed = singular.count("%") <= plural.count("%")  # msgfmt checks every form against the plural
+        first, second = (_UNNAMED.findall(own.replace("%%", "")) for own in entry.originals)
+        # msgfmt checks every form against the plural. Only C lets a form leave out arguments, and only the last.
+        is_prefix = first == second[: len(first) if "python-format" not in entry.comments else None]
+        is_allowed = is_prefix and singular.count("%") <= plural.count("%")
         forms = [drafts[not (is_allowed and fits_singular(singular, plural, own))] for own in counts]
         given = dict(enumerate(entry.forms))
         last = max([len(forms) - 1, *(number for number in given if given[number])])
@@ -131,7 +135,11 @@ def _plural_forms(language: str) -> str:
     from babel.messages.plurals import DEFAULT_PLURAL, PLURALS
 
     codes = (language.replace("-", "_"), subtags(language)[0])
-    return "nplurals={}; plural={};".format(*next(filter(None, map(PLURALS.get, codes)), DEFAULT_PLURAL))
+    header = "nplurals={}; plural={};".format(*next(filter(None, map(PLURALS.get, codes)), DEFAULT_PLURAL))
+    counts = _counts_by_form(header)
+    if len(counts) == 3 and not counts[1]:  # CLDR's form for millions, which gettext's catalogues do without
+        return "nplurals=2; plural=(n > 1);" if 0 in counts[0] else _UNSTATED
+    return header
 
 
 def _counts_by_form(plural_forms: str) -> list[list[int]]:
@@ -194,4 +202,13 @@ def text_passages(path: str, text: str) -> list[Passage]:
     return list(_passages(_parsed(path, text, "utf-8")))
 
 
-FORMAT = Format((".po", ".pot"), lambda source: [_read(source)], lambda source: list(_passages(_read(source))))
+def passages(source: Source) -> list[Passage]:
+    return list(_passages(_read(source)))
+
+
+def read(source: Source) -> list[Skeleton]:
+    check_nothing_lost(source, passages)
+    return [_read(source)]
+
+
+FORMAT = Format((".po", ".pot"), read, passages)

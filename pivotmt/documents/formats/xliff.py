@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pivotmt.documents.document import Format, Passage
 from pivotmt.documents.inline import Role
-from pivotmt.documents.messages import Message, check_language, message_passages
+from pivotmt.documents.messages import Message, check_language, check_nothing_lost, message_passages
 from pivotmt.documents.skeleton import Edit, Skeleton
 from pivotmt.documents.sources import Source
 from pivotmt.documents.xml_source import Xml, is_break, with_attributes, words_of, xml_escaped
@@ -136,6 +136,7 @@ def _edits(xml: Xml, unit: _Unit) -> Iterator[Edit]:
 
 
 def read(source: Source) -> list[Skeleton]:
+    check_nothing_lost(source, passages)
     xml, edits = Xml(source), list[Edit]()
     for file, (_, attribute), units in _files(xml):
         has_translations = any(not unit.lacks(*pair) for unit in units for pair in unit.pairs)
