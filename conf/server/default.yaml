@@ -6,7 +6,7 @@ origins: [] # other sites whose pages may call a server that has no key, as in [
 characters: 200000 # of text in one request, file, or line of the socket
 texts: 5000 # in one request's list
 alternatives: 10 # the most that a request may ask for
-body_bytes: 4000000 # of one request, with any file
+body_bytes: 10000000 # of one request, with any file
 queue_characters: 2000000 # waiting to be translated; past that, HTTP gets 503 and the socket waits
 connections: 256 # on each port
 

@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pivotmt.errors import InputError
-from pivotmt.serve.refusals import Refusal, fault, invalid
+from pivotmt.serve.refusals import Refusal, refusal_for
 from pivotmt.serve.settings import ServerSettings
 from pivotmt.translator.segments import Segment
 
@@ -146,6 +145,6 @@ def _isolating(task: Task[Result], lines: list[Segment]) -> Sequence[Result | Re
         return task(lines)
     except Exception as error:
         if len(lines) == 1:
-            return [invalid(str(error)) if isinstance(error, InputError) else fault(error)]
+            return [refusal_for(error)]
     half = len(lines) // 2
     return [*_isolating(task, lines[:half]), *_isolating(task, lines[half:])]

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pivotmt.serve.refusals import Refusal, fault
+from pivotmt.serve.refusals import Refusal, refusal_for
 from pivotmt.serve.service import Service
 
 _LINGER_SECONDS = 5
@@ -99,5 +99,5 @@ class Guard:
         try:
             await self.app(scope, replay, send)
         except Exception as error:
-            refusal = error if isinstance(error, Refusal) else fault(error)
+            refusal = refusal_for(error)
             await error_response(refusal.status, str(refusal))(scope, replay, send)

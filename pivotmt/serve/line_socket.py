@@ -7,12 +7,12 @@ import socket
 from collections.abc import AsyncIterator
 from typing import Any
 
-from pivotmt.documents.formats.plain import line_by_line
+from pivotmt.serve.pieces import Pieces
 from pivotmt.serve.refusals import Refusal, crowded, fault, invalid, too_long
 from pivotmt.serve.service import Service
 from pivotmt.text.paragraphs import one_line
 
-ERROR = "\terror: "  # no translation starts with white space
+ERROR = "\terror: "
 
 _BLOCK_BYTES = 1 << 16
 _BYTES_A_CHARACTER = 4
@@ -122,20 +122,24 @@ class LineSocket:
     async def _answers(self, lines: list[Line]) -> list[str]:
         model = self.service.catalogue.models[0]
         texts = list(map(self._text, lines))
-        documents = [line_by_line(text if isinstance(text, str) else "", model.pieces) for text in texts]
+        documents = [Pieces.of_text(text if isinstance(text, str) else "", model.pieces) for text in texts]
         segments = [segment for document in documents for segment in document.segments]
         results, answers = iter(await self.service.batcher.each(model.translate, segments)), []
         for text, document in zip(texts, documents, strict=True):
             own: list[Any] = [next(results) for _ in document.segments]
             failure = next((result for result in (text, *own) if isinstance(result, Refusal)), None)
-            answers.append(ERROR + one_line(str(failure)) if failure else document.filled(iter(own), model.target.code))
+            if failure:
+                answers.append(ERROR + one_line(str(failure)))
+            else:
+                answer = document.written(own, model.target.code).decode()
+                answers.append(" " * answer.startswith(ERROR) + answer)
         return answers
 
     def _text(self, line: Line) -> str | Refusal:
         if isinstance(line, Refusal):
             return line
         try:
-            text = line.decode("utf-8-sig").strip()
+            text = line.decode("utf-8-sig").removesuffix("\r")
         except UnicodeError:
             return invalid("the line is not UTF-8 text")
         limit = self.service.settings.characters

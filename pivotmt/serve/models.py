@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 from pivotmt.errors import InputError
 from pivotmt.serve.languages import Language, detect, named, public_code
+from pivotmt.serve.pieces import Pieces
 from pivotmt.serve.refusals import Refusal
 from pivotmt.settings.beam import Beam
 from pivotmt.text.patterns import find_tokens
-from pivotmt.translator.contract import Query, Translator, as_segments
+from pivotmt.translator.contract import Query, Translator
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 
 LONGEST_PIECE = 2000  # characters; a longer line is cut into sentences, so that it cannot hold up other clients
+_GUARDED = "Qzx: “qzx” (12) 1 250,5 % 3.5 km 2e <b>%s</b> &Qzx d&eacute; A5-0248 https://example.org M. Qzx"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Choices:
     explain: bool
 
     def __call__(self, segments: list[Segment]) -> list[list[Translation]]:
-        query = Query(self.model.beam, explain=self.explain)
+        query = Query(self.model.beam, links=self.explain, explain=self.explain)
         return self.model.translator.lists(segments, self.alternatives + 1, query)
 
 
@@ -73,9 +75,12 @@ class Catalogue:
     def warm_up(self) -> None:
         """Have the tables, patterns and indexes that are made on first use made now."""
         for model in self.models:
-            line = " ".join(model.source.vocabulary.words[-20:]).capitalize() + ". Qzx, 12."
+            words = model.source.vocabulary.words
+            name, rare, common = "".join(words[20:21]).capitalize(), " ".join(words[-20:]), " ".join(words[:40])
+            line = f"{rare.capitalize()} {common}. {_GUARDED} {name}."
             with contextlib.suppress(InputError):  # a model may want factors in its input
-                model.translate(as_segments(model.sentences(line)))
+                document = Pieces.of_text(line, model.sentences)
+                document.written(model.translate(document.segments), model.target.code)
                 Choices(model, 1, explain=True)([Segment(line)])
             detect(line, self.languages)
             named(model.source.code, self.languages)

@@ -3,6 +3,8 @@
 import logging
 import traceback
 
+from pivotmt.errors import InputError
+
 logger = logging.getLogger(__name__)
 
 
@@ -24,6 +26,12 @@ def too_long(size: int, limit: int) -> Refusal:
 
 def crowded() -> Refusal:
     return Refusal(503, "The server is busy: it has too many connections; try again shortly")
+
+
+def refusal_for(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    return invalid(str(error)) if isinstance(error, InputError) else fault(error)
 
 
 def fault(error: BaseException) -> Refusal:

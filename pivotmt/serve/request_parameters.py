@@ -93,12 +93,13 @@ class RequestParameters:
 
 
 def post(path: str, service: Service, answer: Callable[[RequestParameters], Awaitable[Any]]) -> Route:
-    """A route that needs the key, if there is one, and answers in JSON."""
+    """A route that needs the key, if there is one, and answers in JSON unless it makes its own response."""
 
     async def endpoint(request: Request) -> Response:
-        parameters = RequestParameters(service, request, await _values(request))
+        parameters = RequestParameters(service, request, await values_of(request))
         parameters.check_key()
-        return JSONResponse(await answer(parameters))
+        answered = await answer(parameters)
+        return answered if isinstance(answered, Response) else JSONResponse(answered)
 
     return Route(path, endpoint, methods=["POST"])
 
@@ -118,7 +119,7 @@ def _text(name: str, value: Any) -> str:
     return value
 
 
-async def _values(request: Request) -> dict[str, Any]:
+async def values_of(request: Request) -> dict[str, Any]:
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     query = _form(request.scope["query_string"])
     if kind == "multipart/form-data":

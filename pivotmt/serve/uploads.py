@@ -52,6 +52,9 @@ class Files:
             raise InputError("file format not supported", "unpack it", upload.name)
         return format_of(upload.safe_name, self.languages)
 
+    def translated_name(self, upload: Upload) -> str:
+        return upload.name + self.format_of(upload).added_suffix
+
     async def read(self, upload: Upload) -> list[Document]:
         """A file's blocks, as `translate` finds them in a folder's documents."""
         try:
@@ -84,9 +87,12 @@ class Files:
     async def download(self, request: Request) -> Response:
         if (found := self._downloads.get(request.path_params["token"])) is None:
             raise Refusal(404, "There is no such file, or it has expired; translate it again")
-        name, contents = found
-        disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-        return Response(contents, headers={"Content-Disposition": disposition}, media_type="text/plain")
+        return attachment(*found)
+
+
+def attachment(name: str, contents: bytes) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return Response(contents, headers={"Content-Disposition": disposition}, media_type="application/octet-stream")
 
 
 async def _read_apart(folder: str, name: str, languages: list[str]) -> list[Document]:

@@ -92,7 +92,8 @@ class Running:
     def answer(connection):
         with contextlib.closing(connection):
             response = connection.getresponse()
-            return response.status, json.loads(response.read())
+            is_json = response.headers.get_content_type() == "application/json"
+            return response.status, json.loads(response.read()) if is_json else response.read()
 
     def ask(self, *request, **more):
         return self.answer(self.send(*request, **more))
@@ -131,8 +132,8 @@ def serve(translators):
     """Starts a server, with changes to its settings."""
     with contextlib.ExitStack() as stack:
 
-        def start(models=translators, key=None, **changes):
-            settings = group_settings(ServerSettings, "server", port=0, socket_port=0, **changes)
+        def start(models=translators, key=None, port=0, **changes):
+            settings = group_settings(ServerSettings, "server", port=port, socket_port=0, **changes)
             catalogue = Catalogue(models if isinstance(models, dict) else {"only": models}, Beam.of("default"))
             server = Server(Service(catalogue, settings, key), stack.enter_context(listening(settings, key)))
             thread = threading.Thread(target=server.run_until_stopped, daemon=True)

@@ -5,8 +5,8 @@ import urllib.request
 import docx
 from libretranslatepy import LibreTranslateAPI
 
-from pivotmt.documents.formats.plain import line_by_line
 from pivotmt.serve.models import LONGEST_PIECE
+from pivotmt.serve.pieces import Pieces
 from tests.documents.rewriting import unchanged, written
 
 FRENCH, ENGLISH = "Petit chat voit oiseau demain.", "Small cat sees bird tomorrow."
@@ -67,13 +67,26 @@ def test_long_lines_are_cut_and_joined_as_the_target_script_does(serve):
     model, url = serve().server.service.catalogue.models[0], "https://example.org/" + "a" * 3000
     for text, longest in ("mot " * 2000, LONGEST_PIECE - 1), ("a," * 2000, LONGEST_PIECE), (f"voir {url}", len(url)):
         assert max(map(len, model.pieces(text))) == longest
-    assert written([line_by_line("一。 Two. 三", str.split)], unchanged) == "一。Two. 三"
+    assert written([Pieces.of_text("一。 Two. 三", str.split)], unchanged) == "一。Two. 三"
 
 
 def test_explain_gives_the_gaps_around_the_sentences(serve):
     answer = serve().ask("/explain", {"q": f" {FRENCH} {DOG}\n\n{DOG}", "source": "fr", "target": "en"})[1]
     assert [sentence["source"] for sentence in answer["sentences"]] == [FRENCH, DOG, DOG]
     assert answer["gaps"] == [" ", " ", "\n\n", ""]
+
+
+def test_markers_tabs_and_edge_spaces_stay_through_every_route(serve):
+    server = serve()
+    lines = ["• chat voit oiseau", "a) chat", "  12. chien\t\tcheval \t", "\tchat: ", "\t".join([FRENCH] * 80) + " "]
+    wanted = ["• cat sees bird", "a) cat", "  12. dog\t\thorse \t", "\tcat: ", "\t".join([ENGLISH] * 80) + " "]
+    text, pair = "\n".join(lines) + "\n", {"source": "fr", "target": "en"}
+    assert server.translate(lines)[1]["translatedText"] == server.lines(text.encode()) == wanted
+    assert server.translate(text, alternatives=1)[1]["translatedText"].splitlines() == wanted
+    answer = server.ask("/explain", {"q": text} | pair)[1]
+    best = [sentence["translations"][0]["text"] for sentence in answer["sentences"]]
+    assert "".join(map(str.__add__, answer["gaps"], [*best, ""])).splitlines() == wanted
+    assert server.translate("<p> chat\t</p>", format="html")[1]["translatedText"] == "<p> cat\t</p>"
 
 
 def test_mistakes_get_libretranslates_answers(serve):

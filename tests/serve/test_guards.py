@@ -27,7 +27,7 @@ def test_other_sites_cannot_use_a_server_without_a_key(serve, watched):
 
 def test_a_key_guards_every_way_to_the_models(serve, watched):
     server = serve(watched, key="sésame")
-    for path in ("/translate", "/translate_file", "/detect", "/explain", "/read_file"):
+    for path in ("/translate", "/translate_file", "/detect", "/explain", "/read_file", "/check_edit", "/write_file"):
         assert server.ask(path, {}) == (400, {"error": "Please contact the server operator to get an API key"})
         assert server.ask(path, {"api_key": "sesame"}) == (403, {"error": "Invalid API key"})
     assert server.lines(b"a\nb\n") == ["\terror: Invalid API key: send the key as the first line"]
@@ -77,12 +77,12 @@ def test_the_socket_answers_every_line_in_order(serve, watched):
     server = serve(watched, characters=100)
     sent = b"\xef\xbb\xbfa\r\n\n  \ncaf\xe9\n" + b"x" * 101 + b"\nb\n" + b"x" * 300_000 + b"\n\tc"
     assert server.lines(sent) == [
-        *("A", "", ""),
+        *("A", "", "  "),
         "\terror: Invalid request: the line is not UTF-8 text",
         "\terror: Invalid request: request (101) exceeds text limit (100)",
         "B",
         "\terror: Invalid request: the line exceeds text limit (100)",
-        "C",
+        "\tC",
     ]
     lines = [f"é {number} " * 5 + "." for number in range(5000)]
     assert server.lines("\n".join(lines).encode()) == [line.upper() for line in lines]

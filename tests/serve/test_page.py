@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no Chromium on PATH")
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="module")
@@ -37,54 +37,91 @@ def visit(browser):
     assert faults == []
 
 
-def test_a_pivot_translation_by_keyboard(serve, visit):
-    page = visit(serve())
-    page.get_by_label("Languages").select_option(label="French → German")
-    page.locator("#source").fill("Petit chat voit Zorglub demain.\n\nVieux cheval suit chien ici.")
-    page.keyboard.press("Control+Enter")
-    expect(page.locator("#translation")).to_have_text("Klein katze sieht Zorglub morgen. Alt pferd folgt hund hier.")
-    expect(page.locator("#pivot")).to_have_text("Small cat sees Zorglub tomorrow. Old horse follows dog here.")
-    expect(page.locator("#unknown li")).to_have_text(["Zorglub"])
-    expect(page.locator("#translation mark")).to_have_text(["Zorglub"])
-
-    for key in ["Tab"] * 3 + ["ArrowDown"] + ["Tab"] * 3:  # to the second sentence, and on to its first phrase
-        page.keyboard.press(key)
-    lit = page.locator("#stages dd").evaluate_all("rows => rows.map(row => row.querySelector('.linked').textContent)")
-    assert [phrase.split()[0] for phrase in lit] == ["Vieux", "Old", "Alt"]
-
-    for key in ("Tab", "Tab", "ArrowDown"):  # to the second alternative
-        page.keyboard.press(key)
+def downloaded(page):
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").press("Enter")
-    assert download.value.suggested_filename == "translation.de.txt"
-    saved = Path(download.value.path()).read_text(encoding="utf-8")
-    assert saved == "Klein katze sieht Zorglub morgen.\n\nAlt pferd folgt köter hier."
+    return download.value.suggested_filename, Path(download.value.path()).read_text(encoding="utf-8")
+
+
+def open_file(page, name, text):
+    page.locator("#file").set_input_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+
+
+def test_choices_and_edits_by_keyboard_outlive_changes_errors_and_reloads(serve, visit):
+    page, text = visit(serve()), "Petit chat voit Zorglub demain.\n\n- Vieux cheval suit chien ici."
+    sentences = page.locator("#translation > span")
+    page.get_by_label("Languages").select_option(label="French → German")
+    page.locator("#source").fill(text)
+    page.keyboard.press("Control+Enter")
+    expect(sentences).to_have_text(["Klein katze sieht Zorglub morgen.", "Alt pferd folgt hund hier."])
+    expect(page.locator("#pivot")).to_have_text("Small cat sees Zorglub tomorrow. - Old horse follows dog here.")
+    expect(page.locator("#unknown li, #translation mark")).to_have_text(["Zorglub"] * 2)
+
+    an_edit = ["Tab", "Tab", "Tab", "Enter", "End", "Backspace", "!", "Enter"]
+    an_alternative_of_the_next = ["ArrowDown", "Enter", "Tab", "Tab", "ArrowDown", "Enter"]
+    for key in *an_edit, *an_alternative_of_the_next, "Tab":
+        page.keyboard.press(key)
+    expect(page.locator("#stages .linked")).to_have_text(["Vieux", "Old", "Alt"])
+    page.keyboard.press("Escape")
+    expect(sentences.last).to_be_focused()
+
+    page.locator("#source").fill(f"Chat.\n {text} ")
+    wanted = "translation.de.txt", "Katze.\n Klein katze sieht Zorglub morgen!\n\n- Alt pferd folgt köter hier. "
+    expect(sentences).to_have_count(3)
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    expect(sentences).to_have_count(3)
+    page.route("**/explain", lambda route: route.abort())
+    page.get_by_role("button", name="Translate").click()
+    expect(page.locator("#problem")).to_contain_text("cannot be reached")
+    assert downloaded(page) == wanted
+    page.get_by_label("Languages").select_option(label="French → English")
+    expect(page.locator("#problem")).to_be_visible()
+    expect(page.get_by_role("button", name="Copy")).to_be_disabled()
 
 
 def test_right_to_left_on_a_phone_where_markup_stays_text(serve, visit):
     page = visit(serve(), viewport={"width": 320, "height": 640}, is_mobile=True, has_touch=True, color_scheme="dark")
     page.get_by_label("Languages").select_option("en he")
-    page.locator("#source").fill("Small cat sees bird tomorrow.\n<img src=x onerror=alert(1)> <b> " + "w" * 200)
-    expect(page.locator("#translation span").first).to_have_text("קטן חתול רואה ציפור מחר.")
+    page.locator("#source").fill("<img src=x onerror=alert(1)> cat\n" + "w" * 200 + "\nSmall cat sees bird." * 30)
+    sentences = page.locator("#translation > span")
+    expect(sentences.last).to_have_text("קטן חתול רואה ציפור.")
     expect(page.locator("#translation")).to_have_css("direction", "rtl")
-    page.locator("#stages span").first.tap()
-    expect(page.locator("#stages .linked").last).to_contain_text("קטן")
-    page.locator("#translation span").last.tap()
-    expect(page.locator("#stages")).to_contain_text("<img src=x onerror=alert(1)> <b>")
-    assert page.locator("img").count() == 0
+    sentences.first.tap()
+    expect(page.locator("#stages")).to_contain_text("<img src=x onerror=alert(1)>")
+    page.get_by_label("Your translation").fill("<b>")
+    expect(page.locator("#notes")).to_contain_text("'<img src=x onerror=alert(1)>' is missing")
+    sentences.nth(20).tap()
+    expect(page.locator("#alternatives")).to_be_in_viewport(ratio=1)
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    page.get_by_role("button", name="Download").tap()  # which leads back to the broken sentence
+    expect(page.locator("#notes li").first).to_be_in_viewport()
+    assert page.locator("img, #translation > span b").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
-def test_files_a_key_and_a_second_model(serve, visit, translators):
-    page = visit(serve({"one": translators["fr-en"], "two": translators["fr-en"]}, key="sesame"))
-    page.get_by_label("Model").select_option("two")
-    file = {"name": "news.txt", "mimeType": "text/plain", "buffer": b"Petit chat voit oiseau demain.\r\n"}
-    for key, place, expected in ("wrong", "#problem", "Invalid API key"), ("sesame", "#translation", "Small cat sees"):
-        page.get_by_label("API key").fill(key)
-        page.get_by_label("API key").blur()
-        page.locator("#file").set_input_files(file)
-        expect(page.locator(place)).to_contain_text(expected)
-    dropped = "() => { const d = new DataTransfer(); d.items.add(new File(['<p>cheval</p>'], 'a.html')); return d }"
-    page.dispatch_event("body", "drop", {"dataTransfer": page.evaluate_handle(dropped)})
+def test_a_file_waits_for_a_key_and_comes_back_edited_in_its_format(serve, visit, translators):
+    models = {"one": translators["fr-en"], "two": translators["fr-en"]}
+    page = visit(server := serve(models))
+    page.locator("#source").fill("cheval")
+    open_file(page, "blank.html", "<p><img></p>")
+    expect(page.locator("#problem")).to_have_text("blank.html: it has no text to translate")
     expect(page.locator("#translation")).to_have_text("horse")
-    expect(page.locator("#problem")).to_be_hidden()
+
+    server.server.should_exit = True
+    server.until(lambda: server.server.ports.web.fileno() < 0)
+    serve(models, key="sesame", port=server.port)
+    dropped = "text => { const d = new DataTransfer(); d.items.add(new File([text], 'a.md')); return d }"
+    files = page.evaluate_handle(dropped, "# Petit **chat** voit oiseau demain.")
+    page.dispatch_event("body", "drop", {"dataTransfer": files})
+    expect(page.locator("#problem")).to_contain_text("needs an API key")
+    page.get_by_label("Model").select_option("two")
+    page.get_by_label("API key").fill("sesame")
+    page.get_by_role("button", name="Small cat").click()
+    page.get_by_label("Your translation").fill("A small kitten sees birds.")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    expect(page.locator("#translation")).to_have_text("A small kitten sees birds.")
+    assert downloaded(page) == ("a.en.md", "# A small **kitten** sees birds.\n")
+    page.get_by_role("button", name="Close the file").click()
+    expect(page.locator("#source")).to_have_value("cheval")

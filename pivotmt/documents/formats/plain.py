@@ -1,6 +1,5 @@
 """Plain text: its paragraphs, and all that stands around them: blank lines, indents, markers and wrapping."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -18,7 +17,7 @@ from pivotmt.text.paragraphs import (
     paragraphs_of,
     wrapped,
 )
-from pivotmt.text.patterns import UNSPACED_CHARACTER, compiled, composed
+from pivotmt.text.patterns import compiled, composed
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 
@@ -34,14 +33,6 @@ class _Paragraph(Slot):
     def filled(self, translations: Iterator[Translation], language: str) -> str:
         text = next(translations).text
         return f"\n{self.indent}".join(wrapped(text, self.width, self.margin, len(self.indent))) if self.width else text
-
-
-class _Leading(Slot):
-    """A sentence that another follows on its line: after a space, if the target's script has them."""
-
-    def filled(self, translations: Iterator[Translation], language: str) -> str:
-        text = next(translations).text
-        return text + " " * (not compiled(UNSPACED_CHARACTER).match(text[-1:]))
 
 
 class _Block(Skeleton):
@@ -100,18 +91,6 @@ def _parts(lines: list[str], layout: Layout) -> Iterator[Part]:
 def _read(source: Source) -> Iterator[Skeleton]:
     # Accents are composed, so that widths do not depend on them.
     return blocks_of(map(composed, refuse_syntax(source.path, text_lines(source))), source.layout)
-
-
-def line_by_line(text: str, pieces: Callable[[str], list[str]]) -> Skeleton:
-    """A text with a segment for each of the `pieces` of each line, and white space as every second part."""
-    parts: list[Part] = []
-    for number, part in enumerate(re.split(r"(\S(?:.*\S)?)", text.removeprefix("\ufeff"))):
-        if number % 2:
-            *leading, last = map(Segment, pieces(part) or [part])
-            parts += *(each for piece in leading for each in (_Leading((), piece), "")), Slot((), last)
-        else:
-            parts.append(part)
-    return Skeleton(parts)
 
 
 def _passages(source: Source) -> list[Passage]:

@@ -4,7 +4,7 @@ export const byId = (id) => document.getElementById(id);
 
 export function make(tag, properties = {}, children = []) {
   const element = Object.assign(document.createElement(tag), properties);
-  for (const child of children) element.append(child);
+  fill(element, children);
   return element;
 }
 
@@ -13,31 +13,28 @@ export function fill(parent, children) {
   for (const child of children) parent.append(child);
 }
 
-/** A text with `wrap(part, span)` in place of each {start, stop}. */
-export function withSpans(text, spans, wrap) {
-  const parts = [];
+/** A text with `wrap(part, range)` in place of each [start, end]. Those count code points, as the server does. */
+export function withRanges(text, ranges, wrap) {
+  const characters = [...text], parts = [];
+  const slice = (start, end) => characters.slice(start, end).join("");
   let done = 0;
-  for (const span of spans.filter(Boolean).sort((one, other) => one.start - other.start)) {
-    if (span.start < done) continue;
-    parts.push(text.slice(done, span.start), wrap(text.slice(span.start, span.stop), span));
-    done = span.stop;
+  for (const range of ranges.toSorted((one, other) => one[0] - other[0])) {
+    if (range[0] < done) continue;
+    parts.push(slice(done, range[0]), wrap(slice(range[0], range[1]), range));
+    done = range[1];
   }
-  return [...parts, text.slice(done)];
+  return [...parts, slice(done)];
 }
 
-/** Make the items one stop for Tab, with the arrow keys moving among them. Moving to one chooses it. */
-export function roving(items, choose, first = 0) {
+/** Make the items one stop for Tab, with the arrow keys moving among them. `reach` is told where the focus goes. */
+export function roving(items, reach = () => {}, first = 0) {
   let current = first;
-  const mark = (number, chosen) => {
-    items[number].tabIndex = chosen ? 0 : -1;
-    if (items[number].role === "option") items[number].ariaSelected = String(chosen);
-  };
   items.forEach((item, number) => {
-    mark(number, number === first);
+    item.tabIndex = number === first ? 0 : -1;
     item.addEventListener("focus", () => {
-      mark(current, false);
-      mark((current = number), true);
-      choose(number);
+      items[current].tabIndex = -1;
+      items[(current = number)].tabIndex = 0;
+      reach(number);
     });
     item.addEventListener("keydown", (event) => {
       const right = item.parentElement.matches(":dir(rtl)") ? -1 : 1;
@@ -47,5 +44,15 @@ export function roving(items, choose, first = 0) {
       event.preventDefault();
       items[next]?.focus();
     });
+  });
+}
+
+/** Make an element that holds running text act as a button does. */
+export function onPress(element, act) {
+  element.addEventListener("click", act);
+  element.addEventListener("keydown", (event) => {
+    if (!["Enter", " "].includes(event.key) || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    act(event);
   });
 }

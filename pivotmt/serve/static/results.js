@@ -1,94 +1,84 @@
-// The translation, its pivot text and unknown words, and the alternatives for the sentence that is selected.
+// The translation as sentences that open, with its pivot text and its unknown words.
 
-import { byId, fill, make, roving, withSpans } from "./elements.js";
-import { locate, showPhrases } from "./phrases.js";
-
-const CONTEXT_PIXELS = 30; // shown above the selected sentence's pivot text
-
-function withNewWordsInBold(text, best) {
-  const unused = best.split(" ");
-  return text.split(/( )/).map((word) => {
-    const place = unused.indexOf(word);
-    if (place >= 0) unused.splice(place, 1);
-    return place >= 0 || word === " " ? word : make("b", {}, [word]);
-  });
-}
+import { closeEditor, openEditor, openSentence } from "./editor.js";
+import { byId, fill, make, onPress, roving, withRanges } from "./elements.js";
+import { language } from "./languages.js";
+import { sentencesOf } from "./sentence.js";
 
 export class Results {
   /** From the answer of /explain. */
-  constructor({ sentences, gaps }, target, language) {
-    Object.assign(this, { sentences, gaps, target, language, chosen: sentences.map(() => 0) });
-    this.spans = sentences.map((_, number) => make("span", { role: "option" }, this.marked(number)));
-    Object.assign(byId("translation"), language(target).properties);
-    fill(byId("translation"), this.inOrder(this.spans));
-    roving(this.spans, (number) => this.select(number));
-    byId("detail").hidden = byId("copy").disabled = byId("download").disabled = !sentences.length;
-    this.showWhole();
-    if (sentences.length) this.select(0);
-  }
-
-  get translations() {
-    return this.sentences.map(({ translations }, number) => translations[this.chosen[number]]);
+  constructor(answer, model, file) {
+    Object.assign(this, { model, file, gaps: answer.gaps, sentences: sentencesOf(answer, model, file) });
+    this.elements = this.sentences.map(() => make("span", { role: "button", ariaExpanded: "false" }));
+    this.elements.forEach((element, number) => {
+      onPress(element, (event) => this.#press(number, event));
+      this.#showSentence(number);
+    });
   }
 
   get text() {
-    return this.inOrder(this.translations.map(({ text }) => text)).join("");
+    return this.#inOrder(this.sentences.map(({ text }) => text)).join("");
   }
 
-  inOrder(parts) {
+  /** Take the place of the results before. A sentence that was open stays so. */
+  show() {
+    const open = this.sentences.findIndex(({ key }) => key === openSentence()?.key), focused = document.activeElement;
+    const { name, properties } = language(this.model.target);
+    closeEditor();
+    byId("target-name").textContent = name;
+    fill(Object.assign(byId("translation"), properties), this.#inOrder(this.elements));
+    byId("hint").hidden = !this.sentences.length;
+    roving(this.elements, undefined, Math.max(open, 0));
+    this.#showOverview();
+    if (open >= 0) this.open(open);
+    focused.focus({ preventScroll: true });
+  }
+
+  open(number) {
+    const sentence = this.sentences[number];
+    let { draft, isEdited } = sentence;
+    openEditor(sentence, this.elements[number], () => {
+      this.#showSentence(number);
+      if (draft !== sentence.draft || isEdited !== sentence.isEdited) this.#showOverview();
+      ({ draft, isEdited } = sentence);
+    });
+  }
+
+  #press(number, event) {
+    if (openSentence() === this.sentences[number]) return closeEditor();
+    const top = () => this.elements[number].getBoundingClientRect().top, before = top();
+    this.open(number);
+    scrollBy(0, top() - before); // a panel that closed above it has moved it
+    byId("editor").scrollIntoView({ block: "nearest" });
+    if (event.pointerType !== "touch") byId("edit").focus(); // a phone's keyboard would cover the alternatives
+  }
+
+  #inOrder(parts) {
     return this.gaps.flatMap((gap, number) => [gap, parts[number] ?? ""]);
   }
 
-  marked(number) {
-    const { text, unknown } = this.sentences[number].translations[this.chosen[number]];
-    return withSpans(text, unknown.length ? locate(unknown, text) : [], (word) => make("mark", {}, [word]));
+  #showSentence(number) {
+    const { text, draft, isEdited, notes } = this.sentences[number], element = this.elements[number];
+    fill(element, withRanges(text, isEdited ? [] : draft.unknownLinks, (word) => make("mark", {}, [word])));
+    element.classList.toggle("edited", isEdited);
+    element.classList.toggle("blank", !text.trim());
+    element.dataset.notes = notes.join("; ");
   }
 
-  showWhole() {
-    const unknown = new Set(this.translations.flatMap(({ text, unknown }) => (
-      unknown.length ? locate(unknown, text).map((at, own) => (at ? text.slice(at.start, at.stop) : unknown[own])) : []
-    )));
+  #showOverview() {
+    const unknown = new Set(this.sentences.flatMap(({ draft, isEdited }) => (isEdited ? [] : draft.unknown)));
     fill(byId("unknown"), [...unknown].map((word) => make("li", { dir: "auto" }, [word])));
     byId("unknown-card").hidden = !unknown.size;
 
-    // Each sentence may have taken its own path.
-    const pivots = this.translations.map(({ hops }) => hops.slice(0, -1));
-    const depth = pivots.reduce((most, hops) => Math.max(most, hops.length), 0);
-    this.pivotSpans = Array.from({ length: depth }, (_, hop) => pivots.map((hops) => (
-      hops[hop] ? make("span", { lang: hops[hop].target }, [hops[hop].text]) : make("span", { ariaHidden: true }, ["…"])
-    )));
-    const spaced = (spans) => this.gaps.flatMap((gap, number) => [gap || (number ? " " : ""), spans[number] ?? ""]);
-    fill(byId("pivot"), this.pivotSpans.map((spans) => make("div", { className: "text", dir: "auto" }, spaced(spans))));
-    const names = new Set(pivots.flat().map(({ target }) => this.language(target).name));
-    byId("pivot-names").textContent = [...names].join(", ");
-    byId("pivot-card").hidden = !depth;
-  }
-
-  select(number) {
-    const { translations } = this.sentences[number];
-    const options = translations.map(({ text }) => {
-      const words = withNewWordsInBold(text, translations[0].text);
-      return make("div", { role: "option", ...this.language(this.target).properties }, words);
+    const paths = this.sentences.map(({ draft }) => draft.pivots); // each sentence may have taken its own
+    const depth = paths.reduce((most, pivots) => Math.max(most, pivots.length), 0);
+    const texts = Array.from({ length: depth }, (_, hop) => {
+      const spans = paths.map(({ [hop]: pivot }) => make("span", { lang: pivot?.language ?? "" }, [pivot?.text ?? "…"]));
+      const spaced = this.#inOrder(spans).map((part, place) => part || (place ? " " : ""));
+      return make("div", { className: "text", dir: "auto", tabIndex: 0 }, spaced);
     });
-    fill(byId("alternatives"), options);
-    roving(options, (rank) => this.choose(number, rank), this.chosen[number]);
-    this.showSentence(number);
-  }
-
-  choose(number, rank) {
-    this.chosen[number] = rank;
-    fill(this.spans[number], this.marked(number));
-    this.showWhole();
-    this.showSentence(number);
-  }
-
-  showSentence(number) {
-    const count = this.sentences.length;
-    byId("place").textContent = count > 1 ? `sentence ${number + 1} of ${count}; select another in the translation` : "";
-    for (const spans of this.pivotSpans) {
-      spans.forEach((span, own) => span.classList.toggle("current", own === number));
-      spans[number].parentElement.scrollTop = spans[number].offsetTop - CONTEXT_PIXELS;
-    }
-    showPhrases(this.sentences[number].source, this.translations[number], this.language);
+    fill(byId("pivot"), texts);
+    byId("pivot-names").textContent = [...new Set(paths.flat().map((pivot) => language(pivot.language).name))].join(", ");
+    byId("pivot-card").hidden = !depth;
   }
 }

@@ -1,0 +1,44 @@
+// One sentence in each of its languages, with the words that correspond lighting up together.
+
+import { byId, fill, make, roving, withRanges } from "./elements.js";
+import { language, pairName } from "./languages.js";
+
+const meet = (one, other) => one[0] < other[1] && other[0] < one[1];
+const inTarget = (link) => link.slice(0, 2), inOrigin = (link) => link.slice(2);
+
+export function showWords({ source, draft, model }) {
+  const words = []; // each with its element, and the ranges of the translation that it is linked to
+
+  function light(word) {
+    for (const { element, ranges } of words) {
+      const isLinked = ranges.some((range) => word?.ranges.some((own) => meet(own, range)));
+      element.classList.toggle("linked", isLinked);
+    }
+  }
+
+  function row(code, text, links, unknownLinks, side) {
+    const parts = withRanges(text, links.map(side), (part, range) => {
+      const isHere = (link) => meet(side(link), range);
+      const element = make("span", { className: unknownLinks.some(isHere) ? "unknown" : "" }, [part]);
+      const word = { element, ranges: links.filter(isHere).map(inTarget) };
+      words.push(word);
+      element.onfocus = element.onpointerenter = () => light(word);
+      element.onblur = element.onpointerleave = (event) => event.pointerType === "touch" || light(null);
+      return element;
+    });
+    return [make("dt", {}, [language(code).name]), make("dd", language(code).properties, parts)];
+  }
+
+  fill(byId("stages"), [
+    ...row(model.source, source, draft.links, draft.unknownLinks, inOrigin),
+    ...draft.pivots.flatMap((pivot) => row(pivot.language, pivot.text, pivot.links, [], inOrigin)),
+    ...row(model.target, draft.text, draft.links, draft.unknownLinks, inTarget),
+  ]);
+  roving(words.map(({ element }) => element));
+  fill(byId("phrases"), draft.hops.flatMap(phrasePairs));
+}
+
+function phrasePairs(hop) {
+  const pair = ([from, to]) => make("li", {}, [make("bdi", {}, [from]), make("bdi", {}, [to])]);
+  return [make("h3", {}, [pairName(hop)]), make("ul", { className: "chips" }, hop.phrases.map(pair))];
+}
