@@ -81,6 +81,7 @@ def problems(model: Translator, source: str, fixed: Sequence[str], draft: str, e
     found = {words: "is missing" for words in (given & drafted) - kept if edit.count(words) < draft.count(words)}
     for words, count in Counter(fixed).items():
         if edit.count(words) < count:
+            found = {part: problem for part, problem in found.items() if part not in words}
             found[words] = "is missing, so the file will have it at the end of this sentence"
     for words in kept - (given | drafted):
         if not re.match(r"\w", words) and edit.count(words) > draft.count(words):  # a word such as MP3 may be added

@@ -131,6 +131,7 @@ def test_files_are_translated_and_fetched(serve):
     document.save(word)
     for name, contents, saved_as, expected in [
         ("../é.txt", f"\ufeff{FRENCH}\r\n\r\n- {DOG}".encode(), "%C3%A9.txt", f"{ENGLISH}\n\n- {DOG_ENGLISH}\n"),
+        ("b.txt", b"chat\t\tchien\n- cheval \t12\t\n", "b.txt", "cat\t\tdog\n- horse \t12\t\n"),
         ("a.html", f"<p>{FRENCH}</p>".encode("utf-16"), "a.html", f"<p>{ENGLISH}</p>\n"),
         ("-.md", b"Petit **chat** voit `oiseau`.", "-.md", "Small **cat** sees `oiseau`.\n"),
         ("a.docx", word.getvalue(), "a.docx.txt", f"{ENGLISH}\n"),

@@ -1,5 +1,6 @@
 """Plain text: its paragraphs, and all that stands around them: blank lines, indents, markers and wrapping."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from pivotmt.text.paragraphs import (
     bounded_parts,
     find_paragraphs,
     is_mark,
+    one_line,
     paragraphs_of,
     wrapped,
 )
@@ -77,15 +79,23 @@ def _parts(lines: list[str], layout: Layout) -> Iterator[Part]:
         margin = opening.match(lines[start])[0]  # type: ignore[index]
         yield "\n".join([*lines[done:start], margin])
         text, done = text[len(" ".join(margin.split())) :].lstrip(), stop
-        if stop - start > 1:
+        rows = [lines[start][len(margin) :], *lines[start + 1 : stop]]
+        if 2 * sum("\t" in row.strip() for row in rows) > len(rows):  # a table, whose cells stay apart
+            for number, cell in enumerate(re.split(r"(\S(?:[^\t\n]*\S)?)", "\n".join(rows))):
+                yield from _unwrapped(one_line(cell)) if number % 2 else [cell]
+        elif stop - start > 1:
             second = lines[start + 1]
             yield _Paragraph((), Segment(text), width, len(margin), second[: len(second) - len(second.lstrip())])
         else:
-            for number, part in enumerate(bounded_parts(text)):
-                yield from [" "] * bool(number)
-                yield _Paragraph((), Segment(part.strip()))
+            yield from _unwrapped(text)
         yield "\n"
     yield "\n".join([*lines[done:], ""])
+
+
+def _unwrapped(text: str) -> Iterator[Part]:
+    for number, part in enumerate(bounded_parts(text)):
+        yield from [" "] * bool(number)
+        yield _Paragraph((), Segment(part.strip()))
 
 
 def _read(source: Source) -> Iterator[Skeleton]:
