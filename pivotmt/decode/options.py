@@ -51,7 +51,7 @@ class Input:
         known = table.target_vocabulary.ids(words, device)
         new = torch.arange(len(words), dtype=torch.int32, device=device) + len(table.target_vocabulary)
         copy_ids = torch.where(known == UNKNOWN, new, known)
-        of_words = source_tallies(words, device) if guarded else None
+        of_words = source_tallies(words, table) if guarded else None
         terms, rules, tallies = None, None, None if of_words is None else take(of_words, text.sentences.values)
         if isinstance(text, TextWithSpans):
             wanted = text.translations.mapped(copy_ids).padded(0, LONGEST_PHRASE)

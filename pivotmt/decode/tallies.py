@@ -13,8 +13,9 @@ from torch import Tensor
 
 from pivotmt.phrases.table import PhraseTable
 from pivotmt.tensors.segments import take
+from pivotmt.text.letters import learn_letters
 from pivotmt.text.numbers import with_digits
-from pivotmt.text.patterns import Kind, compiled, kind_of
+from pivotmt.text.patterns import Kind, compiled, kind_of, signs_as_letters
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Vocabulary
 
 _DIGIT_BITS = 30  # of a tally, or of a phrase's sum: numbers count below them, and all else above
@@ -22,7 +23,9 @@ _ATTESTED = 2  # occurrences, after which a word may become a number, or the rev
 _SIGNS = r"[\p{Ps}\p{Pe}<>\\`]|</?\w+/?>|&#?\w+;"
 _QUOTE = "[\"“”„«»'‘‚‹›「」『』]"
 _APOSTROPHE = "'"
+_WORDS_TO_LEARN_FROM = 5000
 
+_LETTERS: WeakKeyDictionary[Vocabulary, str] = WeakKeyDictionary()
 _OF_TARGETS: WeakKeyDictionary[Vocabulary, tuple[Tensor, Tensor]] = WeakKeyDictionary()
 
 
@@ -45,13 +48,17 @@ def _hash(text: str) -> int:
     return zlib.crc32(text.encode(errors="surrogatepass")) % (1 << _DIGIT_BITS - 3) + 1
 
 
-def source_tallies(words: list[str], device: torch.device) -> Tensor:
+def source_tallies(words: list[str], table: PhraseTable) -> Tensor:
     """[V] the tallies of an input's words. An apostrophe that quotes is a term, and any other asks for nothing."""
-    return _tallies(["a" if word == _APOSTROPHE else word for word in words], device)
+    return _tallies(["a" if word == _APOSTROPHE else word for word in words], table.source_vocabulary, table.device)
 
 
-def _tallies(words: list[str], device: torch.device) -> Tensor:
-    return torch.tensor([0 if word.isalpha() else tally(word) for word in words], dtype=torch.int64, device=device)
+def _tallies(words: list[str], language: Vocabulary, device: torch.device) -> Tensor:
+    """A digit or a sign that the language uses as a letter makes no number or placeholder."""
+    if language not in _LETTERS:
+        _LETTERS[language] = learn_letters(" ".join(language.words[:_WORDS_TO_LEARN_FROM]))
+    tallies = [0 if word.isalpha() else tally(signs_as_letters(word, _LETTERS[language])) for word in words]
+    return torch.tensor(tallies, dtype=torch.int64, device=device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +78,7 @@ class Tallies:
                 (word[1:] for word in vocabulary.words[:2000] if len(word) == 2 and word[0] == _APOSTROPHE), "\n"
             )
             ends = torch.tensor([word.endswith(suffix) for word in vocabulary.words], device="cpu")
-            _OF_TARGETS[vocabulary] = _tallies(vocabulary.words, ends.device), ends
+            _OF_TARGETS[vocabulary] = _tallies(vocabulary.words, vocabulary, ends.device), ends
         of_words, ends = (values.to(table.device) for values in _OF_TARGETS[vocabulary])
         return Tallies(of_words, ends, vocabulary.index.get(_APOSTROPHE, -1))
 

@@ -11,7 +11,7 @@ from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.table import PAIR_COLUMNS
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, row_runs, take, where_true
-from pivotmt.text.patterns import Kind, kind_of
+from pivotmt.text.patterns import Kind, kind_of, signs_as_letters
 
 _SURE = 3  # occurrences, after which "," may well be "and", and "15h00" may be "3 p.m."
 _SHORT_NUMBER = 2  # characters; such a number may be written out
@@ -19,9 +19,10 @@ _PUNCTUATION = (Kind.TERMINAL, Kind.COMMA, Kind.OPENING, Kind.CLOSING, Kind.JOIN
 _JUDGED = (*_PUNCTUATION, Kind.NUMBER, Kind.VERBATIM)
 
 
-def without_misread_symbols(table: PhraseTable) -> PhraseTable:
+def without_misread_symbols(table: PhraseTable, letters: str) -> PhraseTable:
     """The table, which is used up, without pairs that misread a symbol. A token left with none is copied."""
-    symbols = [word for word in table.source_vocabulary.words if not word.isalpha() and kind_of(word) in _JUDGED]
+    marked = (word for word in table.source_vocabulary.words if not word.isalpha())
+    symbols = [word for word in marked if kind_of(signs_as_letters(word, letters)) in _JUDGED]
     ids = table.source_vocabulary.ids(symbols, table.device)
     owners, rows = expand_ranges(*table.row_ranges(Ragged.from_lengths(ids, torch.ones_like(ids))))
     rare = where_true(take(table.counts, rows) < _SURE)

@@ -1,5 +1,6 @@
 """Known words that unknown ones differ from only in typesetting: ligatures, apostrophes, unaccented capitals."""
 
+import string
 import unicodedata
 from collections.abc import Iterable, Iterator
 
@@ -7,7 +8,15 @@ from pivotmt.spelling.names import Token
 from pivotmt.text.patterns import compiled, plain_twins
 
 _ACCENTS = r"[\u0300-\u036f]++"
-_PLAIN = {"œ": "oe", "æ": "ae", "ʼ": "'", "ʻ": "'", "‘": "'", "ı": "i", "\u2060": "", "\u200c": "", "\u200d": ""}
+# What keyboards and typesetters put for each other. Only an unknown word is ever taken for its twin.
+_LETTERS = {"œ": "oe", "æ": "ae", "ı": "i", "ş": "ș", "ţ": "ț", "ŀ": "l·", "ё": "е", "ي": "ی", "ك": "ک", "״": '"'}
+_PLAIN = str.maketrans(
+    _LETTERS
+    | {letter.upper(): twin.upper() for letter, twin in _LETTERS.items()}
+    | {chr(ord(letter) + 0xFEE0): letter for letter in string.ascii_letters}  # full width
+    | dict.fromkeys("ʼʻ‘׳", "'")
+    | dict.fromkeys("\u0640\u200b\u200c\u200d\u200e\u200f\u2060", "")  # these only stretch, join or direct
+)
 _LONGEST_ACRONYM, _COMMON = 3, 2000  # letters; words
 
 
@@ -30,10 +39,7 @@ class Twins:
 
 
 def _plain(text: str) -> str:
-    text = plain_twins(text)
-    for letter, twin in _PLAIN.items():
-        text = text.replace(letter, twin)
-    return text
+    return plain_twins(text).translate(_PLAIN)
 
 
 def _keys(words: Iterable[str]) -> list[str]:

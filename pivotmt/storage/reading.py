@@ -145,7 +145,9 @@ def load(folder: str | os.PathLike[str], kind: type[Stored], device: torch.devic
             reader = _Reader(folder, manifest, device, mapped)
             model = reader.node(manifest["model"], None)
             for lost in sorted(reader.lost):
-                logger.info("%s lacks its %s: it translates, but cannot %s", folder, PRIVATE_FOLDER, lost)
+                logger.info(
+                    "%s has no %s that you can read: it translates, but cannot %s", folder, PRIVATE_FOLDER, lost
+                )
             AS_SAVED[model] = Saved(folder.absolute(), manifest["model"])
             return model
     wanted = re.sub(r"(?<=.)(?=[A-Z])", " ", kind.__name__).lower()

@@ -38,6 +38,8 @@ def check_destination(folder: str | os.PathLike[str], kind: type = object) -> Pa
         raise InputError(f"{folder} is a file; name a new folder for the model")
     elif not os.access(folder, os.W_OK):
         raise InputError(f"{folder} is not a folder that you can write to; name another")
+    elif (text := folder / PRIVATE_FOLDER).exists() and not os.access(text, os.R_OK | os.W_OK):
+        raise InputError(f"{text} is another user's, and the model there would lose it; name another folder")
     elif not _is_ours(folder):
         raise InputError(f"{folder} holds something other than a pivotmt model; name a new or empty folder")
     elif (found := _kind_in(folder)) and not issubclass(class_named(found) or object, kind):

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import regex
+
 from pivotmt.storage import stored
 from pivotmt.text.patterns import compiled
 
@@ -16,6 +18,7 @@ _SHORT = 2  # letters in the commonest clitics: l', qu', 's, 'll
 _RAREST = 15_000  # characters for each clitic; rarer ones come from foreign names
 # The letters before an apostrophe, a space or none, and the letters after it. The s of '%s' is no word.
 _AROUND = r"'(?<=(?<![%)])([\p{L}\p{M}]++)')(?=( ?)([\p{L}\p{M}]++))"
+_LOOKALIKE = r"[´`‘′＇](?<=(?<![\w`])(?P<elision>\p{L}{1,30}).)(?=(?P<suffix>\p{L}++))"
 
 
 @stored("apostrophes")
@@ -56,6 +59,14 @@ class Apostrophes:
     @cached_property
     def _known(self) -> frozenset[str]:
         return frozenset(self.clitics)
+
+    def straightened(self, text: str) -> str:
+        """The text with an apostrophe for each sign that was typed for one beside a known clitic, as in l´eau."""
+
+        def plain(found: regex.Match[str]) -> str:
+            return "'" if found[self.habit].lower() in self._known else found[0]
+
+        return compiled(_LOOKALIKE).sub(plain, text) if self.clitics else text
 
     def rejoin(self, lines: Sequence[str]) -> Sequence[str]:
         """Close the stray space in "Commission' s". A longer suffix might be a word after a quotation."""

@@ -23,10 +23,12 @@ _WORD_CHARACTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c\u200d]--{UNSPACED_LETTER}]"
 # The joiners keep e.g, 3.14, col·lecció and Hebrew acronyms whole; those between digits keep 1.000,50 and 10:30.
 _JOINER = r"[\-‐‑'‘.·׳״\u180e\u2060]|(?<=\d)[,:٫٬](?=\d)"
 # What Unicode's word boundaries (UAX 29) also keep in a word: signs such as the Armenian question mark, a script's own
-# hyphen, the quotation mark of a Hebrew acronym, and the colon before an abbreviation's ending, as in EU:n.
+# hyphen or abbreviation sign, the quotation mark of a Hebrew acronym, and the colon before an ending, as in EU:n.
 _SCRIPT_SIGN = r"[\p{Word_Break=ALetter}&&[\p{P}\p{Sk}]]"
 _ACRONYM_MARK = r'["”](?<=\p{Hebrew}.)(?=\p{Hebrew}{1,3}\b)'
-_SCRIPT_JOINER = rf"[\u055f\u2027\u180a[\p{{Pd}}--\p{{Common}}]]|{_ACRONYM_MARK}|:(?<=\p{{Lu}}:)(?=\p{{Ll}}{{1,5}}\b)"
+_OWN_PUNCTUATION = r"[\u2027[[\p{Pd}\p{Po}]--\p{Common}--\p{Terminal_Punctuation}]]|/(?<=\p{Ethiopic}/)"
+_UNSEEN = r"[\u200b\u200e\u200f](?<=\p{L}.)(?=\p{L})"  # a reader sees one word
+_SCRIPT_JOINER = rf"{_OWN_PUNCTUATION}|{_UNSEEN}|{_ACRONYM_MARK}|:(?<=\p{{Lu}}:)(?=\p{{Ll}}{{1,5}}\b)"
 
 _URL_CHARACTER = rf"[{_WORD_CHARACTER}/=#%&+~@$\-]"
 _URL = (
@@ -139,6 +141,9 @@ def _token_pattern(letters: str, version: int) -> str:
         joiner += "|" + _SCRIPT_JOINER
     word = rf"(?:{_SIGN})?'?{part}(?:(?:{joiner}){part})*+(?:'|-(?=[ ,]))?"
     plain = r"[ ,]|(?:[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]++['\-]?){1,4}+(?<!-)(?=[,.]? )|\.(?= )|\d{1,9}+(?=[,.]? )"  # only saves time
+    if letters:  # a word such as @ki@ri is no handle
+        spelt = rf"[\p{{L}}\p{{M}}'\-{regex.escape(letters, special_only=False)}]"
+        plain += rf"|(?={spelt}{{2,80}}+[\p{{P}}--[@/]]{{0,3}}+ ){word}"
     return "|".join([plain, VERBATIM, _MARKUP, word, _UNSPACED_RUN, _RUN, _SYMBOL])
 
 

@@ -151,7 +151,7 @@ class Tokenizer:
         """The text as its tokens spell it, case and spacing aside."""
         if self.apostrophes is None:
             return text
-        text = patterns.normalize(text)
+        text = self.apostrophes.straightened(patterns.normalize(text))
         if self.folds_apostrophes or self.apostrophes.has_clitics:
             text = text.replace("ʼ", "'")
         return patterns.plain_twins(text) if self.pattern_version > 1 else text

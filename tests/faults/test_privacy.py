@@ -117,6 +117,14 @@ def test_a_model_translates_alike_without_its_private_text(home, caplog):
     assert copy.translate(lines) == whole.translate(lines)
 
 
+def test_another_user_cannot_save_a_model_over_its_private_text(home, monkeypatch, capsys):
+    before = all_bytes("fr-en")
+    monkeypatch.setattr(os, "access", lambda path, _: PRIVATE_FOLDER not in str(path))
+    assert run("tune fr-en --dev dev.fr dev.en") != 0
+    assert "is another user's" in capsys.readouterr().err
+    assert all_bytes("fr-en") == before
+
+
 @pytest.mark.parametrize("joined", [False, True])
 def test_a_lean_copy_has_only_runs_that_two_lines_have(home, joined):
     model = pivotmt.load("fr-en", "cpu")

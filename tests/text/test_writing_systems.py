@@ -51,6 +51,40 @@ def test_signs_between_words_and_accelerators_are_no_letters(form):
     assert learn([form.format(*pair) for pair in words]).letters == ""
 
 
+@pytest.mark.parametrize("sign", "7@%#`")
+def test_a_letter_makes_no_number_or_placeholder(sign):
+    words = [f"{sign}{a}{sign}{b}" for a, b in itertools.product(["p", "t", "ke", "ma"], ["ri", "wa", "tsie"])]
+    plain = [word.replace(sign, "o") for word in words]
+    for source, target in (plain, words), (words, plain):
+        model = api.train("xx", "yy", [(source, target)], tune=False, device="cpu")
+        assert model.translate([f"{source[0]} 77 {source[5]}"]) == [f"{target[0]} 77 {target[5]}"]
+
+
+def test_a_few_words_with_digits_make_no_letters():
+    words = ["".join(letters) for letters in itertools.product("ptkm", "aeiou", "ptkm", "aeiou")]
+    assert learn([*words, *(f"{word}8" for word in words[:10])]).letters == ""
+    assert learn([word + tone for word, tone in zip(words, itertools.cycle("135"))]).letters == "135"
+
+
+@pytest.mark.parametrize("word", ["भा॰ज॰पा", "ዶ/ር", "to\u200bday"])
+def test_what_stands_inside_a_word_does_not_cut_it(word):
+    assert learn(PLAIN).tokenize(word) == [word]
+
+
+def test_a_sign_is_an_apostrophe_only_beside_a_clitic():
+    assert learn(FRENCH).tokenize("L´eau l`eau d‘hiver Hawai‘i") == ["l'", "eau", "l'", "eau", "d'", "hiver", "hawai‘i"]
+
+
+def test_a_word_from_another_keyboard_is_translated():
+    known, target = (
+        ["știință", "کیف", "كتاب", "еще", "œuvre", "vote"],
+        ["science", "bag", "book", "more", "work", "poll"],
+    )
+    model = api.train("xx", "en", [(known, target)], tune=False, device="cpu")
+    typed = ["ştiinţă", "كيف", "كتـــاب", "ещё", "oeuvre", "ｖｏ\u200eｔｅ"]
+    assert model.translate(typed) == target
+
+
 def test_letters_can_be_set():
     assert learn(PLAIN, letters="+]'").tokenize("a+b c]d 'e") == ["a+b", "c]d", "'e"]
     assert learn(spelt_with("+"), letters="").tokenize("a+b") == ["a", "+", "b"]

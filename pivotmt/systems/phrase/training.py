@@ -78,7 +78,7 @@ def train_pair(
     processing = text.processing
     if text.capitals:
         with watch.stage("spelling"):
-            table = without_misread_symbols(table)
+            table = without_misread_symbols(table, processing.source.letters)
             unknown_words = UnknownWords.learn(text.capitals, corpus.source, table, variants, guessing)
             processing = dataclasses.replace(processing, unknown_words=unknown_words)
     with watch.stage("language model"):

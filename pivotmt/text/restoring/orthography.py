@@ -19,6 +19,7 @@ from pivotmt.text.patterns import (
     compiled,
     curled,
     kind_of,
+    signs_as_letters,
     unmarked,
     upper,
 )
@@ -234,7 +235,7 @@ def cases_of_forms(cased: CasedText, text: Text, dotless: bool) -> tuple[Tensor,
 
 
 def _kind(word: str, letters: str) -> Kind:
-    return kind_of(word.strip(letters) or word)
+    return kind_of(word if word.isalpha() else signs_as_letters(word, letters))
 
 
 def _joins(word: str) -> int:
