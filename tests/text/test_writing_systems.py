@@ -181,7 +181,7 @@ def test_a_model_reads_capitals_without_accents_and_writes_as_its_domain_text():
 
 def test_tuning_follows_the_dev_text():
     model = train(tune=False)
-    dev = [f"{line[:-1]} {number}." for number, line in enumerate(SOURCE)], ORDINARY
+    dev = [[f"{line[:-1]} {number}." for number, line in enumerate(side)] for side in (SOURCE, ORDINARY)]
     assert model.translate(["Élan."]) == ["Run ."]
     assert api.tune_model(model, dev, settings={"tuner.rounds": 1}).translate(["Élan."]) == ["Run."]
 
