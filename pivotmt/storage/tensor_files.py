@@ -112,7 +112,9 @@ class TensorFile:
         """One tensor of the opened file, checked. It is read, since checking a mapping would make it resident."""
         tensor = file.get_tensor(str(number))
         ends, all_bytes = (int(checksum, 16) for checksum in self.checksums[number].split())
-        kept = np.empty(min(tensor.nbytes, _BLOCK_BYTES) if mapped else tensor.nbytes, np.uint8)
+        size = min(tensor.nbytes, _BLOCK_BYTES) if mapped else tensor.nbytes
+        kept = np.empty(size + _ALIGNMENT, np.uint8)
+        kept = kept[-kept.ctypes.data % _ALIGNMENT :][:size]  # on a cache line, as in the file
         checksum = 0
         with self.path.open("rb") as raw:
             header = json.loads(raw.read(int.from_bytes(raw.read(8), "little")))
