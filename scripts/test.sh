@@ -15,4 +15,4 @@ python=.venv/bin/python
 "$python" -m ruff format --check .
 "$python" -m ruff check .
 "$python" -m mypy
-"$python" -m pytest "$@"
+"$python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
