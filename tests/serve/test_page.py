@@ -125,3 +125,12 @@ def test_a_file_waits_for_a_key_and_comes_back_edited_in_its_format(serve, visit
     assert downloaded(page) == ("a.en.md", "# A small **kitten** sees birds.\n")
     page.get_by_role("button", name="Close the file").click()
     expect(page.locator("#source")).to_have_value("cheval")
+
+
+def test_a_warning_stands_beside_its_sentence(serve, visit, watched):
+    watched.translate_texts = lambda lines: [line.replace("chat", "7 cats") for line in lines]
+    page = visit(serve(watched))
+    page.locator("#source").fill("chien\nchat")
+    shown = "element => getComputedStyle(element, '::after').content"
+    assert "may translate nothing in the source" in page.get_by_role("button", name="7 cats").evaluate(shown)
+    assert page.get_by_role("button", name="chien").evaluate(shown) == "none"
