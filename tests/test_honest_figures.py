@@ -93,6 +93,13 @@ def test_mismatched_dev_sets_are_refused_with_their_cause(legs):
         pivotmt.tune_model(legs[0], (source, target, target[::-1]))
 
 
+def test_a_small_dev_set_in_another_order_is_refused():
+    source = ["word " * (4 + number * 7 % 12) for number in range(10)]
+    assert len(checked_dev(DevSet(source, [source]), "dev", {}, {}).source_lines) == 10
+    with pytest.raises(InputError, match="different orders"):
+        checked_dev(DevSet(sorted(source), [sorted(source, reverse=True)]), "dev", {}, {})
+
+
 def test_only_the_lines_after_a_slip_are_left_out():
     source, target = text(1000, 3)
     kept = checked_dev(DevSet(source[:-1], [target[:700] + target[701:]]), "dev", {}, {}).source_lines

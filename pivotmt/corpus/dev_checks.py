@@ -18,6 +18,7 @@ MARGIN, _MARGIN_OF_BOTH = 1.1, 1.04
 # The lengths of translations correlate at 0.8 or more, even in far languages, and those of unrelated lines below 0.2.
 _CORRELATION = 0.65
 _CERTAIN, _MOST_DOUBT_A_LINE = 12.0, 2.0  # nats
+_CERTAIN_OF_ALL = 4.0  # the whole set is one guess, where a run is the worst of many
 _LEAST_BYTES, _LEAST_SPREAD = 16, 0.25  # the lengths of terms, or of lines that are all as long, say nothing
 _FARTHEST_SHIFT = 20
 
@@ -94,14 +95,14 @@ def _doubt(first: float, second: float) -> float:
 
 
 def _worst_run(doubts: Sequence[float]) -> range:
-    """The run with the largest sum, if that leaves no doubt."""
+    """The run with the largest sum, if that leaves no doubt; or all of a set that is too small for such a run."""
     worst, most, start, total = range(0), _CERTAIN, 0, 0.0
     for place, doubt in enumerate(doubts):
         if (total := total + doubt) <= 0:
             start, total = place + 1, 0.0
         elif total > most:
             worst, most = range(start, place + 1), total
-    return worst
+    return worst or range(len(doubts) if sum(doubts) > _CERTAIN_OF_ALL else 0)
 
 
 def _disorder(first: Sequence[float], second: Sequence[float], run: range) -> str:
