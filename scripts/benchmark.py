@@ -52,6 +52,7 @@ ROWS = {
     "operations": usage.operations,
     "serving": serving.serving,
     "folder": bulk.folder,
+    "word": bulk.word_files,
     "pipe": bulk.pipe,
     "facts": facts.facts,
     "casing": bulk.casing,

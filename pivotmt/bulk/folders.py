@@ -159,7 +159,10 @@ class _FolderRun:
             if state == State.STALE:
                 error.remedy = "; ".join(filter(None, [error.remedy, "its earlier translation is out of date"]))
             raise
-        yield _Block(name, draft, document, is_last=True, markup_cost=source.stat().st_size // _BYTES_A_CHARACTER)
+        if form.added_suffix:
+            logger.info("%s: only its text comes back, as %s", source, output)
+        size = source.stat().st_size + document.unpacked_size
+        yield _Block(name, draft, document, is_last=True, markup_cost=size // _BYTES_A_CHARACTER)
 
     def _finish(self, batch: list[_Block]) -> None:
         for block, output in zip(batch, self._translated(batch), strict=True):

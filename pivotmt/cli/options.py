@@ -13,10 +13,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from pivotmt.cli import process
-from pivotmt.errors import InputError
+from pivotmt.errors import EncodingError, InputError
 
 if TYPE_CHECKING:
     import torch
+
+    from pivotmt.systems.glossary import Glossary
 
 MOST_THREADS = 1024
 
@@ -51,6 +53,23 @@ def add_shared(
     if encoding:
         group.add_argument("--encoding", type=_encoding, default="utf-8", help="of the input files (default: utf-8)")
     group.add_argument("-q", "--quiet", action="store_true", help="log only warnings")
+
+
+def add_glossary(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--glossary", metavar="FILE", help="terms and their translations to enforce: TSV, CSV or Excel")
+    parser.add_argument(
+        "--glossary-encoding", type=_encoding, default="utf-8", metavar="NAME", help="of that file (default: utf-8)"
+    )
+
+
+def glossary(arguments: argparse.Namespace) -> "Glossary":
+    from pivotmt.systems.glossary import read_glossary
+
+    try:
+        return read_glossary(arguments.glossary, arguments.glossary_encoding)
+    except EncodingError as error:
+        error.remedy = "name its encoding with --glossary-encoding (such as cp1252), or convert it to UTF-8"
+        raise
 
 
 def add_references(parser: argparse.ArgumentParser) -> None:

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, metavar="N", help="of the page and the API (default: 5000; 0: a free one)")
     parser.add_argument("--socket-port", type=int, metavar="N", help="also open a line socket, for the first model")
     parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
-    parser.add_argument("--glossary", metavar="FILE", help="terms and their translations to enforce: TSV, CSV or Excel")
+    options.add_glossary(parser)
     key = parser.add_mutually_exclusive_group()
     key.add_argument("--api-key-file", metavar="FILE", help=f"holds the key that clients need; or set {KEY_VARIABLE}")
     key.add_argument("--api-key", metavar="KEY", help="the key itself, which other users of this machine can then see")
@@ -59,12 +59,11 @@ def _names(folders: Sequence[str]) -> dict[str, str]:
 
 def _models(arguments: argparse.Namespace) -> dict[str, "Translator"]:
     import pivotmt
-    from pivotmt.systems.glossary import read_glossary
 
     models = {name: pivotmt.load(folder, arguments.device) for name, folder in _names(arguments.models).items()}
     if not arguments.glossary:
         return models
-    glossary = read_glossary(arguments.glossary, arguments.encoding)
+    glossary = options.glossary(arguments)
     pairs = {(model.source, model.target) for model in models.values()}
     if len(pairs) > 1 and len({tuple(glossary.entries(*pair)) for pair in pairs}) < len(pairs):
         raise InputError(

@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import logging
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form.add_argument("--nbest", type=options.positive, metavar="N", help="N translations a line, in Moses' format")
     form.add_argument("--explain", action="store_true", help="show each line's path, pivot text and phrases")
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
-    parser.add_argument("--glossary", metavar="FILE", help="terms and their translations to enforce: TSV, CSV or Excel")
+    options.add_glossary(parser)
     parser.add_argument(
         "--layout",
         choices=("auto", "lines", "wrapped"),
@@ -140,6 +141,10 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
         raise InputError(f"--nbest and --explain are for plain lines, and {path} is a document")
     if form.added_suffix and suffix_of(output) in form.suffixes:
         raise InputError("only its text comes back", f"give -o a name that ends in {form.added_suffix}", path)
+    if form.added_suffix:
+        logger.info("%s: only its text comes back, without layout or pictures", path)
+    if form.is_binary and (sys.stdout.isatty() if output == "-" else suffix_of(output) not in ("", *form.suffixes)):
+        raise InputError("it comes back in its own format", f"give -o a name that ends in {suffix_of(path)}", path)
 
     def work(segments: list["Segment"], _: int) -> list["Translation"]:
         try:
@@ -193,7 +198,5 @@ def run(arguments: argparse.Namespace) -> None:
     beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
     model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     if arguments.glossary:
-        from pivotmt.systems.glossary import read_glossary
-
-        model = model.with_glossary(ranks.on_first(lambda: read_glossary(arguments.glossary, arguments.encoding)))
+        model = model.with_glossary(ranks.on_first(lambda: options.glossary(arguments)))
     (_translate_folder if is_folder else _translate_file)(model, beam, arguments)

@@ -12,6 +12,8 @@ from pivotmt.translator.segments import Segment
 class Document(ABC):
     """A file, or a block of a long one, as segments and a skeleton around them. The server pickles it."""
 
+    unpacked_size = 0  # in bytes, of the markup that it holds, if its file is packed
+
     @property
     @abstractmethod
     def segments(self) -> list[Segment]: ...
@@ -42,6 +44,7 @@ class Format(NamedTuple):
     passages: Callable[[Source], list[Passage]]
     added_suffix: str = ""  # to the name of a translation that is in another format than its source
     is_scripture: bool = False  # its keys are verses, which name their book, so files pair up whatever their names
+    is_binary: bool = False  # its translation is of use only as a file with its suffix
 
 
 def is_right_to_left(code: str) -> bool:

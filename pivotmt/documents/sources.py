@@ -4,9 +4,9 @@ import codecs
 import contextlib
 import io
 import itertools
+import os
 import re
 import sys
-import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -124,11 +124,18 @@ def _binary_data(path: str, line: int) -> EncodingError:
     return EncodingError("this is binary data, or UTF-16", "give --encoding if it is text", path, line)
 
 
+def marked_encoding(head: bytes) -> str | None:
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None)
+
+
+def first_bytes(path: str) -> bytes:
+    """The start of a file. A pipe, which can be read only once, gives nothing."""
+    return next(byte_blocks(path), b"") if path != "-" and os.path.isfile(expanded(path)) else b""  # noqa: PTH113
+
+
 def declared_encoding(path: str) -> str | None:
-    head = next(byte_blocks(path), b"")
-    for mark, name in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return name
+    if marked := marked_encoding(head := next(byte_blocks(path), b"")):
+        return marked
     if not (match := DECLARATION.search(head[:DECLARED_WITHIN].decode("latin-1"))):
         return None
     try:
@@ -153,10 +160,3 @@ def refusing_damage(path: str, kind: str) -> Iterator[None]:
             f"cannot read {path}: it is damaged, has a password, or is not {kind} "
             f"({str(error)[:200] or type(error).__name__}); save it again"
         ) from error
-
-
-def read_zipped(path: str, limit: int) -> io.BytesIO:
-    """A file that is a zip archive inside, once its unpacked size has been checked."""
-    contents = io.BytesIO(read_bytes(path, limit))
-    check_size(path, sum(member.file_size for member in zipfile.ZipFile(contents).infolist()), limit)
-    return contents

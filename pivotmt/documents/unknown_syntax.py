@@ -11,10 +11,10 @@ _SUFFIXES = frozenset(
     """.csv .tsv .jsonl .ndjson .ipynb .sgm .sgml .svg .tmx .tbx .resx .plist
     .yaml .yml .toml .ini .conf .cfg .properties .strings .ftl .mo .ass .ssa .sub .sbv
     .ttml .tex .bib .rst .adoc .asciidoc .org .textile .mdx .rmd .qmd .dita .eml .mht .ics .vcf .css .scss .js .jsx .tsx
-    .vue .py .sql .sh .bat .ps1 .php .rb .lua .c .h .cpp .hpp .java .kt .swift .go .rs .ppt .pptx .odp .xlsx .idml .zip
+    .vue .py .sql .sh .bat .ps1 .php .rb .lua .c .h .cpp .hpp .java .kt .swift .go .rs .xlsx .idml .zip
     .png .jpg .jpeg .gif""".split()  # noqa: SIM905
 )
-_SAVE_AS = dict.fromkeys([".doc", ".rtf", ".odt", ".pages"], ".docx") | {".epub": ".html"}
+_SAVE_AS = dict.fromkeys([".doc", ".rtf", ".pages"], ".docx") | dict.fromkeys([".ppt", ".odp"], ".pptx")
 _SAVE_AS |= dict.fromkeys([".xls", ".ods"], ".xlsx to train on it, or as .txt")
 _OPENINGS = {
     "XML or HTML": r"<\?(?:xml|php)|<!(?i:doctype)|<(?i:html)[\s>]|<[\w:]++[^<>]*\sxmlns[:=]",

@@ -42,7 +42,7 @@ def first_fingerprint(*values: Any) -> bytes | None:
 def _as_saved(value: Any) -> SavedInstance:
     if value in AS_SAVED:
         return read_verbatim(AS_SAVED[value])
-    kept = given_fields(value).keys() | _ALSO_HASHED
+    kept = (given_fields(value).keys() | _ALSO_HASHED) - {"forms"}  # it kept no case of a glossary's terms
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.name in kept}
     return SavedInstance(NAMES.get(type(value), "beam"), "", fields)  # the one setting that is a dataclass
 

@@ -20,7 +20,7 @@ from pivotmt.translator.facts import with_facts_fixed
 from pivotmt.translator.lines import Line
 from pivotmt.translator.results import Hypothesis, Translation
 from pivotmt.translator.segments import Segment, check_segment
-from pivotmt.translator.term_lists import TermTable, checked_terms, with_terms_fixed
+from pivotmt.translator.term_lists import Terms, TermTable, checked_terms, with_terms_fixed
 
 if TYPE_CHECKING:
     import torch
@@ -190,8 +190,9 @@ class Translator(ABC):
         """A model that always writes these terms' translations. They add to any that it has, and override those."""
         return self._with_terms(checked_terms(glossary, (self.source, self.target), self.reads, self.writes))
 
-    def _with_terms(self, terms: dict[str, str]) -> "Translator":
-        return WithGlossary(self, sorted(terms), [terms[key] for key in sorted(terms)])
+    def _with_terms(self, terms: Terms) -> "Translator":
+        keys, forms = ([term[side] for term in sorted(terms)] for side in (0, 1))
+        return WithGlossary(self, keys, [terms[term] for term in sorted(terms)], forms if any(forms) else [])
 
     def save(self, folder: str | Path) -> None:
         from pivotmt.parallel import ranks  # it imports torch
@@ -247,6 +248,7 @@ class WithGlossary(Composite):
     model: Translator
     terms: list[str]  # their keys, sorted
     translations: list[str]
+    forms: list[str] = dataclasses.field(default_factory=list)  # of the terms, if any has a capital; else empty
 
     kind = "glossary"
 
@@ -261,14 +263,17 @@ class WithGlossary(Composite):
         return self.model.search(segments, n, query)
 
     def marked(self, segments: Sequence[Segment], query: Query) -> Sequence[Segment]:
-        own = with_terms_fixed(segments, self.terms, self.translations, self.target, self.reads, query.tokenized)
+        own = with_terms_fixed(
+            segments, self.terms, self.forms, self.translations, self.target, self.reads, query.tokenized
+        )
         return super().marked(own, query)
 
     def can(self, capability: Capability) -> bool:
         return capability == Capability.TUNE and self.model.can(capability)
 
-    def _with_terms(self, terms: dict[str, str]) -> Translator:
-        return self.model._with_terms(dict(zip(self.terms, self.translations, strict=True)) | terms)
+    def _with_terms(self, terms: Terms) -> Translator:
+        own = zip(self.terms, self.forms or [""] * len(self.terms), strict=True)
+        return self.model._with_terms(dict(zip(own, self.translations, strict=True)) | terms)
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         return self.with_parts([self.model.tuned(dev, settings)])

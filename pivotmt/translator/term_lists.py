@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from pivotmt.errors import InputError
@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from pivotmt.text.text_side import TextSide
 
 TermRow = tuple[str, str, str]  # its place, for messages; the term; the translation
+Terms = dict[tuple[str, str], str]  # translations, by a term's key and, if it has a capital, its form
 
 _ROWS_TO_JUDGE_BY = 200
+_PIECE = r"\w+|\S"
 _CLEARLY = 5  # times as common, or as many rows
 
 
@@ -27,8 +29,8 @@ class TermTable(Protocol):
 
 def checked_terms(
     glossary: TermTable | Mapping[str, str], languages: tuple[str, str], reads: "TextSide", writes: "TextSide"
-) -> dict[str, str]:
-    """A glossary's translations, by the keys of their terms."""
+) -> Terms:
+    """A glossary's translations."""
     if isinstance(glossary, TermTable):
         entries = glossary.entries(*languages)
         _refuse_swapped(entries, languages, reads, writes)
@@ -65,18 +67,19 @@ def _keys(texts: Iterable[str], dotless: bool) -> list[str]:
     return compiled(f" (?:(?<!{SPACED_CHARACTER} )|(?!{SPACED_CHARACTER}))").sub("", text).split("\n")
 
 
-def _by_key(entries: Sequence[TermRow], dotless: bool) -> dict[str, str]:
+def _by_key(entries: Sequence[TermRow], dotless: bool) -> Terms:
     """The translations by key; a term with two is an error."""
-    first: dict[str, TermRow] = {}
+    first: dict[tuple[str, str], TermRow] = {}
     for (place, term, translation), key in zip(entries, _keys((entry[1] for entry in entries), dotless), strict=False):
         translation = " ".join(translation.split())
         if not (key and normalize(translation).strip()):
             raise InputError(f"{place} of the glossary has an empty side; give both the term and its translation")
-        earlier_place, _, earlier = first.setdefault(key, (place, term, translation))
+        form = " ".join(compiled(_PIECE).findall(normalize(term))) * (term != term.lower())
+        earlier_place, _, earlier = first.setdefault((key, form), (place, term, translation))
         if earlier != translation and normalize(earlier) != normalize(translation):
             raise InputError(
                 f"{place}: '{term}' is translated as '{translation}', but as '{earlier}' in {earlier_place}; "
-                "keep one of them, since a term has one translation whatever its case"
+                "keep one of them"
             )
     return {key: entry[2] for key, entry in first.items()}
 
@@ -84,6 +87,7 @@ def _by_key(entries: Sequence[TermRow], dotless: bool) -> dict[str, str]:
 def with_terms_fixed(
     segments: Sequence[Segment],
     terms: list[str],
+    forms: list[str],
     translations: list[str],
     language: str,
     reads: "TextSide",
@@ -98,23 +102,49 @@ def with_terms_fixed(
         taken = {place for span in segment.fixed for place in range(span.start, span.end)}
         keys = [key_of[word] if taken.isdisjoint(range(start, end)) else "" for word, start, end in words]
         spaced = [segment.text[start - 1 : start].isspace() for _, start, _ in words]
+        written, is_capitals = [word for word, _, _ in words], "".join(word for word, _, _ in words).isupper()
+
+        def fitting(numbers: range, start: int, stop: int) -> int | None:
+            return _by_case(numbers, forms, written[start:stop], is_capitals) if forms else numbers[0]
+
         found = (
             Fixed(words[first][1], words[stop - 1][2], translations[term], language)
-            for first, stop, term in _matches(terms, keys, spaced)
+            for first, stop, term in _matches(terms, keys, spaced, fitting)
         )
         return segment._replace(fixed=(*segment.fixed, *found))
 
     return list(map(marked, segments, lines))
 
 
-def _matches(terms: list[str], keys: list[str], spaced: list[bool]) -> Iterator[tuple[int, int, int]]:
+def _by_case(numbers: range, forms: list[str], words: list[str], is_capitals: bool) -> int | None:
+    """Of the terms with one key, the one that these words are. A form that fits comes before a term in lower case."""
+    text = normalize("".join(words))
+    fits = [number for number in numbers if _has_form(text, forms[number])]
+    if fits:
+        return max(fits, key=lambda number: (forms[number].replace(" ", "") == text, bool(forms[number])))
+    return numbers[0] if is_capitals or (text.isupper() and len(words) > 1) else None
+
+
+def _has_form(text: str, form: str) -> bool:
+    """A word in lower case may gain a capital, as at the start of a sentence or in a title."""
+    for word in form.split():
+        own, text = text[: len(word)], text[len(word) :]
+        if own != word and not (word.islower() and own[1:] == word[1:]):
+            return False
+    return True
+
+
+def _matches(
+    terms: list[str], keys: list[str], spaced: list[bool], fitting: Callable[[range, int, int], int | None]
+) -> Iterator[tuple[int, int, int]]:
     """From left to right, the longest term at each word, as (first word, stop, the term's number)."""
     start = 0
     while start < len(keys):
         key, stop, longest = keys[start], start + 1, None
         while key and (number := bisect.bisect_left(terms, key)) < len(terms):
-            if terms[number] == key:
-                longest = start, stop, number
+            same = range(number, bisect.bisect(terms, key, number))
+            if same and (term := fitting(same, start, stop)) is not None:
+                longest = start, stop, term
             if stop == len(keys) or not keys[stop] or not terms[number].startswith(key):
                 break
             key += " " * (spaced[stop] and is_within_word(key[-1] + keys[stop], 1)) + keys[stop]

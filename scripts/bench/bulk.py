@@ -1,4 +1,4 @@
-"""The rows for translating in bulk: a folder of many documents, a fast pipe, and what markup and casing cost."""
+"""The rows for translating in bulk: folders of text and of Word files, a fast pipe, and what markup and casing cost."""
 
 import html
 import random
@@ -13,6 +13,7 @@ from bench.runner import PYTHON, Bench, Row
 DOCUMENTS, QUICK_DOCUMENTS, WORDS, IN_A_FOLDER = 50_000, 100, 200, 1000
 PARAGRAPH = (1, 4)  # sentences
 MARKED_LINES = 5000
+WORD_FILES, QUICK_WORD_FILES, PAGES, PAGE_WORDS = 1000, 10, 10, 300
 MARKUP = {  # a paragraph, an emphasis and a link
     "txt": ("{}", "{}", "{}"),
     "md": ("{}", "**{}**", "[{}](https://example.org/a)"),
@@ -84,6 +85,46 @@ def _markup(bench: Bench, lines: Sequence[str]) -> Iterator[Row]:
         seconds[suffix] = result.seconds or 1
         quality = f"{seconds[suffix] / seconds['txt']:.2f} times the plain text's time"
         yield Row(f"Translate {len(lines):,} paragraphs as .{suffix} with the preset fast", result.rated(quality))
+
+
+def write_word_files(lines: Sequence[str], folder: Path, count: int) -> int:
+    """The same documents in docx/ and txt/, and their number of words. As in Word's files, runs end anywhere."""
+    import docx
+
+    chance, total = random.Random(0), 0
+    sentences = _sentences(lines, chance)
+    shutil.rmtree(folder, ignore_errors=True)
+    for suffix in ("docx", "txt"):
+        (folder / suffix).mkdir(parents=True)
+    for number in range(count):
+        document, paragraphs, words = docx.Document(), [], 0
+        while words < PAGES * PAGE_WORDS:
+            paragraphs.append(" ".join(next(sentences) for _ in range(chance.randint(*PARAGRAPH))))
+            words += len(paragraphs[-1].split())
+            pairs, paragraph = re.split(r"((?<!\S)\w+ \w+(?!\S))", paragraphs[-1]), document.add_paragraph()
+            bold = chance.randrange(1, len(pairs), 2) if len(pairs) > 1 else 1
+            for part, is_bold in ((pairs[:bold], None), (pairs[bold : bold + 1], True), (pairs[bold + 1 :], None)):
+                for run in re.findall(".{1,60}", "".join(part)):
+                    paragraph.add_run(run).bold = is_bold
+        document.save(str(folder / "docx" / f"{number:04}.docx"))
+        (folder / "txt" / f"{number:04}.txt").write_bytes("\n\n".join(paragraphs).encode() + b"\n")
+        total += words
+    return total
+
+
+def word_files(bench: Bench) -> Iterator[Row]:
+    models.tuned(bench)
+    lines, most = bench.lines(corpora.unseen(bench, "fr")), QUICK_WORD_FILES if bench.quick else WORD_FILES
+    for count in (most // 10, most):
+        write_word_files(lines, bench.work / "word", count)
+        seconds = {}
+        for suffix in ("txt", "docx"):
+            command = bench.ours(f"translate {models.TUNED} word/{suffix} -o word/out --preset fast")
+            result = bench.timed(command, output="word/out")
+            seconds[suffix] = result.seconds or 1
+            quality = f"{seconds[suffix] / seconds['txt']:.2f} times the plain text's time"
+            yield Row(f"Translate {count:,} .{suffix} files of ten pages with the preset fast", result.rated(quality))
+    shutil.rmtree(bench.work / "word")
 
 
 def pipe(bench: Bench) -> Iterator[Row]:

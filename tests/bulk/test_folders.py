@@ -7,7 +7,6 @@ import os
 import shutil
 from pathlib import Path
 
-import docx
 import pytest
 
 import pivotmt
@@ -17,6 +16,7 @@ from pivotmt.documents.formats import plain
 from pivotmt.errors import InputError
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.text.factors import FactorError
+from tests.corpus.samples import pdf
 from tests.documents.rewriting import unchanged
 from tests.experiment import toy
 
@@ -82,15 +82,13 @@ def test_a_long_packed_document_spans_batches(model, suffix, archive, small_batc
     assert len(calls) > 1
 
 
-def test_pages_stay_pages_and_word_documents_become_text(model):
+def test_pages_stay_pages_and_pdfs_become_text(model):
     page = "<p>{0}</p><script>chat</script><p><b>{0}</b>\n"
-    put({"a.html": page.format(FRENCH), "b.docx.txt": "Chat"})
-    document = docx.Document()
-    document.add_paragraph(FRENCH)
-    document.save("in/b.docx")
-    document.save("in/c.docx")
-    assert list(translate_folder(model, IN, OUT).failures) == ["b.docx"]
-    assert written() == {"a.html": page.format(ENGLISH), "b.docx.txt": "Cat\n", "c.docx.txt": f"{ENGLISH}\n"}
+    put({"a.html": page.format(FRENCH), "b.pdf.txt": "Chat"})
+    for name in ("b.pdf", "c.pdf"):
+        Path("in", name).write_bytes(pdf([(700, FRENCH)]))
+    assert list(translate_folder(model, IN, OUT).failures) == ["b.pdf"]
+    assert written() == {"a.html": page.format(ENGLISH), "b.pdf.txt": "Cat\n", "c.pdf.txt": f"{ENGLISH}\n"}
 
 
 def test_bad_files_are_reported_and_the_others_go_on(command, model_folder, small_batches, monkeypatch):

@@ -75,7 +75,7 @@ def test_a_word_file_gives_paragraphs_and_cells(tmp_path):
         ("a.pdf", pdf([]), "no readable text layer"),
         ("a.pdf", b"text", "not a PDF"),
         ("a.docx", b"text", "not a Word document"),
-        ("a.odt", b"text", r"save it as \.docx"),
+        ("a.doc", b"text", r"save it as \.docx"),
         ("a.html", b"", "is empty"),
         ("a.html", b"<p>\n\xe9t\xe9", "line 2.*--encoding"),
     ],

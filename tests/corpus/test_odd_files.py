@@ -8,7 +8,8 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
 from pivotmt.documents.formats.pdf import _unwrapped, read_pdf
-from pivotmt.documents.formats.word import read_docx
+from pivotmt.documents.formats.word import FORMAT as WORD
+from pivotmt.documents.sources import Source
 from pivotmt.errors import InputError
 from tests.corpus.samples import pairs, pdf, write
 
@@ -30,7 +31,7 @@ def test_words_text_is_what_a_reader_sees(tmp_path, runs, text):
     document, saved = docx.Document(), io.BytesIO()
     document.element.body.insert(0, parse_xml(f"<w:p {nsdecls('w')}>{runs}</w:p>"))
     document.save(saved)
-    assert read_docx(write(tmp_path / "a.docx", saved.getvalue())) == [text]
+    assert [each.text for each in WORD.passages(Source(write(tmp_path / "a.docx", saved.getvalue())))] == [text]
 
 
 def test_a_sideways_stamp_is_left_out(tmp_path):

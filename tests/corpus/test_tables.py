@@ -45,7 +45,8 @@ def test_a_term_list_reads_the_same_however_it_was_saved(tmp_path, name, text):
 def test_compression_and_other_encodings(tmp_path):
     assert pairs(write(tmp_path / "a.csv.gz", gzip.compress(ROWS.encode()))) == TERMS
     path = write(tmp_path / "a.txt", TABS, "utf-16")
-    assert pairs(path, encoding="utf-16") == TERMS
+    assert pairs(path) == TERMS
+    path = write(tmp_path / "a.txt", "été\tsummer\n", "cp1252")
     with pytest.raises(InputError, match=r"a.txt, line 1.*--encoding"):
         read(path)
 

@@ -10,7 +10,7 @@ from pivotmt.documents.formats import FORMATS
 from pivotmt.documents.skeleton import Skeleton, Slot
 from pivotmt.translator.segments import Segment
 from tests.bulk.conftest import command, model_folder  # noqa: F401
-from tests.corpus.samples import pairs, write
+from tests.corpus.samples import pairs, pdf, write
 
 FRENCH, ENGLISH = "Vieux chat suit chien ici.", "Old cat follows dog here."
 
@@ -49,7 +49,7 @@ def test_a_layout_makes_one_plain_file_a_document(translate):
 SYNTAXES = {
     "a.yml": FRENCH,
     "a.rst": FRENCH,
-    "a.odt": FRENCH,
+    "a.doc": FRENCH,
     "a.ts": '<?xml version="1.0"?>\n<TS>',
     "b.ts": "function chat() {\n  return 1\n}",
     "a.pl": 'use strict;\nprint "le chat";',
@@ -70,13 +70,17 @@ def test_an_unknown_syntax_is_refused_alone_and_in_a_folder_but_not_on_standard_
     assert translate(stdin=SYNTAXES["b.txt"]).out.count("\n") == 3
 
 
-def test_text_is_not_written_under_a_word_files_name(translate):
+def test_a_translation_is_not_written_under_another_formats_name(translate):
     document = docx.Document()
     document.add_paragraph(FRENCH)
     document.save("a.docx")
-    assert "ends in .txt" in translate("a.docx", "-o", "b.docx", status=2).err
+    assert "ends in .docx" in translate("a.docx", "-o", "b.txt", status=2).err
     assert "plain lines" in translate("a.docx", "--nbest", "2", status=2).err
-    assert translate("a.docx").out == ENGLISH + "\n"
+    translate("a.docx", "-o", "b.docx")
+    assert docx.Document("b.docx").paragraphs[0].text == ENGLISH
+    write(Path("a.pdf"), pdf([(700, FRENCH)]))
+    assert "ends in .txt" in translate("a.pdf", "-o", "b.pdf", status=2).err
+    assert translate("a.pdf").out == ENGLISH + "\n"
 
 
 def test_a_new_format_serves_translating_and_training(translate, monkeypatch):

@@ -1,12 +1,11 @@
 import dataclasses
-import io
 import urllib.request
 
-import docx
 from libretranslatepy import LibreTranslateAPI
 
 from pivotmt.serve.models import LONGEST_PIECE
 from pivotmt.serve.pieces import Pieces
+from tests.corpus.samples import pdf
 from tests.documents.rewriting import unchanged, written
 
 FRENCH, ENGLISH = "Petit chat voit oiseau demain.", "Small cat sees bird tomorrow."
@@ -126,15 +125,13 @@ def test_language_codes_and_several_models_for_a_pair(serve, translators, watche
 
 
 def test_files_are_translated_and_fetched(serve):
-    server, word, document = serve(), io.BytesIO(), docx.Document()
-    document.add_paragraph(FRENCH)
-    document.save(word)
+    server = serve()
     for name, contents, saved_as, expected in [
         ("../é.txt", f"\ufeff{FRENCH}\r\n\r\n- {DOG}".encode(), "%C3%A9.txt", f"{ENGLISH}\n\n- {DOG_ENGLISH}\n"),
         ("b.txt", b"chat\t\tchien\n- cheval \t12\t\n", "b.txt", "cat\t\tdog\n- horse \t12\t\n"),
         ("a.html", f"<p>{FRENCH}</p>".encode("utf-16"), "a.html", f"<p>{ENGLISH}</p>\n"),
         ("-.md", b"Petit **chat** voit `oiseau`.", "-.md", "Small **cat** sees `oiseau`.\n"),
-        ("a.docx", word.getvalue(), "a.docx.txt", f"{ENGLISH}\n"),
+        ("a.pdf", pdf([(700, FRENCH)]), "a.pdf.txt", f"{ENGLISH}\n"),
     ]:
         _, answer = server.multipart("/translate_file", (name, contents), source="auto", target="en")
         with urllib.request.urlopen(answer["translatedFileUrl"]) as download:

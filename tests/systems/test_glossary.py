@@ -1,8 +1,12 @@
+import argparse
+import re
+
 import openpyxl
 import pytest
 
 import pivotmt
 from pivotmt import InputError
+from pivotmt.cli import options
 from pivotmt.settings import group_settings, parse_overrides
 from pivotmt.settings.beam import Beam
 from pivotmt.systems.glossary import read_glossary
@@ -13,7 +17,7 @@ from tests.factors import test_factors as factors
 
 SETTINGS = parse_overrides(TRAINING)
 LONG = "a very long name of far more than seven words"
-TERMS = {"chat": "tabby", "Vieux chat": "iCat Pro++", "zorglub": "Acme Inc.", "un 2 3 4 5 6 7 8 neuf": LONG}
+TERMS = {"chat": "tabby", "vieux chat": "iCat Pro++", "zorglub": "Acme Inc.", "un 2 3 4 5 6 7 8 neuf": LONG}
 HAN = "猫 狗 小鸟 马 看见 喜欢 跟随 寻找 小 大 老 年轻 这里 经常 明天 再"
 
 
@@ -125,7 +129,7 @@ def test_an_imported_system(system, device):
 
 def test_a_glossary_is_saved_and_can_be_added_to(pair, paths, tmp_path):
     pair.with_glossary(TERMS).save(tmp_path)
-    model = pivotmt.load(tmp_path, str(pair.device)).with_glossary({"CHAT": "puss"})
+    model = pivotmt.load(tmp_path, str(pair.device)).with_glossary({"chat": "puss"})
     assert model.translate(["chat voit vieux chat"]) == ["puss sees iCat Pro++"]
     with pytest.raises(InputError, match="belongs to the whole system"):
         pivotmt.pivot([[model, paths[0][1]]], "cascade")
@@ -136,6 +140,8 @@ def test_a_glossary_is_saved_and_can_be_added_to(pair, paths, tmp_path):
     [
         "chat\ttabby, striped\nchien\thound\nchat\ttabby, striped\n",
         '\ufeffSource,Target\r\nchat,"tabby, striped"\r\n\r\nchien,hound\r\nvoit,\r\n',
+        "# Glossary in tab-separated format\nchat\ttabby, striped\tformal only\nchien\thound\n",
+        "chat\ttabby, striped\tformal only\nchien\thound\tof hunters\n",
         "Our terms;;\nGerman;English;French\nKatze;tabby, striped;chat\nHund;hound;chien",
     ],
 )
@@ -143,6 +149,32 @@ def test_files_as_people_save_them(pair, tmp_path, text):
     (tmp_path / "terms.txt").write_bytes(text.encode())
     model = pair.with_glossary(read_glossary(tmp_path / "terms.txt"))
     assert (model.terms, model.translations) == (["chat", "chien"], ["tabby, striped", "hound"])
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("Grand chien voit Petit.", ["Name"]),
+        ("Chien voit petit chat et Union Libre, union libre.", ["League"]),
+        ("PETIT CHAT VOIT UNION LIBRE", ["Name", "League"]),
+        ("Chat voit Rose, rose et ROSE.", ["Rosa", "pink", "pink"]),
+        ("Chat voit 5 MW et 5 mW.", ["milliwatt"]),
+    ],
+)
+def test_a_term_with_a_capital_matches_only_that_form(pair, line, expected):
+    terms = {"Petit": "Name", "Union libre": "League", "Rose": "Rosa", "rose": "pink", "mW": "milliwatt"}
+    (found,) = pair.with_glossary(terms).translate([line])
+    assert sorted(re.findall("|".join(terms.values()), found)) == sorted(expected)
+
+
+def test_a_glossarys_encoding_is_its_own(pair, tmp_path):
+    parser, path = argparse.ArgumentParser(), tmp_path / "terms.csv"
+    options.add_glossary(parser)
+    for encoding, flags in ("utf-16", []), ("cp1252", ["--glossary-encoding", "cp1252"]):
+        path.write_text("fr;en\nété;summer\n", encoding=encoding)
+        assert pair.with_glossary(options.glossary(parser.parse_args([f"--glossary={path}", *flags]))).terms == ["été"]
+    with pytest.raises(InputError, match=r"line 2.*--glossary-encoding"):
+        options.glossary(parser.parse_args([f"--glossary={path}"]))
 
 
 def test_a_workbook(pair, tmp_path):
@@ -154,9 +186,9 @@ def test_a_workbook(pair, tmp_path):
 
 
 def test_mistakes(pair, tmp_path):
-    (tmp_path / "terms.tsv").write_text("chat\ttabby\nchien\thound\nChat\tpuss\n", encoding="utf-8")
+    (tmp_path / "terms.tsv").write_text("chat\ttabby\nchien\thound\nchat\tpuss\n", encoding="utf-8")
     with pytest.raises(
-        InputError, match=r"terms.tsv, row 3: 'Chat' is translated as 'puss', but as 'tabby' in .*row 1"
+        InputError, match=r"terms.tsv, row 3: 'chat' is translated as 'puss', but as 'tabby' in .*row 1"
     ):
         pair.with_glossary(read_glossary(tmp_path / "terms.tsv"))
     for glossary, message in ({"chat": " "}, "entry 1 .* empty side"), ("terms.tsv", "read_glossary"):

@@ -28,8 +28,15 @@ class ColumnError(InputError):
     """A table in which the user must say which two columns are meant."""
 
 
-def table_pairs(sheets: dict[str, Rows], languages: Languages, wanted: Sequence[str]) -> list[TextPairs]:
-    """Each sheet's pairs. Where some have headings that name the columns, the others are left out."""
+def table_pairs(
+    sheets: dict[str, Rows], languages: Languages, wanted: Sequence[str], has_comments: bool = False
+) -> list[TextPairs]:
+    """Each sheet's pairs. Where some have headings that name the columns, the others are left out.
+
+    With `has_comments`, cells after the two columns are ignored.
+    """
+    if has_comments:
+        sheets = {name: _without_comments(rows, languages) for name, rows in sheets.items()}
     headed = {name: _by_headings(rows, languages, wanted) for name, rows in sheets.items()}
     if any(headed.values()) and (others := [name for name in sheets if not headed[name]]):
         logger.warning("left out for lack of headings: %s", listed(others))
@@ -38,6 +45,12 @@ def table_pairs(sheets: dict[str, Rows], languages: Languages, wanted: Sequence[
         _pairs(name, rows, *(headed[name] or _by_position(name, rows, languages, wanted)))
         for name, rows in sheets.items()
     ]
+
+
+def _without_comments(rows: Rows, languages: Languages) -> Rows:
+    headed = _by_headings(rows, languages, ())
+    width = max(headed[1] if headed else _text_columns(rows)[:2], default=1) + 1
+    return [(number, cells[:width]) for number, cells in rows if len(cells) > 1 or not cells[0].startswith("#")]
 
 
 def _heading(cell: str) -> str:

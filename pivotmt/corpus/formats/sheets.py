@@ -1,6 +1,7 @@
 """The cells of CSV, TSV and Excel files."""
 
 import csv
+import io
 import itertools
 import re
 import warnings
@@ -8,11 +9,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from pivotmt.corpus.formats.shown_values import shown
+from pivotmt.documents.archives import Archive, repacked
 from pivotmt.documents.sources import (
     LARGEST_CORPUS,
-    LARGEST_DOCUMENT,
+    first_bytes,
     limited_lines,
-    read_zipped,
+    marked_encoding,
     refusing_damage,
     suffix_of,
     tidy_lines,
@@ -26,6 +29,8 @@ Rows = list[tuple[int, list[str]]]  # those with any text, each with the line th
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
 HEADINGS_WITHIN = 10  # rows, since titles and notes may stand above the headings
 
+_STRICT = re.compile(rb"""(=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
+_REMARK = re.compile(r"# [^\t;|,]*")  # as at the head of OmegaT's glossaries
 _FEW_CELLS = 5_000_000
 _JOINED = " ||| "  # fast_align's format
 _DELIMITERS, _SAMPLE_LINES = "\t;|,", 200  # of two that fit alike, the first is less likely to be part of the text
@@ -35,7 +40,7 @@ def read_sheets(path: str, encoding: str) -> dict[str, Rows]:
     """The rows of each sheet, under a name for messages."""
     if suffix_of(path) == ".xlsx":
         return _workbook(path)
-    lines = tidy_lines(limited_lines(path, encoding, LARGEST_CORPUS))
+    lines = tidy_lines(limited_lines(path, marked_encoding(first_bytes(path)) or encoding, LARGEST_CORPUS))
     rows = _text_rows(path, [line + "\n" for line in lines])
     _checked_width(display_name(path), rows)
     return {display_name(path): rows}
@@ -55,7 +60,8 @@ def _text_rows(path: str, lines: list[str]) -> Rows:
     if stated := re.fullmatch(r'"?sep=(.)"?\n', lines[0]):
         delimiter, lines[0] = stated[1], "\n"
     else:
-        sample = list(itertools.islice(filter(str.strip, lines), _SAMPLE_LINES))
+        rows = (line for line in lines if line.strip() and not _REMARK.fullmatch(line))
+        sample = list(itertools.islice(rows, _SAMPLE_LINES))
         has_tabs = suffix_of(path) != ".csv" and 2 * sum("\t" in line for line in sample) > len(sample)
         delimiter = "\t" if has_tabs else max(_DELIMITERS, key=lambda each: _fit(sample, each))
         needed = 0.4 if suffix_of(path) == ".csv" else 0.9  # any prose has commas
@@ -117,12 +123,22 @@ def _tidy(rows: Iterable[tuple[int, list[str]]]) -> Rows:
     return [(number, list(map(unguarded, cells))) for number, cells in stripped if any(cells)]
 
 
+def _transitional(archive: Archive) -> io.BytesIO:
+    """A workbook with the names of Strict Open XML, which openpyxl does not know, changed to the usual ones."""
+    changed = {
+        name: _STRICT.sub(rb"\1http://schemas.openxmlformats.org/\2/2006/", contents)
+        for name, contents in archive.members.items()
+        if name.endswith((".xml", ".rels")) and _STRICT.search(contents)
+    }
+    return io.BytesIO(repacked(archive.packed, changed) if changed else archive.packed)
+
+
 def _workbook(path: str) -> dict[str, Rows]:
     import openpyxl
 
     sheets = {}
     with refusing_damage(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):  # about styles
-        book = openpyxl.load_workbook(read_zipped(path, LARGEST_DOCUMENT), read_only=True, data_only=True)
+        book = openpyxl.load_workbook(_transitional(Archive(path)), read_only=True, data_only=True)
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # some programs state them wrongly
             cells = map(_row_text, sheet.iter_rows())
@@ -134,5 +150,9 @@ def _workbook(path: str) -> dict[str, Rows]:
 
 def _row_text(row: Iterable[Any]) -> list[str]:
     """A row up to its last value, since empty cells may be styled. Errors such as #N/A count as empty."""
-    values = {column: cell.value for column, cell in enumerate(row) if cell.value is not None and cell.data_type != "e"}
-    return [str(values.get(column, "")).replace("_x000D_", " ") for column in range(max(values, default=-1) + 1)]
+    values = {
+        column: cell.value if isinstance(cell.value, str) else shown(cell.value, cell.number_format)
+        for column, cell in enumerate(row)
+        if cell.value is not None and cell.data_type != "e"
+    }
+    return [values.get(column, "").replace("_x000D_", " ") for column in range(max(values, default=-1) + 1)]
