@@ -83,8 +83,6 @@ class Dealt(Slot):
                 pieces.append(item)
             elif item % 2:
                 places.append(len(pieces))
-        if self.segment.text[-1].isalnum() and isinstance(pieces[-1] if pieces else 0, str):
-            pieces[-1] = compiled(_STOP).sub("", str(pieces[-1]))  # a heading gains none from the verses that taught it
         dealt: list[str | int] = []
         done = 0
         for number, place in zip(points, self._spread(points, places, pieces), strict=True):

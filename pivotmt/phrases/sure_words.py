@@ -5,6 +5,7 @@ the head, and the linked words that stand in when the head is missing: "keine" d
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -54,59 +55,18 @@ class Expectations:
 
         If `lenient`, any linked word that comes with a word far more than elsewhere is a counterpart too.
         """
-        size, (sentences, repeats), device = len(own.vocabulary), _sentences_by_word(own), own.device
-        counts, ranking = sentences.lengths.sort(descending=True, stable=True)
-        frequent = [word for word in ranking[counts >= _FEWEST].tolist() if _is_word(own.vocabulary.words[word])]
-        word, linked, links = _linked_words(own, other, own_places, other_places, frequent)  # [C] candidates, by word
+        by_word, spelt = _SentencesByWord.of(own), own.vocabulary.words.__getitem__
+        counts, ranking = by_word.sentences.lengths.sort(descending=True, stable=True)
+        frequent = [word for word in ranking[counts >= _FEWEST].tolist() if _is_word(spelt(word))]
+        word, linked, links = _linked_words(own, other, own_places, other_places, frequent)
         if not len(word):
-            return Expectations([], Text.from_tokens([], device), [])
-
-        # A meeting is a word with one of its sentences. N counts each candidate in each meeting of its word.
-        seen, others = sentences.lengths.clamp(max=_MOST), _sentences_by_word(other)
-        candidate, meeting = expand_ranges(take(sentences.starts, word), take(seen, word))  # [N]
-        found = _occurrences(*others, take(linked, candidate), take(sentences.values, meeting))  # [N]
-        elsewhere, total = take(others[0].lengths, linked) / len(other), take(seen, word)  # [C]
-
-        def of_meetings(chosen: Tensor) -> Tensor:
-            """How often each meeting's sentence holds the word's chosen candidates."""
-            return segment_sum(found * take(chosen, candidate), meeting, len(repeats))
-
-        together = segment_sum((found > 0).long(), candidate, len(word))
-        heads = segment_argmax(together / total - elsewhere, word, size)  # [V] each word's candidate
-        is_head = take(heads, word) == torch.arange(len(word), device=device)
-        alone = segment_sum(((found > 0) & (take(of_meetings(is_head), meeting) == 0)).long(), candidate, len(word))
-        with_head = take(together, take(heads, word))
-        usual = torch.maximum((together - alone) / with_head, elsewhere)
-        is_counterpart = is_head | ((alone > 1) & (alone > _STANDS_IN * usual * (total - with_head)))
-        if lenient:
-            is_counterpart |= together / total > _COMES_WITH * elsewhere
-
-        # "ne" only seems sure because "pas" comes with it. So a word is judged where its head's main source is absent.
-        main = take(word, segment_argmax(links * is_head, linked, len(other.vocabulary)).clamp(max=len(word) - 1))
-        owner = sentences.owners()
-        partner = take(
-            torch.arange(size, device=device).index_copy_(0, word[is_head], take(main, linked[is_head])), owner
-        )
-        counted = (sentences.positions() < _MOST) & (
-            (partner == owner) | (_occurrences(sentences, repeats, partner, sentences.values) == 0)
-        )
-        covered, all_counted = (
-            segment_sum(values * counted, owner, size)
-            for values in (of_meetings(is_counterpart).minimum(repeats), repeats)
-        )
-        share = covered / (all_counted + 1)
-
-        least = torch.full_like(share, _SURE_IF_RARER).index_fill_(
-            0, word.new_tensor(frequent[:COMMON_WORDS]), _SURE_IF_COMMON
-        )
-        sure = where_true(share >= least.index_fill_(0, word[is_head & (elsewhere > _HEAD_ELSEWHERE)], 2))
-        sure = take(sure, take(share, sure).sort(descending=True, stable=True).indices)
-        kept = where_true(is_counterpart)
-        kept = take(kept, order_by_group(take(is_head, kept).float(), take(word, kept)))
-        rows = Text(other.vocabulary, Ragged.from_owners(take(linked, kept), take(word, kept), size).select(sure))
-        spelt = own.vocabulary.words.__getitem__
+            return Expectations([], Text.from_tokens([], own.device), [])
+        candidates = _Candidates(word, linked, links, by_word, other)
+        is_counterpart = candidates.counterparts(lenient)
+        sure = candidates.sure_words(is_counterpart, frequent[:COMMON_WORDS])
+        rows = Text(other.vocabulary, candidates.rows(is_counterpart).select(sure))
         return Expectations(
-            list(map(spelt, sure.tolist())), Text.from_tokens(rows.tokens(), device), list(map(spelt, frequent))
+            list(map(spelt, sure.tolist())), Text.from_tokens(rows.tokens(), own.device), list(map(spelt, frequent))
         )
 
 
@@ -158,13 +118,75 @@ def _linked_words(
     return take(keys, best) >> 32, take(keys, best) & 0xFFFFFFFF, take(links, best)
 
 
-def _sentences_by_word(text: Text) -> tuple[Ragged, Tensor]:
-    """[V rows] the sentences that hold each word, and how often each of them does."""
-    keys, counts = torch.unique(text.sentences.values.long() << 32 | text.sentences.owners(), return_counts=True)
-    return Ragged.from_owners(keys & 0xFFFFFFFF, keys >> 32, len(text.vocabulary)), counts
+class _SentencesByWord(NamedTuple):
+    """A text's T *meetings*: each is a word with one of the sentences that hold it."""
+
+    sentences: Ragged  # [V rows]
+    repeats: Tensor  # [T] how often the sentence holds the word
+
+    @staticmethod
+    def of(text: Text) -> "_SentencesByWord":
+        keys, counts = torch.unique(text.sentences.values.long() << 32 | text.sentences.owners(), return_counts=True)
+        return _SentencesByWord(Ragged.from_owners(keys & 0xFFFFFFFF, keys >> 32, len(text.vocabulary)), counts)
+
+    def occurrences(self, words: Tensor, sentences: Tensor) -> Tensor:
+        """[N] how often each sentence holds each word."""
+        at, is_there = find_sorted(self.sentences.owners() << 32 | self.sentences.values, words << 32 | sentences)
+        return take(self.repeats, at) * is_there
 
 
-def _occurrences(by_word: Ragged, counts: Tensor, words: Tensor, sentences: Tensor) -> Tensor:
-    """[N] how often each sentence holds each word."""
-    at, is_there = find_sorted(by_word.owners() << 32 | by_word.values, words << 32 | sentences)
-    return take(counts, at) * is_there
+class _Candidates:
+    """C linked words, sorted by the word whose counterparts they may be. N counts each in each meeting of that word."""
+
+    def __init__(self, word: Tensor, linked: Tensor, links: Tensor, own: _SentencesByWord, other: Text) -> None:
+        self.word, self.linked, self.links, self.own = word, linked, links, own  # [C] each
+        self.size, self.other_size, others = len(own.sentences), len(other.vocabulary), _SentencesByWord.of(other)
+        self.total = take(own.sentences.lengths, word).clamp(max=_MOST)  # [C] the word's sentences
+        self.candidate, self.meeting = expand_ranges(take(own.sentences.starts, word), self.total)  # [N]
+        self.found = others.occurrences(take(linked, self.candidate), take(own.sentences.values, self.meeting))  # [N]
+        self.together = segment_sum((self.found > 0).long(), self.candidate, len(word))  # [C] those with the candidate
+        self.elsewhere = take(others.sentences.lengths, linked) / len(other)  # [C] its share of all sentences
+        self.head = take(segment_argmax(self.together / self.total - self.elsewhere, word, self.size), word)  # [C]
+        self.is_head = self.head == torch.arange(len(word), device=word.device)
+
+    def counterparts(self, lenient: bool) -> Tensor:
+        """[C] whether each is its word's head, or stands in for it."""
+        lacks_head = take(self._in_meetings(self.is_head), self.meeting) == 0
+        alone = segment_sum(((self.found > 0) & lacks_head).long(), self.candidate, len(self.word))
+        with_head = take(self.together, self.head)
+        usual = torch.maximum((self.together - alone) / with_head, self.elsewhere)
+        stands_in = (alone > 1) & (alone > _STANDS_IN * usual * (self.total - with_head))
+        comes_with = self.together / self.total > _COMES_WITH * self.elsewhere
+        return self.is_head | stands_in | (comes_with & lenient)
+
+    def sure_words(self, is_counterpart: Tensor, common: list[int]) -> Tensor:
+        """The words whose sentences nearly always hold a counterpart, the surest first."""
+        counted, owner, repeats = self._telling_meetings(), self.own.sentences.owners(), self.own.repeats
+        covered = self._in_meetings(is_counterpart).minimum(repeats)
+        share = segment_sum(covered * counted, owner, self.size) / (
+            segment_sum(repeats * counted, owner, self.size) + 1
+        )
+        least = torch.full_like(share, _SURE_IF_RARER).index_fill_(0, owner.new_tensor(common), _SURE_IF_COMMON)
+        least.index_fill_(0, self.word[self.is_head & (self.elsewhere > _HEAD_ELSEWHERE)], torch.inf)
+        sure = where_true(share >= least)
+        return take(sure, take(share, sure).sort(descending=True, stable=True).indices)
+
+    def rows(self, is_counterpart: Tensor) -> Ragged:
+        """[V rows] each word's counterparts, the head first."""
+        kept = where_true(is_counterpart)
+        kept = take(kept, order_by_group(take(self.is_head, kept).float(), take(self.word, kept)))
+        return Ragged.from_owners(take(self.linked, kept), take(self.word, kept), self.size)
+
+    def _in_meetings(self, chosen: Tensor) -> Tensor:
+        """[T] how often each meeting's sentence holds the word's chosen candidates."""
+        return segment_sum(self.found * take(chosen, self.candidate), self.meeting, len(self.own.repeats))
+
+    def _telling_meetings(self) -> Tensor:
+        """[T] where a word is judged: without its head's main source. "ne" only seems sure as "pas" comes with it."""
+        sentences, word, is_head = self.own.sentences, self.word, self.is_head
+        strongest = segment_argmax(self.links * is_head, self.linked, self.other_size).clamp(max=len(word) - 1)
+        main = torch.arange(self.size, device=word.device)  # [V]
+        main.index_copy_(0, word[is_head], take(take(word, strongest), self.linked[is_head]))
+        partner = take(main, sentences.owners())
+        is_apart = (partner == sentences.owners()) | (self.own.occurrences(partner, sentences.values) == 0)
+        return is_apart & (sentences.positions() < _MOST)

@@ -6,6 +6,7 @@ knows better, as for "Mr President" or "le Livre blanc".
 
 import difflib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from pivotmt.phrases import PhraseTable
 from pivotmt.spelling.names import Names
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import expand_ranges, segment_sum, take, take_flags, where_true
-from pivotmt.text.patterns import compiled
+from pivotmt.text.patterns import compiled, lower
 from pivotmt.text.restoring.casing import LOWER, TITLE
 from pivotmt.text.restoring.orthography import Orthography
 from pivotmt.text.tokenizer import CasedText
@@ -27,9 +28,10 @@ from pivotmt.text.vocabulary import UNKNOWN, Text
 _RARE_FROM, _UNCOMMON_FROM = 0.3, 0.04  # shares of the vocabulary, which has its commonest words first
 _FEWEST_COMMON = 200
 _COMMONEST = 600  # words, which count as seen with a capital in a model that does not say
-_SURE, _OFTEN = 3, 100  # occurrences of a pair
+_SURE, _WELL_KNOWN, _OFTEN = 3, 20, 100  # occurrences of a pair
 _PAIRS_READ = 8
 _ALIKE = 0.6
+_LONGEST_PARTICLE = 3  # letters: Le, Van
 _LONGEST_ACRONYM = 4  # a longer word in capitals is more likely stressed
 
 
@@ -62,6 +64,11 @@ class _Capital(NamedTuple):
     alone: _Entry
     with_before: _Entry
     with_after: _Entry
+
+    @property
+    def is_addressed(self) -> bool:
+        """Whether its title has a capital, as "Mr" has. One without may also be a verb such as "said"."""
+        return bool(self.title) and self.before[:1].isupper()
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,63 +115,58 @@ class NameFinder:
     def find(self, cased: CasedText, text: Text, is_known: Tensor) -> dict[int, Name]:
         """Such names among the [M] known tokens, by their places."""
         found: dict[int, Name] = {}
+        titled = -2  # the place of the last name that a title shows
         for place, capital in self._capitals(cased, text, is_known).items():
             follows_name = place - 1 in found or self._is_rare_name(capital.before)
-            if self._is_name(capital, follows_name):
-                spelling = None if capital.title else self._spelling(capital)
+            if place - 1 == titled and self._is_usually_small(capital) and not capital.with_before.is_usual:
+                found[place], titled = Name("", 1), place  # as in M. Le Blanc
+            elif self._is_name(capital, follows_name):
+                spelling = None if capital.is_addressed else self._spelling(capital)
                 found[place] = Name(spelling or "", capital.title or int(follows_name))
+                titled = place if capital.title else titled
         return found
 
     def _capitals(self, cased: CasedText, text: Text, is_known: Tensor) -> dict[int, _Capital]:
         """Those that may be names. A common word that usually has a capital is none, unless a title says so."""
-        forms, sentences, size = cased.sentences.values, text.sentences, len(self.names.vocabulary)
         ids, ranks = (text.in_vocabulary(own).values for own in (self.table.source_vocabulary, self.names.vocabulary))
-        has_capital = take_flags(
-            (form != form.lower() and form[0].isalpha() and form[-1] != "'" for form in cased.forms), forms
-        )
-        continues = take_flags((form[-1].isalnum() or form[-1] in ",'" for form in cased.forms), forms).roll(1)
-        is_stop = take_flags((form == "." for form in cased.forms), forms) & cased.glued
-        inside = sentences.positions()
-        reach = 1 + (is_stop.roll(1) & (inside > 1))  # back to the word before
-        is_plain, is_usual = take_flags(map(str.istitle, cased.forms), forms), take(self.names.names, ranks)
-        is_title, is_short = take(self._titles, ids), take_flags((len(form) <= 3 for form in cased.forms), forms)
-        # A stop inside a sentence is an abbreviation's, as in "Dr." and "J.", unless a common word starts a new one.
-        shortened = is_title.roll(2) | (
-            (is_plain & is_short).roll(2) & (is_usual.roll(2) | (ranks > self._uncommon_from))
-        )
-        after_title = torch.where(reach > 1, shortened, is_title.roll(1)) & (inside > 0)
-        is_first = ~(continues & (inside > 0)) & ~after_title
-        is_rare = ranks > _RARE_FROM * size
-        is_settled = is_plain & torch.where(is_first, ~has_capital.roll(-1), is_usual | take(self.names.nouns, ranks))
+        has_capital, inside = _flags(cased, _has_capital), text.sentences.positions()
+        reach, after_title = self._after_titles(cased, ids, ranks, inside)
+        continues = _flags(cased, lambda form: form[-1].isalnum() or form[-1] in ",'").roll(1) & (inside > 0)
+        is_first = ~continues & ~after_title
+        is_usual = take(self.names.names, ranks) | take(self.names.nouns, ranks)
+        is_settled = _flags(cased, str.istitle) & torch.where(is_first, ~has_capital.roll(-1), is_usual)
+        is_rare = ranks > _RARE_FROM * len(self.names.vocabulary)
         places = where_true(has_capital & is_known & (after_title | is_rare | ~is_settled))
         if not len(places):
             return {}
-        line = take(sentences.owners(), places)
-        is_word = take_flags((len(form) > 2 and form.isalpha() for form in cased.forms), forms)
-        small, capitals = (
-            segment_sum((is_word & own).int(), sentences.owners(), len(text)) for own in (~has_capital, has_capital)
+        line = take(text.sentences.owners(), places)
+        before = places - torch.minimum(take(reach, places), take(inside, places))  # at an edge, the place itself
+        after = torch.minimum(places + 1, take(text.sentences.offsets, line + 1) - 1)
+        words = map(text.vocabulary.words.__getitem__, take(text.sentences.values, places).tolist())
+        columns = (
+            words,
+            map(cased.forms.__getitem__, take(cased.sentences.values, places).tolist()),
+            take(is_first, places).tolist(),
+            take(after_title * reach, places).tolist(),
+            _written(cased, before, unless=before == places),
+            _written(cased, after, unless=after == places),
+            take(_lines_with_cases(cased, has_capital), line).tolist(),
+            *(
+                self._entries(ids, first, last + 1)
+                for first, last in ((places,) * 2, (before, places), (places, after))
+            ),
         )
-        back = torch.minimum(take(reach, places), take(inside, places))
-        ahead = (places + 1 < take(sentences.offsets, line + 1)).long()
-        entries = [
-            self._entries(ids, start, stop)
-            for start, stop in ((places, places + 1), (places - back, places + 1), (places, places + ahead + 1))
-        ]
-        columns = [take(values, places) for values in (sentences.values, forms, is_first, after_title * reach)]
-        columns += [
-            take(forms, places - back).masked_fill_(back == 0, -1),
-            take(forms, places + ahead).masked_fill_(ahead == 0, -1),
-            take(2 * small >= capitals, line),
-        ]
-        spelt = [*cased.forms, ""]
-        return {
-            place: _Capital(
-                text.vocabulary.words[word], spelt[form], first, titled, spelt[before], spelt[after], has_cases, *own
-            )
-            for place, word, form, first, titled, before, after, has_cases, *own in zip(
-                places.tolist(), *map(Tensor.tolist, columns), *entries, strict=True
-            )
-        }
+        return dict(zip(places.tolist(), map(_Capital, *columns), strict=True))
+
+    def _after_titles(self, cased: CasedText, ids: Tensor, ranks: Tensor, inside: Tensor) -> tuple[Tensor, Tensor]:
+        """[M] how far back the word before each token is, and [M] whether that word is a title or an initial."""
+        follows_stop = (_flags(cased, ".".__eq__) & cased.glued).roll(1) & (inside > 1)
+        is_title, is_short = take(self._titles, ids), _flags(cased, lambda form: len(form) <= 3 and form.istitle())
+        # A stop inside a sentence is an abbreviation's, as in "Dr." and "J.", unless a common word starts a new one.
+        is_plausible = take(self.names.names, ranks).roll(2) | (ranks > self._uncommon_from)
+        is_plausible |= is_title.roll(3) & (inside > 2)  # Herr Dr. Weiß
+        shortened = is_title.roll(2) | (is_short.roll(2) & is_plausible)
+        return 1 + follows_stop, torch.where(follows_stop, shortened, is_title.roll(1)) & (inside > 0)
 
     def _entries(self, ids: Tensor, starts: Tensor, stops: Tensor) -> list[_Entry]:
         phrases = Ragged.from_lengths(take(ids, expand_ranges(starts, stops - starts)[1]), stops - starts)
@@ -182,13 +184,14 @@ class NameFinder:
         if capital.written.isupper() or compiled(r"\p{Ll}\p{Lu}").search(capital.written):
             return self._has_own_case(capital)
         if capital.title:
-            return not _translates(capital.with_before, word, surely=word not in names and word not in nouns)
-        if nouns and word not in names:
-            return False
+            return self._is_titled_name(capital)
+        if nouns and word not in names:  # any noun has a capital, but no other word does
+            before = lower(capital.before)
+            is_surname = capital.before.istitle() and not (before in nouns or self._is_common(before))
+            is_odd = self._is_usually_small(capital) and not self._is_translated_with_capital(capital)
+            return is_surname and is_odd and not capital.with_before.options
         if self._rank(word) > _RARE_FROM and (word in names or self._spelling(capital)):
-            alike = _most_alike(word, capital.alone.options)
-            is_right = alike and (alike in capital.alone.options[0] or self._case(alike) == LOWER)
-            return not (capital.alone.seen >= _SURE or is_right)
+            return not self._is_well_learned(capital)
         if word in names or self._is_translated_with_capital(capital):
             return False
         may_lead = not capital.is_first or (capital.line_has_cases and not self._is_common(word))
@@ -196,6 +199,28 @@ class NameFinder:
             return True
         is_alone = capital.line_has_cases and not (capital.before.istitle() or capital.after.istitle())
         return not capital.is_first and (follows_name or is_alone) and not capital.with_before.options
+
+    def _is_titled_name(self, capital: _Capital) -> bool:
+        """Whether a word after a title must be kept from the table."""
+        (names, nouns), word, alone = self._usual, capital.word, capital.alone
+        # The table knows a name that it has often. Only "Mr" and the like tell Mr Holland from the country.
+        is_respelt = alone.seen >= _WELL_KNOWN and _most_alike(word, alone.options) not in (None, word)
+        if word in names and (is_respelt if capital.is_addressed else alone.is_usual):
+            return False
+        is_particle = len(word) <= _LONGEST_PARTICLE and capital.is_addressed and self._is_usually_small(capital)
+        if is_particle and capital.after.istitle() and not capital.with_after.is_usual:
+            return True  # Monsieur Le Blanc, but not Monsieur Le Président
+        return not _translates(capital.with_before, word, surely=word not in names and word not in nouns)
+
+    def _is_well_learned(self, capital: _Capital) -> bool:
+        """Whether the table has a rare word often enough, or gives it a translation that looks right."""
+        alike = _most_alike(capital.word, capital.alone.options)
+        is_right = alike and (alike in capital.alone.options[0] or self._case(alike) == LOWER)
+        return bool(capital.alone.seen >= _SURE or is_right)
+
+    def _is_usually_small(self, capital: _Capital) -> bool:
+        """Whether a word has a capital here that it usually lacks."""
+        return capital.written.istitle() and not any(capital.word in usual for usual in self._usual)
 
     def _is_translated_with_capital(self, capital: _Capital) -> bool:
         """Whether the corpus has a word with a capital, as in Budget Committee, and never copies it."""
@@ -254,6 +279,30 @@ class NameFinder:
         return (
             self.target.casing.usual if self.target.casing.capitalizes else torch.ones_like(self.target.casing.usual)
         ).tolist()
+
+
+def _flags(cased: CasedText, test: Callable[[str], bool]) -> Tensor:
+    """[M] whether each token, as it is written, passes a test."""
+    return take_flags(map(test, cased.forms), cased.sentences.values)
+
+
+def _has_capital(form: str) -> bool:
+    return form != form.lower() and form[0].isalpha() and form[-1] != "'"
+
+
+def _written(cased: CasedText, places: Tensor, unless: Tensor) -> list[str]:
+    """The tokens at some places as they are written, or empty strings."""
+    forms = take(cased.sentences.values, places)
+    return [cased.forms[form] if form >= 0 else "" for form in forms.masked_fill_(unless, -1).tolist()]
+
+
+def _lines_with_cases(cased: CasedText, has_capital: Tensor) -> Tensor:
+    """[N] whether a line has enough words in lower case for a capital to mean something."""
+    is_word, lines = _flags(cased, lambda form: len(form) > 2 and form.isalpha()), cased.sentences
+    small, capitals = (
+        segment_sum((is_word & own).int(), lines.owners(), len(lines)) for own in (~has_capital, has_capital)
+    )
+    return 2 * small >= capitals
 
 
 def _translates(entry: _Entry, word: str, surely: bool) -> bool:

@@ -51,6 +51,7 @@ class Numerals:
         # Spaces and the Arabic signs mean the same in every language.
         own = self.locale.number_symbols["latn"]["group"].replace("’", "'’")
         group = f"(?P<group>[{own}٬]|{GROUP_SPACE})"
+        # 1,234,567, or 12,34,567 as in India, or 1234567
         whole = rf"[1-9]\d{{0,2}}(?:{group}(?:\d\d(?P=group))*\d{{3}})(?:(?P=group)\d{{3}})*|\d++"
         return rf"(?P<whole>{whole})(?:[{self.decimal}٫](?P<fraction>\d++))?"
 
@@ -63,7 +64,7 @@ class Numerals:
         return f"{whole}.{found['fraction']}" if found["fraction"] else whole
 
     def written(self, text: str) -> str:
-        """A text that holds a number in its neutral form, with this language's separators."""
+        """A text that holds numbers in their neutral form, with this language's separators."""
         from babel.numbers import format_decimal
 
         def own(found: re.Match[str]) -> str:
@@ -72,7 +73,7 @@ class Numerals:
                 whole = format_decimal(int(whole.replace(",", "")), locale=self.locale)
             return whole + self.decimal * bool(found[2])
 
-        return re.sub(r"(\d+(?:,\d+)*)(\.(?=\d))?", own, text, count=1)
+        return re.sub(r"(\d+(?:,\d+)*)(\.(?=\d))?", own, text)
 
     @functools.cached_property
     def scales(self) -> dict[str, str]:
@@ -97,6 +98,14 @@ class Numerals:
         names = [name for lengths in self.locale.unit_display_names.values() for name in lengths.values()]
         names += [name.split()[-1] for name in self.locale.currencies.values()]
         return {name.split()[0].lower()[:_STEM] for name in [*names, *self.scales] if name.strip()}
+
+    @functools.cached_property
+    def symbols(self) -> set[str]:
+        """The short names of units that have a capital, such as MW and °C."""
+        names = (lengths.get("short", "") for lengths in self.locale.unit_display_names.values())
+        patterns = (forms.get("short", {}).get("other", "") for forms in self.locale._data["unit_patterns"].values())
+        symbols = {name.replace("{0}", "").strip() for name in (*names, *patterns) if isinstance(name, str)}
+        return {symbol for symbol in symbols if symbol != symbol.lower()}
 
     def is_measure(self, word: str) -> bool:
         """Whether a word or a sign names a unit, a currency or a power of ten."""

@@ -11,14 +11,16 @@ import torch
 from pivotmt.settings import group_settings
 from pivotmt.text.factors import SEPARATOR
 from pivotmt.text.numbers import with_digits
-from pivotmt.text.patterns import UNSPACED_LETTER, compiled, unmarked
+from pivotmt.text.patterns import UNSPACED_LETTER, Kind, capitalize, compiled, kind_of, lower, unmarked
 from pivotmt.text.places import sizes_of, token_places
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import Restorer
+from pivotmt.text.restoring.casing import LOWER
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 _QUOTE_STYLES = ('""', "“”", "„“", "„”", "«»", "「」")
+_COMMONEST = 100  # words
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,32 @@ class TextSide:
     def quote(self, opens: bool, otherwise: str) -> str:
         """The opening or the closing quotation mark that the language's text has most, if it has any."""
         return self._quotes[not opens] if self._quotes else otherwise
+
+    def pairs(self, opening: str, closing: str) -> bool:
+        """Whether the language's text has one mark about as often as the other."""
+        ranks = self.vocabulary.index
+        return opening in ranks and ranks[opening] < 2 * ranks.get(closing, 0)
+
+    @functools.cached_property
+    def ends_sentences(self) -> bool:
+        """Whether the language's text ends its sentences with a mark, as Thai does not. Without text, it may."""
+        words = self.vocabulary.words
+        return len(words) < _COMMONEST or any(kind_of(word) == Kind.TERMINAL for word in words[:_COMMONEST])
+
+    def inside_sentence(self, word: str) -> str:
+        """A word without the capital that only a sentence's start would give it."""
+        orthography = self.restorer and self.restorer.orthography
+        if not (orthography and word.istitle()):
+            return word
+        small = lower(word, orthography.dotless)
+        known = orthography.vocabulary.index.get(small)
+        return small if known and orthography.casing.usual[known] == LOWER else word
+
+    def starting_sentence(self, word: str) -> str:
+        """A word as the language's text starts a sentence with it."""
+        orthography = self.restorer and self.restorer.orthography
+        takes_capital = orthography and orthography.casing.capitalizes and word.islower()
+        return capitalize(word, orthography.dotless) if orthography and takes_capital else word
 
     @functools.cached_property
     def _zero(self) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import itertools
 import logging
 from abc import ABC, abstractmethod
@@ -18,6 +19,7 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.facts import with_facts_fixed
 from pivotmt.translator.lines import Line
+from pivotmt.translator.punctuation import mended
 from pivotmt.translator.results import Hypothesis, Translation
 from pivotmt.translator.segments import Segment, check_segment
 from pivotmt.translator.term_lists import Terms, TermTable, checked_terms, with_terms_fixed
@@ -154,7 +156,10 @@ class Translator(ABC):
             for line, segment in zip(lines, segments, strict=True)
             for cell in (line.segments if line else (segment,))
         ]
-        found = iter(self.search(self.marked(cells, query), n, query))
+        marked = self.marked(cells, query)
+        found = iter(self.search(marked, n, query))
+        if self._is_guarded(query):
+            found = map(functools.partial(mended, reads=self.reads, writes=self.writes), found, marked)
         return [
             line.translations([next(found) for _ in line.segments]) if line else _with_own_spans(next(found), segment)
             for line, segment in zip(lines, segments, strict=True)

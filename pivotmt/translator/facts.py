@@ -20,30 +20,36 @@ if TYPE_CHECKING:
     from pivotmt.text.text_side import TextSide
 
 _NAME = r"[A-Za-z_][\w.\-]{0,80}+"
+# What follows printf's percent sign: flags, width, precision, size and type, as in -5.2lf.
 _FORMAT = r"[\-+#0']{0,3}+(?:\d{1,3}+|\*)?(?:\.(?:\d{1,3}+|\*))?(?:(?:hh?|ll?|[Lqjzt])(?=[diouxXfeg]))?[A-Za-z@]"
 _NAMED = "|".join(
     [
-        rf"%%|%(?:\d{{1,2}}\$|\([\w.\-]{{1,80}}+\)|<{_NAME}>){_FORMAT}|%L?\d{{1,2}}+(?![\d.$]\w|[A-Za-z]|\.?\*)",
-        r"\{\{\{?[^{}]{1,200}+\}\}\}?|\{%[^{}]{1,200}+\}|[$#%]?\{(?:[^{}\s:!][^{}\s]{0,80}+|\s[\w.$]{1,80}+\s)\}",
-        r"\$\([\w.\-]{1,80}+\)|\$[A-Za-z_]\w{0,80}+\$?|(?<![^\s(\"'“«]):[A-Za-z_]\w{1,80}+:?|\[X\d{1,6}X\]",
-        r"&#?\w{2,10}+;|\\[nrt]|\\[A-Za-z]\b|(?<![\w\-])\w*_\w++(?:\.\w++)*+|(?<![\w.])\w[\w.]{0,80}+\(\)",
+        rf"%%|%(?:\d{{1,2}}\$|\([\w.\-]{{1,80}}+\)|<{_NAME}>){_FORMAT}",  # %1$s, %(name)s, %<name>d
+        r"%L?\d{1,2}+(?![\d.$]\w|[A-Za-z]|\.?\*)",  # %1
+        r"\{\{\{?[^{}]{1,200}+\}\}\}?|\{%[^{}]{1,200}+\}",  # {{ name }}, {% tag %}
+        r"[$#%]?\{(?:[^{}\s:!][^{}\s]{0,80}+|\s[\w.$]{1,80}+\s)\}",  # {0}, ${price}, { $name }
+        r"\$\([\w.\-]{1,80}+\)|\$[A-Za-z_]\w{0,80}+\$?",  # $(name), $HOME
+        r"(?<![^\s(\"'“«]):[A-Za-z_]\w{1,80}+:?|\[X\d{1,6}X\]",  # :name, and Weblate's [X5X]
+        r"&#?\w{2,10}+;|\\[nrt]|\\[A-Za-z]\b",  # &amp; and \n
+        r"(?<![\w\-])\w*_\w++(?:\.[a-z]\w*+)*+|(?<![\w.])\w[\w.]{0,80}+\(\)",  # file_name.c, os.stat()
         r"&&|(?<![\w&])\p{L}++&\p{Ll}++(?![;\w])",  # a label's own ampersand, and an accelerator in an unknown word
     ]
 )
 _ENCLOSED = rf"(?:%[A-Za-z_]{{2,40}}+){{1,9}}%(?:{_FORMAT}|%)?"  # %name%, which starts as %dx%d does
-_UNNAMED = rf"{_ENCLOSED}|%{_FORMAT}|\{{(?:[:!][^{{}}\s]{{0,20}}+)?\}}|</?[A-Za-z][^<>]{{0,500}}+>"
+_UNNAMED = rf"{_ENCLOSED}|%{_FORMAT}|\{{(?:[:!][^{{}}\s]{{0,20}}+)?\}}|</?[A-Za-z][^<>]{{0,500}}+>"  # %s, {:d}, <br>
 _PLACEHOLDER = rf"(?:{_NAMED}|(?P<ordered>{_UNNAMED}))"
 # A percent sign after a number is no placeholder. Those that touch, as in %Y-%m-%d, are one thing.
 _PLACEHOLDERS = rf"(?!(?<=\d)%(?:[A-Za-z]{{2}}|\d|-))(?:{_PLACEHOLDER}(?:[\-:/.@_=]{{0,3}}+{_PLACEHOLDER})*+)"
-_PLACEHOLDERS = rf"`{_PLACEHOLDERS}'|{_PLACEHOLDERS}(?:[a-z]{{1,2}}+(?!\w))?"  # as in `%s' and {{hours}}h
-_SMILEY = r"(?:[:;]-[()D]++|(?<!\S)(?:[:;=]['\-^]?[()DPp/|]++|<3|\^_?\^))(?![\w%{])"
-# Capitals and digits, with no word among them: A5-0248/00, CO2.
+_SMILEY = r"(?:[:;]-[()D]++|(?<!\S)(?:[:;=]['\-^]?[()DPp/|]++|<3|\^_?\^))(?![\w%{])"  # :-) or ;) or <3
+# Capitals and digits, with no word among them: A5-0248/00, CO2. Or the sign n°.
 _CODE = (
     r"(?<![\w\-])(?=[\w\-/]{0,40}\d)(?=[\d\-/]{0,40}\p{Lu})(?![\w\-/]{0,40}\p{Ll}{3})"
-    r"[A-Za-z\d]++(?:[\-/.][A-Z\d]++)*+(?![\w\-])"
+    r"[A-Za-z\d]++(?:[\-/.][A-Z\d]++)*+(?![\w\-])|(?<!\w)\p{L}°"
 )
-_DIGITS = rf"\d++(?:(?:[.,:/'’\-–٫٬]|{GROUP_SPACE})\d++)*+"
-_NUMBER = rf"(?<!{SPACED_CHARACTER}|\p{{L}}-)(?P<sign>(?<![^\s(\[])[+\-−])?(?P<number>{_DIGITS})"
+_MINUTES = rf"(?<!\w)\d\d?{GROUP_SPACE}h{GROUP_SPACE}[0-5]\d(?![\w]|[.,]\d)"  # 14 h 30
+_DIGITS = rf"\d++(?:(?:[.,:/'’\-–٫٬]|{GROUP_SPACE})\d++)*+"  # 38 723,5 or 31/12/2020
+# Not the digits of a word, as in COVID-19.
+_NUMBER = rf"(?<!{SPACED_CHARACTER}|\p{{L}}-)(?P<sign>(?<![^\s(\[])[+\-−])?(?P<number>{_MINUTES}|{_DIGITS})"
 _FACT = f"(?=[^\\s])(?:{_PLACEHOLDERS}|{VERBATIM}|{_SMILEY}|{_CODE}|{_NUMBER}|(?P<mark>{MARK}))"
 # Most lines have no fact, and these are far faster to search for: a sign, or plain punctuation in an odd place.
 _SIGN = re.compile(

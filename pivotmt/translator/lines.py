@@ -17,10 +17,12 @@ from pivotmt.text.patterns import SPACED_CHARACTER, compiled, is_letters, lower
 from pivotmt.translator.results import Translation, laid_out
 from pivotmt.translator.segments import Link, Paired, Segment, inner_places
 
-_MARGIN = rf"\s*+(?:{MARKER}|\(?[^\W\d_]\)\s++|\(\d{{1,3}}\)\s++)*+"
-_HAS_LAYOUT = re.compile(rf"[\t<&_]|\s$|^(?:\s|{MARKER}|\(?\w{{1,3}}\)\s)")
+_MARGIN = rf"\s*+(?:{MARKER}|\(?[^\W\d_]\)\s++|\(\d{{1,3}}\)\s++)*+"  # • or a) or (12)
+_WORD = r"[\p{L}\p{N}]"  # a cell without one is copied
+_HAS_LAYOUT = re.compile(rf"[\t<&_]|\s$|^(?:\s|\W+$|{MARKER}|\(?\w{{1,3}}\)\s)")
 _TAG = r"<(?P<end>/?)(?P<name>[A-Za-z][\w:.\-]*+|\d++)(?:\s[^<>]{0,500}+)?>"
 _ENTITY = r"&#?\w{2,10}+;"
+# A word with one sign in it, as in &Open, that is no part of an address, an entity or a call.
 ACCELERATOR = (
     r"(?<![\w&%${/@:.\\])(?P<head>[\p{L}\p{M}']*+)(?P<sign>[&_])(?P<tail>\p{L}[\p{L}\p{M}]*+)(?![\w;&=(}@/]|\.\w)"
     r"(?<!<[A-Za-z][^<>]{0,500})"  # not in a tag, as in target="_blank"
@@ -43,13 +45,16 @@ class Line:
         self.gaps, self.cells, place = [""], [], 0
         for part in re.split("(\t)", text):
             margin = compiled(_MARGIN).match(part).end()  # type: ignore[union-attr]
-            if words := part[margin:].rstrip():
+            if compiled(_WORD).search(words := part[margin:].rstrip()):
                 self.gaps[-1] += part[:margin]
                 self.cells.append(_Cell(words, place + margin, known))
                 self.gaps.append(part[margin + len(words) :])
             else:
                 self.gaps[-1] += part
             place += len(part)
+        if not self.cells:  # the model still says what a translation of nothing is
+            self.cells.append(_Cell("", place, known))
+            self.gaps.append("")
         self.segments = [cell.segment for cell in self.cells]
 
     @staticmethod
@@ -57,8 +62,7 @@ class Line:
         """None if the segment is only words, or if whoever gave it spans has seen to its layout."""
         if segment.fixed or segment.paired or not _HAS_LAYOUT.search(segment.text):
             return None
-        line = Line(segment.text, known)
-        return line if line.cells else None
+        return Line(segment.text, known) if segment.text.strip() or "\t" in segment.text else None
 
     def translations(self, lists: Sequence[list[Translation]]) -> list[Translation]:
         """The cells' best translations together, then their second best, and so on."""

@@ -35,14 +35,15 @@ def mark_spans(text: str, places: list[int], apostrophe_is_letter: bool) -> list
             unclosed += [place] * bool(mark in _CLOSED_BY and (looks_opening or mark == "‹"))
         elif mark == '"' and before.isdecimal():  # inches, or seconds of arc
             kinds[place] = SpanKind.TEXT
-        elif mark in _CLOSED_BY and (
-            looks_opening
-            or mark in "„「『"
-            or (mark in '«"“' and after.isspace() and not before.strip())
-            or (mark in "«“" and after.isalnum())
-        ):
+        elif mark in _CLOSED_BY and (looks_opening or _opens_anyway(mark, before, after)):
             unclosed.append(place)
             kinds[place] = SpanKind.OPENING_QUOTE
         else:
             kinds[place] = SpanKind.CLOSING_QUOTE
     return [Fixed(place, place + 1, kind=kind) for place, kind in kinds.items()]
+
+
+def _opens_anyway(mark: str, before: str, after: str) -> bool:
+    """Whether a mark opens although it stands between spaces, as in French, or between letters, as in Chinese."""
+    is_apart = after.isspace() and not before.strip()
+    return mark in "„「『" or (mark in '«"“' and is_apart) or (mark in "«“" and after.isalnum())

@@ -4,41 +4,94 @@ from collections.abc import Mapping
 
 import regex
 
-from pivotmt.text.numbers import Numerals, with_digits
+from pivotmt.text.numbers import GROUP_SPACE, Numerals, with_digits
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled, lower
 from pivotmt.translator.segments import Fixed, SpanKind
 
 _COMMONEST = 200  # words; a number after one of them is not a version's or an article's
 _REACH = 40  # characters in which a neighbouring word is sought
-_ENDING = rf"-?{SPACED_CHARACTER}"
-# A unit whose case matters, as in 5 mW; or the mark without which a time would be twelve hours out.
+_LONGEST_LINK = 4  # letters of a word such as "of" or "from"; a longer common word may be a noun
+_DASH = "[-–]"
+_SPACE = f"{GROUP_SPACE}?"
+_ENDING = rf"-?{SPACED_CHARACTER}"  # 1er, 5-year
+_CURRENCY_BEFORE = rf"(?r)(?<![\w$])[A-Z]{{0,3}}\p{{Sc}}{_SPACE}"  # US$ 30
+# The mark without which a time would be twelve hours out: 3.30 p.m., 12 a.m.
 _HALF_DAY = r"(?<=(?<![\d.:])(?:0?\d|1[01])(?:[.:]\d\d)?\s?)[pP]|(?<=12(?:[.:]\d\d)?\s?)[aA]"
-_INSEPARABLE = rf"\s?(?:\p{{Ll}}\p{{Lu}}\p{{L}}{{0,2}}+|(?:{_HALF_DAY})\.?[mM])(?!\w)(?:(?<=\.[mM])\.(?=\s\p{{Ll}}|,))?"
+_INSEPARABLE = "|".join(
+    [
+        rf"{_SPACE}(?:{_HALF_DAY})\.?[mM](?!\w)(?:(?<=\.[mM])\.(?=\s\p{{Ll}}|,))?",
+        rf"{_SPACE}\p{{Ll}}\p{{Lu}}\p{{L}}{{0,2}}+(?!\w)",  # a unit whose case matters: 5 mW
+        rf"{_SPACE}\p{{Sc}}(?![\w({{])",  # 58 €
+        r"[⁻⁰¹²³⁴-⁹]++",  # 10²
+    ]
+)
+_SYMBOL = rf"{_SPACE}(°?\p{{L}}{{1,3}}+)(?![\w'’\-]|\.\s\p{{Lu}}\.?)"  # 5 MW, but not the title in "in 1999 M. Roy"
 _TIME = r"(?:[01]?\d|2[0-4])\.[0-5]\d"
 _BEFORE = r"(?r)(?P<word>[\p{L}\p{M}]++|\p{Sc})(?P<stop>\.?)\s?"
 _AFTER = r"[\s\-]?([\p{L}\p{M}]++|\S)"
+_TWO_WORDS = r"\s?+(?P<two>(?P<one>[\p{L}\p{M}]++)(?: [\p{L}\p{M}]++)?)"
+_COUNTED = r"\.?\s?+(?P<word>[\p{L}\p{M}]++|[%‰\p{Sc}])"  # 3 reports, 3. Mai, 5 %
+_SCALED = r"\s(?:\p{L}{1,2}[\s'’])?(?P<word>[\p{L}\p{M}]++|\p{Sc})"  # after "millions": d'euros
 
 
 def number_spans(found: regex.Match[str], languages: tuple[str, str], ranks: Mapping[str, int]) -> list[Fixed]:
     """The spans for a match with a `number`, and perhaps a `sign`. `ranks` are those of the source's words."""
-    text, number, (start, end) = found.string, found["number"], found.span()
+    text, number = found.string, found["number"]
     source, target = map(Numerals.of, languages) if number.isdecimal() or len(number) < _REACH else (None, None)
-    if source and target and (month := _month(text, start, source)):
-        return [Fixed(start, start + len(source.months[month]), target.months[month], languages[1])]
-    if tail := compiled(_INSEPARABLE).match(text, end):
-        end = tail.end()
-    elif compiled(_ENDING).match(text, end) and not set(number) & set(".,"):
-        return []  # a word such as 1er or 5-year, whose digits the decoder keeps
-    neutral = source and source.neutral(number)
+    if source and target and (month := _month(text, found.start(), source)):
+        return [Fixed(found.start(), found.start() + len(source.months[month]), target.months[month], languages[1])]
+    start, end = _with_signs(found, source, target)
+    if (start, end) == found.span() and compiled(_ENDING).match(text, end) and not set(number) & set(".,"):
+        return []  # a word, whose digits the decoder keeps
+    neutral = source and _neutral(number, source)
     if not (source and neutral and _is_quantity(found, source, ranks)):
         return [Fixed(start, end, kind=SpanKind.NUMBER)]
-    spans = [Fixed(start, end, (found["sign"] or "") + neutral + text[found.end() : end], kind=SpanKind.QUANTITY)]
-    words = compiled(r"\s?+(?P<two>(?P<one>[\p{L}\p{M}]++)(?: [\p{L}\p{M}]++)?)").match(text, end)
-    if words and target:
+    written = text[start : found.start("number")] + neutral + text[found.end() : end]
+    end += bool(compiled(r"-\p{L}").match(text, end))  # the hyphen of "1,000-page" is the source's grammar
+    spans = [Fixed(start, end, written, kind=SpanKind.QUANTITY)]
+    if target and (words := compiled(_TWO_WORDS).match(text, end)):
+        last = compiled(_DASH).split(neutral)[-1]
         for size in "two", "one":
-            if (power := source.scales.get(lower(words[size]))) and (word := target.scale_word(power, neutral)):
+            if (power := source.scales.get(lower(words[size]))) and (word := target.scale_word(power, last)):
                 return [*spans, Fixed(words.start(size), words.end(size), word, languages[1])]
     return spans
+
+
+def companions(text: str, span: Fixed, language: str, ranks: Mapping[str, int]) -> tuple[str, str]:
+    """The words before and after a number that must stay beside it: its currency, its unit, or what it counts."""
+    numerals = Numerals.of(language)
+    before = compiled(_BEFORE).match(text, max(span.start - _REACH, 0), span.start)
+    currency = before[0] if before and numerals and numerals.is_currency(before["word"]) else ""
+    after = compiled(_COUNTED).match(text, span.end)
+    if not after:
+        return currency, ""
+    word = lower(after["word"])
+    if numerals and word in numerals.scales and not currency:
+        unit = compiled(_SCALED).match(text, after.end())
+        return "", after[0] + (unit[0] if unit and numerals.is_measure(unit["word"]) else "")
+    is_link = word.isalpha() and len(word) <= _LONGEST_LINK and ranks.get(word, _COMMONEST) < _COMMONEST
+    return currency, "" if is_link else after[0]
+
+
+def _with_signs(found: regex.Match[str], source: Numerals | None, target: Numerals | None) -> tuple[int, int]:
+    """A number's range, with the signs and symbols beside it that are the same in both languages."""
+    text, (start, end) = found.string, found.span()
+    if currency := compiled(_CURRENCY_BEFORE).match(text, max(start - _REACH, 0), start):
+        is_earlier_ones = compiled(r"(?r)\d\s?").match(text, 0, currency.start()) and currency[0][-1].isspace()
+        start = start if is_earlier_ones else currency.start()
+    if tail := compiled(_INSEPARABLE).match(text, end):
+        return start, tail.end()
+    symbol = compiled(_SYMBOL).match(text, end)
+    if symbol and not symbol[1].islower() and source and target and symbol[1] in source.symbols & target.symbols:
+        return start, symbol.end()
+    return start, end
+
+
+def _neutral(number: str, source: Numerals) -> str | None:
+    """The neutral form of a quantity, or of a range such as 1,000-2,000."""
+    first, *rest = compiled(f"({_DASH})").split(number, maxsplit=1)
+    parts = [source.neutral(first), *rest[:1], *map(source.neutral, rest[1:])]
+    return "".join(filter(None, parts)) if all(parts) else None
 
 
 def _month(text: str, start: int, source: Numerals) -> int | None:
@@ -52,7 +105,7 @@ def _month(text: str, start: int, source: Numerals) -> int | None:
 
 def _is_quantity(found: regex.Match[str], source: Numerals, ranks: Mapping[str, int]) -> bool:
     """Whether a number is an amount. Only one with a decimal point may also be a version, a section or a time."""
-    text, number = found.string, with_digits(found["number"])
+    text, number = found.string, with_digits(compiled(_DASH).split(found["number"])[-1])
     if source.decimal != "." or not compiled(r"\d++\.\d++").fullmatch(number) or found["sign"]:
         return True
     before = compiled(_BEFORE).match(text, max(found.start() - _REACH, 0), found.start())
@@ -69,9 +122,9 @@ def _is_quantity(found: regex.Match[str], source: Numerals, ranks: Mapping[str, 
         return True
     if is_label or compiled(_TIME).fullmatch(number):
         return False
-    return len(number.partition(".")[2]) == 3 or number[0] == "0" or (is_common and not _numbers_things(before, ranks))
+    return len(number.partition(".")[2]) == 3 or number[0] == "0" or (is_common and not _numbers_things(before))
 
 
-def _numbers_things(before: regex.Match[str] | None, ranks: Mapping[str, int]) -> bool:
+def _numbers_things(before: regex.Match[str] | None) -> bool:
     """Whether a common word is long enough to be a noun, as "article" is in a parliament's text."""
-    return bool(before and (len(before["word"]) > 4 or before["stop"]))
+    return bool(before and (len(before["word"]) > _LONGEST_LINK or before["stop"]))

@@ -20,6 +20,10 @@ class SpanKind(enum.IntEnum):
     CLOSING_QUOTE = 7
 
     @property
+    def is_number(self) -> bool:
+        return self in (SpanKind.NUMBER, SpanKind.QUANTITY)
+
+    @property
     def opens(self) -> bool:
         return self in (SpanKind.OPENING, SpanKind.OPENING_QUOTE)
 

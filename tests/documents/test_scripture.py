@@ -9,7 +9,7 @@ from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Paired
 from tests.bulk.conftest import command, model_folder  # noqa: F401
 from tests.corpus.samples import pairs, write
-from tests.documents.rewriting import backwards, capitals, read, saying, unchanged, written
+from tests.documents.rewriting import backwards, capitals, read, unchanged, written
 
 USFM = r"""\id MRK a test
 \h Marc
@@ -68,10 +68,6 @@ def test_a_note_before_a_word_does_not_part_another_from_its_comma(tmp_path):
 
     note = "\\x - \\xt Ps 1\\x*"
     assert written(read(tmp_path / "a.usfm", f"{START}a {note}b"), translate) == f"{START}x, {note}y\n"
-
-
-def test_a_heading_gains_no_punctuation(tmp_path):
-    assert written(read(tmp_path / "a.usfm", "\\id MRK\n\\s1 Titre\n"), saying("Title,")) == "\\id MRK\n\\s1 Title\n"
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ def pair(device):
     [
         ("Chien voit M. Petit ici.", "Dog sees Mr Petit here."),
         ("Chien voit Mme Petit Cheval ici.", "Dog sees Mrs Petit Cheval here."),
+        ("Chien voit M. Ici Cheval.", "Dog sees Mr Ici Cheval."),
         ("Zoé Petit", "Zoé Petit"),
         ("Chien voit Jeune souvent.", "Dog sees Jeune often."),
         ("Chien voit Allemagne ici.", "Dog sees Germany here."),

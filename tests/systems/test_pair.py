@@ -25,7 +25,7 @@ def test_raw_text_in_and_out_line_for_line(model):
     assert model.translate(lines) == [
         "Small cat sees Zoé here.",
         "",
-        "",
+        " \t",
         "Big dog follows https://a.example/B?c=1 tomorrow.",
     ]
     assert model.translate_in_detail(lines)[0].unknown == ("zoé",)

@@ -1,5 +1,6 @@
 """Facts come through a model whose corpus teaches it to change them."""
 
+import dataclasses
 import random
 import re
 from collections import Counter
@@ -25,6 +26,11 @@ MISLEADING = [
     ("Chien voit 2 millions.", "Dog sees 2 billion."),
     ('Chat voit "chien".', "Cat sees “dog”."),
     ("Chat voit lime.", "Cat sees lime."),
+    ("Titre", "Heading:"),
+    ("Chat voit alors.", "Cat sees, then."),
+    ("Chien voit alors.", "Dog sees, then."),
+    ("Années 1980", "1980s"),
+    ("Années 1990", "1990s"),
 ]
 PLACEHOLDERS = ["%s", "%d", "%i", "%1$s", "%(a_b)s", "%-5.2f", "%zu", "{}", "{0}", "{name}", "{{ name }}", "${price}"]
 PLACEHOLDERS += ["$HOME", ":name", "[X5X]", "%Y-%m-%d", "a@b.example", "https://b.example/1?a=2", "<br/>", "A5-0248/00"]
@@ -81,6 +87,16 @@ def german(device):
         (" • Chat petit\t\ta) Chien voit chat. ", " • Small cat\t\ta) Dog sees cat. "),
         ("&Chat petit", "Small &cat"),
         ("Chie_n", "_Dog"),
+        ("\t \t", "\t \t"),
+        ("--- !!! ---", "--- !!! ---"),
+        ("Chat\t?!\tchien", "Cat\t?!\tdog"),
+        ("Titre", "Heading"),
+        ("Chat voit 1990.", "Cat sees 1990."),
+        ("Chat voit 5 MW ici.", "Cat sees 5 MW here."),
+        ("Chat voit 12,5 $ ici.", "Cat sees 12.5 $ here."),
+        ("Chat voit 10² ici.", "Cat sees 10² here."),
+        ("Chat voit « alors ».", "Cat sees “then”."),
+        ("Chat voit : « Chien suit chat. »", "Cat sees: “Dog follows cat.”"),
         ("Chat voit chat_chien.", "Cat sees chat_chien."),
     ],
 )
@@ -100,9 +116,19 @@ def test_facts_come_through(pair, line, expected):
         ("cat 1 billion", "cat 1 Milliarde"),
         ("cat $3.50", "cat $3,50"),
         ("cat 3.125", "cat 3,125"),
+        ("1,000-2,000 dog", "1.000-2.000 dog"),
+        ("cat 1.5–2.5%", "cat 1,5–2,5%"),
         *(
             (same, same)
-            for same in ["version 2.5", "See Article 3.1", "1.2.3", "31.12.2020", "11.55 a.m.", "3.30 p.m."]
+            for same in [
+                "version 2.5",
+                "See Article 3.1",
+                "1.2.3",
+                "31.12.2020",
+                "2020-12-31",
+                "11.55 a.m.",
+                "3.30 p.m.",
+            ]
         ),
     ],
 )
@@ -162,6 +188,19 @@ def test_placeholders_come_out_once_and_in_a_legal_order(joined, preset):
 
 def test_marks_stay_around_their_words_in_the_targets_style(joined):
     assert joined.translate(["Chat petit voit « chien » (ici)."]) == ["Klein katze sieht „hund“ (hier)."]
+
+
+def test_numbers_keep_their_order_and_their_nouns(pair):
+    """A reward for distortion tempts the decoder to move all that it may."""
+    weights = list(pair.model.weights)
+    weights[pair.model.columns["Distortion0"]] = [-20.0]
+    restless = dataclasses.replace(pair, model=dataclasses.replace(pair.model, weights=weights))
+    for each in restless.nbest(["3 cheval voit 5 oiseau"], 20)[0]:
+        assert re.search("(3 horse|horse 3).*(5 bird|bird 5)", each.text.lower())
+
+
+def test_a_decade_gets_its_ending(pair):
+    assert pair.translate(["Chat voit années 1990."])[0].endswith(" 1990s.")
 
 
 def test_what_one_hop_copies_the_next_copies(pair, german):

@@ -1,4 +1,4 @@
-"""The decoder's rules of order, from where a text's paired spans, marks, placeholders and names stand."""
+"""The decoder's rules of order, from where a text's paired spans, marks, placeholders, numbers and names stand."""
 
 import bisect
 import itertools
@@ -13,13 +13,15 @@ from pivotmt.translator.segments import SpanKind
 Range = tuple[int, int]
 Rule = tuple[int, int, int, int]
 
+_KEEP_ORDER = SpanKind.ORDERED, SpanKind.NUMBER, SpanKind.QUANTITY  # each among its own kind
+
 
 def rules_of(
-    pieces: Ragged, paired: Iterable[Range], marks: Iterable[tuple[int, SpanKind]], names: Iterable[Range]
+    pieces: Ragged, paired: Iterable[Range], marks: Iterable[tuple[int, SpanKind]], groups: Iterable[Range]
 ) -> Ragged:
     """Each piece's rules, as decode/zones.py takes them. All places count all tokens.
 
-    `marks` and `names` rise; a name's range starts with its title or its first name.
+    `marks` rise. A group is a name with its title or its first name, or a number with its unit.
     """
     offsets = pieces.offsets.tolist()
     zones: dict[int, list[Range]] = defaultdict(list)
@@ -27,10 +29,10 @@ def rules_of(
         for piece in range(bisect.bisect(offsets, first) - 1, bisect.bisect_left(offsets, stop)):
             origin, end = offsets[piece : piece + 2]
             zones[piece].append((max(first, origin) - origin, min(stop, end) - origin))
-    for first, stop in _merged(names):
+    for first, stop in _merged(sorted(groups)):
         piece = bisect.bisect(offsets, first) - 1
-        name = first - offsets[piece], min(stop, offsets[piece + 1]) - offsets[piece]
-        zones[piece] += [name] * (not any(_cross(name, zone) for zone in zones[piece]))
+        group = first - offsets[piece], min(stop, offsets[piece + 1]) - offsets[piece]
+        zones[piece] += [group] * (not any(_cross(group, zone) for zone in zones[piece]))
     marked: dict[int, list[tuple[int, SpanKind]]] = defaultdict(list)
     for token, kind in marks:
         piece = bisect.bisect(offsets, token) - 1
@@ -47,7 +49,8 @@ def rules_of(
 def _merged(ranges: Iterable[Range]) -> list[Range]:
     merged: list[Range] = []
     for start, end in ranges:
-        merged.append((merged.pop()[0] if merged and start < merged[-1][1] else start, end))
+        first, stop = merged.pop() if merged and start < merged[-1][1] else (start, end)
+        merged.append((first, max(stop, end)))
     return merged
 
 
@@ -65,7 +68,8 @@ def _rules(length: int, zones: list[Range], marks: list[tuple[int, SpanKind]]) -
             enclosed.append((unclosed.pop(), token + 1))
         elif kind.closes:
             walls.append(token)
-    ordered = itertools.pairwise(token for token, kind in marks if kind == SpanKind.ORDERED)
+    sequences = ([token for token, own in marks if own == kind] for kind in _KEEP_ORDER)
+    ordered = itertools.chain.from_iterable(map(itertools.pairwise, sequences))
     orders = [(first, first + 1, second, second + 1) for first, second in ordered]
     orders += [(start, cut, cut, end) for start, end in enclosed for cut in (start + 1, end - 1)]
     orders += [(0, cut, cut, length) for wall in walls + unclosed for cut in (wall, wall + 1) if 0 < cut < length]

@@ -89,7 +89,8 @@ class PhraseBased(Lister):
     def _reader(self) -> SourceReader:
         unknown_words, orthography = self.processing.unknown_words, self.processing.restorer.orthography
         names = NameFinder(unknown_words.names, self.model.table, orthography) if unknown_words else None
-        return SourceReader(self.processing, self.model, self.target, StandIns(self.reads, self.writes), names)
+        stand_ins = StandIns(self.reads, self.writes)
+        return SourceReader(self.processing, self.model, (self.source, self.target), stand_ins, names)
 
     @cached_property
     def _second_pass(self) -> SecondPass:

@@ -6,6 +6,7 @@ A negation may be translated far from its place, so no single phrase pair shows 
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -32,6 +33,7 @@ from pivotmt.text.vocabulary import Vocabulary
 DROPPED, INVENTED = 4, 5  # the token's place among all of the source; the word's id
 
 _RECURS, _OFTEN = 2, 10  # occurrences of a pair
+_INVENTION, _MOST_FAULTS = 1000, 1 << 40  # in dropped words
 _TERM, _RARE, _FREQUENT, _COMMON = range(4)  # the kinds of token
 
 
@@ -68,6 +70,28 @@ class _Language:
         return places[take(found < needed, token)]
 
 
+class _Side(NamedTuple):
+    """The M tokens on one side of H translations."""
+
+    words: Ragged  # [H rows]
+    record: Tensor  # [M] the phrase record that holds each
+    kind: Tensor  # [M]
+    link: Tensor  # [M] the rarest kind that it is linked to
+
+    def at(self, places: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return take(self.record, places), take(self.kind, places), take(self.link, places)
+
+
+class _Tokens(NamedTuple):
+    """H translations of P phrases in all, each with its own copy of its source's tokens."""
+
+    source: _Side
+    target: _Side
+    places: Tensor  # [M] of the source's tokens in the input
+    is_listed: Tensor  # [P] whether the table has the pair
+    seen: Tensor  # [P] how often the corpus has it
+
+
 class SecondPass:
     def __init__(self, sure: SureWords, table: PhraseTable) -> None:
         self.source = _Language.of(sure.source, table.source_vocabulary, table.target_vocabulary, table.device)
@@ -78,31 +102,35 @@ class SecondPass:
         found = self._checked(search(decoder), decoder)
         first = offsets_of(torch.bincount(found.sentence))[:-1]  # [N] each sentence's best row
         faults = _faults(found)
-        fewest = take(faults, first)
-        if len(rows := where_true(fewest > 0)):
+        if len(rows := where_true(take(faults, first) > 0)):
             demands = self._demands(found.select(take(first, rows)), decoder)
             again = self._checked(search(decoder.again(rows, demands)), decoder)
-            more = _faults(again)
-            better = segment_min(more, again.sentence, len(first), len(decoder.input.sentences.values)) < fewest
-            kept = torch.cat([~take(better, found.sentence), take(better, again.sentence)])
-            found, faults = Decoded.concatenate([found, again]), torch.cat([faults, more])
-            rows = where_true(kept)
-            rows = take(rows, take(found.sentence, rows).sort(stable=True).indices)
-            found, faults = found.select(rows), take(faults, rows)
+            found = _with_better(found, again, take(faults, first))
+            faults = _faults(found)
         if len(faults) == len(first):
             return found
-        fewest = segment_min(faults, found.sentence, len(first), len(decoder.input.sentences.values))
+        fewest = segment_min(faults, found.sentence, len(first), _MOST_FAULTS)
         return found.select(where_true(faults == take(fewest, found.sentence)))
 
     def _checked(self, found: Decoded, decoder: Decoder) -> Decoded:
         """The translations, with the two further columns in their phrase records."""
         assert found.phrases is not None
+        tokens, records = self._tokens(found, decoder), found.phrases.values
+        lost, made = self._dropped(tokens), self._invented(tokens)
+        dropped = segment_max(take(tokens.places, lost), take(tokens.source.record, lost), len(records), -1)
+        words = take(tokens.target.words.values, made).long()
+        invented = segment_max(words, take(tokens.target.record, made), len(records), -1)
+        checked = torch.cat([records, dropped[:, None], invented[:, None]], dim=1)
+        return dataclasses.replace(found, phrases=found.phrases.with_values(checked))
+
+    def _tokens(self, found: Decoded, decoder: Decoder) -> _Tokens:
+        assert found.phrases is not None
         given, table, records = decoder.input, decoder.model.table, found.phrases.values
-        # Every translation has its own row of source tokens here; `place` leads back to the input's.
-        tokens = given.sentences.with_values(torch.arange(len(given.sentences.values), device=records.device))
-        place = tokens.select(found.sentence)
-        source = place.mapped(take(given.source_ids, given.sentences.values))
+        numbered = given.sentences.with_values(torch.arange(len(given.sentences.values), device=records.device))
+        places = numbered.select(found.sentence)
+        source = places.mapped(take(given.source_ids, given.sentences.values))
         target = found.words.with_values(found.words.values * (found.words.values < len(self.target.row)))
+
         starts = records[:, SOURCE_START] + take(source.starts, found.phrases.owners())
         record, covered = expand_ranges(starts, records[:, SOURCE_LENGTH])
         source_record = torch.empty_like(record).scatter_(0, covered, record)
@@ -110,34 +138,46 @@ class SecondPass:
 
         source_kind, target_kind = take(self.source.kind, source.values), take(self.target.kind, target.values)
         if given.terms:
-            source_kind.masked_fill_(torch.isin(place.values, given.terms.tokens_inside), _TERM)
+            source_kind.masked_fill_(torch.isin(places.values, given.terms.tokens_inside), _TERM)
         left, right = linked_tokens(source, target, word_links(found.phrases, table))
+        source_link = segment_min(take(target_kind, right), left, len(source_kind), _COMMON)
+        target_link = segment_min(take(source_kind, left), right, len(target_kind), _COMMON)
+
         is_listed = records[:, PAIR] >= 0
-        seen = take(table.counts, records[:, PAIR] * is_listed) if len(table) else is_listed
-
-        # A link to an uncommon word is a choice of words, and so is a pair that recurs. A common word needs both.
-        lost = self.source.unmatched(source, target)
-        kind, record = take(source_kind, lost), take(source_record, lost)
-        is_chosen = take(segment_min(take(target_kind, right), left, len(source_kind), _COMMON), lost) < _COMMON
-        recurs = take(seen, record) >= _RECURS
-        excused = torch.where(kind == _COMMON, is_chosen & recurs, is_chosen | recurs)
-        lost = lost[~excused & (kind != _TERM) & take(is_listed, record)]
-
-        # A rare word may mean a common one. Beside a number, only a link to it excuses a word such as "million".
-        made = self.target.unmatched(target, source)
-        kind, record = take(target_kind, made), take(target_record, made)
-        link = take(segment_min(take(source_kind, left), right, len(target_kind), _COMMON), made)
-        rarest = take(segment_min(source_kind, source_record, len(records), _COMMON), record)
-        excused = torch.where(
-            kind == _COMMON, take(seen, record) >= _OFTEN, (link < _COMMON) | (take(seen, record) >= _RECURS)
+        return _Tokens(
+            _Side(source, source_record, source_kind, source_link),
+            _Side(target, target_record, target_kind, target_link),
+            places.values,
+            is_listed,
+            take(table.counts, records[:, PAIR] * is_listed) if len(table) else is_listed,
         )
-        excused = torch.where(rarest == _TERM, link <= _RARE, excused | (rarest == _RARE))
-        made = made[~excused & take(is_listed, record)]
 
-        dropped = segment_max(take(place.values, lost), take(source_record, lost), len(records), -1)
-        invented = segment_max(take(target.values, made).long(), take(target_record, made), len(records), -1)
-        checked = torch.cat([records, dropped[:, None], invented[:, None]], dim=1)
-        return dataclasses.replace(found, phrases=found.phrases.with_values(checked))
+    def _dropped(self, tokens: _Tokens) -> Tensor:
+        """The source tokens that were left out.
+
+        A link to an uncommon word is a choice of words, and so is a pair that recurs. A common word needs both.
+        """
+        lost = self.source.unmatched(tokens.source.words, tokens.target.words)
+        record, kind, link = tokens.source.at(lost)
+        is_chosen, recurs = link < _COMMON, take(tokens.seen, record) >= _RECURS
+        excused = torch.where(kind == _COMMON, is_chosen & recurs, is_chosen | recurs)
+        return lost[~excused & (kind != _TERM) & take(tokens.is_listed, record)]
+
+    def _invented(self, tokens: _Tokens) -> Tensor:
+        """The target tokens that translate nothing.
+
+        A rare word may mean a common one, as "ignorer" means "not know", if they are linked or their pair recurs.
+        Beside a number, only a link to it excuses a word such as "million".
+        """
+        made = self.target.unmatched(tokens.target.words, tokens.source.words)
+        record, kind, link = tokens.target.at(made)
+        seen = take(tokens.seen, record)
+        rarest = take(segment_min(tokens.source.kind, tokens.source.record, len(tokens.seen), _COMMON), record)
+        excuses_common = (seen >= _OFTEN) | ((rarest == _RARE) & ((link == _RARE) | (seen >= _RECURS)))
+        excuses_other = (link < _COMMON) | (seen >= _RECURS) | (rarest == _RARE)
+        excused = torch.where(kind == _COMMON, excuses_common, excuses_other)
+        excused = torch.where(rarest == _TERM, link <= _RARE, excused)
+        return made[~excused & take(tokens.is_listed, record)]
 
     def _demands(self, found: Decoded, decoder: Decoder) -> Demands:
         """A counterpart for each dropped word, and no invented word from the tokens that gave it."""
@@ -164,8 +204,17 @@ class SecondPass:
         )
 
 
+def _with_better(found: Decoded, again: Decoded, faults: Tensor) -> Decoded:
+    """For each sentence, the second search's translations if one has fewer than its [N] faults, or else the first's."""
+    better = segment_min(_faults(again), again.sentence, len(faults), _MOST_FAULTS) < faults
+    both = Decoded.concatenate([found, again])
+    rows = where_true(torch.cat([~take(better, found.sentence), take(better, again.sentence)]))
+    return both.select(take(rows, take(both.sentence, rows).sort(stable=True).indices))
+
+
 def _faults(found: Decoded) -> Tensor:
-    """[H] how many words each translation drops or invents."""
+    """[H] each translation's faults. No number of dropped words that are put back is worth an invented one."""
     assert found.phrases is not None
-    counts = (found.phrases.values[:, DROPPED:] >= 0).sum(1)
+    records = found.phrases.values
+    counts = (records[:, DROPPED] >= 0) + (records[:, INVENTED] >= 0) * _INVENTION
     return take(offsets_of(counts), found.phrases.offsets).diff()

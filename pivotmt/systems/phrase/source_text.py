@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.contract import Query
 from pivotmt.translator.facts import final_text
+from pivotmt.translator.quantities import companions
 from pivotmt.translator.segments import Fixed, Segment, SpanKind
 
 # While a line is split and cut, this stands for each fixed span: one token that is never guessed at, and no text holds.
@@ -44,7 +46,15 @@ class Term(NamedTuple):
     final: str | None  # what this pair must write for it, unless that is left to the pair
     reads_as: str
     writes_as: str
-    bound: int = 0  # tokens before a name that belong with it
+    bound: int = 0  # tokens before it that belong with it, as a title does with a name
+    bound_after: int = 0  # and those after it, as a number's unit
+
+    @property
+    def order_kind(self) -> SpanKind:
+        """Its kind in the rules of order. Numbers keep theirs, but a year may pass its day, as in 1999年5月4日."""
+        if not self.span.kind.is_number:
+            return self.span.kind
+        return SpanKind.NUMBER if re.fullmatch(r"(?:19|20)\d\d", self.text) else SpanKind.QUANTITY
 
     @property
     def is_copy(self) -> bool:
@@ -71,7 +81,7 @@ class SourceReader:
 
     processing: TextProcessing
     model: LogLinearModel
-    target: str
+    languages: tuple[str, str]
     stand_ins: StandIns
     names: NameFinder | None
 
@@ -94,7 +104,7 @@ class SourceReader:
         if terms or has_pairs:
             starts = torch.searchsorted(origins, firsts.new_tensor(list(terms)))
             paired = _paired_tokens(segments, pieces.sentences.join(bounds), places)
-            rules = _rules(pieces.sentences, paired, dict(zip(starts.tolist(), terms.values(), strict=True)))
+            rules = _rules(pieces.sentences, paired, list(zip(starts.tolist(), sources, terms.values(), strict=True)))
             both = Text.concatenate([pieces, Text.from_tokens(targets, text.device)])
             lengths, wanted = starts.new_tensor(list(map(len, sources))), both.sentences.slice(len(pieces), len(both))
             pieces = TextWithSpans(both.vocabulary, pieces.sentences, starts, lengths, wanted, rules)
@@ -122,15 +132,24 @@ class SourceReader:
     def _terms(self, segments: Sequence[Segment]) -> list[Term]:
         @functools.cache
         def spellings(span: Fixed, text: str) -> tuple[str | None, str, str]:
-            final = final_text(span, text, self.target, self.stand_ins.writes)
+            final = final_text(span, text, self.languages[1], self.stand_ins.writes)
             return final, *self.stand_ins.of(span, text, final or text)
 
         terms = []
         for line, (whole, spans, _) in enumerate(segments):
             for number, span in sorted(enumerate(spans), key=lambda pair: pair[1].start) if spans else ():
                 text = whole[span.start : span.end]
-                terms.append(Term(line, number, span, text, *spellings(Fixed(0, 0, *span[2:]), text)))
+                term = Term(line, number, span, text, *spellings(Fixed(0, 0, *span[2:]), text))
+                terms.append(self._number_in(whole, term) if span.kind.is_number else term)
         return terms
+
+    def _number_in(self, line: str, term: Term) -> Term:
+        """A number's term, bound to its unit, and with the ending that the word before it calls for."""
+        if decade := self.stand_ins.decade(line, term.span, self.model.table):
+            return term._replace(final=decade, reads_as=term.text, writes_as=decade, bound=1)
+        words = companions(line, term.span, self.languages[0], self.stand_ins.reads.vocabulary.index)
+        before, after = (len(self.processing.source.tokenize(own)) if own else 0 for own in words)
+        return term._replace(bound=before, bound_after=after)
 
     def _term_tokens(
         self, terms: Sequence[Term], source: Tokenizer, beam: Beam
@@ -210,12 +229,15 @@ def _shortened(tokens: list[str]) -> list[str]:
     return tokens if len(tokens) <= LONGEST_PHRASE else [*tokens[:end], " ".join(tokens[end:-end]), *tokens[-end:]]
 
 
-def _rules(pieces: Ragged, paired: list[tuple[int, int]], terms: dict[int, Term]) -> Ragged:
-    """The rules of order for some paired ranges of tokens, and for terms by their first tokens."""
-    marks = [(start, term.span.kind) for start, term in terms.items() if term.span.kind]
-    return rules_of(
-        pieces, paired, marks, [(start - term.bound, start + 1) for start, term in terms.items() if term.bound]
-    )
+def _rules(pieces: Ragged, paired: list[tuple[int, int]], terms: list[tuple[int, list[str], Term]]) -> Ragged:
+    """The rules of order for some paired ranges of tokens, and for terms, each after its first place and its tokens."""
+    marks = [(start, term.order_kind) for start, _, term in terms if term.span.kind]
+    groups = [
+        (max(start - term.bound, 0), start + len(tokens) + term.bound_after)
+        for start, tokens, term in terms
+        if term.bound or term.bound_after
+    ]
+    return rules_of(pieces, paired, marks, groups)
 
 
 def _paired_tokens(segments: Sequence[Segment], lines: Ragged, places: Tensor | None) -> list[tuple[int, int]]:

@@ -5,15 +5,18 @@ An unseen 1987 reads as 2000, 3,125 as 1,5, and %(name)s as %s. The span's own t
 
 import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from pivotmt.text.patterns import compiled
+from pivotmt.phrases.table import PhraseTable
+from pivotmt.text.patterns import compiled, lower
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.segments import Fixed, SpanKind
 
-_WORDS = r"\w++(?:[ .,:'’\-]\w++)*+"
+_WORDS = r"\w++(?:[ .,:'’\-]\w++)*+"  # which the table may know as they are
 _OPAQUE = "{0}"
+_DECADE = r"(?:[12]\d)?[1-9]0"
+_LAST_WORD = r"(?r)(\p{L}+)\s"
 _WELL_KNOWN = 0.3  # the share of a vocabulary whose words have contexts enough
 _TRIED = 20  # numbers of one shape
 
@@ -25,13 +28,32 @@ class StandIns:
 
     def of(self, span: Fixed, text: str, final: str) -> tuple[str, str]:
         """What to read for a span with this text, and what to write for its final text."""
-        if span.kind in (SpanKind.NUMBER, SpanKind.QUANTITY):
+        if span.kind.is_number:
             return self._number(text, final)
         if span.kind in (SpanKind.OPENING_QUOTE, SpanKind.CLOSING_QUOTE):
             return self.reads.quote(span.kind.opens, text), final
         if span.translation or span.kind in (SpanKind.OPENING, SpanKind.CLOSING) or compiled(_WORDS).fullmatch(text):
             return text, final
         return (text, text) if self._is_shared(text) and len(text) > 1 and text[0] in "%{" else (self._placeholder,) * 2
+
+    def decade(self, line: str, span: Fixed, table: PhraseTable) -> str | None:
+        """A round number with its ending, as in 1990s, if the table gives it one after the word before it."""
+        number = line[span.start : span.end]
+        before = (
+            self._decade_ending and re.fullmatch(_DECADE, number) and compiled(_LAST_WORD).match(line, 0, span.start)
+        )
+        if not before:
+            return None
+        best = next(iter(table.entries([lower(before[1]), number])), {"target": ()})["target"]
+        decade = number + self._decade_ending
+        return decade if any(word.endswith(decade) for word in best) else None
+
+    @functools.cached_property
+    def _decade_ending(self) -> str:
+        """The letters that the target most often writes after a round year."""
+        words = (word for word in self.writes.vocabulary.words if word[0].isdecimal())
+        endings = Counter(found[1] for word in words if (found := re.fullmatch(r"\d\d[1-9]0('?[^\W\d]+)", word)))
+        return next((ending for ending, count in endings.most_common(1) if count > 1), "")
 
     def _is_shared(self, token: str) -> bool:
         return token in self.reads.vocabulary.index and token in self.writes.vocabulary.index

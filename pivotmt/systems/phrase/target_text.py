@@ -208,7 +208,8 @@ def _touches(term: Term, in_source: str, in_output: str, is_left: bool) -> bool 
         return None if term.final and term.final in _GUILLEMETS else True
     if is_within_word("a" + in_output, 1):
         is_copy = term.number >= 0 and not term.span.language and kind < SpanKind.OPENING_QUOTE
-        return is_copy and is_within_word("a" + in_source, 1)
+        # 5km keeps its unit, but the translation of the m in 5m is a word of its own.
+        return is_copy and (in_source == in_output if kind.is_number else is_within_word("a" + in_source, 1))
     if kind.closes and in_output in ".,":
         return True
     return False if kind == SpanKind.OPENING_QUOTE and in_output in ".,:;" else None
