@@ -7,6 +7,7 @@ import math
 import random
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
@@ -195,7 +196,7 @@ def test_each_file_of_a_model(saved, tmp_path, effort):
     pivotmt.load(saved, "cpu").save(tmp_path / "whole")
     whole = json.loads((tmp_path / "whole" / storage.MANIFEST).read_bytes())
 
-    for path in sorted(folder.iterdir()):
+    for path in sorted(filter(Path.is_file, folder.iterdir())):
 
         def check(path=path):
             try:

@@ -147,3 +147,11 @@ def test_curly_apostrophes_open_a_quotation_with_the_other_curl():
 def test_quotation_marks_that_come_out_unlike_are_matched(device):
     assert restore(ENGLISH, "we open \" the file ' .", device, "Otvori „x”.") == 'We open "the file".'
     assert restore(ENGLISH, "\" the dogs ' file .", device, "„X y.") == "\"The dogs' file."
+
+
+def test_a_word_of_headings_has_capitals_only_if_the_source_has_some(device):
+    lines = ["We vote today.", "They vote now."] * 20 + ["Then the VOTE"] * 10
+    tokenizer = Tokenizer.learn(lines, group_settings(TokenizerSettings, "tokenizer"))
+    text = tokenizer.encode(["then the vote"] * 2, device)
+    restored = Restorer.learn(lines, tokenizer, device).restore(text, ["Puis le vote", "Puis le VOTE"])
+    assert restored == ["Then the vote", "Then the VOTE"]

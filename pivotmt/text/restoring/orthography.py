@@ -163,6 +163,12 @@ class Orthography:
         first &= is_among(stream.kinds, Kind.WORD, Kind.ELISION)
         hints = take(torch.tensor(list(map(copies.first_case, sources)), dtype=torch.int8, device=device), lines)
         starts = torch.where(first & (hints != 0), (hints > 0) & self.casing.capitalizes, starts)
+        # Headings teach that "vote" may be VOTE, which is wrong unless the source has a word in capitals too.
+        usual = take(self.casing.usual, stream.sentences.values)
+        stressed = where_true((cases == UPPER) & (usual != UPPER))
+        has_capitals = (compiled(r"\p{Lu}{2}").search(sources[line]) for line in take(lines, stressed).tolist())
+        plain = stressed[stressed.new_tensor([not found for found in has_capitals]).bool()]
+        cases.index_copy_(0, plain, take(usual, plain))
         shouted = take(_bytes_tensor(list(map(copies.is_shouted, sources)), device), lines).bool()
         shouted &= (stream.kinds != Kind.VERBATIM) & self.casing.capitalizes
         return cases.masked_fill_(shouted, UPPER), starts, shouted
