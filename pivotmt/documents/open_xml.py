@@ -29,17 +29,18 @@ def package_members(
     retarget: Callable[[Element, str], None],
 ) -> Members:
     """The members of the named kinds, which are the ends of their content types. The first kind must be there."""
-    kinds, members = _kinds(archive), {}
-    if next(iter(trained_on)) not in kinds.values():
+    kinds, members = parts_by_kind(archive), {}
+    if next(iter(trained_on)) not in kinds:
         raise ValueError("its main part is missing")
     for kind in (*trained_on, *others):
-        for name in sorted((name for name in kinds if kinds[name] == kind), key=lambda name: (len(name), name)):
+        for name in kinds.get(kind, ()):
             skeleton = Tree(archive.markup(name), readers).skeleton(kind in trained_on)
             members[name] = skeleton, functools.partial(edited, retarget)
     return dict(members)
 
 
-def _kinds(archive: Archive) -> Mapping[str, str]:
+def parts_by_kind(archive: Archive) -> Mapping[str, list[str]]:
+    """The members' names, in the order of their numbers."""
     types = {
         unquote(entry.get("PartName") or entry.get("Extension")).lower().lstrip("/"): entry.get("ContentType")
         for entry in parsed_xml(archive.markup("[Content_Types].xml")).iter("{*}Override", "{*}Default")
@@ -49,7 +50,10 @@ def _kinds(archive: Archive) -> Mapping[str, str]:
         for name in archive.members
         if name != "[Content_Types].xml"
     }
-    return {name: kind.removesuffix("+xml").removesuffix(".main").rpartition(".")[2] for name, kind in found.items()}
+    parts: dict[str, list[str]] = {}
+    for name in sorted(found, key=lambda name: (len(name), name)):
+        parts.setdefault(found[name].removesuffix("+xml").removesuffix(".main").rpartition(".")[2], []).append(name)
+    return parts
 
 
 def drawing_paragraph(tree: Tree, element: Element) -> Part:

@@ -147,7 +147,7 @@ class _Text(Slot):
             if isinstance(item, int):
                 is_spaced |= _stands_for_space(self.parts[item])
             elif item and is_spaced:
-                items[place], is_spaced = item.removeprefix(" "), False
+                items[place], is_spaced = item[item[0].isspace() :], False
         return super().marked_up(items, markup)
 
 

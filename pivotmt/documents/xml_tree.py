@@ -98,5 +98,4 @@ class Tree:
         return Aside([self.read(element)])
 
     def skeleton(self, is_trained_on: bool) -> Skeleton:
-        has_text = next(self.root.iter(*self.patterns), None) is not None  # styles are long, and have none
-        return (Skeleton if is_trained_on else Aside)([self.read(self.root) if has_text else self.text])
+        return (Skeleton if is_trained_on else Aside)([self.read(self.root)])

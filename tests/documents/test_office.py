@@ -122,7 +122,7 @@ def test_an_open_document(tmp_path):
     texts, members = translated(tmp_path / "a.odt", contents, backwards, "ar")
     assert texts == ["a red cat", "my note"]
     assert f'cat <span style-name="B">red</span>{note.replace("my note", "note my")} a' in members["content.xml"]
-    assert re.search('writing-mode="rl-tb".*fo:language="ar"', members["styles.xml"])
+    assert re.search('writing-mode="rl-tb" fo:text-align="end".*fo:language="ar"', members["styles.xml"])
 
 
 BOOK = {

@@ -17,6 +17,7 @@ _FO = "{urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0}"
 _HOLDERS = {"a", "meta", "ruby"}
 _ROLES = {"tab": Role.BOUNDARY, "line-break": Role.LINE_BREAK, "s": Role.LINE_BREAK}
 _LANGUAGE = re.compile(r".*\}(?:language|country|script|rfc-language-tag)(?:-asian|-complex)?")
+_OTHER_SIDE = {"start": "end", "end": "start", "left": "right", "right": "left"}
 _SPACES = re.compile(r"[ \t\r\n]+")
 
 _Looks = Mapping[str, frozenset[tuple[str, str]]]  # of the styles that stand for direct formatting, by name
@@ -71,7 +72,7 @@ def _paragraph(looks: _Looks, tree: Tree, element: Element) -> Part:
     return paragraph(opening, list(_pieces(tree, element, Style(), looks)), closing)
 
 
-def _retarget(root: Element, language: str) -> None:
+def _retarget(was_rtl: bool, root: Element, language: str) -> None:
     """Set the language and the direction, in the default style and in every other that names them."""
     direction = "rl-tb" if is_right_to_left(language) else "lr-tb"
     for style in root.iter(_STYLE + "default-style"):
@@ -79,6 +80,11 @@ def _retarget(root: Element, language: str) -> None:
             if (properties := style.find(_STYLE + "paragraph-properties")) is None:
                 style.insert(0, properties := style.makeelement(_STYLE + "paragraph-properties"))
             properties.set(_STYLE + "writing-mode", direction)
+            properties.set(_FO + "text-align", properties.get(_FO + "text-align", "start"))
+    if was_rtl != is_right_to_left(language):  # LibreOffice takes "start" for left in either direction
+        for element in root.iter(_STYLE + "paragraph-properties"):
+            if side := _OTHER_SIDE.get(element.get(_FO + "text-align")):
+                element.set(_FO + "text-align", side)
     for element in root.iter(_STYLE + "*"):
         if element.get(_STYLE + "writing-mode") in ("lr-tb", "rl-tb", "lr", "rl"):
             element.set(_STYLE + "writing-mode", direction)
@@ -98,6 +104,7 @@ def _retarget(root: Element, language: str) -> None:
 
 def _members(archive: Archive) -> Members:
     members: Members = {}
+    retarget = functools.partial(_retarget, b'writing-mode="rl' in archive.members.get("styles.xml", b""))
     embedded = [name for name in archive.members if name.endswith("/content.xml") and archive.members[name]]
     for name in ["content.xml", *embedded, *(name for name in ("styles.xml", "meta.xml") if name in archive.members)]:
         looks: dict[str, frozenset[tuple[str, str]]] = {}
@@ -105,7 +112,7 @@ def _members(archive: Archive) -> Members:
         kept_apart = {"tracked-changes": Tree.source, "annotation": Tree.aside}
         tree = Tree(archive.markup(name), {**readers, **kept_apart, "title": _title, "desc": plain_element})
         looks |= _looks(tree.root)
-        members[name] = tree.skeleton(name == "content.xml"), functools.partial(edited, _retarget)
+        members[name] = tree.skeleton(name == "content.xml"), functools.partial(edited, retarget)
     return members
 
 

@@ -1,5 +1,6 @@
 """Word documents, in transitional or Strict Open XML."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,11 +11,11 @@ from pivotmt.documents.document import is_right_to_left
 from pivotmt.documents.inline import LINK, Atom, Role
 from pivotmt.documents.runs import Piece, Run, Style, enclosed, is_note_mark, kept, paragraph
 from pivotmt.documents.skeleton import Part, Skeleton
-from pivotmt.documents.xml_tree import Element, Tree, attribute, name_of, namespace_of
+from pivotmt.documents.xml_tree import Element, Tree, attribute, edited, name_of, namespace_of
 from pivotmt.text.patterns import compiled
 
 _TRAINED_ON = ("document", "footnotes", "endnotes")
-_OTHERS = ("header", "footer", "comments", "styles", *open_xml.DRAWINGS)
+_OTHERS = ("header", "footer", "comments", *open_xml.DRAWINGS)
 _STALE = {"proofErr", "lastRenderedPageBreak", "softHyphen"}  # these belong to the source's words
 _UNSEEN = {"lang", "noProof", "rtl", "cs"}
 _HOLDERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo", "fldSimple", "sdt", "ruby"}
@@ -167,9 +168,18 @@ def _turn_around(root: Element, w: str) -> None:
             element.addnext(element.makeelement(element.tag + "Cs", element.attrib))
 
 
+@functools.lru_cache(maxsize=2)
+def _styles(contents: bytes, _: bytes, language: str) -> bytes:
+    """The styles, for the target. They hold no text, are often longer than it, and recur in a folder's files."""
+    return edited(_retarget, contents, language)
+
+
 def _members(archive: Archive) -> Members:
     readers = {**open_xml.DRAWING_READERS, "p": _paragraph}
-    return open_xml.package_members(archive, _TRAINED_ON, _OTHERS, readers, _retarget)
+    members = open_xml.package_members(archive, _TRAINED_ON, _OTHERS, readers, _retarget)
+    for name in open_xml.parts_by_kind(archive).get("styles", ()):
+        members[name] = Skeleton([]), functools.partial(_styles, archive.markup(name))
+    return members
 
 
 FORMAT = archive_format((".docx",), "a Word document", _members)
