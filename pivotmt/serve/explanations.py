@@ -48,7 +48,7 @@ def _unknown(source: str, translation: Translation) -> list[Link]:
 def _pivots(translation: Translation) -> list[dict[str, Any]]:
     """The texts between source and target, each with the translation's links to it."""
     hops, pivots = translation.hops, list[dict[str, Any]]()
-    # A hop's links do not count the tags and markers that were put around its text.
+    # The last hop's links are of no use if its text was mended afterwards.
     links = hops[-1].links if hops and hops[-1].text == translation.text else ()
     for hop in reversed(hops[:-1]):
         pivots.insert(0, {"language": public_code(hop.target), "text": hop.text, "links": links})

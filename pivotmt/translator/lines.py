@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from pivotmt.text.paragraphs import MARKER
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled, is_letters, lower
-from pivotmt.translator.results import Translation, laid_out
+from pivotmt.translator.results import Hop, Translation, laid_out
 from pivotmt.translator.segments import Link, Paired, Segment, inner_places
 
 _MARGIN = rf"\s*+(?:{MARKER}|\(?[^\W\d_]\)\s++|\(\d{{1,3}}\)\s++)*+"  # • or a) or (12)
@@ -71,29 +71,24 @@ class Line:
 
     def _joined(self, found: list[Translation]) -> Translation:
         parts = [cell.filled(each) for cell, each in zip(self.cells, found, strict=True)]
-        starts = itertools.accumulate(
-            map(len, itertools.chain(*zip(self.gaps, (each.text for each in parts), strict=False)))
-        )
-        links = [
-            Link(link.start + start, link.end + start, *link[2:])
-            for each, start in zip(parts, list(starts)[::2], strict=True)
-            for link in each.links
-        ]
-        first = parts[0]
-        hops = [
-            dataclasses.replace(
-                hops[0], text="\t".join(hop.text for hop in hops), phrases=tuple(p for hop in hops for p in hop.phrases)
-            )
-            for hops in zip(*(each.hops for each in parts), strict=False)
-        ]
+        first, texts = parts[0], [each.text for each in parts]
+        text, starts = _between(self.gaps, texts)
+        origins = in_line = [0] * len(parts)  # where each cell starts in a hop's input
+        hops = []
+        for own in zip(*(each.hops for each in parts), strict=False):
+            outputs = [hop.text for hop in own]
+            output, places = _between(self.gaps if outputs == texts else ["", *"\t" * (len(own) - 1), ""], outputs)
+            phrases = tuple(phrase for hop in own for phrase in hop.phrases)
+            hops.append(dataclasses.replace(own[0], text=output, phrases=phrases, links=_shifted(own, places, origins)))
+            origins = places
         return dataclasses.replace(
             first,
-            text="".join(map(str.__add__, self.gaps, [*(each.text for each in parts), ""])),
+            text=text,
             score=sum(each.score for each in parts),
             unknown=tuple(dict.fromkeys(word for each in parts for word in each.unknown)),
             pivot_texts=tuple(map("\t".join, zip(*(each.pivot_texts for each in parts), strict=False))),
             hops=tuple(hops),
-            links=tuple(links),
+            links=_shifted(parts, starts, in_line),
             fixed=(),
             paired=(),
             features={
@@ -103,6 +98,20 @@ class Line:
             total=sum(each.total for each in parts),
             doubts=tuple(doubt for each in parts for doubt in each.doubts),
         )
+
+
+def _between(gaps: Sequence[str], texts: Sequence[str]) -> tuple[str, list[int]]:
+    """The texts with the gaps around them, and where each text starts."""
+    parts = [*itertools.chain(*zip(gaps, texts, strict=False)), gaps[-1]]
+    return "".join(parts), list(itertools.accumulate(map(len, parts)))[:-1:2]
+
+
+def _shifted(parts: Sequence[Translation | Hop], starts: list[int], origins: list[int]) -> tuple[Link, ...]:
+    return tuple(
+        Link(start + shift, end + shift, first + origin, stop + origin)
+        for part, shift, origin in zip(parts, starts, origins, strict=True)
+        for start, end, first, stop in part.links
+    )
 
 
 class _Cell:
@@ -147,16 +156,26 @@ class _Cell:
             translation.text[start:stop] for start, stop in itertools.pairwise([0, *places, len(translation.text)])
         )
         text = "".join(map(str.__add__, stretches, [*(mark for _, mark in marks), ""]))
-        links = [
-            Link(
-                start + added[bisect.bisect(places, start)],
-                end + added[bisect.bisect_left(places, end)],
-                self.origins[first],
-                self.origins[stop - 1] + 1,
+
+        def moved(links: Sequence[Link]) -> tuple[Link, ...]:
+            return tuple(
+                Link(start + added[bisect.bisect(places, start)], end + added[bisect.bisect_left(places, end)], *origin)
+                for start, end, *origin in links
             )
-            for start, end, first, stop in translation.links
-        ]
-        return dataclasses.replace(translation, text=text, links=tuple(links))
+
+        if hops := list(translation.hops):
+            hops[0] = dataclasses.replace(hops[0], links=self._traced(hops[0].links))
+            if hops[-1].text == translation.text:
+                hops[-1] = dataclasses.replace(hops[-1], text=text, links=moved(hops[-1].links))
+        return dataclasses.replace(
+            translation, text=text, links=moved(self._traced(translation.links)), hops=tuple(hops)
+        )
+
+    def _traced(self, links: Sequence[Link]) -> tuple[Link, ...]:
+        """Links to the segment, as links to the line."""
+        return tuple(
+            Link(start, end, self.origins[first], self.origins[stop - 1] + 1) for start, end, first, stop in links
+        )
 
 
 def _paired_tags(text: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:

@@ -208,6 +208,22 @@ def test_what_one_hop_copies_the_next_copies(pair, german):
     assert pivotmt.pivot([[pair, german]], "cascade").translate(["Chat aime car."]) == ["Katze liebt car."]
 
 
+def test_each_hop_links_to_its_input_through_tabs_and_tags(pair, german):
+    one, other = sentences("fr", 2, 0)
+    line = f"• {one}\t<b>{other}</b>"
+    cascade = pivotmt.pivot([[pair, german]], "cascade")
+
+    def linked(text):
+        hops = cascade.explain([text])[0].hops
+        return [
+            [(hop.text[slice(*link[:2])], given[slice(*link[2:])]) for link in hop.links]
+            for hop, given in zip(hops, [text, hops[0].text], strict=True)
+        ]
+
+    assert all(linked(line))
+    assert linked(line) == list(map(list.__add__, linked(one), linked(other)))
+
+
 def test_tokens_keep_their_digits(pair):
     assert "1958" not in pair.translate(["chat voit 58 chien ."], tokenized=True)[0]
 
