@@ -12,6 +12,7 @@ from pivotmt.bulk import walking
 from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, open_ledger
 from pivotmt.bulk.sharing import Work, lead
 from pivotmt.documents.document import Document
+from pivotmt.documents.file_languages import other_language
 from pivotmt.documents.formats import format_of
 from pivotmt.documents.skeleton import Skeleton
 from pivotmt.documents.sources import Source
@@ -39,7 +40,7 @@ _LOG_SECONDS = 30.0
 class FolderReport:
     translated: int = 0
     already_done: int = 0
-    passed_over: int = 0  # hidden files and folders, and folders of translations
+    passed_over: int = 0  # hidden files and folders, folders of translations, and messages in other languages
     failures: dict[str, str] = field(default_factory=dict)  # a document's path within the folder -> the reason
 
 
@@ -135,6 +136,10 @@ class _FolderRun:
 
     def _blocks_of(self, name: str) -> Iterator[_Block]:
         source = self.folder / name
+        if language := other_language(self.folder, name, self.source, self.target):
+            logger.info("%s is marked as %s, not %s, and is passed over", source, language, self.source)
+            self.report.passed_over += 1
+            return
         form = format_of(str(source), [self.source])
         output = name + form.added_suffix
         if form.added_suffix and os.path.lexists(other := self.folder / output):

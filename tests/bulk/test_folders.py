@@ -67,6 +67,16 @@ def test_documents_keep_their_names_and_paragraphs_and_share_a_batch(model, call
     assert len(calls) == 1
 
 
+def test_messages_in_other_languages_are_passed_over(model):
+    contents = {"json": '{"a": "chat"}', "arb": "{}", "xml": '<resources><string name="a">chat</string></resources>'}
+    ours = "l/fr.json l/fr-CA.json l/app.json fr/id.json how_to.json new.json a_fr.json values/s.xml values-car/s.xml"
+    others = "l/de.json l/pt_BR.json l/arn.json de/a.json a_de.json b.de.json app_it.arb values-pt-rBR/s.xml"
+    put({name: contents[name.rpartition(".")[2]] for name in f"{ours} {others} values-b+sr+Latn/s.xml".split()})
+    put({"a.arb": '{"@@locale": "de", "a": "Katze"}', "de.arb": '{"@@locale": "fr_CA"}', "de/a.txt": FRENCH})
+    assert translate_folder(model, IN, OUT) == FolderReport(translated=11, passed_over=10)
+    assert set(written()) == {*ours.split(), "de.arb", "de/a.txt"}
+
+
 def test_line_ends_and_accents_as_other_systems_save_them(model):
     put({"old-mac.txt": f"{FRENCH}\r\r{FRENCH}\r", "stray.txt": "Vieux\rchat\n\n", "nfd.txt": "Zoe\u0308"})
     translate_folder(model, IN, OUT)
