@@ -19,6 +19,8 @@ _MARKUP_COST = 100  # in characters, towards the size of a segment
 _MARGINS = re.compile(rf"(\s*+)((?:{MARKER})*+)(.*\S|)(\s*)", re.DOTALL)
 _MARKERS = re.compile(f"(?:{MARKER})+")
 _SPACES = re.compile(r"[ \t\n\r\f]{2,}|[\t\n\r\f]")
+# A number whose separators depend on the language, as in a table. 1.2 by itself may number a section.
+FIGURE = re.compile(r"(?!\d\d?(?:\.\d\d?)++\.?$)\W{0,3}\d++(?:[.,\s]\d++)++\W{0,3}")
 # What templates and wikis put in text: {{ name }}, {% if x %}, {#anchor}, {: .class}, [[a page]] and [^note].
 _TEMPLATE = re.compile(r"(\{\{[^{}]++\}\}|\{[%#:][^{}]++\}|\[\[[^\[\]]++\]\]|\[\^[^\[\]\s]++\])")
 
@@ -73,6 +75,10 @@ def _has_words(atom: Atom) -> bool:
     return atom.role is Role.TEXT and any(map(str.isalpha, atom.text))
 
 
+def _is_figure(run: Sequence[Atom]) -> bool:
+    return bool(FIGURE.fullmatch("".join(atom.text for atom in run if atom.role is Role.TEXT).strip()))
+
+
 def _runs(atoms: Sequence[Atom]) -> Iterator[Sequence[Atom]]:
     """The atoms, cut after each boundary. A very long run ends with a sentence, or else anywhere."""
     start = size = 0
@@ -124,7 +130,7 @@ def _partners(run: Sequence[Atom]) -> dict[int, int]:
 def _parts(run: Sequence[Atom], slot: SlotMaker) -> list[Part]:
     """A run as a slot, and as source what stands before, after or around all of its words."""
     sources = [atom.source for atom in run]
-    if not any(map(_has_words, run)):
+    if not any(map(_has_words, run)) and not _is_figure(run):
         return sources
     partners, first, last = _partners(run), 0, len(run) - 1
     while True:

@@ -104,6 +104,12 @@ def test_word_files_get_the_targets_language_and_direction(tmp_path):
     assert not re.search("bidi|rtl", members["document.xml"])
 
 
+def test_a_figure_by_itself_is_translated_for_its_separators(tmp_path):
+    figures, others = ["3,125 %", "38 723", "$1,250.75"], ["12", "1.2", "2.10.1.", "1,1-2,5"]
+    body = "".join(f"<w:p>{run(text)}</w:p>" for text in figures + others)
+    assert translated(tmp_path / "a.docx", word(body))[0] == figures
+
+
 def test_a_slide(tmp_path):
     runs = '<r><rPr lang="fr"/><t>a </t></r><r><rPr b="1"/><t>c</t></r><r><rPr b="1" err="1"/><t>at</t></r>'
     slide = f'<sld xmlns="http://schemas.openxmlformats.org/drawingml/2006/main"><p><pPr algn="l"/>{runs}</p></sld>'
@@ -117,12 +123,14 @@ def test_an_open_document(tmp_path):
     spaces = f'xmlns="{ODF}:text:1.0" xmlns:s="{ODF}:style:1.0" xmlns:fo="{ODF}:xsl-fo-compatible:1.0"'
     note = "<note><note-citation>1</note-citation><p>my note</p></note>"
     content = f'<d {spaces}><p>a <span style-name="B">r</span><span style-name="B">ed</span>{note} cat</p></d>'
-    styles = f'<d {spaces}><s:default-style s:family="paragraph"><s:text-properties/></s:default-style></d>'
+    bold = '<s:text-properties fo:font-weight="bold"/>'
+    styles = f'<d {spaces}><s:default-style s:family="paragraph">{bold}</s:default-style></d>'
     contents = zipped({"content.xml": content, "styles.xml": styles})
     texts, members = translated(tmp_path / "a.odt", contents, backwards, "ar")
     assert texts == ["a red cat", "my note"]
     assert f'cat <span style-name="B">red</span>{note.replace("my note", "note my")} a' in members["content.xml"]
     assert re.search('writing-mode="rl-tb" fo:text-align="end".*fo:language="ar"', members["styles.xml"])
+    assert 's:font-weight-complex="bold"' in members["styles.xml"]
 
 
 BOOK = {

@@ -1,6 +1,7 @@
 """OpenDocument text, as LibreOffice writes it."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator, Mapping
 
@@ -89,6 +90,9 @@ def _retarget(was_rtl: bool, root: Element, language: str) -> None:
         if element.get(_STYLE + "writing-mode") in ("lr-tb", "rl-tb", "lr", "rl"):
             element.set(_STYLE + "writing-mode", direction)
     for element in root.iter(_STYLE + "text-properties"):
+        for look, script in itertools.product(("font-weight", "font-style", "font-size"), ("-asian", "-complex")):
+            if (value := element.get(_FO + look)) and _STYLE + look + script not in element.attrib:
+                element.set(_STYLE + look + script, value)  # or else bold is lost in those scripts
         named = list(filter(_LANGUAGE.fullmatch, element.attrib))
         if element.get(_FO + "language") != "zxx" and (named or name_of(element.getparent()) == "default-style"):
             for key in named:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from pivotmt.documents.document import Format, Passage
+from pivotmt.documents.inline import FIGURE
 from pivotmt.documents.skeleton import Part, Skeleton, Slot
 from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, limited_lines, text_lines
 from pivotmt.documents.unknown_syntax import refuse_syntax
@@ -74,7 +75,7 @@ def _parts(lines: list[str], layout: Layout) -> Iterator[Part]:
     width, done = max((len(line.rstrip()) for line in full), default=0), 0
     opening, letter = compiled(rf"\s*+(?:{MARKER})*+"), compiled(r"\p{L}")
     for start, stop, text in paragraphs:
-        if is_mark(text) or not letter.search(text):
+        if is_mark(text) or not (letter.search(text) or FIGURE.fullmatch(text)):
             continue
         margin = opening.match(lines[start])[0]  # type: ignore[index]
         yield "\n".join([*lines[done:start], margin])
