@@ -110,6 +110,14 @@ class Translator(ABC):
         logger.warning("%s-%s is a %s model, which has no weights to tune", self.source, self.target, self.kind)
         return self
 
+    def taught(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
+        """A copy that also has the words, phrases and wording of these raw pairs, and shares the rest."""
+        return self.with_parts([part.taught(sources, targets) for part in self.parts])
+
+    def untaught(self) -> Self:
+        """A copy without what `taught` added."""
+        return self.with_parts([part.untaught() for part in self.parts])
+
     def lean(self) -> Self:
         """A copy for sharing, without the training text or any run of three words that only one line of it has."""
         return self.with_parts([part.lean() for part in self.parts])
