@@ -1,5 +1,5 @@
 method: expected-bleu
-metric: bleu # or chrf, which gives credit for a word with the wrong ending, and favours longer output
+metric: bleu # or chrf, which gives credit for a word with the wrong ending; the length is held to 1.05 times the references'
 rounds: 6 # at most; each decodes the dev set once
 patience: 3 # stop after this many rounds that gain nothing
 nbest: 60

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self, TypeVar
 
-from pivotmt.metrics.scores import Scorer
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
@@ -16,6 +15,7 @@ from pivotmt.tensors.segments import take
 from pivotmt.translator.contract import Composite, Query, Translator
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.segments import Segment
+from pivotmt.tune.metric import dev_score
 
 Model = TypeVar("Model", bound=Translator)
 
@@ -30,7 +30,7 @@ class SelectSettings:
 
 
 def best_on_dev(models: Sequence[Model], dev: DevSet, settings: TuningSettings) -> Model:
-    score = Scorer(dev.references, lowercase=True).metrics[settings.tuner.metric]
+    score = dev_score(dev.references, settings.tuner.metric)
     return max(models, key=lambda model: score(model.translate(dev.source_lines, settings.tuner.beam)))
 
 

@@ -12,6 +12,7 @@ from pivotmt.settings.tuning import TunerSettings
 from pivotmt.systems.phrase.tuning import DevReferences
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.tune.loop import Trial, tune_weights
+from pivotmt.tune.metric import dev_score
 from pivotmt.tune.pool import Hypotheses
 from tests.experiment.toy import sentences
 
@@ -54,6 +55,22 @@ def test_a_wrong_ending_beats_a_wrong_word(method, device):
     assert weights[1] > weights[0]
 
 
+@pytest.mark.parametrize("method", ["expected-bleu", "mert"])
+def test_padding_does_not_pay(method, device):
+    texts, reference = ["die kleinen häuten", "die kleinen häuser häuten"], ["die kleinen häuser"]
+    plain, held = Scorer([reference], lowercase=True).chrf, dev_score([reference], "chrf")
+    assert plain(texts[1:]) > plain(texts[:1]) == held(texts[:1]) > held(texts[1:])
+    features = torch.eye(2, device=device)
+    lists = Hypotheses(features[0].long() * 0, features, statistics_of(texts, [0, 0], [reference], device))
+
+    def decode(weights, _):
+        return Trial(held([texts[weights[1] > weights[0]]]), lists)
+
+    settings = group_settings(TunerSettings, "tuner", method, metric="chrf", largest_step=4)
+    weights = tune_weights(decode, (0.0, 0.1), [True, True], tuple, settings, 0).weights
+    assert weights[0] > weights[1]
+
+
 @pytest.mark.parametrize("tuner", ["expected-bleu", "mert"])
 def test_pairs_and_rescorers_tune_for_chrf(tuner, device, caplog):
     bad = {"model.distortion_weight": -0.9, "model.reordering_weight": 0, "model.lm_weight": 0.05}
@@ -62,7 +79,7 @@ def test_pairs_and_rescorers_tune_for_chrf(tuner, device, caplog):
     model = pivotmt.train("fr", "en", [corpus], tune=False, device=str(device), settings=bad)
     settings = {"tuner": tuner, "tuner.metric": "chrf", "tuner.nbest": 30}
     settings |= {"tuner.largest_step": 4} if tuner == "mert" else {"tuner.restraint": 0.001}
-    tuned, score = pivotmt.tune_model(model, dev, settings=settings), Scorer([dev[1]], lowercase=True).chrf
+    tuned, score = pivotmt.tune_model(model, dev, settings=settings), dev_score([dev[1]], "chrf")
     rounds = tuned.describe()["tuning"]["chrf_by_round"]
     assert score(model.translate(dev[0])) == pytest.approx(rounds[0], abs=0.01)
     assert score(tuned.translate(dev[0])) == pytest.approx(max(rounds), abs=0.01)

@@ -14,7 +14,6 @@ from torch import Tensor
 
 from pivotmt.decode.log_linear import UNKNOWN_WORD_SCORE, UNKNOWN_WORDS
 from pivotmt.errors import InputError
-from pivotmt.metrics.scores import Scorer
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
@@ -28,6 +27,7 @@ from pivotmt.translator.dev import DevSet
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 from pivotmt.tune.loop import Trial, Weights, tune_weights
+from pivotmt.tune.metric import dev_score
 from pivotmt.tune.pool import Hypotheses
 
 logger = logging.getLogger(__name__)
@@ -197,7 +197,7 @@ def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, in
     ngrams = DevReferences(references, found.words.vocabulary.words, found.tokenizer.spaced, metric)
     features = torch.cat(list(found.features.values()), dim=1)
     lists = Hypotheses(found.sentence, features, ngrams.statistics(found.words.sentences, found.sentence))
-    score = Scorer(dev.references, lowercase=True).metrics[metric]
+    score = dev_score(dev.references, metric)
 
     def judge(weights: Weights, _: int) -> Trial:
         best = dataclasses.replace(found, scores=weighted_sums(features, weights)).best(1)

@@ -10,7 +10,6 @@ from pivotmt.decode.log_linear import UNKNOWN_WORDS
 from pivotmt.errors import InputError
 from pivotmt.metrics.characters import ReferenceCharacters
 from pivotmt.metrics.ngrams import ReferenceNgrams
-from pivotmt.metrics.scores import Scorer
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.systems.phrase.marked_words import words_to_mark
@@ -23,6 +22,7 @@ from pivotmt.text.patterns import unmarked
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.dev import DevSet
 from pivotmt.tune.loop import Trial, Weights, tune_weights
+from pivotmt.tune.metric import dev_score
 from pivotmt.tune.pool import Hypotheses
 
 STANDARD_SCALE = 0.65  # that of Moses' default weights
@@ -82,8 +82,7 @@ class Tuning:
         rows = usable.tolist()
         self.lines, self.source = [dev.source_lines[row] for row in rows], source.select(usable)
         self.references = [text.select(usable) for text in references]
-        scorer = Scorer([[lines[row] for row in rows] for lines in dev.references], lowercase=True)
-        self.metric = scorer.metrics[settings.tuner.metric]
+        self.metric = dev_score([[lines[row] for row in rows] for lines in dev.references], settings.tuner.metric)
 
     def _judge(self, decoder: Decoder) -> Callable[[Decoded], Trial]:
         spaced, metric = self.processing.target.spaced, self.settings.tuner.metric
