@@ -87,8 +87,10 @@ class NameFinder:
     def _titles(self) -> Tensor:
         """[V] whether most of the words that the table has after a word, or after it and a stop, are names."""
         vocabulary, keys = self.table.source_vocabulary, self.table.sources.keys
-        is_name = take(self.names.names, self.names.vocabulary.ids(vocabulary.words, keys.device))
-        is_word = keys.new_tensor(list(map(str.isalpha, vocabulary.words)))
+        ranks = self.names.vocabulary.ids(vocabulary.words, keys.device)
+        is_name = take(self.names.names, ranks)
+        # A joined table also has other legs' words, whose capitals were not counted.
+        is_word = keys.new_tensor(list(map(str.isalpha, vocabulary.words))) * (ranks != UNKNOWN)
 
         def children(phrases: Tensor) -> tuple[Tensor, Tensor]:
             first, stop = (torch.searchsorted(keys, phrases + step << 32) for step in (0, 1))
@@ -181,7 +183,8 @@ class NameFinder:
 
     def _is_name(self, capital: _Capital, follows_name: bool) -> bool:
         (names, nouns), word = self._usual, capital.word
-        if capital.written.isupper() or compiled(r"\p{Ll}\p{Lu}").search(capital.written):
+        is_mixed = not capital.is_addressed and compiled(r"\p{Ll}\p{Lu}").search(capital.written)
+        if capital.written.isupper() or is_mixed:
             return self._has_own_case(capital)
         if capital.title:
             return self._is_titled_name(capital)
@@ -207,6 +210,12 @@ class NameFinder:
         is_respelt = alone.seen >= _WELL_KNOWN and _most_alike(word, alone.options) not in (None, word)
         if word in names and (is_respelt if capital.is_addressed else alone.is_usual):
             return False
+        if capital.is_addressed and word not in nouns:
+            is_uncommon, with_title = not self._is_common(word), capital.with_before
+            if [word] in alone.options and (is_uncommon or (word in names and alone.seen < _WELL_KNOWN)):
+                return True  # beside a copy, another spelling is a misprint
+            if is_uncommon and with_title.seen < _SURE and not _most_alike(word, with_title.options):
+                return True  # a stray link
         is_particle = len(word) <= _LONGEST_PARTICLE and capital.is_addressed and self._is_usually_small(capital)
         if is_particle and capital.after.istitle() and not capital.with_after.is_usual:
             return True  # Monsieur Le Blanc, but not Monsieur Le Président
