@@ -8,3 +8,4 @@ rerank: 0 # translations that a model's neural networks rescore, if it has any
 distortion_limit: null # the model's own; 0 is monotone
 longest_piece: 200 # longer lines are translated in pieces of at most this many tokens
 guards: true # keep numbers, names, placeholders, quotes and negations; false decodes as Moses does, to compare searches
+memory: true # a line that a person has translated comes back as they wrote it

@@ -25,6 +25,7 @@ class Beam:
     distortion_limit: int | None
     longest_piece: int
     guards: bool = True
+    memory: bool = True
 
     def __post_init__(self) -> None:
         for name in ("edges", "candidates", "threshold", "table_scan", "table_limit", "longest_piece"):

@@ -1,9 +1,10 @@
 """The tuner's settings; conf/tuner explains them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pivotmt.settings import require
+from pivotmt.settings.beam import Beam
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class TunerSettings:
             require(getattr(self, name) > 0, f"tuner.{name}", getattr(self, name), "above 0")
         for name in ("marked_words", "random_directions"):
             require(getattr(self, name) >= 0, f"tuner.{name}", getattr(self, name), "at least 0")
+
+    @property
+    def search(self) -> Beam:
+        """Its beam, without memory: a line that is only recalled says nothing of the weights."""
+        return replace(Beam.of(self.beam), memory=False)
 
     @property
     def metric_name(self) -> str:

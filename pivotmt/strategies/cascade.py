@@ -17,6 +17,7 @@ from pivotmt.tensors.segments import take
 from pivotmt.translator.contract import Composite, Query, Translator
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.facts import with_words_fixed
+from pivotmt.translator.memory import Pair
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 
@@ -44,10 +45,17 @@ class Cascade(Composite, Lister):
         pivots = Cascade(self.legs[:-1]).candidates(segments, 1, dataclasses.replace(query, features=False, bare=False))
         return follow(segments, pivots, self.legs[-1], n, query)[0]
 
+    def _trained_pairs(self, lines: Sequence[str], keys: Sequence[int]) -> list[list[Pair]]:
+        """What every leg recalls in turn."""
+        texts = dict(enumerate(lines))
+        for leg in self.legs:
+            texts = {row: pair.target for row, pair in zip(texts, leg.recall([*texts.values()]), strict=True) if pair}
+        return [[Pair(line, texts[row])] if row in texts else [] for row, line in enumerate(lines)]
+
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy with its last leg tuned on what the others make of the source, since only it has references."""
         *others, last = self.legs
-        pivot = Cascade(others).translate(dev.source_lines, settings.tuner.beam) if others else dev.source_lines
+        pivot = Cascade(others).translate(dev.source_lines, settings.tuner.search) if others else dev.source_lines
         return self.with_parts([*others, last.tuned(DevSet(pivot, dev.references, dev.sets_style), settings)])
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from pivotmt.settings import require
-from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
@@ -101,7 +100,7 @@ class Fallback(Consensus):
     def with_threshold_for(self, lines: Sequence[str], settings: TuningSettings) -> Self:
         """A copy that reroutes at most its share of these lines."""
         segments = [Segment(line) for line in lines if line.strip()]
-        first = self._first_try(segments, 1, Query(Beam.of(settings.tuner.beam)))
+        first = self._first_try(segments, 1, Query(settings.tuner.search))
         falling = sorted(doubts(first, segments), reverse=True)
         return dataclasses.replace(self, threshold=falling[int(self.share * len(falling))]) if falling else self
 

@@ -15,6 +15,7 @@ from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.contract import Query, Translator
 from pivotmt.translator.results import Translation
+from pivotmt.translator.revisions import remembered
 from pivotmt.translator.segments import Segment
 
 
@@ -118,7 +119,20 @@ class Lister(Translator):
 
 
 def candidates_of(model: Translator, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
-    """Any model's candidates. Finished translations are cut into tokens again."""
+    """Any model's candidates. Those of a line that it has in memory are all finished as that translation."""
+    found = _decoded(model, segments, n, query)
+    if not (query.uses_memory and any(known := model.recall([segment.text for segment in segments]))):
+        return found
+
+    def finish(rows: Tensor) -> list[Translation]:
+        drafts = zip(take(found.sentence, rows).tolist(), found.finish(rows), strict=True)
+        return [((pair := known[line]) and remembered(segments[line], own, pair.target)) or own for line, own in drafts]
+
+    return dataclasses.replace(found, finish=finish)
+
+
+def _decoded(model: Translator, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
+    """Finished translations are cut into tokens again."""
     if isinstance(model, Lister):
         return model.candidates(segments, n, query)
     lists, device = model.search(segments, n, query), model.device

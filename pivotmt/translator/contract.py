@@ -1,12 +1,13 @@
 """What every model promises, whether it is one pair or several joined."""
 
+import copy
 import dataclasses
 import enum
 import functools
 import itertools
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -19,9 +20,12 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.facts import with_facts_fixed
 from pivotmt.translator.lines import Line
+from pivotmt.translator.memory import Learned, Pair, checked_pairs, recalled
 from pivotmt.translator.punctuation import mended
 from pivotmt.translator.results import Hypothesis, Translation
+from pivotmt.translator.revisions import remembered
 from pivotmt.translator.segments import Segment, check_segment
+from pivotmt.translator.slots import key_of
 from pivotmt.translator.term_lists import Terms, TermTable, checked_terms, with_terms_fixed
 
 if TYPE_CHECKING:
@@ -55,12 +59,23 @@ class Query:
     explain: bool = False  # each hop's phrases
     features: bool = False
 
+    @property
+    def uses_memory(self) -> bool:
+        """Memory holds raw text, and is no part of a search that is compared with Moses'."""
+        return self.beam.memory and self.beam.guards and not self.tokenized
 
+
+Search = Callable[[Sequence[Segment], int, Query], list[list[Translation]]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Translator(ABC):
     """A model. A leg gives `search`, `reads`, `writes` and `device`; a model made of others gives its `parts`.
 
     `preset` is fast, default, best or a `Beam`.
     """
+
+    learned: Learned | None = dataclasses.field(default=None, kw_only=True)
 
     kind: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
@@ -118,9 +133,61 @@ class Translator(ABC):
         """A copy without what `taught` added."""
         return self.with_parts([part.untaught() for part in self.parts])
 
+    @property
+    def learned_pairs(self) -> list[Pair]:
+        """What it has learned since its training, oldest first."""
+        return self.learned.pairs if self.learned else []
+
+    def learn(self, sources: Sequence[str], targets: Sequence[str], *, corrections: bool = True) -> Self:
+        """A model that knows these lines too, and shares the rest.
+
+        `corrections` come back exactly, and the latest wins. Other pairs are trusted only as a corpus's are.
+        """
+        if not (pairs := checked_pairs(as_lines(sources), as_lines(targets), corrections)):
+            return self
+        taught = self.taught([pair.source for pair in pairs], [pair.target for pair in pairs])
+        return taught._with_learned((self.learned or Learned()).added(pairs))
+
+    def forget(self, sources: Sequence[str], targets: Sequence[str] | None = None) -> Self:
+        """A model without its corrections of these lines, or only without those that have these targets."""
+        sources, targets = as_lines(sources), None if targets is None else as_lines(targets)
+        checked_pairs(sources, sources if targets is None else targets, True)
+        if not self.learned or len(rest := self.learned.without(sources, targets)) == len(self.learned.sources):
+            return self
+        model = self.unlearned()
+        for corrections, pairs in itertools.groupby(rest, lambda pair: pair.is_correction):
+            kept, translations, _ = zip(*pairs, strict=True)
+            model = model.learn(kept, translations, corrections=corrections)
+        return model
+
+    def unlearned(self) -> Self:
+        """A model without all that `learn` added."""
+        return self.untaught()._with_learned(None)
+
+    def _with_learned(self, learned: Learned | None) -> Self:
+        model = copy.copy(self)  # unlike `replace`, it keeps what is cached
+        object.__setattr__(model, "learned", learned)
+        return model
+
+    def recall(self, lines: Sequence[str]) -> list[Pair | None]:
+        """The translation that a person gave each line, if it can be trusted."""
+        keys, languages = list(map(key_of, lines)), (self.source, self.target)
+        found = self._trained_pairs(lines, keys)
+        if self.learned:
+            found = [own + self.learned.with_key(key) for own, key in zip(found, keys, strict=True)]
+        return [
+            recalled(line, pairs, languages, self.reads) if pairs else None
+            for line, pairs in zip(lines, found, strict=True)
+        ]
+
+    def _trained_pairs(self, lines: Sequence[str], keys: Sequence[int]) -> list[list[Pair]]:
+        """For each line, the pairs with its key that the model did not get from `learn`."""
+        found = [part.recall(lines) for part in self.parts]
+        return [[pair for own in reversed(found) if (pair := own[row])] for row in range(len(lines))]
+
     def lean(self) -> Self:
         """A copy for sharing, without the training text or any run of three words that only one line of it has."""
-        return self.with_parts([part.lean() for part in self.parts])
+        return self.with_parts([part.lean() for part in self.parts])._with_learned(None)
 
     def describe(self) -> dict[str, Any]:
         """What the model holds and how it was made, as JSON values for a reader."""
@@ -155,8 +222,24 @@ class Translator(ABC):
         return self.best(as_segments(lines), Query(Beam.of(preset), tokenized, links=True, explain=True))
 
     def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
-        """`search` as users get it: each line keeps its layout, and its facts are fixed."""
+        """`search` as users get it: each line keeps its layout, and its facts are fixed, unless it is in memory."""
         _require_room(segments, n)
+        return self._remembering(self._laid_out, segments, n, query)
+
+    def _remembering(
+        self, search: Search, segments: Sequence[Segment], n: int, query: Query
+    ) -> list[list[Translation]]:
+        """A search's lists, with people's translations first. Those get their links from the best draft."""
+        known = self.recall([segment.text for segment in segments]) if query.uses_memory else []
+        if any(pair and segment.paired for pair, segment in zip(known, segments, strict=False)):
+            query = dataclasses.replace(query, links=True)
+        lists = search(segments, n, query)
+        for row, pair in enumerate(known):
+            if pair and (first := remembered(segments[row], lists[row][0], pair.target)):
+                lists[row] = [first, *(each for each in lists[row] if each.text != first.text)][:n]
+        return lists
+
+    def _laid_out(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         known = self.reads.vocabulary.index
         lines = [Line.of(segment, known) if self._is_guarded(query) else None for segment in segments]
         cells = [
@@ -164,14 +247,17 @@ class Translator(ABC):
             for line, segment in zip(lines, segments, strict=True)
             for cell in (line.segments if line else (segment,))
         ]
-        marked = self.marked(cells, query)
+        if not any(lines):
+            return self._guarded(cells, n, query)
+        found = iter(self._remembering(self._guarded, cells, n, query))
+        return [line.translations([next(found) for _ in line.segments]) if line else next(found) for line in lines]
+
+    def _guarded(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
+        marked = self.marked(segments, query)
         found = iter(self.search(marked, n, query))
         if self._is_guarded(query):
             found = map(functools.partial(mended, reads=self.reads, writes=self.writes), found, marked)
-        return [
-            line.translations([next(found) for _ in line.segments]) if line else _with_own_spans(next(found), segment)
-            for line, segment in zip(lines, segments, strict=True)
-        ]
+        return list(map(_with_own_spans, found, segments))
 
     def marked(self, segments: Sequence[Segment], query: Query) -> Sequence[Segment]:
         """The segments with a fixed span, after their own, for each number, placeholder, quote and the like."""
@@ -227,7 +313,7 @@ class Composite(Translator):
         return getattr(self, self.parts_field)
 
     def with_parts(self, parts: Sequence[Translator]) -> Self:
-        return dataclasses.replace(self, **{self.parts_field: list(parts)})  # type: ignore[type-var]
+        return dataclasses.replace(self, **{self.parts_field: list(parts)})  # type: ignore[arg-type]
 
     @property
     def source(self) -> str:
@@ -280,6 +366,32 @@ class WithGlossary(Composite):
             segments, self.terms, self.forms, self.translations, self.target, self.reads, query.tokenized
         )
         return super().marked(own, query)
+
+    # Its model does the learning, so that another glossary can take this one's place.
+
+    @property
+    def learned_pairs(self) -> list[Pair]:
+        return self.model.learned_pairs
+
+    def learn(self, sources: Sequence[str], targets: Sequence[str], *, corrections: bool = True) -> Self:
+        return self.with_parts([self.model.learn(sources, targets, corrections=corrections)])
+
+    def forget(self, sources: Sequence[str], targets: Sequence[str] | None = None) -> Self:
+        return self.with_parts([self.model.forget(sources, targets)])
+
+    def unlearned(self) -> Self:
+        return self.with_parts([self.model.unlearned()])
+
+    def recall(self, lines: Sequence[str]) -> list[Pair | None]:
+        """A correction overrules the glossary, and the glossary a corpus."""
+        found = self.model.recall(lines)
+        unsure = {row: pair for row, pair in enumerate(found) if pair and not pair.is_correction}
+        segments = [Segment(lines[row]) for row in unsure]
+        marked = with_terms_fixed(segments, self.terms, self.forms, self.translations, self.target, self.reads, False)
+        for (row, pair), segment in zip(unsure.items(), marked, strict=True):
+            if any((span.translation or "").casefold() not in pair.target.casefold() for span in segment.fixed):
+                found[row] = None
+        return found
 
     def can(self, capability: Capability) -> bool:
         return capability == Capability.TUNE and self.model.can(capability)

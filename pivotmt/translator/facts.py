@@ -39,7 +39,7 @@ _ENCLOSED = rf"(?:%[A-Za-z_]{{2,40}}+){{1,9}}%(?:{_FORMAT}|%)?"  # %name%, which
 _UNNAMED = rf"{_ENCLOSED}|%{_FORMAT}|\{{(?:[:!][^{{}}\s]{{0,20}}+)?\}}|</?[A-Za-z][^<>]{{0,500}}+>"  # %s, {:d}, <br>
 _PLACEHOLDER = rf"(?:{_NAMED}|(?P<ordered>{_UNNAMED}))"
 # A percent sign after a number is no placeholder. Those that touch, as in %Y-%m-%d, are one thing.
-_PLACEHOLDERS = rf"(?!(?<=\d)%(?:[A-Za-z]{{2}}|\d|-))(?:{_PLACEHOLDER}(?:[\-:/.@_=]{{0,3}}+{_PLACEHOLDER})*+)"
+PLACEHOLDERS = rf"(?!(?<=\d)%(?:[A-Za-z]{{2}}|\d|-))(?:{_PLACEHOLDER}(?:[\-:/.@_=]{{0,3}}+{_PLACEHOLDER})*+)"
 _SMILEY = r"(?:[:;]-[()D]++|(?<!\S)(?:[:;=]['\-^]?[()DPp/|]++|<3|\^_?\^))(?![\w%{])"  # :-) or ;) or <3
 # Capitals and digits, with no word among them: A5-0248/00, CO2. Or the sign n°.
 _CODE = (
@@ -47,10 +47,10 @@ _CODE = (
     r"[A-Za-z\d]++(?:[\-/.][A-Z\d]++)*+(?![\w\-])|(?<!\w)\p{L}°"
 )
 _MINUTES = rf"(?<!\w)\d\d?{GROUP_SPACE}h{GROUP_SPACE}[0-5]\d(?![\w]|[.,]\d)"  # 14 h 30
-_DIGITS = rf"\d++(?:(?:[.,:/'’\-–٫٬]|{GROUP_SPACE})\d++)*+"  # 38 723,5 or 31/12/2020
+DIGITS = rf"\d++(?:(?:[.,:/'’\-–٫٬]|{GROUP_SPACE})\d++)*+"  # 38 723,5 or 31/12/2020
 # Not the digits of a word, as in COVID-19.
-_NUMBER = rf"(?<!{SPACED_CHARACTER}|\p{{L}}-)(?P<sign>(?<![^\s(\[])[+\-−])?(?P<number>{_MINUTES}|{_DIGITS})"
-_FACT = f"(?=[^\\s])(?:{_PLACEHOLDERS}|{VERBATIM}|{_SMILEY}|{_CODE}|{_NUMBER}|(?P<mark>{MARK}))"
+_NUMBER = rf"(?<!{SPACED_CHARACTER}|\p{{L}}-)(?P<sign>(?<![^\s(\[])[+\-−])?(?P<number>{_MINUTES}|{DIGITS})"
+_FACT = f"(?=[^\\s])(?:{PLACEHOLDERS}|{VERBATIM}|{_SMILEY}|{_CODE}|{_NUMBER}|(?P<mark>{MARK}))"
 # Most lines have no fact, and these are far faster to search for: a sign, or plain punctuation in an odd place.
 _SIGN = re.compile(
     r"""[^\sA-Za-zÀ-ÖØ-öø-ɏЀ-џ,?!](?<![^\W\d_])(?:(?<=[^.'’\-:;])|(?<!\w.)\S|(?<=['’])(?!\w)|[^\s\w]|(?<=[wW]{3}\.))"""

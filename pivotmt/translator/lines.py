@@ -97,6 +97,7 @@ class Line:
             },
             total=sum(each.total for each in parts),
             doubts=tuple(doubt for each in parts for doubt in each.doubts),
+            memory=all(each.memory for each in parts),
         )
 
 

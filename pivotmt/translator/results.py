@@ -63,6 +63,7 @@ class Translation:
     total: float = 0.0  # of those features, weighted: what its list is sorted by
     doubts: tuple[Doubt, ...] = ()
     copied: tuple[str, ...] = ()  # the source's words that stand in `text` untranslated, names included
+    memory: bool = False  # a person translated this very line, or one with other numbers and placeholders
 
     @property
     def warnings(self) -> list[str]:
@@ -93,6 +94,7 @@ class Translation:
             paired=second.paired,
             doubts=self.doubts + tuple(doubt._replace(origin=self._origin(doubt, source)) for doubt in second.doubts),
             copied=tuple(dict.fromkeys(self.copied + second.copied)),
+            memory=self.memory and second.memory,
         )
 
     def _origin(self, doubt: Doubt, source: str) -> str:

@@ -40,7 +40,7 @@ def translators():
     return {"fr-en": french, "fr-de": Cascade([french, german]), "en-he": _train("en", "he")}
 
 
-@dataclasses.dataclass(eq=False, repr=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Watched(TextOnly):
     """Records its batches, holds them while `gate` is shut, and fails on the word "poison"."""
 

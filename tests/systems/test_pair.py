@@ -1,3 +1,4 @@
+import dataclasses
 import random
 
 import pytest
@@ -159,7 +160,7 @@ def test_a_word_that_the_dev_set_avoids_gets_a_feature(device):
     model = pivotmt.train("fr", "en", [corpus], dev, device=str(device))
     assert model.describe()["marked_words"] == ["indeed"]
     assert model.describe()["weights"]["MarkedWords0"][0] < 0
-    assert model.translate(dev[0]) == dev[1]
+    assert model.translate(dev[0], dataclasses.replace(Beam.of("default"), memory=False)) == dev[1]
 
 
 def test_neural_models_rescore_under_the_preset_best(device, tmp_path):

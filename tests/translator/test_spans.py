@@ -1,3 +1,4 @@
+import dataclasses
 import random
 import re
 
@@ -46,7 +47,8 @@ def test_spans_follow_their_words(legs, marked, expected):
 
 def test_what_a_span_holds_stays_together(legs):
     """Unmarked, the noun would go between the adjective and the verb."""
-    (found,) = legs["fr-en"].translate_segments([segment("Chat [petit voit chien] ici.")])
+    beam = dataclasses.replace(Beam.of("default"), memory=False)
+    (found,) = legs["fr-en"].translate_segments([segment("Chat [petit voit chien] ici.")], beam)
     assert sorted(re.search(r"\[(.*)\]", shown(found).lower())[1].split()) == ["dog", "sees", "small"]
 
 

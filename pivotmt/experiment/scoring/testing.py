@@ -9,6 +9,7 @@ from pivotmt.experiment.cache import Cache, Finished
 from pivotmt.settings.beam import Beam
 from pivotmt.storage.fingerprints import fingerprint, given_fields
 from pivotmt.translator.contract import Composite, Query, Translator, as_segments
+from pivotmt.translator.memory import Pair
 from pivotmt.translator.results import Doubt, Hop, Phrase, Translation
 from pivotmt.translator.segments import Fixed, Link, Paired, Segment, SpanKind
 
@@ -35,16 +36,19 @@ def _content(model: Translator) -> Any:
     return model.kind, list(map(_content, model.parts)) if model.kind in _SHARED_PARTS else given_fields(model)
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Cached(Composite):
     """A model whose searches go through the cache, under its whole content and their every argument."""
 
     model: Sequence[Translator]  # just one
     cache: Cache
-    seconds_saved: float = 0.0
+    seconds_saved: list[float] = dataclasses.field(default_factory=list)
     searches: list[Finished[Any]] = dataclasses.field(default_factory=list)  # timed as if there were no cache
 
     kind, parts_field = "cached", "model"
+
+    def recall(self, lines: Sequence[str]) -> list[Pair | None]:
+        return self.model[0].recall(lines)
 
     def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         (model,) = self.model
@@ -53,10 +57,10 @@ class _Cached(Composite):
             shared = [_Cached([part], self.cache) for part in model.parts[_SHARED_PARTS.get(model.kind, slice(0))]]
             sharing = model.with_parts([*shared, *model.parts[len(shared) :]]) if shared else model
             lists = [list(map(_as_row, found)) for found in sharing.search(segments, n, query)]
-            return {"lists": lists, "seconds_saved": sum(part.seconds_saved for part in shared)}
+            return {"lists": lists, "seconds_saved": sum(sum(part.seconds_saved) for part in shared)}
 
         done = self.cache.value("translate", (_content(model), segments, n, query), search)
-        self.seconds_saved += done.value["seconds_saved"] + done.seconds * done.reused
+        self.seconds_saved.append(done.value["seconds_saved"] + done.seconds * done.reused)
         lists = [[_from_row(Translation, row) for row in rows] for rows in done.value["lists"]]
         self.searches.append(dataclasses.replace(done, seconds=done.seconds + done.value["seconds_saved"]))
         return lists
@@ -68,4 +72,9 @@ def translate_test(model: Translator, lines: list[str], beam: Beam, cache: Cache
     cached = _Cached([model], cache)
     found = cached.best(as_segments(lines), Query(beam, links=detailed, explain=detailed))
     done = cached.searches[-1]
-    return Finished(found, fingerprint(done.key, lines), round(done.seconds, 3), done.reused)
+    return Finished(
+        found,
+        fingerprint(done.key, lines, [each.text for each in found if each.memory]),
+        round(done.seconds, 3),
+        done.reused,
+    )

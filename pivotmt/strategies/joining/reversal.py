@@ -45,6 +45,7 @@ class ReversedLegs:
                 processing=processing,
                 model=model,
                 corpus=None,
+                learned=None,
                 record={},
                 reranker=None,
                 sure_words=leg.sure_words and SureWords(leg.sure_words.target, leg.sure_words.source),

@@ -162,7 +162,7 @@ class Rescorer(Composite, Lister):
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy with tuned weights for ranking. The systems stay, so the dev set is decoded once."""
-        query = Query(Beam.of(settings.tuner.beam))
+        query = Query(settings.tuner.search)
         sources = self.marked(as_segments(dev.source_lines), query)
         if not any(own.text.strip() and other.strip() for own, other in zip(sources, dev.references[0], strict=True)):
             raise InputError("the dev set has no pair with text on both sides")

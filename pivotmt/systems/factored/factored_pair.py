@@ -24,6 +24,7 @@ from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text, Vocabulary
 from pivotmt.translator.contract import Capability, Query, Translator, as_segments
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.memory import Pair
 from pivotmt.translator.segments import Segment
 
 
@@ -102,13 +103,17 @@ class Factored(Lister):
         system, segments = self._plain(segments, query.tokenized)
         return system.candidates(segments, n, query)
 
+    def _trained_pairs(self, lines: Sequence[str], keys: Sequence[int]) -> list[list[Pair]]:
+        corpus = next(iter(self.pair.origins[0]), None)
+        return corpus.memory.with_keys(lines, keys) if corpus and corpus.memory else [[] for _ in lines]
+
     def lean(self) -> Self:
         none = Runs.of([], self.device)  # no kept line shows a run of factors
         steps = [
             dataclasses.replace(step, table=lean_table(step.table, none, none, set())) for step in self.expansion.steps
         ]
         expansion = dataclasses.replace(self.expansion, steps=tuple(steps))
-        return dataclasses.replace(self, pair=self.pair.lean(keep_words=True), expansion=expansion)
+        return dataclasses.replace(self, pair=self.pair.lean(keep_words=True), expansion=expansion, learned=None)
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         system, segments = self._plain(as_segments(dev.source_lines), tokenized=False)

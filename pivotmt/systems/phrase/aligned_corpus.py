@@ -8,6 +8,7 @@ from torch import Tensor
 from pivotmt.phrases import PhraseSettings, PhraseTable, build_table
 from pivotmt.phrases.sure_words import SureWords
 from pivotmt.storage import stored
+from pivotmt.systems.phrase.corpus_memory import CorpusMemory
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
 from pivotmt.text.vocabulary import Text
@@ -23,6 +24,7 @@ class AlignedCorpus:
     target: Text
     links: Ragged
     dev: DevSet | None = None  # what the pair was last tuned on
+    memory: CorpusMemory | None = None
 
     def select(self, rows: Tensor) -> "AlignedCorpus":
         return AlignedCorpus(self.source.select(rows), self.target.select(rows), self.links.select(rows))

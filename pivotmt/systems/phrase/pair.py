@@ -42,6 +42,7 @@ from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text
 from pivotmt.translator.contract import Capability, Query, Translator
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.memory import Pair
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 
@@ -139,6 +140,10 @@ class PhraseBased(Lister):
         tokenizer = Tokenizer.whitespace() if query.tokenized else self.processing.target
         return Candidates(sentence, words, tokenizer, scores, features, finish)
 
+    def _trained_pairs(self, lines: Sequence[str], keys: Sequence[int]) -> list[list[Pair]]:
+        memory = self.corpus and self.corpus.memory
+        return memory.with_keys(lines, keys) if memory else [[] for _ in lines]
+
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         began = time.perf_counter()
         tuner = Tuning(self.model, self.processing, dev, settings)
@@ -168,7 +173,7 @@ class PhraseBased(Lister):
 
     def lean(self, *, keep_words: bool = False) -> Self:
         if self.record.get("lean"):
-            return self
+            return self.unlearned() if self.learned else self
         sources, targets = self.corpora_by_side
         texts = [own.source for own in sources if own], [own.target for own in targets if own]
         if not all(texts):
@@ -183,7 +188,9 @@ class PhraseBased(Lister):
         changes = dict(zip(("processing", "model", "sure_words"), kept, strict=True))
         record = self.record | {"lean": True}
         # The neural models go too, as they may have learned any line by heart.
-        return dataclasses.replace(self, corpus=None, origins=((), ()), record=record, reranker=None, **changes)
+        return dataclasses.replace(
+            self, corpus=None, origins=((), ()), record=record, reranker=None, learned=None, **changes
+        )
 
     def describe(self) -> dict[str, Any]:
         table = self.model.table

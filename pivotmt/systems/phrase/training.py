@@ -20,6 +20,7 @@ from pivotmt.phrases.table import SHARE
 from pivotmt.spelling.symbols import without_misread_symbols
 from pivotmt.spelling.variants import Variants
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
+from pivotmt.systems.phrase.corpus_memory import CorpusMemory, supported
 from pivotmt.systems.phrase.extra_features import extra_features, with_templates
 from pivotmt.systems.phrase.mixture import component_name, line_ranges, one_spelling, table_of_resources, with_own_lm
 from pivotmt.systems.phrase.pair import PhraseBased
@@ -73,6 +74,9 @@ def train_pair(
         require_room_to_estimate(text.all_target, settings.lm)
     with watch.stage("alignment"):
         corpus, variants = _aligned(text, corpora, settings)
+        sources, targets = ([side[row] for row in text.rows.tolist()] for side in (lines.source, lines.target))
+        memory = CorpusMemory.of(sources, targets, supported(corpus.source, corpus.target, corpus.links))
+        corpus = dataclasses.replace(corpus, memory=memory)
     with watch.stage("phrases"):
         table = table_of_resources(corpus, text.rows, corpora, settings.phrases)
     processing = text.processing

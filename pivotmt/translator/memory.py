@@ -1,0 +1,128 @@
+"""Whole lines that people have translated, and which of them to trust."""
+
+import dataclasses
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from pivotmt.errors import InputError
+from pivotmt.storage import stored
+from pivotmt.translator.slots import key_of, plain, refilled, slots_agree
+
+if TYPE_CHECKING:
+    from pivotmt.text.text_side import TextSide
+
+MOST_VOTES = 64  # the latest pairs with a line's key that are looked at
+_SHORT = 24  # bytes, or about four words in any script: such a line may mean several things
+_CLEAR_MAJORITY = 2 / 3
+_LENGTH_VARIANCE, _MOST_DEVIATIONS = 6.8, 3.5  # Gale and Church's, for each character
+
+
+class Pair(NamedTuple):
+    source: str
+    target: str
+    is_correction: bool = False  # a person vouches for this very pair; a corpus's may be misaligned
+
+
+def checked_pairs(sources: Sequence[str], targets: Sequence[str], corrections: bool) -> list[Pair]:
+    """The pairs that have text on both sides."""
+    if len(sources) != len(targets):
+        raise InputError(f"there are {len(sources):,} source lines, but {len(targets):,} translations")
+    pairs = [Pair(source, target, corrections) for source, target in zip(sources, targets, strict=True)]
+    for number, (source, target, _) in enumerate(pairs, 1):
+        if any("\n" in line or "\r" in line for line in (source, target)):
+            raise InputError(f"pair {number} has a line break in it", "give each line as a pair of its own")
+        if (source + target).encode(errors="replace").decode() != source + target:
+            raise InputError(f"pair {number} is not valid Unicode")
+    return [pair for pair in pairs if pair.source.strip() and pair.target.strip()]
+
+
+@stored("learned", private="give back the lines that it has learned")
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """The pairs that a model has learned since its training, oldest first."""
+
+    sources: list[str] = dataclasses.field(default_factory=list)
+    targets: list[str] = dataclasses.field(default_factory=list)
+    corrections: list[bool] = dataclasses.field(default_factory=list)
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return list(map(Pair, self.sources, self.targets, self.corrections))
+
+    def added(self, pairs: Sequence[Pair]) -> "Learned":
+        sources, targets, corrections = zip(*pairs, strict=True)
+        longer = Learned([*self.sources, *sources], [*self.targets, *targets], [*self.corrections, *corrections])
+        if "_rows" in vars(self):  # copying is a hundred times as fast as hashing again
+            vars(longer)["_rows"] = longer._indexed(dict(self._rows), len(self.sources))
+        return longer
+
+    def without(self, sources: Sequence[str], targets: Sequence[str] | None) -> list[Pair]:
+        """The other pairs than the corrections of these lines, or than those among them with these targets."""
+        gone = {
+            row
+            for number, source in enumerate(sources)
+            for row in self._rows.get(key_of(source), ())
+            if plain(self.sources[row]) == plain(source)
+            and (self.corrections[row] if targets is None else plain(self.targets[row]) == plain(targets[number]))
+        }
+        return [pair for row, pair in enumerate(self.pairs) if row not in gone]
+
+    def with_key(self, key: int) -> list[Pair]:
+        """The pairs with this key, but for a corpus's whose lengths are far off."""
+        pairs = (Pair(self.sources[row], self.targets[row], self.corrections[row]) for row in self._rows.get(key, ()))
+        return [pair for pair in pairs if pair.is_correction or lengths_agree(pair.source, pair.target, self._ratio)]
+
+    @cached_property
+    def _ratio(self) -> float:
+        return length_ratio(self.sources, self.targets)
+
+    @cached_property
+    def _rows(self) -> dict[int, tuple[int, ...]]:
+        return self._indexed({}, 0)
+
+    def _indexed(self, rows: dict[int, tuple[int, ...]], start: int) -> dict[int, tuple[int, ...]]:
+        for row, key in enumerate(map(key_of, self.sources[start:]), start):
+            rows[key] = (*rows.get(key, ()), row)
+        return rows
+
+
+def length_ratio(sources: Iterable[str], targets: Iterable[str]) -> float:
+    return sum(map(len, targets)) / max(sum(map(len, sources)), 1)
+
+
+def lengths_agree(source: str, target: str, ratio: float) -> bool:
+    """Whether a target is about as long as its corpus's `length_ratio` leads one to expect."""
+    expected, found = len(source) * max(ratio, 1), len(target) / min(ratio, 1)  # in the wordier side's characters
+    return abs(found - expected) <= _MOST_DEVIATIONS * math.sqrt(_LENGTH_VARIANCE * (found + expected) / 2)
+
+
+def recalled(line: str, pairs: Sequence[Pair], languages: tuple[str, str], reads: "TextSide") -> Pair | None:
+    """The translation that the pairs with a line's key, oldest first, vouch for.
+
+    A correction of this very line is best, then one with other slots, and then what most of a corpus's pairs say.
+    """
+    own = plain(line)
+    same = [pair for pair in pairs if plain(pair.source) == own]
+
+    def fitted(pairs: Sequence[Pair], corrections: bool) -> Iterable[str]:
+        for source, target, is_correction in itertools.islice(
+            (pair for pair in reversed(pairs) if pair.is_correction == corrections), MOST_VOTES
+        ):
+            if (is_correction or slots_agree(source, target)) and (
+                text := refilled(source, target, line, languages, reads)
+            ):
+                # The spaces at a line's edges are its own.
+                yield text if source == line else line.replace(line.strip(), text.strip(), 1)
+
+    if text := next(itertools.chain(fitted(same, True), fitted(pairs, True)), None):
+        return Pair(line, text, True)
+    if not (votes := Counter(fitted(same, False)) or Counter(fitted(pairs, False))):
+        return None
+    ((text, count),) = votes.most_common(1)  # of equals, the latest
+    is_ambiguous = len(own.encode(errors="replace")) <= _SHORT and count < _CLEAR_MAJORITY * votes.total()
+    return None if is_ambiguous else Pair(line, text)

@@ -1,0 +1,107 @@
+"""A line's slots, its numbers and placeholders: how a translation is carried over to a line that has other ones."""
+
+import hashlib
+import re
+import unicodedata
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import regex
+
+from pivotmt.text.numbers import Numerals, with_digits
+from pivotmt.text.patterns import SPACED_CHARACTER, compiled
+from pivotmt.translator.facts import DIGITS, PLACEHOLDERS, with_facts_fixed
+from pivotmt.translator.segments import Segment, SpanKind
+
+if TYPE_CHECKING:
+    from pivotmt.text.text_side import TextSide
+
+_SLOT = rf"(?=[%{{$#:\[]){PLACEHOLDERS}|(?P<number>{DIGITS})"
+_MAY_HAVE_SLOT = re.compile(r"[\d%{$]|:\w")  # most lines have none, and this is far faster to search for
+
+
+def plain(text: str) -> str:
+    """A line without the differences that nobody sees."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def key_of(text: str) -> int:
+    """A hash that lines share if only their slots differ."""
+    text = plain(text)
+    if _MAY_HAVE_SLOT.search(text):
+        text = compiled(_SLOT).sub(lambda slot: "\0" if slot["number"] else "\1", text)
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest(), "big", signed=True)
+
+
+def has_slots(text: str) -> bool:
+    return bool(_slots(text))
+
+
+def slots_agree(source: str, target: str) -> bool:
+    """Whether two lines have the same placeholders and digits, in any order."""
+
+    def held(text: str) -> tuple[list[str], list[str]]:
+        slots = _slots(text)
+        placeholders = (re.sub(r"%\d+\$", "%", slot[0]) for slot in slots if not slot["number"])  # %2$s is a %s
+        return sorted(placeholders), sorted("".join(_identity(slot) for slot in slots if slot["number"]))
+
+    return held(source) == held(target)
+
+
+def refilled(source: str, target: str, line: str, languages: tuple[str, str], reads: "TextSide") -> str | None:
+    """The target, with the slots of a line that has its source's key. None if that cannot be done safely."""
+    changes, places, written = defaultdict(list), defaultdict(list), {}
+    source, line = plain(source), plain(line)
+    for old, new in zip(_slots(source), _slots(line), strict=True):
+        changes[_identity(old)].append((old, new))
+    for slot in _slots(target):
+        places[_identity(slot)].append(slot)
+    for identity, pairs in changes.items():
+        if all(old[0] == new[0] for old, new in pairs):
+            continue
+        # Equal slots can be told apart only if they keep their order, as unnamed placeholders do.
+        is_clear = len({new[0] for _, new in pairs}) == 1 or pairs[0][0]["ordered"]
+        if not is_clear or len(places[identity]) != len(pairs):
+            return None
+        for (old, new), place in zip(pairs, places[identity], strict=True):
+            written[place.span()] = _number(old, new, place, languages, reads) if new["number"] else new[0]
+    for (start, end), text in sorted(written.items(), reverse=True):
+        if text is None:
+            return None
+        target = target[:start] + text + target[end:]
+    return target
+
+
+def _slots(text: str) -> list[regex.Match[str]]:
+    return list(compiled(_SLOT).finditer(text)) if _MAY_HAVE_SLOT.search(text) else []
+
+
+def _identity(slot: regex.Match[str]) -> str:
+    """What a slot has in common with its translation."""
+    return re.sub(r"\D", "", with_digits(slot[0])) if slot["number"] else slot[0]
+
+
+def _number(
+    old: regex.Match[str], new: regex.Match[str], place: regex.Match[str], languages: tuple[str, str], reads: "TextSide"
+) -> str | None:
+    """What to write at the `place` of the old number. None if the words around it may have to change too."""
+    (before, old_form), (after, new_form) = (_converted(slot, languages, reads) for slot in (old, new))
+    has_ending = any(compiled(rf"['’]?{SPACED_CHARACTER}").match(slot.string, slot.end()) for slot in (old, place))
+    is_restyled = old_form is None and with_digits(place[0]) != before  # 3:16 as 3,16
+    if has_ending or is_restyled or old_form != new_form:
+        return None
+    return with_digits(after, chr(ord(place[0][0]) - unicodedata.decimal(place[0][0])))
+
+
+def _converted(slot: regex.Match[str], languages: tuple[str, str], reads: "TextSide") -> tuple[str, str | None]:
+    """A number with the target's separators, and the plural form that it asks for if it is an amount."""
+    number, (source, target) = with_digits(slot[0]), map(Numerals.of, languages)
+    if not (source and target):
+        return number, ("one" if number == "1" else "other") if number.isdecimal() else None
+    spans = with_facts_fixed(Segment(slot.string), languages, reads).fixed
+    is_quantity = any(span.kind == SpanKind.QUANTITY and span.start <= slot.start() < span.end for span in spans)
+    parts = re.split("([-–])", number)  # a range has two
+    parts[::2] = [source.neutral(part) or "" for part in parts[::2]]
+    if not (is_quantity and all(parts)):
+        return number, None
+    return target.written("".join(parts)), target.locale.plural_form(float(parts[-1].replace(",", "")[-20:]))

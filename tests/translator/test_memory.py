@@ -1,0 +1,94 @@
+import dataclasses
+
+import pytest
+
+import pivotmt
+from pivotmt.errors import InputError
+from pivotmt.settings.beam import Beam
+from tests.translator.conftest import SETTINGS, WordForWord, segment, sentences, shown
+
+LINE, WRITTEN = "Chat rouge mange.", "A  RED cat – it eats!"
+
+
+@pytest.fixture(params=["pair", "cascade", "glossary", "text-only"])
+def model(request, legs):
+    return {
+        "pair": legs["fr-en"],
+        "cascade": pivotmt.pivot([[legs["fr-en"], legs["en-de"]]], "cascade"),
+        "glossary": legs["fr-en"].with_glossary({"chat": "feline"}),
+        "text-only": WordForWord("fr", "en"),
+    }[request.param]
+
+
+def test_the_latest_correction_comes_back_and_can_be_taken_back(model):
+    (draft,) = model.translate([LINE])
+    learned = model.learn([LINE], ["First."]).learn([LINE], [WRITTEN])
+    assert learned.translate([LINE, f"• {LINE}\t{LINE} "]) == [WRITTEN, f"• {WRITTEN}\t{WRITTEN} "]
+    assert [each.memory for each in learned.explain([LINE, "Qzx."])] == [True, False]
+    assert learned.nbest([LINE], 3)[0][0].text == WRITTEN
+    assert learned.forget([LINE], [WRITTEN]).translate([LINE]) == ["First."]
+    assert learned.forget([LINE]).translate([LINE]) == model.translate([LINE]) == [draft]
+    assert learned.translate([LINE], dataclasses.replace(Beam.of("fast"), memory=False)) != [WRITTEN]
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "line", "expected"),
+    [
+        ("Take 2 of 30 pills", "Von 30 Pillen 2", "Take 5 of 1,250.5 pills", "Von 1.250,5 Pillen 5"),
+        ("Pay $1,000.50 now", "Zahle 1.000,50 $", "Pay $7.25 now", "Zahle 7,25 $"),
+        ("Copy %s to {dir}", "Nach {dir}: %s", "Copy %d to {name}", "Nach {name}: %d"),
+        ("Copy %s to %s", "Von %s nach %s", "Copy %d to %s", "Von %d nach %s"),
+        ("See John 3:16", "Siehe Joh 3:16", "See John 4:2", "Siehe Joh 4:2"),
+        ("See John 3:16", "Siehe Joh 3,16", "See John 4:2", None),
+        ("Files: 1 left", "Noch 1 Datei", "Files: 5 left", None),
+        ("Take 2 pills", "Nimm zwei", "Take 3 pills", None),
+        ("From 2 to 2", "Bis 2 von 2", "From 3 to 4", None),
+        ("The 2nd day", "Der 2te Tag", "The 22nd day", None),
+    ],
+)
+def test_other_numbers_and_placeholders_are_put_in_where_that_is_safe(source, target, line, expected):
+    (found,) = WordForWord("en", "de").learn([source], [target]).translate_in_detail([line])
+    assert (found.text if found.memory else None) == expected
+
+
+def test_markup_follows_a_remembered_line(legs):
+    (line,) = sentences("fr", 1, "markup")
+    (draft,), (first, *rest) = legs["fr-en"].translate([line]), line.split()
+    model = legs["fr-en"].learn([f"{line} x()"], [f"x() Well, {draft}"])
+    marked = segment(f"[{first}] {' '.join(rest)} `x()`")
+    (before,), (after,) = (own.translate_segments([marked]) for own in (legs["fr-en"], model))
+    assert shown(after) == "`x()` Well, " + shown(before).removesuffix(" `x()`")
+    lacking = legs["fr-en"].learn([marked.text], [draft])  # the file needs its code
+    assert "`x()`" in shown(lacking.translate_segments([marked])[0])
+
+
+def test_a_leg_remembers_inside_a_pivot(legs):
+    (pivot,) = sentences("en", 1, "leg")
+    model = pivotmt.pivot([[legs["fr-en"].learn([LINE], [pivot]), legs["en-de"]]], "cascade")
+    assert model.translate([LINE]) == legs["en-de"].translate([pivot])
+
+
+def test_a_corpus_comes_back_but_for_its_doubtful_pairs(device):
+    sources, targets = (sentences(language, 300, "corpus") for language in ("fr", "en"))
+    pairs = {
+        ("Tout enregistrer sous %s", "Save ALL as %s"): True,
+        ("Quitter", "Log Out"): True,
+        ("Ouvrir", "Open"): False,
+        ("Ouvrir", "Unlock"): False,
+        ("Voir page 12", "See page 47"): False,
+        ("Fermer", "This long sentence about many other things was meant for quite another line of the file."): False,
+    }
+    corpus = sources + [source for source, _ in pairs], targets + [target for _, target in pairs]
+    model = pivotmt.train("fr", "en", [corpus], tune=False, device=str(device), settings=SETTINGS)
+    for own in (model, WordForWord("fr", "en").learn(*corpus, corrections=False)):
+        for ((_, target), is_trusted), found in zip(pairs.items(), own.explain(corpus[0][300:]), strict=True):
+            assert found.memory == is_trusted and (found.text == target or not is_trusted)
+    assert model.learn(["Quitter"], ["Leave"]).translate(["Quitter"]) == ["Leave"]
+    assert model.with_glossary({"quitter": "exit"}).translate(["Quitter"]) == ["Exit"]
+    assert not any(each.memory for each in model.learn(["Fin"], ["End"]).lean().explain(["Quitter", "Fin"]))
+
+
+@pytest.mark.parametrize("pairs", [(["a"], []), (["a\nb"], ["c"]), ("a", "b"), (["\ud800"], ["c"])])
+def test_bad_pairs_are_refused(pairs):
+    with pytest.raises(InputError):
+        WordForWord("fr", "en").learn(*pairs)
