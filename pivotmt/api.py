@@ -80,6 +80,7 @@ def train(
     dev: Sequence[Lines] | None = None,
     mono: Sequence[Lines] = (),
     *,
+    domain: Sequence[Lines] | None = None,
     tune: bool = True,
     encoding: str = "utf-8",
     device: str = "auto",
@@ -90,6 +91,7 @@ def train(
     Each corpus is (source, target), or one path that holds both; docs/corpora.md lists the formats.
     `dev` is (source, reference, ...), and each text of `mono` becomes an LM.
     Without `dev`, pairs are held out to tune on, unless there are too few. No line is both trained and tuned on.
+    `domain` is like `dev`, but its lines are learned too. If both are given, `dev` alone sets the weights.
     """
     config = training_config(settings, dev, tune=tune)
     training, tuning = build(TrainingSettings, config), build(TuningSettings, config)
@@ -98,7 +100,8 @@ def train(
     texts = [_read([text], encoding)[0] for text in given]
     if not all(any(map(str.strip, lines)) for lines in texts):
         raise InputError("a monolingual text holds only blank lines")
-    dev_set = _dev_set(dev, encoding)
+    lessons = _dev_set(domain, encoding)
+    dev_set, dev = _dev_set(dev, encoding) or lessons, dev or domain
     names = [_name(text, f"monolingual text {number}") for number, text in enumerate(given, 1)]
     with in_files(_dev_places(dev or ())):
         check_training_text(whole, dict(zip(names, texts, strict=True)), training.factors, dev_set)
@@ -107,7 +110,9 @@ def train(
     with running(config, device) as place:
         make = functools.partial(train_system, source, target, whole, training, place, mono=texts)
         model = checkpoint("untuned model", (source, target, whole, texts, training), make, place)
-        return model.tuned(dev_set, tuning) if dev_set else model
+        if lessons:
+            model = model.learn(lessons.source_lines, lessons.references[0], corrections=False)
+        return model.tuned(dev_set, tuning) if dev_set and tune else model
 
 
 def _parted(

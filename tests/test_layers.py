@@ -12,7 +12,7 @@ import pivotmt
 # A layer imports only from itself and those before it. `pivotmt` is the package's own exports.
 LAYERS = """
 errors audience drafts progress settings storage parallel tensors text translator documents align corpus lm phrases
-decode spelling factors neural metrics tune systems strategies exchange api bulk serve experiment pivotmt cli
+decode overlay spelling factors neural metrics tune systems strategies exchange api bulk serve experiment pivotmt cli
 __main__"""
 ROOT = Path(pivotmt.__file__).parent
 FILES = {

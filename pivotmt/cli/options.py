@@ -81,6 +81,11 @@ def add_dev(parser: argparse.ArgumentParser, purpose: str, *, required: bool = F
     add_references(parser)
 
 
+def add_domain(parser: argparse.ArgumentParser) -> None:
+    purpose = "lines like those to be translated: they set the weights, as --dev does, and are then learned too"
+    parser.add_argument("--domain", nargs=2, metavar=("SRC", "TGT"), help=purpose)
+
+
 def dev_files(arguments: argparse.Namespace) -> tuple[str, ...] | None:
     """The source and every reference, from the flags of `add_dev`."""
     if arguments.ref and not arguments.dev:

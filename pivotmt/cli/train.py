@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="two files or folders, or one that holds both languages, or opus:NAME; may repeat",
     )
     options.add_dev(parser, "the sentences to tune on (default: pairs held out of the corpus)")
+    options.add_domain(parser)
     parser.add_argument("--mono", action="append", default=[], metavar="FILE", help="text for one more LM; may repeat")
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
     parser.add_argument("--factors", metavar="NAMES", help="tokens are a|b|c, with names as in surface,lemma,tag")
@@ -91,20 +92,26 @@ def run(arguments: argparse.Namespace) -> None:
     from pivotmt.tensors import checkpoints
 
     folder, dev = check_destination(arguments.output, pivotmt.Translator), options.dev_files(arguments)
-    options.require_files(*itertools.chain(*arguments.corpus), *arguments.mono)
+    options.require_files(*itertools.chain(*arguments.corpus), *arguments.mono, *arguments.domain or ())
     settings = _text_settings(arguments)
     shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": settings}
-    if arguments.gloss and (dev or arguments.mono or any(key.startswith("factors.") for key in settings)):
-        raise InputError("a gloss is made from a term list alone; leave out --dev, --mono and factors")
+    if arguments.gloss and (
+        dev or arguments.domain or arguments.mono or any(key.startswith("factors.") for key in settings)
+    ):
+        raise InputError("a gloss is made from a term list alone; leave out --dev, --domain, --mono and factors")
     training_config(settings, dev, tune=not arguments.no_tune, gloss=arguments.gloss)  # before the corpora are read
     corpora = read_corpora(arguments.src, arguments.tgt, arguments.corpus, **shared)
     _warn_of_swaps(arguments, corpora)
-    if not (arguments.dev or arguments.mono) and not any(key.startswith(("tokenizer", "factors.")) for key in settings):
+    if not (arguments.dev or arguments.domain or arguments.mono) and not any(
+        key.startswith(("tokenizer", "factors.")) for key in settings
+    ):
         _warn_of_tokens(corpora)
     given = arguments.src, arguments.tgt, corpora
     if arguments.gloss:
         pivotmt.gloss(*given, **shared).save(folder)
     else:
         with checkpoints.beside(folder):
-            pivotmt.train(*given, dev, arguments.mono, tune=not arguments.no_tune, **shared).save(folder)
+            pivotmt.train(
+                *given, dev, arguments.mono, domain=arguments.domain, tune=not arguments.no_tune, **shared
+            ).save(folder)
     logger.info("saved the model in %s", folder)

@@ -56,7 +56,8 @@ class LanguageModelFeature:
         return BigramSketch.of(self.lm)
 
     def bind(self, phrases: TargetPhrases) -> "BoundLanguageModel":
-        symbols = torch.cat([self.symbols, self.lm.vocabulary.ids(phrases.copied, self.lm.device)])
+        others = phrases.table.target_vocabulary.words[len(self.symbols) :] + phrases.copied  # learned, or copied
+        symbols = torch.cat([self.symbols, self.lm.vocabulary.ids(others, self.lm.device)])
         return bind_symbols(self.lm, take(symbols, phrases.words), phrases.lengths, self.sketch)
 
 

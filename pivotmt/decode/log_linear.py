@@ -56,6 +56,11 @@ class LogLinearModel:
             columns[name], start = slice(start, start + size), start + size
         return columns
 
+    @property
+    def pair_scores(self) -> int:
+        """How many of the first features are scores of the phrase pair."""
+        return self.columns[WORDS].start
+
     def named(self, vector: Sequence[float]) -> dict[str, list[float]]:
         """Weights or feature values by feature."""
         return {name: list(vector[columns]) for name, columns in self.columns.items()}

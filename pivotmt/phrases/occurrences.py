@@ -9,12 +9,14 @@ from torch.nn.functional import pad
 from pivotmt.phrases.extract import Blocks, extract_blocks
 from pivotmt.phrases.lexicon import NULL, Lexicon
 from pivotmt.phrases.links import linked_targets
+from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_prefixes
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import offsets_of, take
 
 
+@stored("occurrences")
 @dataclass(frozen=True, eq=False)
 class Occurrences(Columns):
     """N blocks, by rising source start. Starts count tokens from the start of the corpus."""

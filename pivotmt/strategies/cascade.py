@@ -52,6 +52,12 @@ class Cascade(Composite, Lister):
             texts = {row: pair.target for row, pair in zip(texts, leg.recall([*texts.values()]), strict=True) if pair}
         return [[Pair(line, texts[row])] if row in texts else [] for row, line in enumerate(lines)]
 
+    def taught(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
+        """A copy whose last leg is taught what the others make of the sources, since only it has their targets."""
+        *others, last = self.legs
+        pivot = Cascade(others).translate(sources) if others else sources
+        return self.with_parts([*others, last.taught(pivot, targets)])
+
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy with its last leg tuned on what the others make of the source, since only it has references."""
         *others, last = self.legs

@@ -31,7 +31,7 @@ class SelectSettings:
 
 def best_on_dev(models: Sequence[Model], dev: DevSet, settings: TuningSettings) -> Model:
     score = dev_score(dev.references, settings.tuner.metric)
-    return max(models, key=lambda model: score(model.translate(dev.source_lines, settings.tuner.search)))
+    return max(models, key=lambda model: score(model.blind_to(dev).translate(dev.source_lines, settings.tuner.search)))
 
 
 @stored("select")

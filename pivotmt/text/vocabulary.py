@@ -34,6 +34,12 @@ class Vocabulary:
     def index(self) -> dict[str, int]:
         return dict(zip(self.words, itertools.count()))
 
+    def extended(self, new: Sequence[str]) -> "Vocabulary":
+        """A copy with some new words at its end. Copying the index is far quicker than making it."""
+        longer = Vocabulary([*self.words, *new])
+        vars(longer)["index"] = self.index | dict(zip(new, itertools.count(len(self))))
+        return longer
+
     def ids(self, words: Iterable[str], device: torch.device) -> Tensor:
         """[N] int32, with UNKNOWN for the words that are not here."""
         found = map(self.index.get, words, itertools.repeat(UNKNOWN))

@@ -129,9 +129,15 @@ class Translator(ABC):
         """A copy that also has the words, phrases and wording of these raw pairs, and shares the rest."""
         return self.with_parts([part.taught(sources, targets) for part in self.parts])
 
+    def blind_to(self, dev: DevSet) -> Self:
+        """A copy that was not taught any line of a dev set, so that its drafts of them can be tuned on."""
+        return self.with_parts([part.blind_to(dev) for part in self.parts])
+
     def untaught(self) -> Self:
-        """A copy without what `taught` added."""
-        return self.with_parts([part.untaught() for part in self.parts])
+        """A copy without what `taught` added. Its parts keep what they have learned themselves."""
+        parts = [part.untaught() for part in self.parts]
+        sides = ([[pair[side] for pair in part.learned_pairs] for side in (0, 1)] for part in parts)
+        return self.with_parts([part.taught(*own) if own[0] else part for part, own in zip(parts, sides, strict=True)])
 
     @property
     def learned_pairs(self) -> list[Pair]:

@@ -166,9 +166,9 @@ class Rescorer(Composite, Lister):
         sources = self.marked(as_segments(dev.source_lines), query)
         if not any(own.text.strip() and other.strip() for own, other in zip(sources, dev.references[0], strict=True)):
             raise InputError("the dev set has no pair with text on both sides")
-        parts = []
+        parts, blind = [], self.blind_to(dev)
         for start, stop in self._chunks(sources, self.size):
-            ranked = self.ranked(self.rivals(sources[start:stop], 1, query))
+            ranked = blind.ranked(blind.rivals(sources[start:stop], 1, query))
             parts.append(dataclasses.replace(ranked, sentence=ranked.sentence + start))
         found = Candidates.concatenate(parts)
         weights = self._flat_weights(found.features)

@@ -1,5 +1,6 @@
 """One phrase table and one pass of the decoder, from raw text to raw text."""
 
+import copy
 import dataclasses
 import functools
 import heapq
@@ -19,13 +20,14 @@ from pivotmt.decode import Decoded, Decoder, LanguageModelFeature, LogLinearMode
 from pivotmt.decode.derivations import SOURCE_START
 from pivotmt.decode.log_linear import TABLE
 from pivotmt.lm import LanguageModel
+from pivotmt.overlay.overlay import LEARNED, Overlay, joined, parted, typical_weights
 from pivotmt.phrases.sure_words import SureWords
 from pivotmt.phrases.table import SHARE
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.spelling.proper_names import NameFinder
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Lister
-from pivotmt.systems.phrase import lean_copies
+from pivotmt.systems.phrase import lean_copies, teaching
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import NEURAL, Reranker
@@ -66,6 +68,8 @@ class PhraseBased(Lister):
     sure_words: SureWords | None = None  # without them, they are learned when they are first needed
     # For a pair without a corpus of its own: those that its source side, and its target side, were learned from.
     origins: tuple[Corpora, Corpora] = ((), ())
+    overlay: Overlay | None = None
+    overlay_weights: tuple[float, ...] = ()  # none until they are tuned
 
     kind = "phrase-based"
     capabilities = frozenset({Capability.TUNE, Capability.TABLE, Capability.JOIN})
@@ -79,7 +83,7 @@ class PhraseBased(Lister):
     @cached_property
     def reads(self) -> TextSide:
         processing, table = self.processing, self.model.table
-        leaves_alone = functools.partial(processing.leaves_alone, table=table)
+        leaves_alone = functools.partial(processing.leaves_alone, table=table, overlay=self.overlay)
         return TextSide(processing.source, table.source_vocabulary, processing.splitter, leaves_alone=leaves_alone)
 
     @cached_property
@@ -92,6 +96,15 @@ class PhraseBased(Lister):
         names = NameFinder(unknown_words.names, self.model.table, orthography) if unknown_words else None
         stand_ins = StandIns(self.reads, self.writes)
         return SourceReader(self.processing, self.model, (self.source, self.target), stand_ins, names)
+
+    @cached_property
+    def _restorer(self) -> Restorer:
+        orthography = self.processing.restorer.orthography
+        return (
+            Restorer(orthography.with_forms(self.overlay.forms))
+            if orthography and self.overlay
+            else self.processing.restorer
+        )
 
     @cached_property
     def _second_pass(self) -> SecondPass:
@@ -110,12 +123,17 @@ class PhraseBased(Lister):
         return [feature.lm for feature in self.model.features if isinstance(feature, LanguageModelFeature)]
 
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
-        source, guards = self._reader(segments, query), query.beam.guards
-        decoder = Decoder(self.model, source.pieces, query.beam, guarded=guards)
+        source, guards = dataclasses.replace(self._reader, overlay=self.overlay)(segments, query), query.beam.guards
+        model, reranking = self.model, self.reranker.weights if self.reranker else ()
+        if self.overlay:
+            own = self.overlay_weights or typical_weights(model)
+            reranking = reranking and joined(model, reranking, own)
+            model = self.overlay.model_for(model, own, source.pieces, query.beam.table_scan)
+        decoder = Decoder(model, source.pieces, query.beam, guarded=guards)
 
         def search(decoder: Decoder) -> Decoded:
             if self.reranker and self.reranker.weights and query.beam.rerank:
-                return self.reranker.decode(decoder, source.pieces, self.reranker.weights, n)
+                return self.reranker.decode(decoder, source.pieces, reranking, n)
             return decoder.decode(nbest=n, phrases=True, features=query.features)
 
         found = self._second_pass.decode(decoder, search) if guards and segments else search(decoder)
@@ -123,7 +141,7 @@ class PhraseBased(Lister):
         if len(source.pieces) > len(segments):
             found = _join_pieces(found, source.bounds, n)
         sentence, words, scores, phrases = found.sentence, decoder.as_text(found.words), found.scores, found.phrases
-        restorer = Restorer(None) if query.tokenized else self.processing.restorer
+        restorer = Restorer(None) if query.tokenized else self._restorer
         finisher = Finisher(
             (self.source, self.target), source, decoder.input.terms, decoder.model.table, restorer, query
         )
@@ -133,10 +151,14 @@ class PhraseBased(Lister):
             lines, own_scores = take(sentence, rows).tolist(), take(scores, rows).tolist()
             return finisher(lines, words.select(rows), phrases.select(rows), own_scores)
 
-        values = found.features
+        values, learned = found.features, None
+        if self.overlay and values is not None:
+            values, learned = parted(self.model, values)
         features = {} if values is None else {name: values[:, own] for name, own in self.model.columns.items()}
         if values is not None and values.shape[1] > len(self.model.weights):
             features[NEURAL] = values[:, len(self.model.weights) :]
+        if learned is not None:
+            features[LEARNED] = learned
         tokenizer = Tokenizer.whitespace() if query.tokenized else self.processing.target
         return Candidates(sentence, words, tokenizer, scores, features, finish)
 
@@ -144,10 +166,26 @@ class PhraseBased(Lister):
         memory = self.corpus and self.corpus.memory
         return memory.with_keys(lines, keys) if memory else [[] for _ in lines]
 
+    def taught(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
+        return self._with_overlay(teaching.taught(self.overlay, self.model, self.processing, sources, targets))
+
+    def untaught(self) -> Self:
+        return self._with_overlay(None)
+
+    def blind_to(self, dev: DevSet) -> Self:
+        return self._with_overlay(teaching.without_lines(self.overlay, self.model, self.processing, dev))
+
+    def _with_overlay(self, overlay: Overlay | None) -> Self:
+        pair = copy.copy(self)  # unlike `replace`, it keeps what is cached of the table
+        vars(pair).update(overlay=overlay)
+        for name in ("reads", "_restorer"):
+            vars(pair).pop(name, None)
+        return pair
+
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         began = time.perf_counter()
-        tuner = Tuning(self.model, self.processing, dev, settings)
-        model, history = tuner.tune_decoder(self.model)
+        tuner = Tuning(self.model, self.processing, dev, settings, self.overlay)
+        model, overlay_weights, history = tuner.tune_decoder(self.model, self.overlay_weights)
         gain = settings.tuner.metric_name, max(history), history[0]
         logger.info("tuned %s-%s: dev %s %.2f, from %.2f", self.source, self.target, *gain)
         tuning = {
@@ -164,7 +202,13 @@ class PhraseBased(Lister):
         kept = DevSet(list(dev.source_lines), [list(lines) for lines in dev.references], dev.sets_style)
         corpus = dataclasses.replace(self.corpus, dev=kept) if self.corpus else None
         return dataclasses.replace(
-            self, processing=tuner.processing, model=model, corpus=corpus, record=record, reranker=reranker
+            self,
+            processing=tuner.processing,
+            model=model,
+            corpus=corpus,
+            record=record,
+            reranker=reranker,
+            overlay_weights=overlay_weights,
         )
 
     @property
@@ -189,7 +233,7 @@ class PhraseBased(Lister):
         record = self.record | {"lean": True}
         # The neural models go too, as they may have learned any line by heart.
         return dataclasses.replace(
-            self, corpus=None, origins=((), ()), record=record, reranker=None, learned=None, **changes
+            self, corpus=None, origins=((), ()), record=record, reranker=None, learned=None, overlay=None, **changes
         )
 
     def describe(self) -> dict[str, Any]:
@@ -200,6 +244,8 @@ class PhraseBased(Lister):
             if isinstance(feature, LanguageModelFeature)
         }
         weights = self.model.named([round(weight, 4) for weight in self.model.weights])
+        if self.overlay:
+            weights[LEARNED] = [round(weight, 4) for weight in self.overlay_weights or typical_weights(self.model)]
         return super().describe() | {
             "source_words": len(table.source_vocabulary) - len(SPECIAL_WORDS),
             "target_words": len(table.target_vocabulary) - len(SPECIAL_WORDS),
@@ -222,7 +268,10 @@ class PhraseBased(Lister):
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         words = self.processing.source.tokenize(phrase)
-        model = self.model.for_text(Text.from_tokens([words], self.device), len(self.model.table))
+        text, scan = Text.from_tokens([words], self.device), len(self.model.table) + 100
+        model = self.model.for_text(text, scan)
+        if self.overlay:
+            model = self.overlay.model_for(model, self.overlay_weights, text, scan)
         weights, entries = model.named(model.weights)[TABLE], model.table.entries(words)
         for entry in entries:
             entry["target"] = " ".join(entry["target"])

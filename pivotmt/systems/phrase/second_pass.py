@@ -128,7 +128,9 @@ class SecondPass:
         given, table, records = decoder.input, decoder.model.table, found.phrases.values
         numbered = given.sentences.with_values(torch.arange(len(given.sentences.values), device=records.device))
         places = numbered.select(found.sentence)
-        source = places.mapped(take(given.source_ids, given.sentences.values))
+        source = places.mapped(
+            take(given.source_ids * (given.source_ids < len(self.source.row)), given.sentences.values)
+        )
         target = found.words.with_values(found.words.values * (found.words.values < len(self.target.row)))
 
         starts = records[:, SOURCE_START] + take(source.starts, found.phrases.owners())

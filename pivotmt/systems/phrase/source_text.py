@@ -13,6 +13,7 @@ from torch import Tensor
 
 from pivotmt.decode import Decoder, LogLinearModel
 from pivotmt.decode.terms import TextWithSpans
+from pivotmt.overlay.overlay import Overlay
 from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.settings.beam import Beam
 from pivotmt.spelling.guesser import Words
@@ -84,6 +85,7 @@ class SourceReader:
     languages: tuple[str, str]
     stand_ins: StandIns
     names: NameFinder | None
+    overlay: Overlay | None = None
 
     def __call__(self, segments: Sequence[Segment], query: Query) -> SourceText:
         lines, spans = [segment.text for segment in segments], self._terms(segments)
@@ -126,7 +128,9 @@ class SourceReader:
         flat = list(itertools.chain(*sentences))
         if query.tokenized:
             return Tokenizer.whitespace().encode(flat, table.device), firsts, {}, {}
-        text, guesses, names = self.processing.tokens(flat, table, self.names if query.beam.guards else None)
+        text, guesses, names = self.processing.tokens(
+            flat, table, self.names if query.beam.guards else None, self.overlay
+        )
         return text, firsts, guesses, names
 
     def _terms(self, segments: Sequence[Segment]) -> list[Term]:

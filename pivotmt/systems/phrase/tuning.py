@@ -1,6 +1,8 @@
 """Tuning a log-linear model on raw dev text."""
 
+import bisect
 import dataclasses
+import itertools
 from collections.abc import Callable
 
 import torch
@@ -10,11 +12,13 @@ from pivotmt.decode.log_linear import UNKNOWN_WORDS
 from pivotmt.errors import InputError
 from pivotmt.metrics.characters import ReferenceCharacters
 from pivotmt.metrics.ngrams import ReferenceNgrams
+from pivotmt.overlay.overlay import Overlay, parted
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.systems.phrase.marked_words import words_to_mark
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import Reranker, best_by
+from pivotmt.systems.phrase.teaching import Folds, in_folds
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, where_true
 from pivotmt.tensors.workers import parallel_map
@@ -67,13 +71,20 @@ class Tuning:
     """One dev set, ready for one model. Rounds are judged by sacreBLEU on the finished text, as users will judge."""
 
     def __init__(
-        self, model: LogLinearModel, processing: TextProcessing, dev: DevSet, settings: TuningSettings
+        self,
+        model: LogLinearModel,
+        processing: TextProcessing,
+        dev: DevSet,
+        settings: TuningSettings,
+        overlay: Overlay | None = None,
     ) -> None:
         if dev.sets_style:
             processing = processing.following(dev.references[0], dev.source_lines)
         self.processing, self.settings = processing, settings
         device, self.beam = model.table.device, Beam.of(settings.tuner.beam)
-        source = processing.encode_source(dev.source_lines, model.table)
+        folds = in_folds(overlay, model, processing, dev) if overlay and dev.source_lines else [(dev, None)]
+        texts = [processing.encode_source(part.source_lines, model.table, own) for part, own in folds]
+        source = Text.concatenate(texts)
         references = [processing.target.encode(lines, device) for lines in dev.references]
         lengths, longest = source.sentences.lengths, self.beam.longest_piece
         usable = where_true((lengths > 0) & (lengths <= longest) & (references[0].sentences.lengths > 0))
@@ -81,6 +92,13 @@ class Tuning:
             raise InputError(f"the dev set has no pair with text on both sides and at most {longest} tokens")
         rows = usable.tolist()
         self.lines, self.source = [dev.source_lines[row] for row in rows], source.select(usable)
+        ends = itertools.accumulate(map(len, texts), initial=0)
+        bounds = itertools.pairwise(bisect.bisect_left(rows, end) for end in ends)
+        self.folds = [
+            (Text(source.vocabulary, self.source.sentences.slice(start, stop)), own)
+            for (start, stop), (_, own) in zip(bounds, folds, strict=True)
+            if own and start < stop
+        ]
         self.references = [text.select(usable) for text in references]
         self.metric = dev_score([[lines[row] for row in rows] for lines in dev.references], settings.tuner.metric)
 
@@ -98,11 +116,17 @@ class Tuning:
 
         return judge
 
-    def tune_decoder(self, model: LogLinearModel) -> tuple[LogLinearModel, list[float]]:
-        """The tuned model, and the dev score of each round."""
+    def tune_decoder(
+        self, model: LogLinearModel, overlay_weights: Weights = ()
+    ) -> tuple[LogLinearModel, Weights, list[float]]:
+        """The tuned model, the weights of any overlay, and the dev score of each round."""
         if (room := self.settings.tuner.marked_words - len(model.marked_words)) > 0:
             model = model.marking(words_to_mark(Decoder(model, self.source, self.beam), self.references[0], room))
-        decoder = Decoder(model, self.source, self.beam, keep_options=True)
+        plain, scan = model, self.beam.table_scan
+        parts = [(own.model_for(model, overlay_weights, text, scan), text) for text, own in self.folds] or [
+            (model, self.source)
+        ]
+        decoder, model = Folds([Decoder(*part, self.beam, keep_options=True) for part in parts]), parts[0][0]
         judge, free = self._judge(decoder), _free(model, len(model.weights))
 
         def decode(weights: Weights, nbest: int) -> Trial:
@@ -113,7 +137,11 @@ class Tuning:
             return tuple(weight * factor if tuned else weight for weight, tuned in zip(weights, free, strict=True))
 
         result = tune_weights(decode, model.weights, free, normalise, self.settings.tuner, self.settings.seed)
-        return model.with_weights(result.weights), result.history
+        weights = result.weights
+        if self.folds:
+            both = parted(plain, torch.tensor(weights, dtype=torch.float64, device="cpu"))
+            weights, overlay_weights = (tuple(own.tolist()) for own in both)
+        return plain.with_weights(weights), overlay_weights, result.history
 
     def tune_reranker(self, model: LogLinearModel, reranker: Reranker) -> tuple[Reranker, list[float]]:
         """The tuned reranker, and each round's score. It starts from the decoder's order, on its own beam's lists."""

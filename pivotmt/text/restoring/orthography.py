@@ -19,6 +19,7 @@ from pivotmt.text.patterns import (
     compiled,
     curled,
     kind_of,
+    lower,
     signs_as_letters,
     unmarked,
     upper,
@@ -28,7 +29,7 @@ from pivotmt.text.restoring.casing import LOWER, MIXED, TITLE, UPPER, Casing
 from pivotmt.text.restoring.spacing import Spacing
 from pivotmt.text.restoring.stream import Stream, is_among
 from pivotmt.text.tokenizer import CasedText, Tokenizer
-from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
+from pivotmt.text.vocabulary import SPECIAL_WORDS, UNKNOWN, Text, Vocabulary
 
 _MOST_TOKENS = 8_000_000  # contexts are learned from a sample of this size; words from the whole text
 
@@ -108,6 +109,27 @@ class Orthography:
             mixed_index=joined(self.mixed_index, shifted),
             casing=casing,
         )
+
+    def with_forms(self, forms: Sequence[str]) -> "Orthography":
+        """A copy that always writes some new words in these forms."""
+        new = {lower(form, self.dotless): form for form in forms}
+        if not (new := {word: form for word, form in new.items() if word not in self.vocabulary.index}):
+            return self
+        mixed = _bytes_tensor([MIXED] * len(new), self.kinds.device)
+        other = replace(
+            self,
+            vocabulary=Vocabulary([SPECIAL_WORDS[UNKNOWN], *new]),
+            kinds=_bytes_tensor([0, *(_kind(word, self.letters) for word in new)], mixed.device),
+            mixed_forms=list(new.values()),
+            mixed_index=torch.arange(-1, len(new), dtype=self.mixed_index.dtype, device=mixed.device),
+            casing=replace(
+                self.casing,
+                usual=(usual := torch.cat([mixed[:1], mixed]).to(self.casing.usual)),
+                attested=usual > 0,
+                varies=usual > 0,
+            ),
+        )
+        return self.with_words_of(other)
 
     def spell(self, text: Text, sources: Sequence[str] | None) -> tuple[CasedText, Tensor]:
         """The tokens with their case and spacing, and [M] whether each starts a sentence."""

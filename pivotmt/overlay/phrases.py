@@ -1,0 +1,136 @@
+"""The learned pairs' phrases. They are kept as occurrences, and only those that an input needs are ever scored."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from pivotmt.phrases.occurrences import Occurrences
+from pivotmt.phrases.pairs import Pairs, assemble_table
+from pivotmt.phrases.reordering import count_orientations, orientation_scores
+from pivotmt.phrases.rows import DIRECT, INVERSE, pair_groups
+from pivotmt.phrases.table import LONGEST_PHRASE, SHARE, STANDARD_SCORES, PhraseTable, PhraseTrie
+from pivotmt.storage import stored
+from pivotmt.tensors.hashing import hash_columns
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import expand_ranges, segment_max, segment_min, segment_sum, take, where_true
+from pivotmt.text.vocabulary import Text, Vocabulary
+
+# A pair's share of its phrase's learned occurrences; whether it has any; whether the table lacks it.
+LEARNED_SCORES = (SHARE + "learned", SHARE + "learned_pairs", SHARE + "new_pairs")
+_LATEST = 24  # occurrences of a phrase that count
+_MOST_TRUST = 4  # occurrences that the table's knowledge of a phrase counts as
+_DISCOUNT, _UNSEEN_SOURCES, _ORIENTATION_SMOOTHING = 0.5, 3, 0.5
+_RUN_RATIO = 8
+
+
+def phrase_keys(words: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
+    """[N] the hashes of N spans."""
+    return hash_columns(lengths, _padded(words, starts, lengths).T)
+
+
+def _padded(words: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
+    """[N, LONGEST_PHRASE] the words of N spans."""
+    places = torch.arange(LONGEST_PHRASE, device=words.device)
+    return take(words, (starts[:, None] + places).clamp_(max=len(words) - 1)) * (places < lengths[:, None])
+
+
+@stored("learned-phrases")
+@dataclass(frozen=True, eq=False)
+class LearnedPhrases:
+    """Runs of occurrences, each far shorter than the one before, so that a new pair seldom touches the old ones."""
+
+    targets: Tensor  # [M] int32: the learned text
+    runs: tuple[tuple[Tensor, Occurrences], ...] = ()  # with their source phrases' keys; by key, the latest first
+
+    def adding(self, source: Ragged, target: Ragged, found: Occurrences) -> "LearnedPhrases":
+        found = found.select(found.source_start.argsort(descending=True, stable=True))
+        keys, runs = phrase_keys(source.values, found.source_start, found.source_length), list(self.runs)
+        found = dataclasses.replace(found, target_start=found.target_start + len(self.targets))
+        while runs and len(runs[-1][0]) < _RUN_RATIO * len(keys):
+            earlier_keys, earlier = runs.pop()
+            keys, found = torch.cat([keys, earlier_keys]), Occurrences.concatenate([found, earlier])
+        keys, order = keys.sort(stable=True)
+        runs += [(keys, found.select(order))] * bool(len(keys))
+        return LearnedPhrases(torch.cat([self.targets, target.values]), tuple(runs))
+
+    def has(self, words: Tensor) -> Tensor:
+        """[N] whether each word has a translation of its own."""
+        ones = torch.ones_like(words)
+        keys = phrase_keys(words, torch.arange(len(words), device=words.device), ones)
+        return sum((_ranges(own, keys)[1] for own, _ in self.runs), ones - 1) > 0
+
+    def _latest(self, phrases: Ragged) -> tuple[Tensor, Occurrences]:
+        """The latest occurrences of some phrases, and the phrase of each."""
+        keys = phrase_keys(pad(phrases.values, (0, 1)), phrases.starts, phrases.lengths)
+        room, owners, parts = torch.full_like(keys, _LATEST), [], []
+        for own_keys, occurrences in reversed(self.runs):
+            first, counts = _ranges(own_keys, keys)
+            owner, row = expand_ranges(first, counts.clamp_(max=room))
+            room -= counts
+            owners.append(owner)
+            parts.append(occurrences.select(row))
+        return torch.cat(owners), Occurrences.concatenate(parts)
+
+    def table_for(self, table: PhraseTable, text: Text, target_vocabulary: Vocabulary, scan: int) -> PhraseTable:
+        """The table's pairs for a text, mixed with the learned ones, and with LEARNED_SCORES after its own scores."""
+        trie = PhraseTrie(PhraseTrie.of_sentences(text.sentences, LONGEST_PHRASE).keys, LONGEST_PHRASE)
+        phrases = trie.words(torch.arange(len(trie), device=table.device))
+        first, counts = table.row_ranges(phrases)
+        phrase, row = expand_ranges(first, counts.clamp_(max=scan))
+        listed = Pairs.of_rows(table, phrase.int(), row)
+        targets = pad(listed.targets, (0, LONGEST_PHRASE - listed.targets.shape[1]))
+        listed = dataclasses.replace(listed, targets=targets, scores=pad(listed.scores, (0, len(LEARNED_SCORES))))
+        parts = [listed]
+        if self.runs:
+            owner, found = self._latest(phrases)
+            is_mixed = take(torch.bincount(owner, minlength=len(trie)), phrase) > 0
+            mixed = self._mixed(table, listed.select(where_true(is_mixed)), owner, found, len(trie))
+            parts = [listed.select(where_true(~is_mixed)), mixed.best(scan)]
+        names = (*table.score_names, *LEARNED_SCORES)
+        return assemble_table(parts, trie, text.vocabulary, target_vocabulary, table.layout, names)
+
+    def _mixed(self, table: PhraseTable, listed: Pairs, owner: Tensor, found: Occurrences, phrases: int) -> Pairs:
+        """The pairs of both. The table's probabilities count as a few more occurrences of their phrase."""
+        standard = [found.inverse_lexical, found.inverse_lexical, found.direct_lexical, found.direct_lexical]
+        seen = Pairs(
+            owner.int(),
+            _padded(self.targets, found.target_start, found.target_length),
+            pad(torch.stack(standard, dim=1), (0, listed.scores.shape[1] - len(STANDARD_SCORES))),
+            listed.reordering.new_zeros(len(found), listed.reordering.shape[1]),
+            found.links,
+            torch.zeros_like(found.direct_lexical),
+        )
+        rows = Pairs.concatenate([listed, seen])
+        group, size = pair_groups(rows.sources, rows.targets)
+        first = segment_min(torch.arange(len(rows), device=owner.device), group, size, len(rows))
+        pairs, is_new, pair = rows.select(first), first >= len(listed), group[len(listed) :]
+        counts = torch.bincount(pair, minlength=size)
+        totals = take(torch.bincount(owner, minlength=phrases), pairs.sources)
+        known = segment_sum(listed.counts.clamp(1, _MOST_TRUST).long(), listed.sources.long(), phrases)
+        trust = take(known, pairs.sources).clamp_(1, _MOST_TRUST)
+
+        scores, own, before = pairs.scores, (counts - _DISCOUNT).clamp_(min=0), pairs.scores.exp() * ~is_new[:, None]
+        lexical = [segment_max(own, group, size, -torch.inf) for own in rows.scores[:, 1:4:2].unbind(1)]
+        # The learned text's target phrases are not counted, so the lexicon tells how many other sources one has.
+        inverse = own / (counts + _UNSEEN_SOURCES) * (lexical[0] / pairs.targets.count_nonzero(1)).exp().sqrt()
+        scores[:, INVERSE] = torch.where(
+            counts > 0, torch.maximum(inverse, before[:, INVERSE]).log(), scores[:, INVERSE]
+        )
+        scores[:, DIRECT] = ((own + trust * before[:, DIRECT]) / (totals + trust)).clamp_(min=1e-30).log()
+        scores[:, 1:4:2] = torch.stack(lexical, dim=1)
+        scores[:, -len(LEARNED_SCORES) :] = torch.stack([counts / (totals + 1), counts > 0, is_new], dim=1)
+        reordering = pairs.reordering
+        if table.layout:
+            orientations = count_orientations(table.layout, found.backward, found.forward, pair, size)
+            learned = orientation_scores(table.layout, orientations, _ORIENTATION_SMOOTHING)
+            share = torch.where(is_new, 1, counts / (counts + pairs.counts.clamp(1, 3 * _MOST_TRUST)))
+            reordering = torch.lerp(reordering, learned, share[:, None])
+        return dataclasses.replace(pairs, reordering=reordering, counts=pairs.counts + counts)
+
+
+def _ranges(keys: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    first = torch.searchsorted(keys, wanted)
+    return first, torch.searchsorted(keys, wanted, right=True) - first

@@ -1,0 +1,124 @@
+"""The learned text's n-grams, as a feature: what each gains when that text is mixed into the language model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from pivotmt.decode.features import Preview, TargetPhrases
+from pivotmt.lm import LanguageModel
+from pivotmt.lm.model import with_boundaries
+from pivotmt.overlay.counts import Counts
+from pivotmt.storage import stored
+from pivotmt.tensors.hashing import BASE, MIXER
+from pivotmt.tensors.segments import segment_max, take, where_true
+from pivotmt.text.vocabulary import END, START, Text
+
+_WORD_BITS, _GAIN_BITS, _CHECK_BITS = 24, 8, 22
+_WORD, _GAIN, _CHECK = ((1 << bits) - 1 for bits in (_WORD_BITS, _GAIN_BITS, _CHECK_BITS))
+_GAIN_STEP = 1 / 16  # nats
+_SHARE = 0.4  # of the learned text in the mixture
+_UNSEEN = (2000, 6, 3)  # by order: further occurrences that each context is given, as if with other words
+_SLOTS_AN_NGRAM = 4
+
+
+def _keys(context: Tensor, words: Tensor) -> Tensor:
+    """The hashes of n-grams. A context has up to two words, the earlier in the higher bits."""
+    return (context * BASE).add_(words).mul_(MIXER)
+
+
+@stored("wording")
+@dataclass(frozen=True, eq=False)
+class Wording:
+    """An n-gram's gain is worked out when it is seen, since the language model never changes."""
+
+    ngrams: Counts  # each one's count, above the bits of its gain
+    tokens: int = 0
+
+    def adding(self, text: Text, lm: LanguageModel | None) -> "Wording":
+        sentences = with_boundaries(text.sentences)
+        words, positions = sentences.values.long(), sentences.positions()
+        tokens, keys, gains = self.tokens + len(words), [], []
+        if lm:
+            distinct, which = torch.unique(words, return_inverse=True)
+            symbols = take(
+                lm.vocabulary.ids(map(text.vocabulary.words.__getitem__, distinct.tolist()), lm.device), which
+            )
+        context, given, states = torch.zeros_like(words), torch.full_like(words, tokens), torch.zeros_like(words)
+        for order, unseen in enumerate(_UNSEEN):
+            own = _keys(context, words)
+            distinct, which, counts = torch.unique(own, return_inverse=True, return_counts=True)
+            counts = take(counts + (self.ngrams.of(distinct) >> _GAIN_BITS), which)
+            gain = torch.zeros_like(words)
+            if lm:
+                scores, states = lm.step(states, symbols)
+                ratio = counts / (given + unseen) / scores.exp()
+                gain = ((1 - _SHARE + _SHARE * ratio).log() / _GAIN_STEP).round().clamp(0, _GAIN).long()
+            inside = where_true(positions >= order)
+            keys.append(take(own, inside))
+            gains.append(take(counts.clamp(max=_CHECK) << _GAIN_BITS | gain * (words != START), inside))
+            context, given, states = (context << _WORD_BITS | words).roll(1), counts.roll(1), states.roll(1)
+        distinct, which = torch.unique(torch.cat(keys), return_inverse=True)
+        return Wording(self.ngrams.setting(distinct, segment_max(torch.cat(gains), which, len(distinct), 0)), tokens)
+
+    @cached_property
+    def _slots(self) -> Tensor:
+        """[2^n] int32: a gain above some bits of its key. Of two n-grams in one slot, the lesser gain is lost."""
+        keys, size = self.ngrams.keys, 1 << max(_SLOTS_AN_NGRAM * len(self.ngrams.keys), 1 << 16).bit_length()
+        entries = (self.ngrams.values & _GAIN) + 1 << _CHECK_BITS | (keys >> 12 & _CHECK).int()
+        return entries.new_zeros(size).scatter_reduce_(0, keys >> 34 & size - 1, entries, "amax")
+
+    def levels(self, context: Tensor, words: Tensor) -> Tensor:
+        """One more than each n-gram's gain in steps, or 0 if it is not there."""
+        keys = _keys(context, words)
+        entries = take(self._slots, keys >> 34 & len(self._slots) - 1)
+        return (entries >> _CHECK_BITS).mul_(entries & _CHECK == keys >> 12 & _CHECK)
+
+    def bind(self, phrases: TargetPhrases) -> "BoundWording":
+        words = phrases.words.long()
+        words = words * (words < len(phrases.table.target_vocabulary))
+        words = torch.cat([words, torch.zeros_like(words[:1])])  # [W + 1, O]
+        levels, final = torch.zeros_like(words, dtype=torch.int32), words[0].clone()
+        levels[0] = self.levels(torch.zeros_like(final), final)
+        options = torch.arange(len(final), device=final.device)
+        for place in range(1, len(words) - 1):
+            options = take(options, where_true(take(phrases.lengths, options) > place))
+            word = take(words[place], options)
+            level, state = self.step(take(final, options), word)
+            levels[place].scatter_(0, options, torch.maximum(level, self.levels(torch.zeros_like(word), word)))
+            final.scatter_(0, options, state)
+        levels.clamp_(min=1)
+        return BoundWording(self, words[0], words[1], levels[0], levels[1], final, (levels - 1).sum(0) * _GAIN_STEP)
+
+    def step(self, states: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+        """The best level of each word in its context, and the next state: it keeps two words only if they are known."""
+        last = states & _WORD
+        short, long = self.levels(torch.stack([last, states]), words).mul_(last != 0)
+        return torch.maximum(short, long), (last << _WORD_BITS).mul_(short > 0).add_(words)
+
+
+@dataclass(frozen=True, eq=False)
+class BoundWording:
+    wording: Wording
+    first: Tensor  # [O] each option's first word
+    second: Tensor  # [O] or 0
+    first_level: Tensor  # [O] with nothing before the phrase
+    second_level: Tensor  # [O]
+    final: Tensor  # [O] the state after a phrase of several words
+    estimates: Tensor  # [O]
+
+    start = START
+
+    def advance(self, states: Tensor, options: Tensor) -> tuple[Tensor, Tensor]:
+        second = take(self.second, options)
+        level, after = self.wording.step(states, take(self.first, options))
+        added = level.sub_(take(self.first_level, options)).clamp_(min=0)
+        added += self.wording.levels(after, second).sub_(take(self.second_level, options)).clamp_(min=0)
+        return added * _GAIN_STEP, torch.where(second == 0, after, take(self.final, options))
+
+    def finish(self, states: Tensor) -> Tensor:
+        return (self.wording.step(states, torch.full_like(states, END))[0] - 1).clamp_(min=0) * _GAIN_STEP
+
+    def preview(self, options: Tensor, weight: float) -> Preview | None:
+        return None
