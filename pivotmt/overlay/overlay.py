@@ -21,7 +21,7 @@ from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 LEARNED = "Learned0"  # the name of its features: LEARNED_SCORES, then the wording
-_TYPICAL_WEIGHTS = (0.6, 0.0, 0.0, 0.5)  # in units of the model's scale
+_TYPICAL_WEIGHTS = (0.7, 0.2, 0.2, 0.5)  # in units of the model's scale
 _PAIRS_AT_ONCE = 1000
 
 
@@ -30,7 +30,8 @@ _PAIRS_AT_ONCE = 1000
 class Overlay:
     source_vocabulary: Vocabulary  # the table's words, and then the new ones
     target_vocabulary: Vocabulary
-    links: Counts
+    links: Ragged  # of each pair, so that some of them can be learned again
+    link_counts: Counts
     phrases: LearnedPhrases
     wording: Wording
     sources: list[str] = dataclasses.field(default_factory=list)  # the raw pairs
@@ -41,23 +42,23 @@ class Overlay:
     @staticmethod
     def empty(table: PhraseTable) -> "Overlay":
         nothing, phrases = Counts.empty(table.device), LearnedPhrases(table.targets.new_zeros(0))
-        return Overlay(table.source_vocabulary, table.target_vocabulary, nothing, phrases, Wording(nothing))
+        links = Ragged.from_lengths(table.targets.new_zeros(0, 2), table.offsets[:0])
+        return Overlay(table.source_vocabulary, table.target_vocabulary, links, nothing, phrases, Wording(nothing))
 
-    def adding(self, model: LogLinearModel, source: Text, target: Text) -> "Overlay":
-        """An overlay that has the tokens of these pairs too, and none of the raw text."""
-        rows = where_true((source.sentences.lengths > 0) & (target.sentences.lengths > 0))
+    def adding(self, model: LogLinearModel, source: Text, target: Text, links: Ragged | None) -> "Overlay":
+        """An overlay that has the tokens of these pairs too, and none of the raw text. It links them if it must."""
+        rows = torch.arange(len(source), device=source.device)
         source, target = _extending(self.source_vocabulary, source), _extending(self.target_vocabulary, target)
         lm = next((own.lm for own in model.features if isinstance(own, LanguageModelFeature)), None)
-        counts, phrases, wording = self.links, self.phrases, self.wording
+        counts, phrases, parts = self.link_counts, self.phrases, [self.links]
         for some in rows.split(_PAIRS_AT_ONCE) if len(rows) else ():
             linker = Linker(model.table, counts, source.select(some), target.select(some))
-            links = linker.links()
-            counts = linker.counted(links)
-            found = _occurrences(dataclasses.replace(linker, learned=counts), links)
+            parts.append(linker.links() if links is None else links.select(some))
+            counts = linker.counted(parts[-1])
+            found = _occurrences(dataclasses.replace(linker, learned=counts), parts[-1])
             phrases = phrases.adding(linker.source.sentences, linker.target.sentences, found)
-        if len(rows):
-            wording = wording.adding(target.select(rows), lm)
-        return Overlay(source.vocabulary, target.vocabulary, counts, phrases, wording)
+        wording = self.wording.adding(target, lm) if len(rows) else self.wording
+        return Overlay(source.vocabulary, target.vocabulary, Ragged.concatenate(parts), counts, phrases, wording)
 
     @cached_property
     def name_set(self) -> set[str]:
@@ -65,7 +66,7 @@ class Overlay:
 
     def translates(self, words: Vocabulary) -> Tensor:
         """[V] whether it has a translation for each word."""
-        return self.phrases.has(self.source_vocabulary.ids(words.words, self.links.keys.device))
+        return self.phrases.has(self.source_vocabulary.ids(words.words, self.links.device))
 
     def model_for(self, model: LogLinearModel, weights: Sequence[float], text: Text, scan: int) -> LogLinearModel:
         """The model with the learned pairs, for one text. `weights` are the overlay's own, if it has been tuned."""

@@ -20,7 +20,7 @@ from pivotmt.text.vocabulary import Text, Vocabulary
 
 # A pair's share of its phrase's learned occurrences; whether it has any; whether the table lacks it.
 LEARNED_SCORES = (SHARE + "learned", SHARE + "learned_pairs", SHARE + "new_pairs")
-_LATEST = 24  # occurrences of a phrase that count
+_LATEST = 40  # occurrences of a phrase that count
 _MOST_TRUST = 4  # occurrences that the table's knowledge of a phrase counts as
 _DISCOUNT, _UNSEEN_SOURCES, _ORIENTATION_SMOOTHING = 0.5, 3, 0.5
 _RUN_RATIO = 8

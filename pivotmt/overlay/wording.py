@@ -18,7 +18,7 @@ from pivotmt.text.vocabulary import END, START, Text
 _WORD_BITS, _GAIN_BITS, _CHECK_BITS = 24, 8, 22
 _WORD, _GAIN, _CHECK = ((1 << bits) - 1 for bits in (_WORD_BITS, _GAIN_BITS, _CHECK_BITS))
 _GAIN_STEP = 1 / 16  # nats
-_SHARE = 0.4  # of the learned text in the mixture
+_SHARE = 0.6  # of the learned text in the mixture
 _UNSEEN = (2000, 6, 3)  # by order: further occurrences that each context is given, as if with other words
 _SLOTS_AN_NGRAM = 4
 

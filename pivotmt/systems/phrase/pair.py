@@ -27,7 +27,7 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.spelling.proper_names import NameFinder
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Lister
-from pivotmt.systems.phrase import lean_copies, teaching
+from pivotmt.systems.phrase import lean_copies
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import NEURAL, Reranker
@@ -35,6 +35,7 @@ from pivotmt.systems.phrase.second_pass import SecondPass
 from pivotmt.systems.phrase.source_text import SourceReader
 from pivotmt.systems.phrase.stand_ins import StandIns
 from pivotmt.systems.phrase.target_text import Finisher
+from pivotmt.systems.phrase.teaching import Teacher
 from pivotmt.systems.phrase.tuning import Tuning
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, take
@@ -167,13 +168,17 @@ class PhraseBased(Lister):
         return memory.with_keys(lines, keys) if memory else [[] for _ in lines]
 
     def taught(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
-        return self._with_overlay(teaching.taught(self.overlay, self.model, self.processing, sources, targets))
+        return self._with_overlay(self._teacher.taught(self.overlay, sources, targets))
 
     def untaught(self) -> Self:
         return self._with_overlay(None)
 
     def blind_to(self, dev: DevSet) -> Self:
-        return self._with_overlay(teaching.without_lines(self.overlay, self.model, self.processing, dev))
+        return self._with_overlay(self._teacher.without(self.overlay, dev)) if self.overlay else self
+
+    @property
+    def _teacher(self) -> Teacher:
+        return Teacher(self.model, self.processing, self.corpus)
 
     def _with_overlay(self, overlay: Overlay | None) -> Self:
         pair = copy.copy(self)  # unlike `replace`, it keeps what is cached of the table

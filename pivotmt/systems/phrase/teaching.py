@@ -2,7 +2,9 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -10,58 +12,72 @@ import torch
 from pivotmt.corpus.holding_out import Corpus, corpus_without, folded_lines
 from pivotmt.decode import Decoded, Decoder, LogLinearModel
 from pivotmt.overlay.overlay import Overlay
+from pivotmt.settings import build, load_config
+from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.processing import TextProcessing
+from pivotmt.systems.phrase.settings import TrainingSettings
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take_flags
 from pivotmt.text.tokenizer import CasedText
+from pivotmt.text.vocabulary import Text
 from pivotmt.translator.dev import DevSet
 
 _FOLDS = 4
+_FEWEST_TO_ALIGN, _MOST_TOKENS_TO_ALIGN = 150, 1_000_000  # new pairs; tokens of the corpus that goes with them
 
 
-def taught(
-    overlay: Overlay | None,
-    model: LogLinearModel,
-    processing: TextProcessing,
-    sources: Sequence[str],
-    targets: Sequence[str],
-) -> Overlay:
-    """The overlay, or a new one, with these pairs too."""
-    overlay, device = overlay or Overlay.empty(model.table), model.table.device
-    source, target = processing.source.split(sources, device), processing.target.split(targets, device)
-    grown = overlay.adding(model, processing.source.lowercase(source), processing.target.lowercase(target))
-    orthography = processing.restorer.orthography
-    known = orthography.vocabulary.index if orthography else {}
-    forms = [form for form in _with_capitals(target) if form.lower() not in known]
-    names = [form.lower() for form in _with_capitals(source)]
-    names, forms = (list(dict.fromkeys(own)) for own in (overlay.names + names, overlay.forms + forms))
-    return dataclasses.replace(
-        grown, sources=[*overlay.sources, *sources], targets=[*overlay.targets, *targets], names=names, forms=forms
-    )
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """Makes overlays for one pair."""
 
+    model: LogLinearModel
+    processing: TextProcessing
+    corpus: AlignedCorpus | None = None
 
-def without_lines(
-    overlay: Overlay | None, model: LogLinearModel, processing: TextProcessing, dev: DevSet
-) -> Overlay | None:
-    """The overlay, learned again without any pair that has a line of the dev set."""
-    if overlay is None:
-        return None
-    sides = folded_lines(dev.source_lines), folded_lines(itertools.chain(*dev.references))
-    rest = corpus_without(Corpus("", overlay.sources, overlay.targets), *sides)
-    if rest.target_lines == overlay.targets:
-        return overlay
-    return taught(None, model, processing, rest.source_lines, rest.target_lines)
+    def taught(
+        self, overlay: Overlay | None, sources: Sequence[str], targets: Sequence[str], links: Ragged | None = None
+    ) -> Overlay:
+        """The overlay, or a new one, with these pairs too."""
+        processing, device = self.processing, self.model.table.device
+        overlay = overlay or Overlay.empty(self.model.table)
+        source, target = processing.source.split(sources, device), processing.target.split(targets, device)
+        texts = processing.source.lowercase(source), processing.target.lowercase(target)
+        grown = overlay.adding(self.model, *texts, self._aligned(*texts) if links is None else links)
+        known = processing.restorer.orthography.vocabulary.index if processing.restorer.orthography else {}
+        return dataclasses.replace(
+            grown,
+            sources=[*overlay.sources, *sources],
+            targets=[*overlay.targets, *targets],
+            names=list(dict.fromkeys(overlay.names + [form.lower() for form in _with_capitals(source)])),
+            forms=overlay.forms + [form for form in _with_capitals(target) if form.lower() not in known],
+        )
 
+    def _aligned(self, source: Text, target: Text) -> Ragged | None:
+        """Links for many pairs beside a small corpus, whose table knows too little. They are worth some seconds."""
+        corpus = self.corpus
+        if not corpus or len(source) < _FEWEST_TO_ALIGN or len(corpus.source.sentences.values) > _MOST_TOKENS_TO_ALIGN:
+            return None
+        both = Text.concatenate([corpus.source, source]), Text.concatenate([corpus.target, target])
+        links = build(TrainingSettings, load_config(None)).links(*both).slice(len(corpus.source), len(both[0]))
+        return links.with_values(links.values.reshape(-1, 2).int())
 
-def in_folds(
-    overlay: Overlay, model: LogLinearModel, processing: TextProcessing, dev: DevSet
-) -> list[tuple[DevSet, Overlay]]:
-    """Consecutive parts of a dev set, each with an overlay that has not seen it. Neighbouring lines are too alike."""
-    size = -(-len(dev.source_lines) // _FOLDS)
-    if folded_lines(overlay.targets).isdisjoint(folded_lines(itertools.chain(*dev.references))):
-        size = len(dev.source_lines)
-    rows = range(len(dev.source_lines))
-    parts = [dev.select(list(rows[start : start + size])) for start in rows[::size]]
-    return [(part, without_lines(overlay, model, processing, part) or overlay) for part in parts]
+    def without(self, overlay: Overlay, dev: DevSet) -> Overlay:
+        """The overlay, learned again without any pair that has a line of the dev set."""
+        sides = folded_lines(dev.source_lines), folded_lines(itertools.chain(*dev.references))
+        rest = corpus_without(Corpus("", overlay.sources, overlay.targets), *sides)
+        rows = [row for row, line in enumerate(rest.target_lines) if line]
+        if len(rows) == len(overlay.targets):
+            return overlay
+        sources, targets = ([lines[row] for row in rows] for lines in (overlay.sources, overlay.targets))
+        return self.taught(None, sources, targets, overlay.links.select(overlay.links.offsets.new_tensor(rows)))
+
+    def in_folds(self, overlay: Overlay, dev: DevSet) -> list[tuple[DevSet, Overlay]]:
+        """Consecutive parts of a dev set, each with an overlay that has not seen it. Neighbours are too alike."""
+        rows = range(len(dev.source_lines))
+        is_new = folded_lines(overlay.targets).isdisjoint(folded_lines(itertools.chain(*dev.references)))
+        size = len(rows) if is_new else math.ceil(len(rows) / _FOLDS)
+        parts = [dev.select(list(rows[start : start + size])) for start in rows[::size]]
+        return [(part, self.without(overlay, part)) for part in parts]
 
 
 def _with_capitals(cased: CasedText) -> list[str]:

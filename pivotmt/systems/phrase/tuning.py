@@ -18,7 +18,7 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.systems.phrase.marked_words import words_to_mark
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import Reranker, best_by
-from pivotmt.systems.phrase.teaching import Folds, in_folds
+from pivotmt.systems.phrase.teaching import Folds, Teacher
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, where_true
 from pivotmt.tensors.workers import parallel_map
@@ -82,7 +82,7 @@ class Tuning:
             processing = processing.following(dev.references[0], dev.source_lines)
         self.processing, self.settings = processing, settings
         device, self.beam = model.table.device, Beam.of(settings.tuner.beam)
-        folds = in_folds(overlay, model, processing, dev) if overlay and dev.source_lines else [(dev, None)]
+        folds = Teacher(model, processing).in_folds(overlay, dev) if overlay and dev.source_lines else [(dev, None)]
         texts = [processing.encode_source(part.source_lines, model.table, own) for part, own in folds]
         source = Text.concatenate(texts)
         references = [processing.target.encode(lines, device) for lines in dev.references]
