@@ -6,7 +6,9 @@ symbol_lm_order: 5 # of those
 
 templates: none # alignment templates: none, backoff for the phrases that the table lacks, or only
 template_classes: 100 # word classes for each language
+pooled_prefixes: [] # align again with each as aligner.prefix, and count the phrases of all the alignments
 # Copy unknown words, or guess at them: cautious where the case rules out a name, bold for nouns too.
+# eager is cautious, and reads what is left as a known word that starts in the same way.
 unknown_words: auto # cautious for several corpora, or one that will leave many words unknown; otherwise copy
 
 # The weights before tuning. Signs are Moses': a negative word weight favours longer output.

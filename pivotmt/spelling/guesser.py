@@ -1,6 +1,8 @@
 """What an unknown word most likely stands for: another spelling or form of a known word, a cognate or a compound."""
 
 import functools
+import math
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -23,6 +25,7 @@ Words = tuple[str, ...]
 _WORDS_TO_LEARN_FROM = 12_000
 _SHORTEST_NOUN = 9  # letters; a shorter word with a capital is too often a name
 _COMMON = 5  # occurrences of a word, for its other spellings not to be taken for names at a sentence's start
+_SHORTEST_START, _START_SHARE = 5, 0.5  # letters, and the part of a word, that a known one must share with it
 # Reading aids that a writer may add to any word: vowel points, the stretching tatweel, and stress.
 _AIDS = r"[\p{Mn}&&[\p{scx=Arabic}\p{scx=Hebrew}]&&[^\u0300-\u036f]]|\u0640|(?<=\p{Cyrillic})\u0301"
 
@@ -45,6 +48,17 @@ class _Known:
                 known.counts[key] = count
         return known
 
+    def starting_like(self, key: str) -> Words:
+        """The commonest of the words that share the longest start with this one, accents aside."""
+        letters = _unaccented(key)
+        sizes = range(len(letters), max(_SHORTEST_START, math.ceil(_START_SHARE * len(letters))) - 1, -1)
+        return next(((self._by_start[letters[:size]],) for size in sizes if letters[:size] in self._by_start), ())
+
+    @functools.cached_property
+    def _by_start(self) -> dict[str, str]:
+        words = ((_unaccented(key), self.spelling[key]) for key in reversed(self.counts) if is_letters(key))
+        return {own[:size]: word for own, word in words for size in range(_SHORTEST_START, len(own) + 1)}
+
 
 @stored("word-guesser")
 @dataclass(frozen=True, eq=False)
@@ -55,6 +69,7 @@ class Guesser:
     affixes: Affixes
     compounds: bool  # whether splitting known words gave their translations
     bold: bool  # whether to guess where the case does not rule out a name
+    by_start: bool = False  # whether a word that no rule explains is read as a known one that starts like it
 
     @staticmethod
     def learn(
@@ -121,6 +136,8 @@ class Guesser:
             loans = [stem for stem in own if stem in targets and stem not in known.words]
             if loans := loans or [cognates[stem] for stem in own if stem in cognates]:
                 guesses[word] = (loans[0],)
+            elif self.by_start and (similar := known.starting_like(self.variants.key(word))):
+                guesses[word] = similar
         return guesses
 
     def _stems(self, word: str) -> list[str]:
@@ -138,6 +155,10 @@ class Guesser:
             if keys and known.spelling[keys[-1]] in nouns:
                 return tuple(map(known.spelling.__getitem__, keys))
         return ()
+
+
+def _unaccented(word: str) -> str:
+    return compiled(r"[\u0300-\u036f]").sub("", unicodedata.normalize("NFD", word))
 
 
 def _is_plain(word: str) -> bool:

@@ -36,12 +36,15 @@ class ModelSettings:
     template_weights: tuple[float, ...]
     lm_weight: float
     symbol_lm_weight: float
+    pooled_prefixes: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         check_distortion_limit(self.distortion_limit)
         for name, fewest in ("class_lms", 1), ("bilingual_lms", 0):
             valid = all(fewest <= classes <= MOST_CLASSES for classes in getattr(self, name))
             require(valid, f"model.{name}", getattr(self, name), f"numbers from {fewest} to {MOST_CLASSES}")
+        valid = all(prefix >= 0 for prefix in self.pooled_prefixes)
+        require(valid, "model.pooled_prefixes", self.pooled_prefixes, "numbers of at least 0")
         require(1 <= self.symbol_lm_order <= 6, "model.symbol_lm_order", self.symbol_lm_order, "from 1 to 6")
         valid = 1 <= self.template_classes <= MOST_CLASSES
         require(valid, "model.template_classes", self.template_classes, f"from 1 to {MOST_CLASSES}")

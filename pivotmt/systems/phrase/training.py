@@ -29,6 +29,7 @@ from pivotmt.systems.phrase.settings import ModelSettings, TrainingSettings
 from pivotmt.systems.phrase.training_text import TrainingLines, TrainingText
 from pivotmt.systems.phrase.unknown_words import UnknownWords
 from pivotmt.tensors.memory import release_freed_memory
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.text.tokenizer import Tokenizer
 
 logger = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ def train_pair(
         memory = CorpusMemory.of(sources, targets, supported(corpus.source, corpus.target, corpus.links))
         corpus = dataclasses.replace(corpus, memory=memory)
     with watch.stage("phrases"):
-        table = table_of_resources(corpus, text.rows, corpora, settings.phrases)
+        table = _table(corpus, text.rows, corpora, settings)
     processing = text.processing
     if text.capitals:
         with watch.stage("spelling"):
@@ -111,6 +112,23 @@ def _aligned(
         return corpus, None
     variants, respelt = one_spelling(corpus, text.rows, corpora)
     return AlignedCorpus(respelt, text.target, settings.links(respelt, text.target)) if respelt else corpus, variants
+
+
+def _table(
+    corpus: AlignedCorpus, rows: torch.Tensor, corpora: Sequence[Corpus], settings: TrainingSettings
+) -> PhraseTable:
+    """The phrases of the corpus's links, pooled with those of any further alignments, which err in other places."""
+    links = [corpus.links]
+    for prefix in settings.model.pooled_prefixes:
+        own = dataclasses.replace(settings, aligner=dataclasses.replace(settings.aligner, prefix=prefix))
+        links.append(own.links(corpus.source, corpus.target))
+    if len(links) == 1:
+        return table_of_resources(corpus, rows, corpora, settings.phrases)
+    again = torch.arange(len(rows), device=rows.device).repeat(len(links))
+    pooled = AlignedCorpus(corpus.source.select(again), corpus.target.select(again), Ragged.concatenate(links))
+    table = table_of_resources(pooled, rows.repeat(len(links)), corpora, settings.phrases)
+    table.counts.div_(len(links))  # the guards ask how often the corpus has a pair
+    return table
 
 
 def _lm(

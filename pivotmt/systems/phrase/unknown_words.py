@@ -23,7 +23,7 @@ from pivotmt.text.patterns import compiled
 from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import Text
 
-Guessing = Literal["auto", "copy", "cautious", "bold"]
+Guessing = Literal["auto", "copy", "cautious", "eager", "bold"]
 
 _MANY_UNKNOWN = 0.015  # of new text's tokens; with fewer, guesses slow decoding more than they gain
 _SYMBOL = r"\p{Greek}"  # a lone π or Ω is one in any language
@@ -50,6 +50,7 @@ class UnknownWords:
         names, guesser = Names.learn(capitals, translations), None
         if guessing != "copy":
             guesser = Guesser.learn(names, counts, table, translations, variants or Variants({}), guessing == "bold")
+            guesser = dataclasses.replace(guesser, by_start=guessing == "eager")
         return UnknownWords(names, Borrowing.learn(table, names.vocabulary, translations, bool(guesser)), guesser)
 
     def into(self, table: PhraseTable) -> "UnknownWords":
