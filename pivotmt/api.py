@@ -23,6 +23,7 @@ from pivotmt.strategies import join
 from pivotmt.strategies.request import Request
 from pivotmt.systems.factored.factored_pair import Factored, with_plain_references
 from pivotmt.systems.factored.factored_training import check_training_text, train_system
+from pivotmt.systems.phrase import recipes
 from pivotmt.systems.phrase.gloss import Gloss, build_gloss
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.systems.phrase.settings import TrainingSettings
@@ -107,12 +108,21 @@ def train(
         check_training_text(whole, dict(zip(names, texts, strict=True)), training.factors, dev_set)
     if tune:
         whole, texts, dev_set = _parted(whole, texts, dev_set, _dev_name(dev or ()), tuning.seed)
-    with running(config, device) as place:
+
+    def trained(overrides: Overrides) -> PhraseBased | Factored:
+        own = load_config(overrides)
+        training, tuning = build(TrainingSettings, own), build(TuningSettings, own)
         make = functools.partial(train_system, source, target, whole, training, place, mono=texts)
         model = checkpoint("untuned model", (source, target, whole, texts, training), make, place)
         if lessons:
             model = model.learn(lessons.source_lines, lessons.references[0], corrections=False)
         return model.tuned(dev_set, tuning) if dev_set and tune else model
+
+    is_open = tune and "preset" not in (settings or ()) and not training.factors.used
+    with running(config, device) as place:
+        if is_open and dev_set and recipes.are_worth_trying(whole, dev_set):
+            return recipes.best_of_recipes(trained, settings or {})
+        return trained(settings)
 
 
 def _parted(

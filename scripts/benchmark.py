@@ -2,9 +2,9 @@
 
     python scripts/benchmark.py --data DIR --work DIR [--only ROW ...] [--threads N] [--device cuda] [--quick]
 
---data holds the folders cebuano, europarl, europarl-extra, hansards, pud, software and textberg; bench/ names the
-files. Each result goes to standard output as soon as it is known, and results.json, results.md and decoders.svg to
-the work folder.
+--data holds the folders americas, cebuano, europarl, europarl-extra, hansards, pud, software and textberg; bench/
+names the files. Each result goes to standard output as soon as it is known, and results.json, results.md and
+decoders.svg to the work folder.
 Any row runs alone, and replaces only its own earlier results there. Moses' trained and tuned systems stay there too,
 and are used again with the times that they took; delete peers/ to measure them afresh.
 
@@ -46,6 +46,7 @@ ROWS = {
     "catalogues": catalogues.catalogues,
     "spans": spans.landing,
     "cebuano": training.cebuano,
+    "americas": training.americas,
     "experiment": training.experiment,
     "presets": usage.presets,
     "latency": usage.latency,

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target-factors", metavar="NAMES", help="the same for the target alone")
     parser.add_argument("--gloss", action="store_true", help="the corpus is a term list: build a word-for-word gloss")
     parser.add_argument("--no-tune", action="store_true", help="keep the default weights")
-    parser.add_argument("--preset", metavar="default|best", help="best builds a costlier model")
+    parser.add_argument("--preset", metavar="default|stems|best", help="stems suits rich inflection; best is costlier")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
     options.add_shared(parser, seed=True)
 

@@ -77,7 +77,11 @@ def config_for(command: str, overrides: Mapping[str, Any] | None) -> Config:
     if "phrases" in uses:
         refuse(keys, ["aligner.threshold"], "here, where phrases.link_threshold replaces it")
     if command == "pivot":
-        refuse(keys, ["model.templates", "model.unknown_words"], "on models that are trained already")
+        refuse(
+            keys,
+            ["model.templates", "model.unknown_words", "model.pooled_prefixes"],
+            "on models that are trained already",
+        )
         if (strategy := config["strategy"]["name"]) in _WITHOUT_A_TABLE:
             refuse(keys, _TABLES, f"on {strategy}, which builds no table")
     _refuse_idle(keys, config)

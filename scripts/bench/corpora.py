@@ -41,6 +41,11 @@ def cebuano(bench: Bench, name: str) -> list[str]:
     return [_keep(bench, file, _source(bench, file)) for file in (f"cebuano/{name}.ceb", f"cebuano/{name}.en")]
 
 
+def americas(bench: Bench, name: str) -> str:
+    """`name` is like train.es-gn.es or test.gn."""
+    return _keep(bench, f"americas/{name}", _source(bench, f"americas/{name}"))
+
+
 def pair(bench: Bench, name: str) -> str:
     """The French and English files of one set, as two arguments."""
     return f"{europarl(bench, f'{name}.fr')} {europarl(bench, f'{name}.en')}"

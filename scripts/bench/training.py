@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import itertools
 import json
+import os
 import re
 import shlex
 import statistics
@@ -81,6 +82,27 @@ def cebuano(bench: Bench) -> Iterator[Row]:
     quality = bench.bleu(reference, "ours.text")
     yield Row("Train and tune ceb-en on four resources (BLEU on news)", trained.rated(quality))
     yield Row(f"Translate those {corpora.count(bench, source)[0]:,} lines of news", translated.rated(quality))
+
+
+def americas(bench: Bench) -> Iterator[Row]:
+    """Cased chrF from Spanish, without the test lines whose reference is blank."""
+    from sacrebleu import corpus_chrf
+
+    for flag, code in itertools.product(("--dev", "--domain"), ("bzd", "gn", "hch", "nah")):
+        corpus, dev = (
+            " ".join(corpora.americas(bench, f"{name}.es-{code}.{side}") for side in ("es", code))
+            for name in ("train", "dev")
+        )
+        model, before = f"models/es-{code}", os.times().children_user + os.times().children_system
+        command = bench.ours(f"train --src es --tgt {code} --corpus {corpus} {flag} {dev} -o {model}")
+        trained = bench.timed(command, output=model)
+        cpu = (os.times().children_user + os.times().children_system - before) / bench.repeat
+        bench.run(bench.ours(f"translate {model} {corpora.americas(bench, 'test.es')} -o ours.text"))
+        pairs = zip(bench.lines("ours.text"), bench.lines(corpora.americas(bench, f"test.{code}")), strict=True)
+        ours, references = zip(*(pair for pair in pairs if pair[1].strip()), strict=True)
+        made, wanted = (len("".join("".join(lines).split())) for lines in (ours, references))
+        quality = f"chrF {corpus_chrf(ours, [references]).score:.2f}, length {made / wanted:.2f}, {cpu:.0f} s of CPU"
+        yield Row(f"Train es-{code} with {flag}", trained.rated(quality))
 
 
 def _tokenised(bench: Bench, name: str) -> str:
