@@ -50,6 +50,7 @@ ROWS = {
     "experiment": training.experiment,
     "presets": usage.presets,
     "latency": usage.latency,
+    "completion": usage.completion,
     "operations": usage.operations,
     "serving": serving.serving,
     "folder": bulk.folder,

@@ -17,6 +17,7 @@ from pivotmt.decode.graph import best_derivations
 from pivotmt.decode.log_linear import LogLinearModel
 from pivotmt.decode.options import Batch, Input, look_up
 from pivotmt.decode.search import MOST_SENTENCES, Search
+from pivotmt.decode.steering import Steering
 from pivotmt.parallel import ranks
 from pivotmt.progress import track
 from pivotmt.settings.beam import Beam
@@ -81,10 +82,17 @@ class Decoder:
     """Decodes one text. With `keep_options`, decoding it again under other weights skips the table lookup."""
 
     def __init__(
-        self, model: LogLinearModel, text: Text, beam: Beam, *, guarded: bool = False, keep_options: bool = False
+        self,
+        model: LogLinearModel,
+        text: Text,
+        beam: Beam,
+        *,
+        guarded: bool = False,
+        keep_options: bool = False,
+        steering: Steering | None = None,
     ) -> None:
         self.model, self.beam, self.device = model.for_text(text, beam.table_scan), beam, model.table.device
-        self.input = Input.of(text, model.table, guarded)
+        self.input, self.steering = Input.of(text, model.table, guarded), steering
         self.lengths = text.sentences.lengths  # [N] of the sentences to decode, and -1 for others
         self.kept_options: dict[tuple[int, ...], Batch] | None = {} if keep_options else None  # by their rows
 
@@ -178,7 +186,8 @@ class Decoder:
     @torch.inference_mode()
     def _decode_batch(self, rows: Tensor, request: _Request) -> Decoded:
         batch = self._look_up(rows)
-        graph, options = Search(request.model, batch, self.beam).run(), batch.options
+        steering = self.steering.bind(batch.options.targets, rows) if self.steering else None
+        graph, options = Search(request.model, batch, self.beam, steering).run(), batch.options
         found = best_derivations(graph) if request.nbest == 1 else best_distinct(graph, options.targets, request.nbest)
         return Decoded(
             take(rows, found.sentence),

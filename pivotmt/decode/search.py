@@ -14,10 +14,12 @@ from torch import Tensor
 
 from pivotmt.decode.chart import Chart
 from pivotmt.decode.coverage import ORIENTATIONS, moves_for, oriented
+from pivotmt.decode.features import BoundFeature
 from pivotmt.decode.graph import WordGraph
 from pivotmt.decode.log_linear import DISTORTION, LogLinearModel
 from pivotmt.decode.options import Batch, rank
 from pivotmt.decode.pruning import prune, prune_grid
+from pivotmt.decode.steering import BoundSteering
 from pivotmt.settings.beam import Beam
 from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.segments import segment_max, take, where_true
@@ -84,12 +86,18 @@ def _recombination_key(sentence: Tensor, control: Tensor, states: list[Tensor]) 
 class Search:
     """The search of one batch. coverage.py works through a move, and names what it is made of."""
 
-    def __init__(self, model: LogLinearModel, batch: Batch, beam: Beam) -> None:
+    def __init__(self, model: LogLinearModel, batch: Batch, beam: Beam, steering: BoundSteering | None = None) -> None:
         self.beam, self.threshold = beam, beam.threshold * model.scale
         self.device = batch.lengths.device
         self.lengths: list[int] = batch.lengths.tolist()
         self.ranked = rank(model, batch, beam.table_limit)
+        self.features: list[tuple[BoundFeature | BoundSteering, float]]
         self.features = list(zip(batch.options.features, map(model.weight, model.feature_names), strict=True))
+        self.starts = [torch.full_like(batch.lengths, feature.start) for feature in batch.options.features]
+        self.own_features = len(self.features)
+        if steering:
+            self.features.append((steering, model.scale))
+            self.starts.append(steering.starts)
         self.previews = [feature.preview(self.ranked.grid, weight) for feature, weight in self.features]
         limit = beam.distortion_limit_or(model.distortion_limit)
         self.moves = moves_for(limit, batch.phrase_at.shape[1], self.device)
@@ -120,8 +128,8 @@ class Search:
 
     def _empty_hypotheses(self) -> _Stack:
         sentence = torch.arange(len(self.lengths), device=self.device)
-        control, states = torch.zeros_like(sentence), [torch.full_like(sentence, f.start) for f, _ in self.features]
-        first = self.nodes.add(sentence, control, self.chart.starts, states)
+        control = torch.zeros_like(sentence)
+        first = self.nodes.add(sentence, control, self.chart.starts, self.starts)
         ports = torch.zeros(len(sentence), ORIENTATIONS, device=self.device)
         return _Stack(first, sentence, control, self.chart.starts, ports)
 
@@ -213,7 +221,7 @@ class Search:
             moves=self.moves,
             first_of_stack=bounds,
             gap=self.nodes.gap[: bounds[-1]],
-            states=self.nodes.states,
+            states=self.nodes.states[: self.own_features],
             sentence_starts=self.chart.starts,
             final_node=torch.arange(bounds[-2], bounds[-1], device=self.device),
             final_score=final_score,

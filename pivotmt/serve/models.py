@@ -58,6 +58,17 @@ class Choices:
         return self.model.translator.lists(segments, self.alternatives + 1, query)
 
 
+@dataclass(frozen=True)
+class Completion:
+    """The task of translating a line so that it starts with what a user has typed."""
+
+    model: Model
+    prefix: str
+
+    def __call__(self, segments: list[Segment]) -> list[str]:
+        return [self.model.translator.complete(segment.text, self.prefix, self.model.beam) for segment in segments]
+
+
 class Catalogue:
     """The served models and their languages. Where several serve one pair, the first is its default."""
 

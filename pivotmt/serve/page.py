@@ -13,7 +13,7 @@ from starlette.routing import Route
 from pivotmt.documents.document import is_right_to_left
 from pivotmt.serve.edits import problems, revised
 from pivotmt.serve.explanations import explained
-from pivotmt.serve.models import LONGEST_PIECE, Choices, Model
+from pivotmt.serve.models import LONGEST_PIECE, Choices, Completion, Model
 from pivotmt.serve.pieces import Pieces
 from pivotmt.serve.refusals import invalid, too_long
 from pivotmt.serve.request_parameters import RequestParameters, constant, post
@@ -25,6 +25,7 @@ from pivotmt.translator.segments import Link, Segment
 _STATIC = Path(__file__).parent / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _LONGEST_EDIT = 2 * LONGEST_PIECE
+_LONGEST_COMPLETED = 1000  # characters; the work grows with the product of the two texts' lengths
 _SETTLED_BYTES = 10  # that a translation and its links take in a request, for each character of the source
 
 
@@ -33,6 +34,7 @@ def routes(service: Service) -> list[Route]:
         post("/explain", service, _explain),
         post("/read_file", service, _read_file),
         post("/check_edit", service, _check_edit),
+        post("/complete", service, _complete),
         post("/write_file", service, _write_file),
         constant("/models", _models(service)),
         *(_asset(path) for path in _STATIC.iterdir() if path.suffix in _TYPES),
@@ -86,6 +88,16 @@ async def _check_edit(parameters: RequestParameters) -> dict[str, list[str]]:
     if not (isinstance(fixed, list) and all(isinstance(words, str) and words in source for words in fixed)):
         raise invalid("fixed parameter must list stretches of q")
     return {"problems": problems(_model(parameters, source).translator, source, fixed, draft, edit)}
+
+
+async def _complete(parameters: RequestParameters) -> dict[str, str]:
+    if parameters.is_list:
+        raise invalid("q parameter must be one text")
+    source, prefix = parameters.texts()[0], parameters.optional("prefix") or ""
+    if (size := max(len(source), len(prefix))) > _LONGEST_COMPLETED:
+        raise too_long(size, _LONGEST_COMPLETED)
+    task = Completion(_model(parameters, source), prefix)
+    return {"translatedText": (await parameters.service.batcher.all(task, [Segment(source)]))[0]}
 
 
 async def _write_file(parameters: RequestParameters) -> Response:

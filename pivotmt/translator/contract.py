@@ -17,6 +17,7 @@ from pivotmt.errors import InputError
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.translator.completion import completed, widened
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.facts import with_facts_fixed
 from pivotmt.translator.lines import Line
@@ -58,6 +59,8 @@ class Query:
     links: bool = False
     explain: bool = False  # each hop's phrases
     features: bool = False
+    typed: str = ""  # a hint: a leg into `typed_language` may favour translations that start like this
+    typed_language: str = ""
 
     @property
     def uses_memory(self) -> bool:
@@ -226,6 +229,22 @@ class Translator(ABC):
     ) -> list[Translation]:
         """`translate_in_detail`, with the phrases of every hop."""
         return self.best(as_segments(lines), Query(Beam.of(preset), tokenized, links=True, explain=True))
+
+    def complete(self, source: str, prefix: str, preset: str | Beam = "default") -> str:
+        """The best translation of a line that starts with exactly `prefix`, which may end inside a word."""
+        if not (isinstance(source, str) and isinstance(prefix, str)):
+            raise InputError("complete takes one line and the start of its translation, as two strings")
+        beam = Beam.of(preset)
+        if not prefix or self.recall([source])[0]:
+            if (whole := self.translate([source], beam)[0]).startswith(prefix):
+                return whole
+            beam = dataclasses.replace(beam, memory=False)
+
+        def draft(cell: str, typed: str) -> str:
+            query = Query(widened(beam) if typed.strip() else beam, bare=True, typed=typed, typed_language=self.target)
+            return self.best([Segment(cell)], query)[0].text
+
+        return completed(source, prefix, draft, self.target, self.writes)
 
     def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         """`search` as users get it: each line keeps its layout, and its facts are fixed, unless it is in memory."""

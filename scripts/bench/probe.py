@@ -1,8 +1,10 @@
 """Measurements from inside one process. Usage: probe.py DEVICE FUNCTION JSON_ARGUMENTS; prints the result as JSON."""
 
 import dataclasses
+import functools
 import json
 import platform
+import re
 import statistics
 import sys
 import time
@@ -84,6 +86,31 @@ def latency(device: torch.device, folder: str, text: str, words: int) -> list[fl
     model = pivotmt.load(folder, str(device))
     lines = [line for line in dict.fromkeys(read_lines(text)) if len(line.split()) == words]
     return [_seconds(device, model.translate, [line]) for line in lines[: 1 + MOST_LATENCY_SENTENCES]][1:]
+
+
+def completion(device: torch.device, folder: str, text: str, references: str, words: int, lines: int) -> dict[str, Any]:
+    """CPU seconds on one thread with half of the reference typed, and the keys that some references take."""
+    torch.set_num_threads(1)
+    model, pairs = pivotmt.load(folder, str(device)), list(zip(read_lines(text), read_lines(references), strict=True))
+    seconds = []
+    for source, reference in [pair for pair in pairs if len(pair[0].split()) == words][: 1 + MOST_LATENCY_SENTENCES]:
+        began = time.process_time()
+        model.complete(source, reference[: len(reference) // 2])
+        seconds.append(time.process_time() - began)
+    typed = pairs[:lines]
+    keys = sum(_keys(functools.partial(model.complete, source), reference) for source, reference in typed)
+    return {"seconds": seconds[1:], "keys": keys, "characters": sum(len(reference) for _, reference in typed)}
+
+
+def _keys(complete: Callable[[str], str], wanted: str) -> int:
+    """The keys that a text takes on the page: one for a character, for the next word on offer, or for all of it."""
+    typed, offered, keys = "", complete(""), 0
+    while typed != wanted:
+        offered = offered if offered.startswith(typed) else complete(typed)
+        word = re.match(r"\W*\w*", offered[len(typed) :])[0]  # type: ignore[index]
+        choices = wanted[: len(typed) + 1], typed + word, offered
+        typed, keys = max(filter(wanted.startswith, choices), key=len), keys + 1
+    return keys
 
 
 @dataclasses.dataclass

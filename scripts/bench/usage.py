@@ -8,6 +8,7 @@ from bench.runner import PYTHON, Bench, Result, Row
 PRESETS = ("fast", "default", "best")
 SIZES, QUICK_SIZES = (10, 100_000), (10, 1000)
 SENTENCE_WORDS = 25
+TYPED_LINES = 50
 
 
 def presets(bench: Bench) -> Iterator[Row]:
@@ -26,6 +27,15 @@ def latency(bench: Bench) -> Iterator[Row]:
     runs = sorted(bench.probe("latency", models.TUNED, corpora.unseen(bench, "fr", 2000), SENTENCE_WORDS))
     result = Result(runs[len(runs) // 2]).rated(f"median of {len(runs)}; slowest {runs[-1]:.3f} s", runs=runs)
     yield Row(f"One sentence of {SENTENCE_WORDS} words, once loaded", result)
+
+
+def completion(bench: Bench) -> Iterator[Row]:
+    models.tuned(bench)
+    texts, lines = (corpora.unseen(bench, code, 2000) for code in ("fr", "en")), 5 if bench.quick else TYPED_LINES
+    found = bench.probe("completion", models.TUNED, *texts, SENTENCE_WORDS, lines)
+    runs, saved = sorted(found["seconds"]), 1 - found["keys"] / found["characters"]
+    quality = f"CPU time on one thread, median of {len(runs)}; {saved:.1%} of keystrokes saved in {lines} lines"
+    yield Row(f"`complete` on {SENTENCE_WORDS} words", Result(runs[len(runs) // 2]).rated(quality, runs=runs))
 
 
 def operations(bench: Bench) -> Iterator[Row]:

@@ -155,3 +155,13 @@ def test_bad_files_are_named(serve):
         status, answer = server.multipart("/translate_file", file, source="fr", target="en")
         assert status == 400
         assert message in answer["error"]
+
+
+def test_complete_needs_the_key_and_keeps_to_limits(serve):
+    server = serve(key="secret")
+    asked = {"q": "Petit chat voit chien.", "prefix": "Small cat sees h", "source": "fr", "target": "en"}
+    assert server.ask("/complete", asked)[0] == 400
+    asked["api_key"] = "secret"
+    assert server.ask("/complete", asked) == (200, {"translatedText": "Small cat sees hound."})
+    for wrong in {"prefix": "x" * 1001}, {"prefix": 1}, {"q": ["Chat."]}, {"q": ""}:
+        assert server.ask("/complete", asked | wrong)[0] == 400

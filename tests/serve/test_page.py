@@ -134,3 +134,31 @@ def test_a_warning_stands_beside_its_sentence(serve, visit, watched):
     shown = "element => getComputedStyle(element, '::after').content"
     assert "may translate nothing in the source" in page.get_by_role("button", name="7 cats").evaluate(shown)
     assert page.get_by_role("button", name="chien").evaluate(shown) == "none"
+
+
+def test_the_rest_is_offered_as_the_user_types(serve, visit):
+    page = visit(serve())
+    box, offer = page.locator("#edit"), page.locator("#completion-text")
+    page.locator("#source").fill("Petit chat voit chien demain.")
+    page.keyboard.press("Control+Enter")
+    page.locator("#translation > span").click()
+    box.fill("<i>Oh</i> small c")
+    expect(offer).to_have_text("cat sees dog tomorrow.")
+    page.keyboard.press("ArrowRight")
+    expect(box).to_have_value("<i>Oh</i> small cat")
+    page.keyboard.type(" sees h")
+    expect(offer).to_have_text("hound tomorrow.")
+    page.keyboard.press("Tab")
+    expect(page.locator("#translation > span")).to_have_text("<i>Oh</i> small cat sees hound tomorrow.")
+    expect(offer).to_be_hidden()
+    page.keyboard.press("Tab")
+    expect(box).not_to_be_focused()
+    page.get_by_label("Languages").select_option(label="English → Hebrew")
+    page.locator("#source").fill("Small cat sees dog tomorrow.")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#translation > span")).to_contain_text("חתול")
+    page.locator("#translation > span").click()
+    box.fill("גדול חת")
+    expect(offer).to_have_text("חתול רואה כלב מחר.")
+    page.keyboard.press("ArrowLeft")
+    expect(box).to_have_value("גדול חתול")

@@ -1,5 +1,6 @@
 // The panel that opens under a sentence: its text to correct, its notes, its alternatives and its words.
 
+import { offerCompletions } from "./completion.js";
 import { byId, fill, make, onPress, roving } from "./elements.js";
 import { language } from "./languages.js";
 import { complain } from "./messages.js";
@@ -91,6 +92,7 @@ box.addEventListener("input", () => {
   clearTimeout(edited.pause);
   edited.pause = setTimeout(() => check(edited), offer.frontendTimeout);
 });
+offerCompletions(box, openSentence);
 panel.addEventListener("keydown", (event) => {
   if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && event.target === box))) return;
   event.preventDefault();

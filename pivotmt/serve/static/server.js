@@ -57,6 +57,10 @@ export async function checkEdit(model, values) {
   return (await (await post("check_edit", { ...named(model), ...values })).json()).problems;
 }
 
+export async function complete(model, q, prefix, signal) {
+  return (await (await post("complete", { ...named(model), q, prefix }, signal)).json()).translatedText;
+}
+
 export async function writeFile(model, file, sentences) {
   const response = await post("write_file", { ...named(model), file, sentences: JSON.stringify(sentences) });
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);

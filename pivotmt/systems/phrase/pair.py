@@ -37,6 +37,7 @@ from pivotmt.systems.phrase.stand_ins import StandIns
 from pivotmt.systems.phrase.target_text import Finisher
 from pivotmt.systems.phrase.teaching import Teacher
 from pivotmt.systems.phrase.tuning import Tuning
+from pivotmt.systems.phrase.typed_words import steering_for
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, take
 from pivotmt.text.restorer import Restorer
@@ -130,7 +131,9 @@ class PhraseBased(Lister):
             own = self.overlay_weights or typical_weights(model)
             reranking = reranking and joined(model, reranking, own)
             model = self.overlay.model_for(model, own, source.pieces, query.beam.table_scan)
-        decoder = Decoder(model, source.pieces, query.beam, guarded=guards)
+        typed = query.typed if query.typed_language == self.target else ""
+        steering = steering_for(typed, source, self.reads, self.writes) if typed.strip() and segments else None
+        decoder = Decoder(model, source.pieces, query.beam, guarded=guards, steering=steering)
 
         def search(decoder: Decoder) -> Decoded:
             if self.reranker and self.reranker.weights and query.beam.rerank:
