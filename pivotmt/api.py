@@ -7,6 +7,7 @@ import itertools
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -35,6 +36,7 @@ from pivotmt.text.factors import INPUT, in_files, reference_place
 from pivotmt.text.files import display_name, read_parallel
 from pivotmt.translator.contract import Capability, Translator, as_lines
 from pivotmt.translator.dev import DevSet
+from pivotmt.translator.journal import caught_up
 
 if TYPE_CHECKING:  # translating must not wait for the readers to be imported
     from pivotmt.corpus.preparing import Prepared
@@ -50,7 +52,8 @@ _CORPORA_FORM = "corpora must be a list of paths or (source, target) pairs, as i
 
 def load(folder: PathLike, device: str = "auto", *, mapped: bool = False) -> Translator:
     """Open a model folder of any kind. A `mapped` model takes less memory, but its files must not be written over."""
-    return storage.load(os.fspath(folder), Translator, choose_device(device), mapped=mapped)  # type: ignore[type-abstract]
+    model = storage.load(os.fspath(folder), Translator, choose_device(device), mapped=mapped)  # type: ignore[type-abstract]
+    return caught_up(model, Path(folder).expanduser())
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ COMMANDS = {
     "train": "train and tune one language pair from raw text",
     "pivot": "join models into one that translates through pivot languages",
     "tune": "tune a model's weights again",
+    "learn": "teach a model corrected lines, list them, or take them back",
     "translate": "translate text, line for line",
     "evaluate": "score translations: BLEU, chrF, intervals and significance",
     "align": "align the words of a parallel corpus",

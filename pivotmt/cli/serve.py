@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--socket-port", type=int, metavar="N", help="also open a line socket, for the first model")
     parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
     options.add_glossary(parser)
+    parser.add_argument("--learn", action="store_true", help="keep and learn the corrections that clients send")
     key = parser.add_mutually_exclusive_group()
     key.add_argument("--api-key-file", metavar="FILE", help=f"holds the key that clients need; or set {KEY_VARIABLE}")
     key.add_argument("--api-key", metavar="KEY", help="the key itself, which other users of this machine can then see")
@@ -81,6 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
     from pivotmt.serve.settings import ServerSettings
     from pivotmt.settings import build, load_config
     from pivotmt.settings.beam import Beam
+    from pivotmt.storage import check_destination
 
     width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
     flags = {"decoder": width} | {
@@ -89,7 +91,9 @@ def run(arguments: argparse.Namespace) -> None:
     config = load_config(arguments.settings | {name: value for name, value in flags.items() if value is not None})
     settings, key = build(ServerSettings, config["server"], "server"), _key(arguments)
     beam = build(Beam, config["decoder"], "decoder")
+    learners = _names(arguments.models) if arguments.learn else {}
+    folders = {name: check_destination(folder).absolute() for name, folder in learners.items()}
     with listening(settings, key) as ports:
         catalogue = Catalogue(_models(arguments), beam)
         catalogue.warm_up()
-        Server(Service(catalogue, settings, key), ports).run_until_stopped()
+        Server(Service(catalogue, settings, key, folders), ports).run_until_stopped()

@@ -27,7 +27,6 @@ def routes(service: Service) -> list[Route]:
         post("/translate_file", service, _translate_file),
         Route("/download_file/{token}", service.files.download),
         post("/detect", service, _detect),
-        post("/suggest", service, _suggest),
         constant("/languages", _languages(service)),
         constant("/frontend/settings", _frontend_settings(service)),
         constant("/health", {"status": "ok"}),
@@ -115,10 +114,6 @@ def _detection(language: Language, confidence: float) -> dict[str, Any]:
     return {"confidence": confidence, "language": language.code}
 
 
-async def _suggest(_: RequestParameters) -> None:
-    raise Refusal(403, "Suggestions are disabled on this server.")
-
-
 def _described(language: Language) -> dict[str, Any]:
     return {"code": language.code, "name": language.name}
 
@@ -138,7 +133,7 @@ def _frontend_settings(service: Service) -> dict[str, Any]:
         "frontendTimeout": _TYPING_PAUSE,
         "apiKeys": service.key is not None,
         "keyRequired": service.key is not None,
-        "suggestions": False,
+        "suggestions": bool(service.folders),
         "filesTranslation": True,
         "supportedFilesFormat": sorted(FORMATS),
         "language": {"source": _described(first.source), "target": _described(first.target)},

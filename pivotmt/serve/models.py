@@ -19,19 +19,21 @@ LONGEST_PIECE = 2000  # characters; a longer line is cut into sentences, so that
 _GUARDED = "Qzx: “qzx” (12) 1 250,5 % 3.5 km 2e <b>%s</b> &Qzx d&eacute; A5-0248 https://example.org M. Qzx"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Model:
     name: str
     source: Language
     target: Language
-    translator: Translator
+    translator: Translator  # a correction puts another in its place
     beam: Beam
 
     def translate(self, segments: list[Segment]) -> list[Translation]:
         return self.translator.translate_segments(segments, self.beam)
 
     def sentences(self, line: str) -> list[str]:
-        """A line's sentences, with an endless one in pieces."""
+        """A line's sentences, with an endless one in pieces. A line that is in memory stays whole."""
+        if self.beam.memory and len(line) <= LONGEST_PIECE and self.translator.recall([line])[0]:
+            return [line]
         return [piece for sentence in self.translator.reads.sentences(line) for piece in _bounded(sentence)]
 
     def pieces(self, line: str) -> list[str]:

@@ -96,7 +96,7 @@ class Server(uvicorn.Server):
 
     def run_until_stopped(self) -> None:
         """Serve until SIGINT or SIGTERM, or until `should_exit` is set."""
-        with _only_our_own_log(), contextlib.closing(self.service.batcher):
+        with _only_our_own_log(), contextlib.closing(self.service.batcher), self.service.learner:
             self.run([self.ports.web])
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

@@ -1,8 +1,11 @@
 """What the page, the API and the socket share."""
 
 import hmac
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from pivotmt.serve.batching import Batcher
 from pivotmt.serve.models import Catalogue
@@ -15,6 +18,12 @@ class Service:
     catalogue: Catalogue
     settings: ServerSettings
     key: str | None = field(repr=False)
+    folders: Mapping[str, Path] = field(default_factory=dict)  # of the models that learn, by name
+
+    @cached_property
+    def learner(self) -> ThreadPoolExecutor:
+        """A thread beside the decoder's, so that no translation waits for a correction."""
+        return ThreadPoolExecutor(1, "learner")
 
     @cached_property
     def batcher(self) -> Batcher:

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from pivotmt.serve import apertium, libretranslate, page
+from pivotmt.serve import apertium, corrections, libretranslate, page
 from pivotmt.serve.guard import Guard, error_response, turn_away
 from pivotmt.serve.refusals import crowded
 from pivotmt.serve.service import Service
@@ -38,7 +38,7 @@ def configured(service: Service) -> uvicorn.Config:
     settings = service.settings
     origins = settings.origins if service.key is None else ["*"]
     app = Starlette(
-        routes=libretranslate.routes(service) + apertium.routes(service) + page.routes(service),
+        routes=[route for own in (libretranslate, apertium, corrections, page) for route in own.routes(service)],
         middleware=[
             Middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"]),
             Middleware(Guard, service),

@@ -16,6 +16,7 @@ USES: dict[str, tuple[str, ...]] = {
     "train --gloss": _READING,
     "prepare": _READING,
     "tune": ("tuner", "preset"),
+    "learn": _READING,
     "pivot": ("strategy", "tuner", *_TABLES),
     "translate": ("decoder", "preset"),
     "serve": ("decoder", "preset", "server"),

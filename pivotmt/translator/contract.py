@@ -21,7 +21,7 @@ from pivotmt.translator.completion import completed, widened
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.facts import with_facts_fixed
 from pivotmt.translator.lines import Line
-from pivotmt.translator.memory import Learned, Pair, checked_pairs, recalled
+from pivotmt.translator.memory import Learned, Pair, checked_pairs, recalled, without
 from pivotmt.translator.punctuation import mended
 from pivotmt.translator.results import Hypothesis, Translation
 from pivotmt.translator.revisions import remembered
@@ -79,6 +79,7 @@ class Translator(ABC):
     """
 
     learned: Learned | None = dataclasses.field(default=None, kw_only=True)
+    journal_mark: str = dataclasses.field(default="", kw_only=True, compare=False)  # the last change that it holds
 
     kind: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
@@ -145,7 +146,7 @@ class Translator(ABC):
     @property
     def learned_pairs(self) -> list[Pair]:
         """What it has learned since its training, oldest first."""
-        return self.learned.pairs if self.learned else []
+        return list(self.learned.pairs) if self.learned else []
 
     def learn(self, sources: Sequence[str], targets: Sequence[str], *, corrections: bool = True) -> Self:
         """A model that knows these lines too, and shares the rest.
@@ -155,27 +156,29 @@ class Translator(ABC):
         if not (pairs := checked_pairs(as_lines(sources), as_lines(targets), corrections)):
             return self
         taught = self.taught([pair.source for pair in pairs], [pair.target for pair in pairs])
-        return taught._with_learned((self.learned or Learned()).added(pairs))
+        return taught.but(learned=(self.learned or Learned()).added(pairs))
 
     def forget(self, sources: Sequence[str], targets: Sequence[str] | None = None) -> Self:
         """A model without its corrections of these lines, or only without those that have these targets."""
-        sources, targets = as_lines(sources), None if targets is None else as_lines(targets)
-        checked_pairs(sources, sources if targets is None else targets, True)
-        if not self.learned or len(rest := self.learned.without(sources, targets)) == len(self.learned.sources):
-            return self
-        model = self.unlearned()
-        for corrections, pairs in itertools.groupby(rest, lambda pair: pair.is_correction):
-            kept, translations, _ = zip(*pairs, strict=True)
-            model = model.learn(kept, translations, corrections=corrections)
+        return self.relearned(without(self.learned_pairs, as_lines(sources), targets and as_lines(targets)))
+
+    def relearned(self, pairs: list[Pair]) -> Self:
+        """A model whose `learned_pairs` are these. It starts afresh only if some that it has must go."""
+        known = self.learned_pairs
+        model, new = (self, pairs[len(known) :]) if pairs[: len(known)] == known else (self.unlearned(), pairs)
+        for corrections, alike in itertools.groupby(new, lambda pair: pair.is_correction):
+            sources, targets, _ = zip(*alike, strict=True)
+            model = model.learn(sources, targets, corrections=corrections)
         return model
 
     def unlearned(self) -> Self:
         """A model without all that `learn` added."""
-        return self.untaught()._with_learned(None)
+        return self.untaught().but(learned=None)
 
-    def _with_learned(self, learned: Learned | None) -> Self:
-        model = copy.copy(self)  # unlike `replace`, it keeps what is cached
-        object.__setattr__(model, "learned", learned)
+    def but(self, **fields: Any) -> Self:
+        """A copy with other values of the fields that every model has. Unlike `replace`, it keeps what is cached."""
+        model = copy.copy(self)
+        vars(model).update(fields)
         return model
 
     def recall(self, lines: Sequence[str]) -> list[Pair | None]:
@@ -196,11 +199,12 @@ class Translator(ABC):
 
     def lean(self) -> Self:
         """A copy for sharing, without the training text or any run of three words that only one line of it has."""
-        return self.with_parts([part.lean() for part in self.parts])._with_learned(None)
+        return self.with_parts([part.lean() for part in self.parts]).but(learned=None)
 
     def describe(self) -> dict[str, Any]:
         """What the model holds and how it was made, as JSON values for a reader."""
-        return {"kind": self.kind, "source": self.source, "target": self.target}
+        learned = {"learned_lines": len(self.learned.sources)} if self.learned else {}
+        return {"kind": self.kind, "source": self.source, "target": self.target} | learned
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         """The ways in which the model can translate a phrase, best first."""
@@ -266,7 +270,8 @@ class Translator(ABC):
 
     def _laid_out(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         known = self.reads.vocabulary.index
-        lines = [Line.of(segment, known) if self._is_guarded(query) else None for segment in segments]
+        cut = self._at_corrections if query.uses_memory and self._has_learned else None
+        lines = [Line.of(segment, known, cut) if self._is_guarded(query) else None for segment in segments]
         cells = [
             cell
             for line, segment in zip(lines, segments, strict=True)
@@ -276,6 +281,20 @@ class Translator(ABC):
             return self._guarded(cells, n, query)
         found = iter(self._remembering(self._guarded, cells, n, query))
         return [line.translations([next(found) for _ in line.segments]) if line else next(found) for line in lines]
+
+    @property
+    def _has_learned(self) -> bool:
+        return bool(self.learned) or any(part._has_learned for part in self.parts)
+
+    def _at_corrections(self, text: str) -> list[int]:
+        """Where a text's sentences end, but for the last, if some of them were corrected and the whole was not."""
+        if len(sentences := self.reads.sentences(text)) < 2:
+            return []
+        whole, *parts = self.recall([text, *sentences])
+        if whole or not any(pair and pair.is_correction for pair in parts):
+            return []
+        ends = [place + 1 for place, letter in enumerate(text) if not letter.isspace()]
+        return [ends[size - 1] for size in itertools.accumulate(len("".join(own.split())) for own in sentences[:-1])]
 
     def _guarded(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         marked = self.marked(segments, query)
@@ -312,7 +331,8 @@ class Translator(ABC):
 
     def with_glossary(self, glossary: TermTable | Mapping[str, str]) -> "Translator":
         """A model that always writes these terms' translations. They add to any that it has, and override those."""
-        return self._with_terms(checked_terms(glossary, (self.source, self.target), self.reads, self.writes))
+        terms = checked_terms(glossary, (self.source, self.target), self.reads, self.writes)
+        return self._with_terms(terms).but(journal_mark=self.journal_mark)
 
     def _with_terms(self, terms: Terms) -> "Translator":
         keys, forms = ([term[side] for term in sorted(terms)] for side in (0, 1))
@@ -400,9 +420,6 @@ class WithGlossary(Composite):
 
     def learn(self, sources: Sequence[str], targets: Sequence[str], *, corrections: bool = True) -> Self:
         return self.with_parts([self.model.learn(sources, targets, corrections=corrections)])
-
-    def forget(self, sources: Sequence[str], targets: Sequence[str] | None = None) -> Self:
-        return self.with_parts([self.model.forget(sources, targets)])
 
     def unlearned(self) -> Self:
         return self.with_parts([self.model.unlearned()])

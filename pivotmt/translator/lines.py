@@ -9,11 +9,11 @@ import dataclasses
 import html
 import itertools
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from pivotmt.text.paragraphs import MARKER
-from pivotmt.text.patterns import SPACED_CHARACTER, compiled, is_letters, lower
+from pivotmt.text.patterns import SPACED_CHARACTER, UNSPACED_CHARACTER, compiled, is_letters, lower
 from pivotmt.translator.results import Hop, Translation, laid_out
 from pivotmt.translator.segments import Link, Paired, Segment, inner_places
 
@@ -41,9 +41,12 @@ class _Cut(NamedTuple):
 class Line:
     """A line's `segments`, and its translation from theirs."""
 
-    def __init__(self, text: str, known: Container[str]) -> None:
+    def __init__(self, text: str, known: Container[str], ends: Callable[[str], list[int]] | None = None) -> None:
         self.gaps, self.cells, place = [""], [], 0
-        for part in re.split("(\t)", text):
+        parts = re.split("(\t)", text)
+        if ends:
+            parts = [own[a:b] for own in parts for a, b in itertools.pairwise([0, *ends(own), len(own)])]
+        for part in parts:
             margin = compiled(_MARGIN).match(part).end()  # type: ignore[union-attr]
             if compiled(_WORD).search(words := part[margin:].rstrip()):
                 self.gaps[-1] += part[:margin]
@@ -58,11 +61,14 @@ class Line:
         self.segments = [cell.segment for cell in self.cells]
 
     @staticmethod
-    def of(segment: Segment, known: Container[str]) -> "Line | None":
-        """None if the segment is only words, or if whoever gave it spans has seen to its layout."""
-        if segment.fixed or segment.paired or not _HAS_LAYOUT.search(segment.text):
+    def of(segment: Segment, known: Container[str], ends: Callable[[str], list[int]] | None = None) -> "Line | None":
+        """None if the segment is only words, or if whoever gave it spans has seen to its layout.
+
+        `ends` gives more places at which to cut a cell.
+        """
+        if segment.fixed or segment.paired or not (_HAS_LAYOUT.search(segment.text) or (ends and ends(segment.text))):
             return None
-        return Line(segment.text, known) if segment.text.strip() or "\t" in segment.text else None
+        return Line(segment.text, known, ends) if segment.text.strip() or "\t" in segment.text else None
 
     def translations(self, lists: Sequence[list[Translation]]) -> list[Translation]:
         """The cells' best translations together, then their second best, and so on."""
@@ -72,12 +78,15 @@ class Line:
     def _joined(self, found: list[Translation]) -> Translation:
         parts = [cell.filled(each) for cell, each in zip(self.cells, found, strict=True)]
         first, texts = parts[0], [each.text for each in parts]
-        text, starts = _between(self.gaps, texts)
+        # Sentences that touch in the source may need a space between them in the target's script.
+        spaces = ["", *(" " * (not compiled(UNSPACED_CHARACTER).match(own[-1:])) for own in texts[:-1]), ""]
+        gaps = [gap or space for gap, space in zip(self.gaps, spaces, strict=True)]
+        text, starts = _between(gaps, texts)
         origins = in_line = [0] * len(parts)  # where each cell starts in a hop's input
         hops = []
         for own in zip(*(each.hops for each in parts), strict=False):
             outputs = [hop.text for hop in own]
-            output, places = _between(self.gaps if outputs == texts else ["", *"\t" * (len(own) - 1), ""], outputs)
+            output, places = _between(gaps if outputs == texts else ["", *"\t" * (len(own) - 1), ""], outputs)
             phrases = tuple(phrase for hop in own for phrase in hop.phrases)
             hops.append(dataclasses.replace(own[0], text=output, phrases=phrases, links=_shifted(own, places, origins)))
             origins = places

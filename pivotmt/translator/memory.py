@@ -41,6 +41,15 @@ def checked_pairs(sources: Sequence[str], targets: Sequence[str], corrections: b
     return [pair for pair in pairs if pair.source.strip() and pair.target.strip()]
 
 
+def without(pairs: Sequence[Pair], sources: Sequence[str], targets: Sequence[str] | None) -> list[Pair]:
+    """The pairs but for the corrections of these lines, or only for those that have these targets."""
+    given = checked_pairs(sources, sources if targets is None else targets, corrections=True)
+    gone = {(plain(source), plain(target)) for source, target, _ in given}
+    if targets is None:
+        return [pair for pair in pairs if not (pair.is_correction and (plain(pair.source),) * 2 in gone)]
+    return [pair for pair in pairs if (plain(pair.source), plain(pair.target)) not in gone]
+
+
 @stored("learned", private="give back the lines that it has learned")
 @dataclass(frozen=True, eq=False)
 class Learned:
@@ -50,7 +59,7 @@ class Learned:
     targets: list[str] = dataclasses.field(default_factory=list)
     corrections: list[bool] = dataclasses.field(default_factory=list)
 
-    @property
+    @cached_property
     def pairs(self) -> list[Pair]:
         return list(map(Pair, self.sources, self.targets, self.corrections))
 
@@ -59,18 +68,8 @@ class Learned:
         longer = Learned([*self.sources, *sources], [*self.targets, *targets], [*self.corrections, *corrections])
         if "_rows" in vars(self):  # copying is a hundred times as fast as hashing again
             vars(longer)["_rows"] = longer._indexed(dict(self._rows), len(self.sources))
+        vars(longer)["pairs"] = [*self.pairs, *pairs]
         return longer
-
-    def without(self, sources: Sequence[str], targets: Sequence[str] | None) -> list[Pair]:
-        """The other pairs than the corrections of these lines, or than those among them with these targets."""
-        gone = {
-            row
-            for number, source in enumerate(sources)
-            for row in self._rows.get(key_of(source), ())
-            if plain(self.sources[row]) == plain(source)
-            and (self.corrections[row] if targets is None else plain(self.targets[row]) == plain(targets[number]))
-        }
-        return [pair for row, pair in enumerate(self.pairs) if row not in gone]
 
     def with_key(self, key: int) -> list[Pair]:
         """The pairs with this key, but for a corpus's whose lengths are far off."""

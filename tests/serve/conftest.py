@@ -132,10 +132,12 @@ def serve(translators):
     """Starts a server, with changes to its settings."""
     with contextlib.ExitStack() as stack:
 
-        def start(models=translators, key=None, port=0, **changes):
+        def start(models=translators, key=None, port=0, folders=None, **changes):
             settings = group_settings(ServerSettings, "server", port=port, socket_port=0, **changes)
             catalogue = Catalogue(models if isinstance(models, dict) else {"only": models}, Beam.of("default"))
-            server = Server(Service(catalogue, settings, key), stack.enter_context(listening(settings, key)))
+            server = Server(
+                Service(catalogue, settings, key, folders or {}), stack.enter_context(listening(settings, key))
+            )
             thread = threading.Thread(target=server.run_until_stopped, daemon=True)
             thread.start()
             stack.callback(thread.join, 30)

@@ -162,3 +162,18 @@ def test_the_rest_is_offered_as_the_user_types(serve, visit):
     expect(offer).to_have_text("חתול רואה כלב מחר.")
     page.keyboard.press("ArrowLeft")
     expect(box).to_have_value("גדול חתול")
+
+
+def test_a_correction_is_learned_and_taken_back(serve, visit, translators, tmp_path):
+    server = serve(translators["fr-en"], folders={"only": tmp_path})
+    page, line = visit(server), "Petit chat voit Zorglub."
+    page.locator("#source").fill(line)
+    page.locator("#translation > span").click()
+    page.locator("#edit").fill("A kitten spots Zed.")
+    page.keyboard.press("Enter")
+    expect(page.locator("#status")).to_have_text("Correction learned")
+    assert server.translate(line)[1] == {"translatedText": "A kitten spots Zed."}
+    page.locator("#translation > span").click()
+    page.get_by_role("button", name="Take it back").click()
+    expect(page.locator("#correction-state")).to_have_text("Your correction is taken back.")
+    assert server.translate(line)[1] == {"translatedText": "Small cat sees Zorglub."}

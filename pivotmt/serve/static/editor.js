@@ -1,6 +1,7 @@
 // The panel that opens under a sentence: its text to correct, its notes, its alternatives and its words.
 
 import { offerCompletions } from "./completion.js";
+import { saveCorrection, showCorrection } from "./corrections.js";
 import { byId, fill, make, onPress, roving } from "./elements.js";
 import { language } from "./languages.js";
 import { complain } from "./messages.js";
@@ -21,11 +22,13 @@ export function openEditor(sentence, element, changed) {
   Object.assign(box, language(sentence.model.target).properties, { value: sentence.text });
   showAlternatives();
   showDetails();
+  showCorrection(sentence);
   check(current);
 }
 
 export function closeEditor() {
   if (current) current.element.ariaExpanded = "false";
+  if (current) saveCorrection(current.sentence);
   current = undefined;
   panel.hidden = true;
   home.append(panel);

@@ -61,6 +61,11 @@ export async function complete(model, q, prefix, signal) {
   return (await (await post("complete", { ...named(model), q, prefix }, signal)).json()).translatedText;
 }
 
+/** `path` is suggest or unsuggest. */
+export async function sendCorrection(path, model, q, s) {
+  await post(path, { ...named(model), q, s });
+}
+
 export async function writeFile(model, file, sentences) {
   const response = await post("write_file", { ...named(model), file, sentences: JSON.stringify(sentences) });
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);

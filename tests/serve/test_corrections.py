@@ -1,0 +1,95 @@
+import signal
+import subprocess
+import sys
+import threading
+import urllib.request
+from urllib.parse import urlencode
+
+import pytest
+
+import pivotmt
+from pivotmt.cli.main import run_command
+from pivotmt.storage.fingerprints import fingerprint
+from pivotmt.translator import journal
+
+LINE, OTHER = "Petit chat voit Zorglub.", "Vieux cheval suit Zorglub."
+SUGGESTION = {"q": LINE, "s": "A kitten spots Zed!", "source": "fr", "target": "en"}
+
+
+@pytest.fixture
+def folder(translators, tmp_path):
+    translators["fr-en"].save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def learned(folder):
+    return [pair.target for pair in pivotmt.load(folder, "cpu").learned_pairs]
+
+
+def teach(folder, target):
+    return journal.recorded(pivotmt.load(folder, "cpu"), folder, journal.Change([LINE], [target]))[0]
+
+
+@pytest.mark.parametrize("name", ["fr-en", "fr-de"])
+def test_the_command_learns_lists_and_takes_back(name, translators, tmp_path, capsys):
+    def learn(*flags):
+        return run_command(["learn", str(folder), "--device", "cpu", *map(str, flags)])
+
+    translators[name].save(folder := tmp_path / name)
+    before, files = fingerprint(pivotmt.load(folder, "cpu")), {own: own.stat() for own in folder.glob("*table*")}
+    table = f'{name[:2]}\t{name[3:]}\n{LINE}\t"One," é.\n{OTHER}\tTwo.\n'
+    (corpus := tmp_path / "new.tsv").write_text(table, encoding="utf-8")
+    assert (learn("--corpus", corpus), learn("--list"), capsys.readouterr().out) == (0, 0, table)
+    model = pivotmt.load(folder, "cpu")
+    assert model.translate([LINE, OTHER]) == ['"One," é.', "Two."] and fingerprint(model) != before
+    assert files and all(own.stat().st_ino == was.st_ino for own, was in files.items())
+    assert (learn("--forget-line", LINE), learn("--forget-line", LINE), learned(folder)) == (0, 2, ["Two."])
+    assert learn("--forget", corpus) == 0
+    assert pivotmt.load(folder, "cpu").translate([LINE, OTHER]) == translators[name].translate([LINE, OTHER])
+
+
+def test_no_save_and_no_torn_line_loses_a_correction(folder, translators):
+    early = teach(folder, "One.")
+    with (folder / journal.JOURNAL).open("ab") as file:
+        file.write(b'{"sources": ["to')
+    assert learned(folder) == ["One."]
+    teach(folder, "Two.")
+    for model in early, early.with_glossary({"chat": "tom"}), translators["fr-en"]:
+        model.save(folder)
+        assert learned(folder) == ["One.", "Two."]
+    journal.recorded(early, folder, journal.Change([OTHER], ["Three."]))[0].forget([LINE]).save(folder)
+    assert learned(folder) == ["Three."]
+    translators["en-he"].save(folder)
+    assert learned(folder) == []
+
+
+def test_a_suggestion_is_learned_and_taken_back(serve, folder):
+    server = serve(pivotmt.load(folder, "cpu"), "key", folders={"only": folder}, characters=80)
+    draft, given = server.translate(LINE, api_key="key"), SUGGESTION | {"api_key": "key"}
+    for wrong in {"api_key": "no"}, {"s": " "}, {"s": "a\nb"}, {"s": "x" * 81}, {"q": ["a"]}, {"target": "de"}:
+        assert server.ask("/suggest", given | wrong)[0] in (400, 403)
+    assert server.ask("/suggest", given) == (200, {"success": True}) and learned(folder) == [given["s"]]
+    assert server.translate(f"{LINE} {LINE}", api_key="key")[1] == {"translatedText": f"{given['s']} {given['s']}"}
+    assert server.ask("/unsuggest", given)[0] == 200 and learned(folder) == []
+    assert server.translate(LINE, api_key="key") == draft
+
+
+def test_translations_do_not_wait_for_the_disk(serve, folder, monkeypatch):
+    reached, gate = threading.Event(), threading.Event()
+    monkeypatch.setattr(journal, "sync", lambda _: (reached.set(), gate.wait(30)))
+    server = serve(pivotmt.load(folder, "cpu"), folders={"only": folder})
+    waiting = server.send("/suggest", SUGGESTION)
+    assert reached.wait(30) and server.translate(LINE)[1] == {"translatedText": "Small cat sees Zorglub."}
+    gate.set()
+    assert server.answer(waiting)[0] == 200
+
+
+def test_an_acknowledged_suggestion_survives_a_kill(folder):
+    command = [sys.executable, "-m", "pivotmt", "serve", folder, "--port", "0", "--learn"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(line for line in server.stderr if "http://" in line).split()[-1]
+            urllib.request.urlopen(f"{url}/suggest", urlencode(SUGGESTION).encode(), 30).close()
+        finally:
+            server.send_signal(signal.SIGKILL)
+    assert pivotmt.load(folder, "cpu").translate([LINE]) == [SUGGESTION["s"]]
