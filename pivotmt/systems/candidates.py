@@ -126,7 +126,7 @@ def candidates_of(model: Translator, segments: Sequence[Segment], n: int, query:
 
     def finish(rows: Tensor) -> list[Translation]:
         drafts = zip(take(found.sentence, rows).tolist(), found.finish(rows), strict=True)
-        return [((pair := known[line]) and remembered(segments[line], own, pair.target)) or own for line, own in drafts]
+        return [((pair := known[line]) and remembered(segments[line], own, pair)) or own for line, own in drafts]
 
     return dataclasses.replace(found, finish=finish)
 

@@ -264,7 +264,7 @@ class Translator(ABC):
             query = dataclasses.replace(query, links=True)
         lists = search(segments, n, query)
         for row, pair in enumerate(known):
-            if pair and (first := remembered(segments[row], lists[row][0], pair.target)):
+            if pair and (first := remembered(segments[row], lists[row][0], pair)):
                 lists[row] = [first, *(each for each in lists[row] if each.text != first.text)][:n]
         return lists
 

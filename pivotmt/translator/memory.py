@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pivotmt.errors import InputError
 from pivotmt.storage import stored
-from pivotmt.translator.slots import key_of, plain, refilled, slots_agree
+from pivotmt.text.patterns import compiled
+from pivotmt.translator.slots import facts_agree, key_of, plain, refilled
 
 if TYPE_CHECKING:
     from pivotmt.text.text_side import TextSide
@@ -106,15 +107,17 @@ def recalled(line: str, pairs: Sequence[Pair], languages: tuple[str, str], reads
     A correction of this very line is best, then one with other slots, and then what most of a corpus's pairs say.
     """
     own = plain(line)
+    is_short = len(own.encode(errors="replace")) <= _SHORT
     same = [pair for pair in pairs if plain(pair.source) == own]
 
+    def is_sound(source: str, target: str) -> bool:
+        gains_stop = is_short and reads.ends_sentences and _has_stop(target) and not _has_stop(source)
+        return not gains_stop and facts_agree(source, target, languages, reads)
+
     def fitted(pairs: Sequence[Pair], corrections: bool) -> Iterable[str]:
-        for source, target, is_correction in itertools.islice(
-            (pair for pair in reversed(pairs) if pair.is_correction == corrections), MOST_VOTES
-        ):
-            if (is_correction or slots_agree(source, target)) and (
-                text := refilled(source, target, line, languages, reads)
-            ):
+        latest = [pair for pair in reversed(pairs) if pair.is_correction == corrections][:MOST_VOTES]
+        for source, target, _ in latest:
+            if (corrections or is_sound(source, target)) and (text := refilled(source, target, line, languages, reads)):
                 # The spaces at a line's edges are its own.
                 yield text if source == line else line.replace(line.strip(), text.strip(), 1)
 
@@ -123,5 +126,9 @@ def recalled(line: str, pairs: Sequence[Pair], languages: tuple[str, str], reads
     if not (votes := Counter(fitted(same, False)) or Counter(fitted(pairs, False))):
         return None
     ((text, count),) = votes.most_common(1)  # of equals, the latest
-    is_ambiguous = len(own.encode(errors="replace")) <= _SHORT and count < _CLEAR_MAJORITY * votes.total()
+    is_ambiguous = is_short and count < _CLEAR_MAJORITY * votes.total()
     return None if is_ambiguous else Pair(line, text)
+
+
+def _has_stop(text: str) -> bool:
+    return bool(compiled(r"(?r)[\p{Term}…][\p{P}\s]*").match(text))

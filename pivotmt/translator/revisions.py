@@ -8,14 +8,16 @@ from collections.abc import Iterator, Sequence
 
 from pivotmt.text.patterns import UNSPACED_CHARACTER, compiled, is_within_word, lower
 from pivotmt.translator.links import Range, composed, placed
+from pivotmt.translator.memory import Pair
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Fixed, Link, Segment
 
 _WORD = rf"(?={UNSPACED_CHARACTER})\X|(?:(?!{UNSPACED_CHARACTER})\w)+|\S"
 
 
-def remembered(segment: Segment, draft: Translation, text: str) -> Translation | None:
+def remembered(segment: Segment, draft: Translation, pair: Pair) -> Translation | None:
     """The draft with the text that a person wrote. None if that lacks a fixed span, which a file cannot do without."""
+    text = pair.target
     spans = [draft.text[span.start : span.end] for span in draft.fixed]
     own = with_spans(segment, spans, text, carried_over(draft.links, draft.text, text))
     if own.text != text:
@@ -36,6 +38,7 @@ def remembered(segment: Segment, draft: Translation, text: str) -> Translation |
         paired=placed(segment, text, own.links, own.fixed) if segment.paired else (),
         features=draft.features,
         total=draft.total,
+        doubts=draft.doubts if text == draft.text and not pair.is_correction else (),  # a corpus may drop a word too
         memory=True,
     )
 

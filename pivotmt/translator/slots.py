@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import regex
 
 from pivotmt.text.numbers import Numerals, with_digits
-from pivotmt.text.patterns import SPACED_CHARACTER, compiled
+from pivotmt.text.patterns import SPACED_CHARACTER, compiled, lower
 from pivotmt.translator.facts import DIGITS, PLACEHOLDERS, with_facts_fixed
 from pivotmt.translator.segments import Segment, SpanKind
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pivotmt.text.text_side import TextSide
 
 _SLOT = rf"(?=[%{{$#:\[]){PLACEHOLDERS}|(?P<number>{DIGITS})"
+_STEM = 6  # letters that tell "million" from "milliard", in any of their forms
 _MAY_HAVE_SLOT = re.compile(r"[\d%{$]|:\w")  # most lines have none, and this is far faster to search for
 
 
@@ -37,15 +38,18 @@ def has_slots(text: str) -> bool:
     return bool(_slots(text))
 
 
-def slots_agree(source: str, target: str) -> bool:
-    """Whether two lines have the same placeholders and digits, in any order."""
+def facts_agree(source: str, target: str, languages: tuple[str, str], reads: "TextSide") -> bool:
+    """Whether two lines have the same placeholders and digits, in any order, and the same words of scale."""
 
     def held(text: str) -> tuple[list[str], list[str]]:
         slots = _slots(text)
         placeholders = (re.sub(r"%\d+\$", "%", slot[0]) for slot in slots if not slot["number"])  # %2$s is a %s
         return sorted(placeholders), sorted("".join(_identity(slot) for slot in slots if slot["number"]))
 
-    return held(source) == held(target)
+    endings = [sum(map(_has_ending, _slots(text))) for text in (source, target)]  # 138a is not 138
+    spans = with_facts_fixed(Segment(source), languages, reads).fixed
+    stems = [lower(span.translation[:_STEM]) for span in spans if span.translation and span.language]
+    return held(source) == held(target) and endings[0] >= endings[1] and all(stem in lower(target) for stem in stems)
 
 
 def refilled(source: str, target: str, line: str, languages: tuple[str, str], reads: "TextSide") -> str | None:
@@ -76,6 +80,10 @@ def _slots(text: str) -> list[regex.Match[str]]:
     return list(compiled(_SLOT).finditer(text)) if _MAY_HAVE_SLOT.search(text) else []
 
 
+def _has_ending(slot: regex.Match[str]) -> bool:
+    return bool(slot["number"] and compiled(rf"['’]?{SPACED_CHARACTER}").match(slot.string, slot.end()))
+
+
 def _identity(slot: regex.Match[str]) -> str:
     """What a slot has in common with its translation."""
     return re.sub(r"\D", "", with_digits(slot[0])) if slot["number"] else slot[0]
@@ -86,9 +94,8 @@ def _number(
 ) -> str | None:
     """What to write at the `place` of the old number. None if the words around it may have to change too."""
     (before, old_form), (after, new_form) = (_converted(slot, languages, reads) for slot in (old, new))
-    has_ending = any(compiled(rf"['’]?{SPACED_CHARACTER}").match(slot.string, slot.end()) for slot in (old, place))
     is_restyled = old_form is None and with_digits(place[0]) != before  # 3:16 as 3,16
-    if has_ending or is_restyled or old_form != new_form:
+    if _has_ending(old) or _has_ending(place) or is_restyled or old_form != new_form:
         return None
     return with_digits(after, chr(ord(place[0][0]) - unicodedata.decimal(place[0][0])))
 

@@ -45,11 +45,12 @@ class Watched(TextOnly):
     """Records its batches, holds them while `gate` is shut, and fails on the word "poison"."""
 
     inner: Translator
+    batches: list = dataclasses.field(default_factory=list)
+    gate: threading.Event = dataclasses.field(default_factory=threading.Event)
     source, target = "fr", "en"
     reads, writes = property(lambda self: self.inner.reads), property(lambda self: self.inner.writes)
 
     def __post_init__(self):
-        self.batches, self.gate = [], threading.Event()
         self.gate.set()
 
     def translate_texts(self, lines):
