@@ -19,6 +19,7 @@ from pathlib import Path
 from bench import (
     bulk,
     catalogues,
+    confidence,
     decoding,
     documents,
     facts,
@@ -57,6 +58,7 @@ ROWS = {
     "word": bulk.word_files,
     "pipe": bulk.pipe,
     "facts": facts.facts,
+    "confidence": confidence.confidence,
     "casing": bulk.casing,
     "scale": scale.scale,
     "commands": usage.commands,

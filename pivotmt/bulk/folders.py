@@ -53,13 +53,14 @@ def translate_folder(
     tokenized: bool = False,
     encoding: str = "utf-8",
     layout: Layout = "auto",
+    unknown: str | None = None,
 ) -> FolderReport:
     """Translate each document under `folder` that has no up-to-date translation under `out`.
 
     A document that cannot be translated is logged and listed in the report, and the others go on.
     """
     require(layout in get_args(Layout), "layout", layout, "auto, lines or wrapped")
-    folder, out, beam = expanded(folder), expanded(out), Beam.of(preset)
+    folder, out, beam = expanded(folder), expanded(out), Beam.of(preset, unknown)
 
     def job(work: Work[Segment, Translation]) -> FolderReport:
         check_folders(folder, out)

@@ -13,7 +13,7 @@ from pivotmt.text.files import expanded, overwritten
 # By their names in `arguments`. A model's folder has its own check, in `storage.check_destination`.
 _INPUTS = """file text source target corpus mono dev domain ref gold glossary dictionary exclude learn_from ini
 target_text reference hypotheses forget"""
-_OUTPUTS = "output", "save", "lexicon", "picture", "arpa"
+_OUTPUTS = "output", "save", "lexicon", "picture", "arpa", "review"
 
 
 def _names(value: Any) -> Iterator[str]:

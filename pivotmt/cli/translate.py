@@ -1,24 +1,30 @@
 """pivotmt translate: raw text in, cased and detokenised text out, line for line or document for document."""
 
 import argparse
+import contextlib
 import itertools
+import json
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from pivotmt.cli import options
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
+    from pivotmt.bulk.review import Review
     from pivotmt.bulk.sharing import Work
-    from pivotmt.documents.document import Format
+    from pivotmt.documents.document import Document, Format
     from pivotmt.settings.beam import Beam
     from pivotmt.translator.contract import Translator
     from pivotmt.translator.results import Hypothesis, Translation
     from pivotmt.translator.segments import Segment
 
 logger = logging.getLogger(__name__)
+
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # JSON allows them, but readers split there
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--nbest", type=options.positive, metavar="N", help="N translations a line, in Moses' format")
     form.add_argument("--explain", action="store_true", help="show each line's path, pivot text and phrases")
+    form.add_argument("--json", action="store_true", help="a JSON object for each line, with confidence and reasons")
+    parser.add_argument("--review", metavar="OUT.html", help="also write the segments, most doubtful first")
+    parser.add_argument(
+        "--unknown", choices=("copy", "mark", "drop"), help="what becomes of untranslated words (default: copy)"
+    )
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
     options.add_glossary(parser)
     parser.add_argument(
@@ -82,6 +93,12 @@ def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
 
     if arguments.glossary == arguments.file == "-":
         raise InputError("standard input can stand for only one file; name the glossary")
+    if arguments.review is not None:
+        if arguments.nbest or arguments.explain or arguments.json:
+            raise InputError("--review goes with the translation alone, not with --nbest, --explain or --json")
+        if arguments.review in ("", "-"):
+            raise InputError("--review needs the name of a file, such as review.html")
+        files.check_output(arguments.review)
     if not is_folder:
         if arguments.layout and arguments.file == "-":
             raise InputError("--layout is for documents; standard input is translated line for line")
@@ -90,8 +107,31 @@ def _check(arguments: argparse.Namespace, is_folder: bool) -> None:
         raise InputError(f"{arguments.file} is a model, not text; to translate through two, join them: pivotmt pivot")
     elif arguments.output == "-":
         raise InputError(f"{arguments.file} is a folder; name a folder for its translations with -o")
-    elif arguments.nbest or arguments.explain:
-        raise InputError(f"--nbest and --explain are for one file, and {arguments.file} is a folder")
+    elif arguments.nbest or arguments.explain or arguments.json or arguments.review:
+        raise InputError(f"--nbest, --explain, --json and --review are for one file, and {arguments.file} is a folder")
+
+
+def _best(
+    model: "Translator", beam: "Beam", arguments: argparse.Namespace, segments: list["Segment"]
+) -> list["Translation"]:
+    from pivotmt.translator.contract import Query
+
+    if arguments.review:
+        return model.best(segments, Query(beam, arguments.tokenized, links=True, confidence=True))
+    return model.translate_segments(segments, beam, tokenized=arguments.tokenized)
+
+
+@contextlib.contextmanager
+def _review(model: "Translator", arguments: argparse.Namespace, unit: str) -> Iterator["Review | None"]:
+    """What takes the translations for --review. Its page is written once they are all done."""
+    if not arguments.review:
+        yield None
+        return
+    from pivotmt.bulk.review import Review
+    from pivotmt.text.files import display_name
+
+    yield (review := Review(model, Path(display_name(arguments.file)).name, unit, arguments.tokenized))
+    review.write(arguments.review)
 
 
 def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
@@ -99,7 +139,8 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
     from pivotmt.text import factors, files
     from pivotmt.translator.contract import as_segments
 
-    def work(lines: list[str], before: int) -> list[str]:
+    def work(lines: list[str], before: int) -> list[Any]:
+        """The lines to write; with --review, the translations."""
         with factors.in_files({factors.INPUT: files.display_name(arguments.file)}, before):
             if arguments.nbest:
                 lists = model.nbest(lines, arguments.nbest, beam, tokenized=arguments.tokenized)
@@ -107,16 +148,25 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
             if arguments.explain:
                 explained = model.explain(lines, beam, tokenized=arguments.tokenized)
                 return list(itertools.chain.from_iterable(map(_explanation, lines, explained)))
-            found = model.translate_segments(as_segments(lines), beam, tokenized=arguments.tokenized)
+            if arguments.json:
+                assessed = model.assess(lines, beam, tokenized=arguments.tokenized)
+                return [json.dumps(each.as_json(), ensure_ascii=False).translate(_LINE_BREAKS) for each in assessed]
+            found = _best(model, beam, arguments, as_segments(lines))
         for number, translation in enumerate(found, before + 1):
             if translation.doubts:
                 translation.warn(f"{files.display_name(arguments.file)}, line {number}")
-        return [translation.text for translation in found]
+        return found if arguments.review else [translation.text for translation in found]
 
-    def job(shared_work: "Work[str, str]") -> None:
+    def job(shared_work: "Work[str, Any]") -> None:
         most_lines = min(streams.CHUNK_LINES, 10 * streams.CHUNK_LINES // (arguments.nbest or 1))
         chunks = streams.chunks_of(arguments.file, arguments.encoding, most_lines)
-        files.write_blocks(arguments.output, streams.answers(shared_work, chunks))
+        with _review(model, arguments, "line") as review:
+
+            def texts(lines: list[str], before: int) -> list[str]:
+                found = shared_work(lines, before)
+                return [each.text for each in review.add(as_segments(lines), found)] if review else found
+
+            files.write_blocks(arguments.output, streams.answers(texts, chunks))
 
     sharing.lead(job, work)
 
@@ -137,8 +187,8 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
     from pivotmt.text import files
 
     path, output = arguments.file, arguments.output
-    if arguments.nbest or arguments.explain:
-        raise InputError(f"--nbest and --explain are for plain lines, and {path} is a document")
+    if arguments.nbest or arguments.explain or arguments.json:
+        raise InputError(f"--nbest, --explain and --json are for plain lines, and {path} is a document")
     if form.added_suffix and suffix_of(output) in form.suffixes:
         raise InputError("only its text comes back", f"give -o a name that ends in {form.added_suffix}", path)
     if form.added_suffix:
@@ -148,7 +198,7 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
 
     def work(segments: list["Segment"], _: int) -> list["Translation"]:
         try:
-            found = model.translate_segments(segments, beam, tokenized=arguments.tokenized) if segments else []
+            found = _best(model, beam, arguments, segments) if segments else []
         except InputError as error:
             error.place, error.line = path, 0
             raise
@@ -159,8 +209,13 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
     def job(shared_work: "Work[Segment, Translation]") -> None:
         is_taken = output != "-" and (place := files.expanded(output)).is_file() and place.stat().st_size > 0
         blocks = form.read(Source(path, arguments.encoding, arguments.layout or "auto", output * is_taken))
-        written = (block.written(shared_work(block.segments, 0), model.target) for block in blocks)
-        files.write_pieces(output, (files.packed(piece, output) for piece in written))
+        with _review(model, arguments, "segment") as review:
+
+            def written(block: "Document") -> bytes:
+                found = shared_work(segments := block.segments, 0)
+                return block.written(review.add(segments, found) if review else found, model.target)
+
+            files.write_pieces(output, (files.packed(written(block), output) for block in blocks))
 
     sharing.lead(job, work)
 
@@ -189,13 +244,15 @@ def run(arguments: argparse.Namespace) -> None:
     from pivotmt.parallel import ranks
     from pivotmt.settings import build, load_config
     from pivotmt.settings.beam import Beam
+    from pivotmt.settings.uses import with_flags
     from pivotmt.text.files import expanded
 
     is_folder = ranks.on_first(lambda: arguments.file != "-" and expanded(arguments.file).is_dir())
     ranks.on_first(lambda: _check(arguments, is_folder))
     width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
     preset = {"decoder": width} if width else {}
-    beam = build(Beam, load_config(arguments.settings | preset)["decoder"], "decoder")
+    settings = with_flags(arguments.settings, {"decoder.unknown": arguments.unknown})
+    beam = build(Beam, load_config(settings | preset)["decoder"], "decoder")
     model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     if arguments.glossary:
         model = model.with_glossary(ranks.on_first(lambda: options.glossary(arguments)))

@@ -96,7 +96,7 @@ class Decoder:
         self.lengths = text.sentences.lengths  # [N] of the sentences to decode, and -1 for others
         self.kept_options: dict[tuple[int, ...], Batch] | None = {} if keep_options else None  # by their rows
 
-    def again(self, rows: Tensor, demands: Demands) -> "Decoder":
+    def again(self, rows: Tensor, demands: Demands | None) -> "Decoder":
         """A decoder for some of the same sentences, under further demands."""
         other = copy.copy(self)
         other.input = dataclasses.replace(self.input, demands=demands)

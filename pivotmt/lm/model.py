@@ -115,12 +115,12 @@ class LanguageModel:
         """[N] whether the model holds every n-gram of each sentence, as for its training text. Pruned orders aside."""
         text = with_boundaries(sentences)
         expected = (text.positions() + 1).clamp_(max=self.order - self.pruned_orders)
-        shorter = arc_orders(self._longest_arcs(text)) < expected
+        shorter = arc_orders(self.longest_arcs(text)) < expected
         return text.filter(shorter.index_fill_(0, text.starts, False)).lengths == 0
 
     def _score_batch(self, sentences: Ragged) -> Tensor:
         text = with_boundaries(sentences)
-        arcs = self._longest_arcs(text)  # [M]
+        arcs = self.longest_arcs(text)  # [M]
         # A word's back-off is booked with the word before it, whose arc names the state.
         backoffs = take(self.total_backoffs, arc_states(arcs).index_fill_(0, text.offsets[1:] - 1, 0))
         terms = arc_weights(arcs).index_fill_(0, text.starts, 0).add_(backoffs)
@@ -128,7 +128,7 @@ class LanguageModel:
         totals = take(terms.mul_(1 << 24).long().cumsum_(0), text.offsets[1:] - 1)
         return totals.diff(prepend=totals.new_zeros(1)).float().div_(1 << 24)
 
-    def _longest_arcs(self, text: Ragged) -> Tensor:
+    def longest_arcs(self, text: Ragged) -> Tensor:
         """[M] the arc that each word takes.
 
         With the whole text at hand, orders are probed in turn at all places, and an n-gram only where both of its

@@ -67,7 +67,7 @@ class PhraseTrie:
             chosen.index_fill_(0, take(self.keys, levels[-1]) >> 32, True)
         return levels[::-1]
 
-    def _find_prefixes(self, words: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
+    def find_prefixes(self, words: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
         """[N, longest] the id of each prefix of N spans of `words`, or 0."""
         found = starts.new_zeros(len(starts), self.longest)
         span = where_true(lengths > 0)
@@ -83,11 +83,11 @@ class PhraseTrie:
 
     def find_spans(self, sentences: Ragged) -> Tensor:
         """[tokens, longest] the id of the phrase of each length that starts at each token, or 0."""
-        return self._find_prefixes(sentences.values, *sentences.suffixes())
+        return self.find_prefixes(sentences.values, *sentences.suffixes())
 
     def find(self, phrases: Ragged) -> Tensor:
         """[N] the id of each whole phrase, or 0."""
-        found = self._find_prefixes(phrases.values, phrases.starts, phrases.lengths)
+        found = self.find_prefixes(phrases.values, phrases.starts, phrases.lengths)
         last = phrases.lengths.clamp(1, self.longest) - 1
         return found.gather(1, last[:, None]).squeeze(1) * (phrases.lengths <= self.longest)
 

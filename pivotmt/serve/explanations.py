@@ -3,21 +3,24 @@
 from typing import Any
 
 from pivotmt.serve.languages import public_code
+from pivotmt.translator.assessments import DOUBTFUL_LINE, Assessment, assessments
+from pivotmt.translator.contract import Translator
 from pivotmt.translator.facts import with_words_fixed
 from pivotmt.translator.links import composed
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Link, Segment
 
 
-def explained(sentence: Segment, translations: list[Translation]) -> dict[str, Any]:
+def explained(model: Translator, sentence: Segment, translations: list[Translation]) -> dict[str, Any]:
+    assessed = assessments([sentence] * len(translations), translations, model.reads, model.writes, tokenized=False)
     return {
         "source": sentence.text,
         "fixed": [sentence.text[span.start : span.end] for span in sentence.fixed],
-        "translations": [_translation(sentence.text, each) for each in translations],
+        "translations": [_translation(sentence.text, *own) for own in zip(translations, assessed, strict=True)],
     }
 
 
-def _translation(source: str, translation: Translation) -> dict[str, Any]:
+def _translation(source: str, translation: Translation, assessment: Assessment) -> dict[str, Any]:
     unknown = _unknown(source, translation)
     hops = [
         {"source": public_code(hop.source), "target": public_code(hop.target), "text": hop.text, "phrases": hop.phrases}
@@ -31,6 +34,10 @@ def _translation(source: str, translation: Translation) -> dict[str, Any]:
         "unknownLinks": unknown,
         "pivots": _pivots(translation),
         "hops": hops,
+        "confidence": assessment.confidence,
+        "isDoubtful": assessment.confidence < DOUBTFUL_LINE,
+        "words": assessment.as_json()["words"],
+        "reasons": assessment.reasons,
     }
 
 

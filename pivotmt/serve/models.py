@@ -56,7 +56,7 @@ class Choices:
     explain: bool
 
     def __call__(self, segments: list[Segment]) -> list[list[Translation]]:
-        query = Query(self.model.beam, links=self.explain, explain=self.explain)
+        query = Query(self.model.beam, links=self.explain, explain=self.explain, confidence=self.explain)
         return self.model.translator.lists(segments, self.alternatives + 1, query)
 
 

@@ -77,7 +77,10 @@ async def _explain(parameters: RequestParameters) -> dict[str, Any]:
     def answer() -> dict[str, Any]:
         best = [own[0] for own in lists]
         document.written(best, model.target.code)  # what cannot be written is refused before anyone works on it
-        return {"sentences": list(map(explained, sentences, lists)), "gaps": document.gaps(best)}
+        return {
+            "sentences": [explained(model.translator, *own) for own in zip(sentences, lists, strict=True)],
+            "gaps": document.gaps(best),
+        }
 
     return await asyncio.to_thread(answer)
 

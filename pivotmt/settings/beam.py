@@ -1,6 +1,6 @@
 """The width of the search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pivotmt.settings import group_settings, require
 
@@ -26,11 +26,13 @@ class Beam:
     longest_piece: int
     guards: bool = True
     memory: bool = True
+    unknown: str = "copy"
 
     def __post_init__(self) -> None:
         for name in ("edges", "candidates", "threshold", "table_scan", "table_limit", "longest_piece"):
             require(getattr(self, name) > 0, f"decoder.{name}", getattr(self, name), "above 0")
         require(0 <= self.rerank <= 1000, "decoder.rerank", self.rerank, "from 0 to 1000")
+        require(self.unknown in ("copy", "mark", "drop"), "decoder.unknown", self.unknown, "copy, mark or drop")
         if self.distortion_limit is not None:
             check_distortion_limit(self.distortion_limit)
 
@@ -38,5 +40,6 @@ class Beam:
         return models_own if self.distortion_limit is None else self.distortion_limit
 
     @staticmethod
-    def of(preset: "str | Beam") -> "Beam":
-        return preset if isinstance(preset, Beam) else group_settings(Beam, "decoder", preset)
+    def of(preset: "str | Beam", unknown: str | None = None) -> "Beam":
+        beam = preset if isinstance(preset, Beam) else group_settings(Beam, "decoder", preset)
+        return beam if unknown is None else replace(beam, unknown=unknown)

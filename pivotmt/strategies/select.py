@@ -8,6 +8,7 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.ranking.branching import Branching
+from pivotmt.strategies.ranking.disagreement import with_disagreement
 from pivotmt.strategies.ranking.rescoring import SCORE, SCORE_IN_LIST, Features, Rescorer, Rivals
 from pivotmt.strategies.request import Request
 from pivotmt.systems.candidates import Candidates, Lister, candidates_of
@@ -42,7 +43,8 @@ class Select(Composite, Lister):
     kind, parts_field = "select", "paths"
 
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
-        pooled = Candidates.concatenate([candidates_of(path, segments, n, query) for path in self.paths])
+        rivals = Rivals([candidates_of(path, segments, n, query) for path in self.paths], segments)
+        pooled = with_disagreement(rivals.pooled, rivals.system, len(self.paths)) if query.confidence else rivals.pooled
         return (pooled.distinct() if n > 1 else pooled).best(n)
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:

@@ -17,6 +17,7 @@ from pivotmt.errors import InputError
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.translator.assessments import Assessment, assessments
 from pivotmt.translator.completion import completed, widened
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.facts import with_facts_fixed
@@ -28,6 +29,7 @@ from pivotmt.translator.revisions import remembered
 from pivotmt.translator.segments import Segment, check_segment
 from pivotmt.translator.slots import key_of
 from pivotmt.translator.term_lists import Terms, TermTable, checked_terms, with_terms_fixed
+from pivotmt.translator.untranslated import treated
 
 if TYPE_CHECKING:
     import torch
@@ -61,6 +63,7 @@ class Query:
     features: bool = False
     typed: str = ""  # a hint: a leg into `typed_language` may favour translations that start like this
     typed_language: str = ""
+    confidence: bool = False  # it needs the links too
 
     @property
     def uses_memory(self) -> bool:
@@ -210,9 +213,30 @@ class Translator(ABC):
         """The ways in which the model can translate a phrase, best first."""
         return [entry for part in self.parts for entry in part.look_up(phrase)]
 
-    def translate(self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False) -> list[str]:
-        """Raw text in, cased and detokenised text out, line for line."""
-        return [each.text for each in self.best(as_segments(lines), Query(Beam.of(preset), tokenized, bare=True))]
+    def translate(
+        self,
+        lines: Sequence[str],
+        preset: str | Beam = "default",
+        *,
+        tokenized: bool = False,
+        unknown: str | None = None,
+    ) -> list[str]:
+        """Raw text in, cased and detokenised text out, line for line. `unknown` is copy, mark or drop."""
+        query = Query(Beam.of(preset, unknown), tokenized, bare=True)
+        return [each.text for each in self.best(as_segments(lines), query)]
+
+    def assess(
+        self,
+        lines: Sequence[str],
+        preset: str | Beam = "default",
+        *,
+        tokenized: bool = False,
+        unknown: str | None = None,
+    ) -> list[Assessment]:
+        """Each line's translation, with the confidence in it and in its words, and the reasons for doubt."""
+        segments = as_segments(lines)
+        found = self.best(segments, Query(Beam.of(preset, unknown), tokenized, links=True, confidence=True))
+        return assessments(segments, found, self.reads, self.writes, tokenized)
 
     def translate_segments(
         self, segments: Sequence[Segment], preset: str | Beam = "default", *, tokenized: bool = False
@@ -298,9 +322,12 @@ class Translator(ABC):
 
     def _guarded(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         marked = self.marked(segments, query)
-        found = iter(self.search(marked, n, query))
+        copies = query.beam.unknown == "copy"
+        found = iter(self.search(marked, n, query if copies else dataclasses.replace(query, bare=False)))
         if self._is_guarded(query):
             found = map(functools.partial(mended, reads=self.reads, writes=self.writes), found, marked)
+        if not copies:
+            found = map(functools.partial(treated, reads=self.reads, choice=query.beam.unknown), found, marked)
         return list(map(_with_own_spans, found, segments))
 
     def marked(self, segments: Sequence[Segment], query: Query) -> Sequence[Segment]:

@@ -10,7 +10,7 @@ import html
 import itertools
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pivotmt.text.paragraphs import MARKER
 from pivotmt.text.patterns import SPACED_CHARACTER, UNSPACED_CHARACTER, compiled, is_letters, lower
@@ -107,6 +107,13 @@ class Line:
             total=sum(each.total for each in parts),
             doubts=tuple(doubt for each in parts for doubt in each.doubts),
             memory=all(each.memory for each in parts),
+            copied=tuple(dict.fromkeys(word for each in parts for word in each.copied)),
+            confidence=min(each.confidence for each in parts),
+            ratings=tuple(
+                rating._replace(start=rating.start + shift, end=rating.end + shift)
+                for each, shift in zip(parts, starts, strict=True)
+                for rating in each.ratings
+            ),
         )
 
 
@@ -167,10 +174,13 @@ class _Cell:
         )
         text = "".join(map(str.__add__, stretches, [*(mark for _, mark in marks), ""]))
 
-        def moved(links: Sequence[Link]) -> tuple[Link, ...]:
+        def moved(spans: Sequence[Any]) -> tuple[Any, ...]:
             return tuple(
-                Link(start + added[bisect.bisect(places, start)], end + added[bisect.bisect_left(places, end)], *origin)
-                for start, end, *origin in links
+                span._replace(
+                    start=span.start + added[bisect.bisect(places, span.start)],
+                    end=span.end + added[bisect.bisect_left(places, span.end)],
+                )
+                for span in spans
             )
 
         if hops := list(translation.hops):
@@ -178,7 +188,11 @@ class _Cell:
             if hops[-1].text == translation.text:
                 hops[-1] = dataclasses.replace(hops[-1], text=text, links=moved(hops[-1].links))
         return dataclasses.replace(
-            translation, text=text, links=moved(self._traced(translation.links)), hops=tuple(hops)
+            translation,
+            text=text,
+            links=moved(self._traced(translation.links)),
+            hops=tuple(hops),
+            ratings=moved(translation.ratings),
         )
 
     def _traced(self, links: Sequence[Link]) -> tuple[Link, ...]:

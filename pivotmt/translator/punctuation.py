@@ -23,7 +23,7 @@ _CLAUSE_START = r"(?r)^|[.:;?!…]\S*\s"
 _INVERTED = {"?": "¿", "!": "¡"}
 
 
-class _Edit(NamedTuple):
+class Edit(NamedTuple):
     start: int
     end: int
     text: str = ""
@@ -36,13 +36,13 @@ def mended(found: list[Translation], segment: Segment, reads: "TextSide", writes
     for each in found:
         edits = [*_after_marks(segment, each, writes), *_inverted_marks(each, writes)]
         if is_fragment and (stop := compiled(_LAST_STOP).match(each.text)):
-            edits.append(_Edit(max([stop.start(), *(span.end for span in each.fixed)]), stop.end()))
-        edited = functools.reduce(_edited, sorted(edits, reverse=True), each)
-        distinct.setdefault(edited.text, edited)
+            edits.append(Edit(max([stop.start(), *(span.end for span in each.fixed)]), stop.end()))
+        changed = functools.reduce(edited, sorted(edits, reverse=True), each)
+        distinct.setdefault(changed.text, changed)
     return list(distinct.values())
 
 
-def _after_marks(segment: Segment, translation: Translation, writes: "TextSide") -> Iterator[_Edit]:
+def _after_marks(segment: Segment, translation: Translation, writes: "TextSide") -> Iterator[Edit]:
     """What follows a quotation mark or a bracket starts as it does in the source."""
     for given, span in zip(segment.fixed, translation.fixed, strict=False):  # a cascade adds its copies
         if not (given.kind.opens or given.kind.closes):
@@ -54,14 +54,14 @@ def _after_marks(segment: Segment, translation: Translation, writes: "TextSide")
         if any(target.start() <= other.start < target.end() for other in translation.fixed):
             continue
         if target["pause"]:
-            yield _Edit(*target.span("pause"))
+            yield Edit(*target.span("pause"))
         word = target["word"]
         if source["word"].islower() and any(map(str.isalnum, translation.text[: span.start])):
             word = writes.inside_sentence(word) if word not in segment.text else word
         elif source["word"].istitle() and given.kind.opens and _opens_sentence(segment.text, given):
             word = writes.starting_sentence(word)
         if word != target["word"]:
-            yield _Edit(*target.span("word"), word)
+            yield Edit(*target.span("word"), word)
 
 
 def _opens_sentence(text: str, mark: Fixed) -> bool:
@@ -69,7 +69,7 @@ def _opens_sentence(text: str, mark: Fixed) -> bool:
     return bool(compiled(_INTRODUCTION).match(text, 0, mark.start) or compiled(_THREE_WORDS).match(text, mark.end))
 
 
-def _inverted_marks(translation: Translation, writes: "TextSide") -> Iterator[_Edit]:
+def _inverted_marks(translation: Translation, writes: "TextSide") -> Iterator[Edit]:
     """No ¿ stays without its ?, and in a text that pairs them, no ? without its ¿."""
     text = translation.text
     for closing, opening in _INVERTED.items():
@@ -81,16 +81,16 @@ def _inverted_marks(translation: Translation, writes: "TextSide") -> Iterator[_E
             if found.start() in taken:
                 continue
             if found[0][0] == opening and unclosed:
-                yield _Edit(*found.span())
+                yield Edit(*found.span())
             elif found[0][0] == opening:
                 unclosed = found
             elif unclosed:
                 unclosed = None
             elif writes.pairs(opening, closing):
                 start = _clause_start(translation, found.start())
-                yield _Edit(start, start, opening)
+                yield Edit(start, start, opening)
         if unclosed:
-            yield _Edit(*unclosed.span())
+            yield Edit(*unclosed.span())
 
 
 def _clause_start(translation: Translation, end: int) -> int:
@@ -106,7 +106,7 @@ def _clause_start(translation: Translation, end: int) -> int:
     return next((span.start for span in translation.fixed if span.start < start < span.end), start)
 
 
-def _edited(translation: Translation, edit: _Edit) -> Translation:
+def edited(translation: Translation, edit: Edit) -> Translation:
     """The translation after an edit, with its spans and links moved along."""
     start, end, text = edit
 
@@ -117,12 +117,13 @@ def _edited(translation: Translation, edit: _Edit) -> Translation:
         translation,
         text=translation.text[:start] + text + translation.text[end:],
         links=tuple(link for link in moved(translation.links) if link.start < link.end),
+        ratings=tuple(rating for rating in moved(translation.ratings) if rating.start < rating.end),
         fixed=moved(translation.fixed),
         paired=_nested(moved(translation.paired)),
     )
 
 
-def _moved(first: int, stop: int, edit: _Edit) -> tuple[int, int]:
+def _moved(first: int, stop: int, edit: Edit) -> tuple[int, int]:
     """A range's place after an edit. What is inserted at its edge stays outside it."""
     shift = len(edit.text) - (edit.end - edit.start)
     first = first + shift if first >= edit.end else min(first, edit.start)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pivotmt.translator.links import composed
+from pivotmt.translator.ratings import NO_EVIDENCE, Rating, chained, through_hop
 from pivotmt.translator.segments import Fixed, Link, Paired, Segment
 
 logger = logging.getLogger(__name__)
@@ -64,6 +65,8 @@ class Translation:
     doubts: tuple[Doubt, ...] = ()
     copied: tuple[str, ...] = ()  # the source's words that stand in `text` untranslated, names included
     memory: bool = False  # a person translated this very line, or one with other numbers and placeholders
+    confidence: float = NO_EVIDENCE  # these two are filled if they were asked for; `Translator.assess` shows them
+    ratings: tuple[Rating, ...] = ()  # of its tokens, sorted
 
     @property
     def warnings(self) -> list[str]:
@@ -95,6 +98,8 @@ class Translation:
             doubts=self.doubts + tuple(doubt._replace(origin=self._origin(doubt, source)) for doubt in second.doubts),
             copied=tuple(dict.fromkeys(self.copied + second.copied)),
             memory=self.memory and second.memory,
+            confidence=chained(self.confidence, second.confidence),
+            ratings=through_hop(self.ratings, self.confidence, second.ratings, second.links),
         )
 
     def _origin(self, doubt: Doubt, source: str) -> str:

@@ -40,6 +40,7 @@ def remembered(segment: Segment, draft: Translation, pair: Pair) -> Translation 
         total=draft.total,
         doubts=draft.doubts if text == draft.text and not pair.is_correction else (),  # a corpus may drop a word too
         memory=True,
+        confidence=1.0,
     )
 
 

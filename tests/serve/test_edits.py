@@ -55,11 +55,11 @@ def test_an_edits_placeholders_are_checked(translators, edit, expected):
     assert problems(translators["fr-en"], source, ["ls"], draft, edit) == expected
 
 
-def test_unknown_words_are_the_users_own():
+def test_unknown_words_are_the_users_own(translators):
     links = Link(0, 6, 2, 13), Link(7, 8, 14, 15), Link(9, 10, 16, 17)
     doubts = (Doubt("pas", "fr", True),)
     translation = Translation("Bakery 5 €", 0.0, ("bakery", "5", "€"), (), links=links, doubts=doubts)
-    (found,) = explained(Segment("😀 Boulangerie 5 €"), [translation])["translations"]
+    (found,) = explained(translators["fr-en"], Segment("😀 Boulangerie 5 €"), [translation])["translations"]
     assert (found["unknown"], found["warnings"]) == (["Boulangerie"], ["'pas' (fr) may have been left out"])
 
 

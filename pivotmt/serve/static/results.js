@@ -4,6 +4,7 @@ import { closeEditor, openEditor, openSentence } from "./editor.js";
 import { byId, fill, make, onPress, roving, withRanges } from "./elements.js";
 import { language } from "./languages.js";
 import { sentencesOf } from "./sentence.js";
+import { doubtfulWords } from "./words.js";
 
 export class Results {
   /** From the answer of /explain. */
@@ -59,7 +60,10 @@ export class Results {
 
   #showSentence(number) {
     const { text, draft, isEdited, notes } = this.sentences[number], element = this.elements[number];
-    fill(element, withRanges(text, isEdited ? [] : draft.unknownLinks, (word) => make("mark", {}, [word])));
+    const marked = (word, range) => draft.unknownLinks.includes(range)
+      ? make("mark", {}, [word]) : make("span", { className: "unsure", title: range[2] }, [word]);
+    fill(element, withRanges(text, isEdited ? [] : [...draft.unknownLinks, ...doubtfulWords(draft)], marked));
+    element.classList.toggle("doubtful", !isEdited && Boolean(draft.isDoubtful));
     element.classList.toggle("edited", isEdited);
     element.classList.toggle("blank", !text.trim());
     element.dataset.notes = notes.join("; ");

@@ -3,7 +3,7 @@
 import { checkEdit } from "./server.js";
 import { markUnsaved, recall, remember } from "./work.js";
 
-const BARE = { warnings: [], unknown: [], unknownLinks: [], pivots: [], hops: [] };
+const BARE = { warnings: [], unknown: [], unknownLinks: [], pivots: [], hops: [], words: [], reasons: [] };
 
 /** The sentences of an answer. Each is known by its words, so a decision stays with it wherever it moves. */
 export function sentencesOf(answer, model, file) {

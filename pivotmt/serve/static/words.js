@@ -6,6 +6,10 @@ import { language, pairName } from "./languages.js";
 const meet = (one, other) => one[0] < other[1] && other[0] < one[1];
 const inTarget = (link) => link.slice(0, 2), inOrigin = (link) => link.slice(2);
 
+/** The start, the end and the reasons of each word that deserves a look. */
+export const doubtfulWords = (draft) =>
+  draft.words.filter(({ reasons }) => reasons.length).map(({ start, end, reasons }) => [start, end, reasons.join("; ")]);
+
 export function showWords({ source, draft, model }) {
   const words = []; // each with its element, and the ranges of the translation that it is linked to
 
@@ -20,6 +24,8 @@ export function showWords({ source, draft, model }) {
     const parts = withRanges(text, links.map(side), (part, range) => {
       const isHere = (link) => meet(side(link), range);
       const element = make("span", { className: unknownLinks.some(isHere) ? "unknown" : "" }, [part]);
+      const doubt = text === draft.text && doubtfulWords(draft).find((own) => meet(own, range));
+      if (doubt) Object.assign(element, { title: doubt[2], className: element.className || "unsure" });
       const word = { element, ranges: links.filter(isHere).map(inTarget) };
       words.push(word);
       element.onfocus = element.onpointerenter = () => light(word);
@@ -29,6 +35,9 @@ export function showWords({ source, draft, model }) {
     return [make("dt", {}, [language(code).name]), make("dd", language(code).properties, parts)];
   }
 
+  const confidence = draft.confidence === undefined ? [] : [`Confidence in the draft: ${draft.confidence.toFixed(2)}`];
+  const reasons = draft.reasons.filter((reason) => !draft.warnings.includes(reason)); // those are among the notes
+  fill(byId("confidence"), [...confidence, ...reasons].map((line) => make("li", {}, [line])));
   fill(byId("stages"), [
     ...row(model.source, source, draft.links, draft.unknownLinks, inOrigin),
     ...draft.pivots.flatMap((pivot) => row(pivot.language, pivot.text, pivot.links, [], inOrigin)),

@@ -18,6 +18,7 @@ from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.strategies.ranking.branching import Branching
+from pivotmt.strategies.ranking.disagreement import with_disagreement
 from pivotmt.strategies.request import Request
 from pivotmt.systems.candidates import Candidates, Lister
 from pivotmt.systems.phrase.tuning import DevReferences
@@ -143,7 +144,9 @@ class Rescorer(Composite, Lister):
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
         parts = []
         for start, stop in self._chunks(segments, max(n, self.size)):
-            ranked = self.ranked(self.rivals(segments[start:stop], n, query))
+            ranked = self.ranked(rivals := self.rivals(segments[start:stop], n, query))
+            if query.confidence:
+                ranked = with_disagreement(ranked, rivals.system, len(rivals.lists))
             best = (ranked.distinct() if n > 1 else ranked).best(n).finished()
             parts.append(dataclasses.replace(best, sentence=best.sentence + start))
         return Candidates.concatenate(parts)

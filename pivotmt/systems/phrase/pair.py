@@ -23,12 +23,15 @@ from pivotmt.lm import LanguageModel
 from pivotmt.overlay.overlay import LEARNED, Overlay, joined, parted, typical_weights
 from pivotmt.phrases.sure_words import SureWords
 from pivotmt.phrases.table import SHARE
+from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.spelling.proper_names import NameFinder
 from pivotmt.storage import stored
 from pivotmt.systems.candidates import Candidates, Lister
 from pivotmt.systems.phrase import lean_copies
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
+from pivotmt.systems.phrase.calibration import MOST_LINES, Calibration, calibrated
+from pivotmt.systems.phrase.evidence import Witness
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import NEURAL, Reranker
 from pivotmt.systems.phrase.second_pass import SecondPass
@@ -44,7 +47,7 @@ from pivotmt.text.restorer import Restorer
 from pivotmt.text.text_side import TextSide
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text
-from pivotmt.translator.contract import Capability, Query, Translator
+from pivotmt.translator.contract import Capability, Query, Translator, as_segments
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.memory import Pair
 from pivotmt.translator.results import Translation
@@ -72,6 +75,7 @@ class PhraseBased(Lister):
     origins: tuple[Corpora, Corpora] = ((), ())
     overlay: Overlay | None = None
     overlay_weights: tuple[float, ...] = ()  # none until they are tuned
+    calibration: Calibration | None = None  # of confidence; without it, the default one serves
 
     kind = "phrase-based"
     capabilities = frozenset({Capability.TUNE, Capability.TABLE, Capability.JOIN})
@@ -86,7 +90,14 @@ class PhraseBased(Lister):
     def reads(self) -> TextSide:
         processing, table = self.processing, self.model.table
         leaves_alone = functools.partial(processing.leaves_alone, table=table, overlay=self.overlay)
-        return TextSide(processing.source, table.source_vocabulary, processing.splitter, leaves_alone=leaves_alone)
+        nouns = bool(processing.unknown_words and processing.unknown_words.names.nouns.any())
+        return TextSide(
+            processing.source,
+            table.source_vocabulary,
+            processing.splitter,
+            leaves_alone=leaves_alone,
+            capitalises_nouns=nouns,
+        )
 
     @cached_property
     def writes(self) -> TextSide:
@@ -153,7 +164,13 @@ class PhraseBased(Lister):
         def finish(rows: Tensor) -> list[Translation]:
             assert phrases is not None
             lines, own_scores = take(sentence, rows).tolist(), take(scores, rows).tolist()
-            return finisher(lines, words.select(rows), phrases.select(rows), own_scores)
+            if not query.confidence:
+                return finisher(lines, words.select(rows), phrases.select(rows), own_scores)
+            if len(rows) > MOST_LINES:  # evidence takes much memory
+                return [each for some in rows.split(MOST_LINES) for each in finish(some)]
+            evidence = Witness(decoder, source)(found.select(rows))
+            rated = functools.partial((self.calibration or Calibration()).rated, evidence)
+            return finisher(lines, words.select(rows), phrases.select(rows), own_scores, rated)
 
         values, learned = found.features, None
         if self.overlay and values is not None:
@@ -217,7 +234,18 @@ class PhraseBased(Lister):
             record=record,
             reranker=reranker,
             overlay_weights=overlay_weights,
-        )
+        ).calibrated(dev, tuner.beam)
+
+    def calibrated(self, dev: DevSet, beam: Beam) -> Self:
+        """A copy whose confidence is fitted to its translations of `dev`."""
+        query = Query(beam, links=True, confidence=True)
+
+        def translate(calibration: Calibration, lines: list[str]) -> None:
+            pair = dataclasses.replace(self.blind_to(dev), calibration=calibration)
+            pair.search(pair.marked(as_segments(lines), query), 1, query)
+
+        found = calibrated(translate, dev.source_lines, dev.references[0], self.writes)
+        return dataclasses.replace(self, calibration=found or self.calibration)
 
     @property
     def corpora_by_side(self) -> tuple[Corpora, Corpora]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,8 +49,15 @@ class Finisher:
     restorer: Restorer
     query: Query
 
-    def __call__(self, lines: list[int], words: Text, phrases: Ragged, scores: list[float]) -> list[Translation]:
-        """H translations, each of one of the source's `lines`."""
+    def __call__(
+        self,
+        lines: list[int],
+        words: Text,
+        phrases: Ragged,
+        scores: list[float],
+        rated: Callable[[list[Translation], Tensor], list[Translation]] | None = None,
+    ) -> list[Translation]:
+        """H translations, each of one of the source's `lines`. `rated` also gets their tokens' [M, 2] places."""
         cased, starts = self.restorer.spell(words, [self.source.lines[line] for line in lines])
         written, is_copy = self._written_terms(phrases)
         spelt = self._put_terms(cased, starts, written) if written else []
@@ -91,7 +99,7 @@ class Finisher:
                     copied=(*filter(self._is_copied_word, unknown[row]), *names.get(row, ())),
                 )
             )
-        return translations
+        return rated(translations, places) if rated else translations
 
     def _is_copied_word(self, token: str) -> bool:
         return token[0].isalpha() and token not in self.source.respelt

@@ -1,0 +1,95 @@
+"""A translation as a reviewer needs it: how sure each word and the whole line are, and why."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from pivotmt.text.patterns import lower
+from pivotmt.translator.ratings import Rating, Reason, overlapping, weakest
+from pivotmt.translator.results import Translation
+from pivotmt.translator.segments import Segment
+from pivotmt.translator.untranslated import untranslated
+
+if TYPE_CHECKING:
+    from pivotmt.text.text_side import TextSide
+
+UNSURE_WORD = 0.25  # below this confidence, a word is pointed out even with no other reason
+DOUBTFUL_LINE = 0.4
+WARNING_FACTOR = 0.8  # of a line's confidence: chrF hardly sees a lost negation, but a reader does
+DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word or a sign of a translation. Places count characters."""
+
+    text: str
+    confidence: float
+    source: list[tuple[int, int]]  # what it translates
+    start: int
+    end: int
+    reasons: list[Reason]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    text: str
+    confidence: float
+    unknown: list[str]
+    warnings: list[str]
+    memory: bool  # whether a person translated this very line
+    words: list[Word]
+    reasons: list[str]  # the warnings, and then the words' reasons, as sentences
+
+    def as_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def assessments(
+    segments: Sequence[Segment], found: Sequence[Translation], reads: "TextSide", writes: "TextSide", tokenized: bool
+) -> list[Assessment]:
+    """From translations that were asked for their links and their confidence."""
+    words = writes.words([each.text for each in found], tokenized) if found else []
+    return [_assessed(*own, reads) for own in zip(segments, found, words, strict=True)]
+
+
+def _assessed(
+    segment: Segment, translation: Translation, tokens: list[tuple[str, int, int]], reads: "TextSide"
+) -> Assessment:
+    text, memory = translation.text, translation.memory
+    is_sure = memory or not any(map(str.isalpha, segment.text + text))
+    left = [] if is_sure else untranslated(translation, segment._replace(fixed=()), reads)
+    flagged = overlapping(sorted(Rating(span.start, span.end, 1.0, (Reason.UNKNOWN,)) for span in left))
+    ratings_of, links_of = overlapping(translation.ratings), overlapping(translation.links)
+    copied, words = set(map(lower, translation.copied)), []
+    for _, start, end in tokens:
+        confidence, reasons = (1.0, ()) if is_sure else weakest(ratings_of(start, end), translation.confidence)
+        if flagged(start, end):
+            reasons = (Reason.UNKNOWN,)
+        elif lower(text[start:end]) in copied and not is_sure:
+            reasons = (Reason.NAME,)
+        elif confidence < UNSURE_WORD and not reasons and text[start].isalnum():
+            reasons = (Reason.UNSURE,)
+        source = sorted({link[2:] for link in links_of(start, end)})
+        words.append(Word(text[start:end], round(confidence, DIGITS), source, start, end, list(reasons)))
+    translated = 1 - sum(span.end - span.start for span in left) / max(len(text), 1)
+    confidence = min(translation.confidence, translated) * (WARNING_FACTOR if translation.doubts else 1)
+    reasons_given = [*translation.warnings, *_reasons(segment.text, words)]
+    if dropped := [word for word in translation.unknown if lower(word) in copied and lower(word) not in lower(text)]:
+        reasons_given.append(f"{Reason.UNKNOWN}, and dropped: {', '.join(dict.fromkeys(dropped))}")
+    confidence = 1.0 if is_sure else round(confidence, DIGITS)
+    return Assessment(text, confidence, list(translation.unknown), translation.warnings, memory, words, reasons_given)
+
+
+def _reasons(source: str, words: list[Word]) -> list[str]:
+    """Each reason with its words. What is rare or guessed is a word of the source."""
+
+    def named(word: Word, reason: Reason) -> str:
+        own = [source[start:end] for start, end in word.source] if reason in (Reason.RARE, Reason.GUESSED) else []
+        return max(own, key=len, default=word.text)
+
+    lists = {
+        reason: dict.fromkeys(named(word, reason) for word in words if reason in word.reasons) for reason in Reason
+    }
+    return [f"{reason}: {', '.join(own)}" for reason, own in lists.items() if own]
