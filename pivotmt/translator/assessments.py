@@ -66,7 +66,7 @@ def _assessed(
     for _, start, end in tokens:
         confidence, reasons = (1.0, ()) if is_sure else weakest(ratings_of(start, end), translation.confidence)
         if flagged(start, end):
-            reasons = (Reason.UNKNOWN,)
+            confidence, reasons = min(confidence, UNSURE_WORD), (Reason.UNKNOWN,)
         elif lower(text[start:end]) in copied and not is_sure:
             reasons = (Reason.NAME,)
         elif confidence < UNSURE_WORD and not reasons and text[start].isalnum():

@@ -48,6 +48,12 @@ def test_a_line_in_memory_is_sure(legs):
     assert found.memory and {found.confidence, *(word.confidence for word in found.words)} == {1}
 
 
+def test_a_learned_word_is_rated(legs):
+    (found,) = legs["fr-en"].learn(["Chien voit blorfe ici."], ["Dog sees badger here."]).assess([UNKNOWN])
+    assert (found.words[2].text, found.unknown, found.memory) == ("badger", [], False)
+    assert 0 < found.words[2].confidence < found.words[1].confidence
+
+
 def test_a_leg_without_evidence_gets_a_middling_confidence():
     (found,) = WordForWord("fr", "en").assess([KNOWN])
     assert {found.confidence, *(word.confidence for word in found.words)} == {0.5}

@@ -165,7 +165,9 @@ class Witness:
         if feature is None:
             return {}
         lm = feature.lm
-        symbols = torch.cat([feature.symbols, lm.vocabulary.ids(self.decoder.input.copied, lm.device)])
+        symbols = torch.cat(
+            [feature.symbols, lm.vocabulary.ids(self.decoder.output_words[len(feature.symbols) :], lm.device)]
+        )
         text = words.mapped(symbols)
         arcs = lm.longest_arcs(with_boundaries(text))
         place = torch.arange(len(text.values), device=lm.device) + 2 * text.owners() + 1
