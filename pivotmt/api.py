@@ -112,10 +112,10 @@ def train(
     if tune:
         whole, texts, dev_set = _parted(whole, texts, dev_set, _dev_name(dev or ()), tuning.seed)
 
-    def trained(overrides: Overrides) -> PhraseBased | Factored:
+    def trained(overrides: Overrides, **shared: Any) -> PhraseBased | Factored:
         own = load_config(overrides)
         training, tuning = build(TrainingSettings, own), build(TuningSettings, own)
-        make = functools.partial(train_system, source, target, whole, training, place, mono=texts)
+        make = functools.partial(train_system, source, target, whole, training, place, mono=texts, **shared)
         model = checkpoint("untuned model", (source, target, whole, texts, training), make, place)
         if lessons:
             model = model.learn(lessons.source_lines, lessons.references[0], corrections=False)
@@ -124,7 +124,7 @@ def train(
     is_open = tune and "preset" not in (settings or ()) and not training.factors.used
     with running(config, device) as place:
         if is_open and dev_set and recipes.are_worth_trying(whole, dev_set):
-            return recipes.best_of_recipes(trained, settings or {})
+            return recipes.best_of_recipes(functools.partial(trained, known_links={}), settings or {})
         return trained(settings)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from pivotmt.align import AlignerSettings
 from pivotmt.corpus.holding_out import Corpus
 from pivotmt.decode import LanguageModelFeature, LogLinearModel
 from pivotmt.decode.features import Feature
@@ -35,6 +36,7 @@ from pivotmt.text.tokenizer import Tokenizer
 logger = logging.getLogger(__name__)
 
 KnownLMs = dict[tuple[str, ...], LanguageModel]  # by their lines
+KnownLinks = dict[tuple[AlignerSettings, float], Ragged]  # of one text, by the aligner and `phrases.link_threshold`
 
 
 class Stopwatch:
@@ -62,11 +64,12 @@ def train_pair(
     mono: Sequence[Sequence[str]] = (),
     tokenizers: tuple[Tokenizer, Tokenizer] | None = None,
     known_lms: KnownLMs | None = None,
+    known_links: KnownLinks | None = None,
 ) -> PhraseBased:
     """Train a pair. `more_target_text` joins the target side in the main LM; each text of `mono` is its own LM.
 
     `tokenizers`, for the source and the target, are learned from the text unless they are given. Trainings with the
-    same tokenizers and settings can share `known_lms`.
+    same tokenizers and settings can share `known_lms`, and those on the same tokens `known_links`.
     """
     watch, guessing = Stopwatch(f"{source}-{target}"), settings.model.unknown_words
     with watch.stage("tokenising"):
@@ -74,7 +77,7 @@ def train_pair(
         text = TrainingText.of(lines, corpora, tokenizers or lines.tokenizers(settings.tokenizer), device)
         require_room_to_estimate(text.all_target, settings.lm)
     with watch.stage("alignment"):
-        corpus, variants = _aligned(text, corpora, settings)
+        corpus, variants = _aligned(text, corpora, settings, {} if known_links is None else known_links)
         sources, targets = ([side[row] for row in text.rows.tolist()] for side in (lines.source, lines.target))
         memory = CorpusMemory.of(sources, targets, supported(corpus.source, corpus.target, corpus.links))
         corpus = dataclasses.replace(corpus, memory=memory)
@@ -104,10 +107,12 @@ def train_pair(
 
 
 def _aligned(
-    text: TrainingText, corpora: Sequence[Corpus], settings: TrainingSettings
+    text: TrainingText, corpora: Sequence[Corpus], settings: TrainingSettings, known: KnownLinks
 ) -> tuple[AlignedCorpus, Variants | None]:
     """The linked corpus and its spelling variants. If corpora spell a word two ways, it is respelt and realigned."""
-    corpus = AlignedCorpus(text.source, text.target, settings.links(text.source, text.target))
+    if (key := (settings.aligner, settings.phrases.link_threshold)) not in known:
+        known[key] = settings.links(text.source, text.target)
+    corpus = AlignedCorpus(text.source, text.target, known[key])
     if not text.capitals or settings.model.unknown_words == "copy":
         return corpus, None
     variants, respelt = one_spelling(corpus, text.rows, corpora)
