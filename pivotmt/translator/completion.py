@@ -22,6 +22,7 @@ Pairs = dict[int, int]  # from the places of typed units to those of equal ones 
 # The costs of edits: a typed word that the draft lacks, or has elsewhere; a word of the draft left out, or replaced.
 EXTRA, MOVED, OMITTED, REPLACED = 10, 6, 10, 9
 _SHORTEST_PASSED = 2  # words of the draft in a row that the user has passed over, and that are then still to come
+_LONGEST_TITLE = 3  # letters, as in Mrs.
 _NEAR = 5  # words of the draft in which the end of a half-typed one is looked for
 _COMMON, _COMMON_SHARE = 50, 0.02  # of the vocabulary: words that may well come twice in a line
 _UNIT = rf"{SPACED_CHARACTER}++|(?=\S)\X"
@@ -108,7 +109,7 @@ class _Splice:
         typed += self._end_of_fact(typed) or self._end_of_word(typed, source)
         given = self._units(typed)
         pairs, cut = self._aligned(given, [self.places.get(unit.key, []) for unit in given])
-        rest = self._rest(given, pairs, cut)
+        rest = self._rest(given, pairs, cut, self._has_ended(given, source))
         parts, before = [typed], pairs.get(len(given) - 1, -2) if given else -1
         for place, following in zip(rest, [*rest[1:], None], strict=False):
             unit = self.units[place]
@@ -194,15 +195,13 @@ class _Splice:
                         distance += step
         return {number: place for number, place in moved.items() if number not in pairs}
 
-    def _rest(self, given: list[_Unit], pairs: Pairs, cut: int) -> list[int]:
+    def _rest(self, given: list[_Unit], pairs: Pairs, cut: int, has_ended: bool) -> list[int]:
         """The draft after the cut, less what was typed ahead of its turn, and with what was passed over at its end."""
         units, moved = self.units, self._moved(given, pairs)
         used = {*pairs.values(), *moved.values()}
         stop = len(units)  # where the final stop starts
         while stop and _is_pause(units[stop - 1].text):
             stop -= 1
-        stops = [number for number, unit in enumerate(given) if stop < len(units) and unit.key == units[-1].key]
-        has_ended = len(given) - 1 in stops and len(stops) >= len(self.places[units[-1].key]) and 2 * len(given) > stop
         cut = len(units) if has_ended else cut
         passed: list[int] = []
         for (first, start), (last, end) in itertools.pairwise([(-1, -1), *pairs.items(), (len(given), cut)]):
@@ -212,6 +211,13 @@ class _Splice:
             passed += [place for place in left if is_due or units[place].is_fact]
         later = [place for place in range(cut, len(units)) if place not in used]
         return self._paired(given, [p for p in later if p < stop] + passed + [p for p in later if p >= stop])
+
+    def _has_ended(self, given: list[_Unit], source: str) -> bool:
+        """Whether most of a line is typed, up to a last stop that is not that of a title or an initial."""
+        if 2 * len(given) <= max(len(self.units), 2) or not _stops(given[-1:]):
+            return False
+        is_title = given[-2].text.istitle() and len(given[-2].text) <= _LONGEST_TITLE
+        return not is_title and _stops(given) >= min(_stops(self.units), _stops(self._units(source)))
 
     def _paired(self, given: list[_Unit], rest: list[int]) -> list[int]:
         """The rest without the closing marks whose opening ones the user has left out."""
@@ -224,6 +230,10 @@ class _Splice:
                 kept.append(place)
                 depth += kind.opens - kind.closes
         return kept
+
+
+def _stops(units: list[_Unit]) -> int:
+    return sum(bool(compiled(r"\p{STerm}").match(unit.text)) for unit in units)
 
 
 def _is_pause(text: str) -> bool:

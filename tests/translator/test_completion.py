@@ -88,6 +88,8 @@ def test_a_remembered_line_is_continued_while_the_prefix_agrees(device):
         ("Open <b>the file</b> now.", "Please open <b>the fi", "le</b> now."),
         ("We came to town, and it rained all day.", "It rained all day, and ", "we came to town."),
         ("We paid on Monday, for %s.", "For %", "s we paid on Monday."),
+        ("We cannot find them. guilty", "We cannot find the culprits.", ""),
+        ("Then we all thanked Mr Blanc warmly.", "Then we all thanked Mr.", " Blanc warmly."),
         ("It was a fine day for all of us.", "It was a lovely day indeed.", ""),
         ("我们今天去北京。", "他们今天", "去北京。"),
         ("חתול קטן רואה כלב.", "חתול גדול רו", "אה כלב."),
