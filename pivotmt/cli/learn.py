@@ -4,6 +4,8 @@ import argparse
 import itertools
 import logging
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 from pivotmt.cli import options
 from pivotmt.errors import InputError
@@ -22,14 +24,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_shared(parser)
 
 
+def _warn_of_strays(sources: Sequence[str], targets: Sequence[str]) -> None:
+    from pivotmt.translator.memory import length_ratio, lengths_agree
+
+    ratio, pairs = length_ratio(sources, targets), zip(sources, targets, strict=True)
+    if strays := [pair[0] for pair in pairs if all(pair) and not lengths_agree(*pair, ratio)]:
+        message = "%d pairs have lengths that are far off, the first being '%.60s'; --forget takes back misaligned ones"
+        logger.warning(message, len(strays), strays[0])
+
+
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.api import read_corpora
-    from pivotmt.storage import MANIFEST, check_destination
-    from pivotmt.translator.journal import Change, recorded
+    from pivotmt.storage import check_destination
+    from pivotmt.storage.manifest import read_manifest
+    from pivotmt.translator.journal import Change, compact, recorded
 
     given = arguments.corpus or arguments.forget or []
     options.require_files(*itertools.chain(*given))
+    opened = read_manifest(Path(arguments.model).expanduser())
     model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     if arguments.list:
         rows = [(model.source, model.target), *(pair[:2] for pair in model.learned_pairs if pair.is_correction)]
@@ -37,7 +50,6 @@ def run(arguments: argparse.Namespace) -> None:
         sys.stdout.buffer.write("".join(lines).encode())
         return
     folder = check_destination(arguments.model, pivotmt.Translator)
-    manifest = (folder / MANIFEST).read_bytes()
     if given:
         shared = {"encoding": arguments.encoding, "device": arguments.device, "settings": arguments.settings}
         corpora = read_corpora(model.source, model.target, given, **shared)
@@ -50,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("the model has learned no such line", "--list shows those that it has")
     if not count:
         raise InputError("there is nothing to learn: no line has text on both sides")
-    # The journal has it all. This only spares later commands the replay, so it yields to another writer.
-    if (folder / MANIFEST).read_bytes() == manifest:
-        model.save(folder)
-    logger.info("%s %s %d pairs", folder, "took back" if change.forget else "learned", count)
+    if not change.forget:
+        _warn_of_strays(change.sources, change.targets or ())
+    compact(model, folder, opened)
+    logger.info("%s: pairs %s: %d", folder, "taken back" if change.forget else "learned", count)

@@ -58,10 +58,20 @@ def _names(folders: Sequence[str]) -> dict[str, str]:
     return named
 
 
-def _models(arguments: argparse.Namespace) -> dict[str, "Translator"]:
+def _model(folder: Path, arguments: argparse.Namespace) -> "Translator":
     import pivotmt
+    from pivotmt.storage.manifest import read_manifest
+    from pivotmt.translator.journal import compact
 
-    models = {name: pivotmt.load(folder, arguments.device) for name, folder in _names(arguments.models).items()}
+    opened = read_manifest(folder) if arguments.learn else None
+    model = pivotmt.load(folder, arguments.device)
+    if opened:
+        compact(model, folder, opened)
+    return model
+
+
+def _models(arguments: argparse.Namespace) -> dict[str, "Translator"]:
+    models = {name: _model(Path(folder).expanduser(), arguments) for name, folder in _names(arguments.models).items()}
     if not arguments.glossary:
         return models
     glossary = options.glossary(arguments)

@@ -48,6 +48,7 @@ class Outcome:
     translation: str | None = None  # the file that holds the lines
     seconds: float = 0.0
     lines_with_unknown_words: int | None = None
+    lines_from_memory: int | None = None
     lowercase: bool = True
     scores: dict[str, Score] = field(default_factory=dict)  # by metric
     signatures: dict[str, str] | None = None
@@ -94,6 +95,7 @@ class Outcome:
         self.test, self.seconds, self.lowercase = test, seconds, lowercase
         self.lines = [each.text for each in translations]
         self.lines_with_unknown_words = sum(bool(each.unknown) for each in translations)
+        self.lines_from_memory = sum(each.memory for each in translations)
         self.stages = self.stages | {"translating": seconds}
 
     def entry(self) -> dict[str, Any]:

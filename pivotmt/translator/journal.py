@@ -10,11 +10,11 @@ import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pivotmt.drafts import locked, sync
 from pivotmt.errors import write_error
-from pivotmt.storage.manifest import PRIVATE_FOLDER
+from pivotmt.storage.manifest import PRIVATE_FOLDER, read_manifest
 from pivotmt.translator.contract import Translator
 from pivotmt.translator.memory import Pair, checked_pairs, without
 
@@ -60,6 +60,15 @@ def recorded(model: Translator, folder: Path, change: Change) -> tuple[Translato
             return changed.but(journal_mark=_appended(path, json.dumps(entry, ensure_ascii=False))), count
     except OSError as error:
         raise write_error(f"the corrections to {folder}", error) from error
+
+
+def compact(model: Translator, folder: Path, opened: dict[str, Any]) -> None:
+    """Save a model that is ahead of the manifest that it was `opened` with, to spare later commands the replay.
+
+    The journal has it all, so this yields to whoever has saved another model since.
+    """
+    if model.journal_mark != opened["model"]["fields"].get("journal_mark", "") and read_manifest(folder) == opened:
+        model.save(folder)
 
 
 def _changed(model: Translator, changes: Sequence[Change], mark: str) -> Translator:

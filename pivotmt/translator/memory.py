@@ -111,7 +111,8 @@ def recalled(line: str, pairs: Sequence[Pair], languages: tuple[str, str], reads
     same = [pair for pair in pairs if plain(pair.source) == own]
 
     def is_sound(source: str, target: str) -> bool:
-        gains_stop = is_short and reads.ends_sentences and _has_stop(target) and not _has_stop(source)
+        is_label = is_short and own.count(" ") < 2
+        gains_stop = is_label and reads.ends_sentences and _has_stop(target) and not _has_stop(source)
         return not gains_stop and facts_agree(source, target, languages, reads)
 
     def fitted(pairs: Sequence[Pair], corrections: bool) -> Iterable[str]:

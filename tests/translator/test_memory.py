@@ -1,4 +1,5 @@
 import dataclasses
+import random
 
 import pytest
 
@@ -86,6 +87,25 @@ def test_a_corpus_comes_back_but_for_its_doubtful_pairs(device):
     assert model.learn(["Quitter"], ["Leave"]).translate(["Quitter"]) == ["Leave"]
     assert model.with_glossary({"quitter": "exit"}).translate(["Quitter"]) == ["Exit"]
     assert not any(each.memory for each in model.learn(["Fin"], ["End"]).lean().explain(["Quitter", "Fin"]))
+
+
+def test_a_pair_whose_words_no_other_line_links_is_not_trusted(device):
+    chance = random.Random(0)
+    lines = [chance.sample(range(150), 10) for _ in range(300)]
+    sources, targets = (
+        [" ".join(start + "".join(chr(97 + int(digit)) for digit in str(word)) for word in line) for line in lines]
+        for start in "qz"
+    )
+    targets[:2] = targets[1::-1]
+    model = pivotmt.train("fr", "en", [(sources, targets)], tune=False, device=str(device), settings=SETTINGS)
+    assert [pair and pair.target for pair in model.recall(sources)] == [None, None, *targets[2:]]
+
+
+def test_a_corrected_sentence_comes_back_inside_its_paragraph(legs):
+    model, other = legs["fr-en"].learn([LINE], [WRITTEN]), "Vieux cheval suit Zorglub."
+    (found,) = model.explain([f"{other} {LINE}"])
+    assert (found.text, found.memory) == (f"{model.translate([other])[0]} {WRITTEN}", False)
+    assert model.learn([f"{other} {LINE}"], ["All of it."]).translate([f"{other} {LINE}"]) == ["All of it."]
 
 
 @pytest.mark.parametrize("pairs", [(["a"], []), (["a\nb"], ["c"]), ("a", "b"), (["\ud800"], ["c"])])

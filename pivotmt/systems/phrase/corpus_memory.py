@@ -15,8 +15,8 @@ from pivotmt.translator.memory import MOST_VOTES, Pair, length_ratio, lengths_ag
 from pivotmt.translator.slots import has_slots, key_of, plain
 
 _FEWEST_TOKENS = 4  # a word that the corpus has less often is linked to anything
-_LEAST_SUPPORT = 0.3  # of the corpus's mean
-_PRIOR = 1.0  # the weight of that mean in each line's, so that a line of rare words is not suspected
+_LEAST_SUPPORT = 0.5  # of the corpus's mean
+_PRIOR = 3.0  # the weight of that mean in each line's, so that a line of rare words is not suspected
 
 
 @stored("corpus-memory")
