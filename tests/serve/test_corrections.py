@@ -63,6 +63,16 @@ def test_no_save_and_no_torn_line_loses_a_correction(folder, translators):
     assert learned(folder) == []
 
 
+@pytest.mark.parametrize("damage", [b"\xff\n", b"[]\n", b'{"sources": 1, "targets": 2, "forget": 0}\n'])
+def test_a_damaged_line_costs_only_itself(damage, folder, caplog):
+    teach(folder, "One.")
+    with (folder / journal.JOURNAL).open("ab") as file:
+        file.write(damage)
+    teach(folder, "Two.")
+    assert learned(folder) == ["One.", "Two."] and "damaged line" in caplog.text
+    assert fingerprint(pivotmt.load(folder, "cpu")) == fingerprint(pivotmt.load(folder, "cpu"))
+
+
 def test_a_suggestion_is_learned_and_taken_back(serve, folder):
     server = serve(pivotmt.load(folder, "cpu"), "key", folders={"only": folder}, characters=80)
     draft, given = server.translate(LINE, api_key="key"), SUGGESTION | {"api_key": "key"}
