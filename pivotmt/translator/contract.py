@@ -143,8 +143,8 @@ class Translator(ABC):
     def untaught(self) -> Self:
         """A copy without what `taught` added. Its parts keep what they have learned themselves."""
         parts = [part.untaught() for part in self.parts]
-        sides = ([[pair[side] for pair in part.learned_pairs] for side in (0, 1)] for part in parts)
-        return self.with_parts([part.taught(*own) if own[0] else part for part, own in zip(parts, sides, strict=True)])
+        sides = (list(zip(*part.learned_pairs, strict=True))[:2] for part in parts)
+        return self.with_parts([part.taught(*own) if own else part for part, own in zip(parts, sides, strict=True)])
 
     @property
     def learned_pairs(self) -> list[Pair]:

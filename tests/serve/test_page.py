@@ -128,7 +128,7 @@ def test_a_file_waits_for_a_key_and_comes_back_edited_in_its_format(serve, visit
 
 
 def test_a_warning_stands_beside_its_sentence(serve, visit, watched):
-    watched.translate_texts = lambda lines: [line.replace("chat", "7 cats") for line in lines]
+    vars(watched)["translate_texts"] = lambda lines: [line.replace("chat", "7 cats") for line in lines]
     page = visit(serve(watched))
     page.locator("#source").fill("chien\nchat")
     shown = "element => getComputedStyle(element, '::after').content"

@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import itertools
 
@@ -7,6 +8,7 @@ import torch
 from pivotmt import api
 from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
+from pivotmt.settings.beam import Beam
 from pivotmt.text.patterns import find_tokens, upper
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import Restorer
@@ -183,7 +185,8 @@ def test_tuning_follows_the_dev_text():
     model = train(tune=False)
     dev = [[f"{line[:-1]} {number}." for number, line in enumerate(side)] for side in (SOURCE, ORDINARY)]
     assert model.translate(["Élan."]) == ["Run ."]
-    assert api.tune_model(model, dev, settings={"tuner.rounds": 1}).translate(["Élan."]) == ["Run."]
+    beam = dataclasses.replace(Beam.of("default"), memory=False)  # the corpus has this very line
+    assert api.tune_model(model, dev, settings={"tuner.rounds": 1}).translate(["Élan."], beam) == ["Run."]
 
 
 def test_a_letter_is_no_handle_and_an_acronym_has_no_quotation_mark():
