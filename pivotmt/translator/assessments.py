@@ -73,10 +73,11 @@ def _assessed(
             reasons = (Reason.UNSURE,)
         source = sorted({link[2:] for link in links_of(start, end)})
         words.append(Word(text[start:end], round(confidence, DIGITS), source, start, end, list(reasons)))
-    translated = 1 - sum(span.end - span.start for span in left) / max(len(text), 1)
+    dropped = [word for word in translation.unknown if lower(word) in copied and lower(word) not in lower(text)]
+    translated = (len(text) - sum(span.end - span.start for span in left)) / max(len(text + "".join(dropped)), 1)
     confidence = min(translation.confidence, translated) * (WARNING_FACTOR if translation.doubts else 1)
     reasons_given = [*translation.warnings, *_reasons(segment.text, words)]
-    if dropped := [word for word in translation.unknown if lower(word) in copied and lower(word) not in lower(text)]:
+    if dropped:
         reasons_given.append(f"{Reason.UNKNOWN}, and dropped: {', '.join(dict.fromkeys(dropped))}")
     confidence = 1.0 if is_sure else round(confidence, DIGITS)
     return Assessment(text, confidence, list(translation.unknown), translation.warnings, memory, words, reasons_given)

@@ -127,6 +127,14 @@ def test_a_file_waits_for_a_key_and_comes_back_edited_in_its_format(serve, visit
     expect(page.locator("#source")).to_have_value("cheval")
 
 
+def test_a_doubtful_sentence_is_tinted_and_says_why(serve, visit):
+    page = visit(serve())
+    page.locator("#source").fill("Petit chat voit chien demain.\nzorgl blorfe")
+    expect(page.locator(".doubtful")).to_have_text("zorgl blorfe", ignore_case=True)
+    page.locator(".doubtful").click()
+    expect(page.locator("#confidence")).to_contain_text("not translated: zorgl, blorfe", ignore_case=True)
+
+
 def test_a_warning_stands_beside_its_sentence(serve, visit, watched):
     vars(watched)["translate_texts"] = lambda lines: [line.replace("chat", "7 cats") for line in lines]
     page = visit(serve(watched))

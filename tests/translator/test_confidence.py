@@ -12,7 +12,7 @@ from pivotmt.translator.dev import DevSet
 from pivotmt.translator.ratings import Rating, Reason, through_hop
 from pivotmt.translator.segments import Link
 from tests.cli.conftest import command  # noqa: F401
-from tests.translator.conftest import WordForWord, segment, sentences, shown
+from tests.translator.conftest import SETTINGS, WordForWord, segment, sentences, shown
 
 KNOWN, UNKNOWN = "Chat voit chien ici demain.", "Chat voit blorfe ici demain."
 FORGETFUL = dataclasses.replace(Beam.of("fast"), memory=False)
@@ -41,6 +41,14 @@ def test_an_unknown_word_lowers_confidence_and_is_named(model):
         assert [line[start:end] for start, end in weakest.source] == [weakest.text] == ["blorfe"]
         assert each.text[weakest.start : weakest.end] == "blorfe"
     assert model.assess([]) == [] and model.assess([""])[0].words == []
+
+
+def test_a_guess_is_named_whatever_else_is_translated(device):
+    corpus = [sentences(language, 60, 0) for language in ("es", "en")]
+    pair = pivotmt.train("es", "en", [corpus], tune=False, device=str(device), settings=SETTINGS)
+    line = "Viejo gato mira PAJARO siempre."
+    (alone,), (among, _) = pair.assess([line]), pair.assess([line, "Perro mira pájaro."])
+    assert alone == among and alone.reasons == ["guessed from its spelling: PAJARO"]
 
 
 def test_a_line_in_memory_is_sure(legs):
@@ -102,6 +110,11 @@ def test_calibration_follows_the_dev_set_and_is_saved(legs, tmp_path):
 def test_only_untranslated_words_are_marked_or_dropped(legs, line, marked, dropped):
     found = [legs["fr-en"].translate([line], "fast", unknown=choice)[0].lower() for choice in ("mark", "drop")]
     assert found == [marked.lower(), dropped.lower()]
+
+
+def test_a_line_is_no_surer_for_its_dropped_words(legs):
+    (found,) = legs["fr-en"].assess(["Chat " + "blorfe zorgl " * 4], unknown="drop")
+    assert found.text.strip() == "Cat" and found.confidence < 0.3
 
 
 def test_spans_stay_around_their_words_when_one_is_dropped(model):

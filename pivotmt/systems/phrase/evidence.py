@@ -1,5 +1,6 @@
 """What speaks for and against each word that a pair has written (after Ueffing and Ney 2007)."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from pivotmt.tensors.segments import (
     take_flags,
     where_true,
 )
+from pivotmt.text.factors import SEPARATOR
+from pivotmt.text.patterns import lower, unmarked
 
 RIVALS = 40  # translations of each sentence that vote on its words
 SHARPNESS = 0.5  # of their votes, for each nat
@@ -65,14 +68,16 @@ class Witness:
         terms = self.decoder.input.terms
         is_term = torch.isin(origin, terms.tokens_inside if terms else origin[:0]) & is_linked
         is_copy = (take(records[:, PAIR], record) < 0) & ~is_term
-        respelt = pieces.vocabulary.ids(sorted(self.source.respelt), tokens.device)
         read, written = self._source_words(found, origin), [forms[form] for form in which.tolist()]
         is_capital = origin.new_tensor([word[:1].isupper() for word in read], dtype=torch.bool)
+        taken_for = (pieces.vocabulary.words[word] for word in take(pieces.sentences.values, origin).tolist())
+        is_guess = is_capital.new_tensor(list(map(_is_respelt, read, taken_for)))
         words = {
             "linked": is_linked,
             "term": is_term,
             "copy": is_copy,
-            "respelt": torch.isin(take(pieces.sentences.values, origin), respelt) & ~is_term,
+            "loan": is_copy & (tokens < len(table.target_vocabulary)) & ~is_capital,
+            "respelt": is_guess & is_linked & ~is_term,
             "sign": take_flags((not any(map(str.isalnum, form)) for form in forms), which),
             "cognate": origin.new_tensor([_are_alike(*pair) for pair in zip(read, written, strict=True)]),
             "name": (is_copy | is_term) & is_capital,
@@ -206,6 +211,12 @@ class Witness:
 
 def _are_alike(one: str, other: str) -> bool:
     return len(one) >= ALIKE and one[:ALIKE].lower() == other[:ALIKE].lower()
+
+
+def _is_respelt(written: str, token: str) -> bool:
+    """Whether a word was read as another, and not only in another case or form of the same letters."""
+    one, other = (unicodedata.normalize("NFKC", lower(own)).casefold() for own in (written, unmarked(token)))
+    return written.isalpha() and one != other.partition(SEPARATOR)[0]
 
 
 def _known(counts: Tensor) -> Tensor:
