@@ -41,7 +41,10 @@ class Overlay:
 
     @staticmethod
     def empty(table: PhraseTable) -> "Overlay":
-        nothing, phrases = Counts.empty(table.device), LearnedPhrases(table.targets.new_zeros(0))
+        nothing, phrases = (
+            Counts.empty(table.device),
+            LearnedPhrases(table.targets.new_zeros(0), table.counts.new_zeros(0)),
+        )
         links = Ragged.from_lengths(table.targets.new_zeros(0, 2), table.offsets[:0])
         return Overlay(table.source_vocabulary, table.target_vocabulary, links, nothing, phrases, Wording(nothing))
 
@@ -50,14 +53,14 @@ class Overlay:
         rows = torch.arange(len(source), device=source.device)
         source, target = _extending(self.source_vocabulary, source), _extending(self.target_vocabulary, target)
         lm = next((own.lm for own in model.features if isinstance(own, LanguageModelFeature)), None)
+        wording, strength = self.wording.adding(target, lm) if len(rows) else (self.wording, 1)
         counts, phrases, parts = self.link_counts, self.phrases, [self.links]
         for some in rows.split(_PAIRS_AT_ONCE) if len(rows) else ():
             linker = Linker(model.table, counts, source.select(some), target.select(some))
             parts.append(linker.links() if links is None else links.select(some))
             counts = linker.counted(parts[-1])
             found = _occurrences(dataclasses.replace(linker, learned=counts), parts[-1])
-            phrases = phrases.adding(linker.source.sentences, linker.target.sentences, found)
-        wording = self.wording.adding(target, lm) if len(rows) else self.wording
+            phrases = phrases.adding(linker.source.sentences, linker.target.sentences, found, strength)
         return Overlay(source.vocabulary, target.vocabulary, Ragged.concatenate(parts), counts, phrases, wording)
 
     @cached_property

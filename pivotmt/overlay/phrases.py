@@ -15,7 +15,15 @@ from pivotmt.phrases.table import LONGEST_PHRASE, SHARE, STANDARD_SCORES, Phrase
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import expand_ranges, segment_max, segment_min, segment_sum, take, where_true
+from pivotmt.tensors.segments import (
+    expand_ranges,
+    repeatable_sum,
+    segment_max,
+    segment_min,
+    sum_of_counts,
+    take,
+    where_true,
+)
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 # A pair's share of its phrase's learned occurrences; whether it has any; whether the table lacks it.
@@ -43,9 +51,10 @@ class LearnedPhrases:
     """Runs of occurrences, each far shorter than the one before, so that a new pair seldom touches the old ones."""
 
     targets: Tensor  # [M] int32: the learned text
+    strengths: Tensor  # [M] from 0 to 1: how much more each token's pair counts than one of the table's corpus
     runs: tuple[tuple[Tensor, Occurrences], ...] = ()  # with their source phrases' keys; by key, the latest first
 
-    def adding(self, source: Ragged, target: Ragged, found: Occurrences) -> "LearnedPhrases":
+    def adding(self, source: Ragged, target: Ragged, found: Occurrences, strength: float) -> "LearnedPhrases":
         found = found.select(found.source_start.argsort(descending=True, stable=True))
         keys, runs = phrase_keys(source.values, found.source_start, found.source_length), list(self.runs)
         found = dataclasses.replace(found, target_start=found.target_start + len(self.targets))
@@ -54,7 +63,8 @@ class LearnedPhrases:
             keys, found = torch.cat([keys, earlier_keys]), Occurrences.concatenate([found, earlier])
         keys, order = keys.sort(stable=True)
         runs += [(keys, found.select(order))] * bool(len(keys))
-        return LearnedPhrases(torch.cat([self.targets, target.values]), tuple(runs))
+        strengths = pad(self.strengths, (0, len(target.values)), value=strength)
+        return LearnedPhrases(torch.cat([self.targets, target.values]), strengths, tuple(runs))
 
     def has(self, words: Tensor) -> Tensor:
         """[N] whether each word has a translation of its own."""
@@ -107,27 +117,36 @@ class LearnedPhrases:
         group, size = pair_groups(rows.sources, rows.targets)
         first = segment_min(torch.arange(len(rows), device=owner.device), group, size, len(rows))
         pairs, is_new, pair = rows.select(first), first >= len(listed), group[len(listed) :]
-        counts = torch.bincount(pair, minlength=size)
-        totals = take(torch.bincount(owner, minlength=phrases), pairs.sources)
-        known = segment_sum(listed.counts.clamp(1, _MOST_TRUST).long(), listed.sources.long(), phrases)
-        trust = take(known, pairs.sources).clamp_(1, _MOST_TRUST)
+        counts, occurrences = torch.bincount(pair, minlength=size), torch.bincount(owner, minlength=phrases)
+        share = counts / take(occurrences, pairs.sources)
+        strength = segment_max(take(self.strengths, found.target_start), pair, size, 0)
+        # A translation that recurs, and that most occurrences have, is no chance.
+        strength = torch.maximum(strength, (share > 0.5) * (1 - 1 / counts.clamp(min=1)) * (pairs.counts < counts))
+        known = take(sum_of_counts(listed.counts.clamp(min=1), listed.sources.long(), phrases), pairs.sources)
+        trust = known.clamp(1, _MOST_TRUST)
+        # At no strength, an occurrence counts as one more in the table's corpus.
+        weight = torch.lerp(trust / known.clamp(min=1), torch.ones_like(trust), strength)
+        totals = take(repeatable_sum(counts * weight, pairs.sources.long(), phrases), pairs.sources)
 
-        scores, own, before = pairs.scores, (counts - _DISCOUNT).clamp_(min=0), pairs.scores.exp() * ~is_new[:, None]
-        lexical = [segment_max(own, group, size, -torch.inf) for own in rows.scores[:, 1:4:2].unbind(1)]
+        scores, own = pairs.scores, (counts - _DISCOUNT).clamp_(min=0)
+        lexical = [segment_max(column, group, size, -torch.inf) for column in rows.scores[:, 1:4:2].unbind(1)]
         # The learned text's target phrases are not counted, so the lexicon tells how many other sources one has.
-        inverse = own / (counts + _UNSEEN_SOURCES) * (lexical[0] / pairs.targets.count_nonzero(1)).exp().sqrt()
-        scores[:, INVERSE] = torch.where(
-            counts > 0, torch.maximum(inverse, before[:, INVERSE]).log(), scores[:, INVERSE]
-        )
-        scores[:, DIRECT] = ((own + trust * before[:, DIRECT]) / (totals + trust)).clamp_(min=1e-30).log()
-        scores[:, 1:4:2] = torch.stack(lexical, dim=1)
-        scores[:, -len(LEARNED_SCORES) :] = torch.stack([counts / (totals + 1), counts > 0, is_new], dim=1)
+        inverse = (own / (counts + _UNSEEN_SOURCES)).log() + lexical[0] / pairs.targets.count_nonzero(1) / 2
+        inverse = torch.where(is_new, inverse, inverse.maximum(scores[:, INVERSE]))
+        direct = ((own * weight + trust * scores[:, DIRECT].exp() * ~is_new) / (totals + trust)).clamp_(min=1e-30).log()
+        best = torch.stack([inverse, lexical[0], direct, lexical[1]], dim=1)
+        scores[:, : best.shape[1]].lerp_(best, strength.maximum(is_new)[:, None])
+        scores[:, DIRECT] = direct
+        learned = [counts / (take(occurrences, pairs.sources) + 1), counts > 0, is_new]
+        scores[:, -len(LEARNED_SCORES) :] = torch.stack(learned, dim=1) * strength[:, None]
         reordering = pairs.reordering
         if table.layout:
             orientations = count_orientations(table.layout, found.backward, found.forward, pair, size)
-            learned = orientation_scores(table.layout, orientations, _ORIENTATION_SMOOTHING)
-            share = torch.where(is_new, 1, counts / (counts + pairs.counts.clamp(1, 3 * _MOST_TRUST)))
-            reordering = torch.lerp(reordering, learned, share[:, None])
+            before = torch.lerp(pairs.counts, pairs.counts.clamp(max=3 * _MOST_TRUST), strength).clamp_(min=1)
+            reordering = reordering.lerp(
+                orientation_scores(table.layout, orientations, _ORIENTATION_SMOOTHING),
+                torch.where(is_new, 1, counts / (counts + before))[:, None],
+            )
         return dataclasses.replace(pairs, reordering=reordering, counts=pairs.counts + counts)
 
 

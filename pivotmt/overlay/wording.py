@@ -18,14 +18,25 @@ from pivotmt.text.vocabulary import END, START, Text
 _WORD_BITS, _GAIN_BITS, _CHECK_BITS = 24, 8, 22
 _WORD, _GAIN, _CHECK = ((1 << bits) - 1 for bits in (_WORD_BITS, _GAIN_BITS, _CHECK_BITS))
 _GAIN_STEP = 1 / 16  # nats
-_SHARE = 0.6  # of the learned text in the mixture
+_SHARE = 0.6  # of the learned text in the mixture, at full strength
 _UNSEEN = (2000, 6, 3)  # by order: further occurrences that each context is given, as if with other words
 _SLOTS_AN_NGRAM = 4
+_STRONG_FROM = 0.25  # the share that new text would give the learned text, at which that has its full strength
+_PRIOR, _ROUNDS, _FEWEST_TO_JUDGE = (300.0, 750.0), 12, 100
 
 
 def _keys(context: Tensor, words: Tensor) -> Tensor:
     """The hashes of n-grams. A context has up to two words, the earlier in the higher bits."""
     return (context * BASE).add_(words).mul_(MIXER)
+
+
+def _weighed(ratios: Tensor, before: tuple[float, float]) -> tuple[float, float]:
+    """EM for the learned text's share of a mixture, from [M] its probabilities of more tokens over the LM's."""
+    tokens, ratios = before[1] + len(ratios), ratios.double()
+    share = ratios.new_tensor(before[0] / before[1])
+    for _ in range(_ROUNDS):
+        share = (before[0] + (share * ratios / (share * ratios + 1 - share)).sum()) / tokens
+    return round(float(share) * tokens, 3), tokens
 
 
 @stored("wording")
@@ -35,32 +46,38 @@ class Wording:
 
     ngrams: Counts  # each one's count, above the bits of its gain
     tokens: int = 0
+    evidence: tuple[float, float] = _PRIOR  # of the tokens that came a few at a time: those that it foresaw, and all
 
-    def adding(self, text: Text, lm: LanguageModel | None) -> "Wording":
+    def adding(self, text: Text, lm: LanguageModel | None) -> tuple["Wording", float]:
+        """A copy with this text, and the text's strength: from 0 if it is like the LM's own, to 1 if it is not."""
         sentences = with_boundaries(text.sentences)
         words, positions = sentences.values.long(), sentences.positions()
-        tokens, keys, gains = self.tokens + len(words), [], []
-        if lm:
-            distinct, which = torch.unique(words, return_inverse=True)
-            symbols = take(
-                lm.vocabulary.ids(map(text.vocabulary.words.__getitem__, distinct.tolist()), lm.device), which
-            )
-        context, given, states = torch.zeros_like(words), torch.full_like(words, tokens), torch.zeros_like(words)
+        if lm is None:
+            return self, 1
+        distinct, which = torch.unique(words, return_inverse=True)
+        symbols = take(lm.vocabulary.ids(map(text.vocabulary.words.__getitem__, distinct.tolist()), lm.device), which)
+        context, states = torch.zeros_like(words), torch.zeros_like(words)
+        given, foreseen, orders = torch.full_like(words, self.tokens + len(words)), torch.zeros_like(words), []
         for order, unseen in enumerate(_UNSEEN):
-            own = _keys(context, words)
-            distinct, which, counts = torch.unique(own, return_inverse=True, return_counts=True)
+            keys, inside = _keys(context, words), where_true(positions >= order)
+            distinct, which, counts = torch.unique(keys, return_inverse=True, return_counts=True)
             counts = take(counts + (self.ngrams.of(distinct) >> _GAIN_BITS), which)
-            gain = torch.zeros_like(words)
-            if lm:
-                scores, states = lm.step(states, symbols)
-                ratio = counts / (given + unseen) / scores.exp()
-                gain = ((1 - _SHARE + _SHARE * ratio).log() / _GAIN_STEP).round().clamp(0, _GAIN).long()
-            inside = where_true(positions >= order)
-            keys.append(take(own, inside))
-            gains.append(take(counts.clamp(max=_CHECK) << _GAIN_BITS | gain * (words != START), inside))
+            scores, states = lm.step(states, symbols)
+            ratios = counts / (given + unseen) / scores.exp() * (words != START)
+            orders.append([take(column, inside) for column in (keys, counts, ratios)])
+            without_itself = (counts - 1 + unseen * foreseen) / (given - 1 + unseen)
+            foreseen = torch.where(positions >= order, without_itself, foreseen)
             context, given, states = (context << _WORD_BITS | words).roll(1), counts.roll(1), states.roll(1)
-        distinct, which = torch.unique(torch.cat(keys), return_inverse=True)
-        return Wording(self.ngrams.setting(distinct, segment_max(torch.cat(gains), which, len(distinct), 0)), tokens)
+
+        is_corpus = len(text) >= _FEWEST_TO_JUDGE
+        evidence = _weighed((foreseen / scores.exp())[positions > 1], _PRIOR if is_corpus else self.evidence)
+        strength = min(evidence[0] / evidence[1] / _STRONG_FROM, 1) ** 2
+        keys, counts, ratios = map(torch.cat, zip(*orders, strict=True))
+        gains = (1 + _SHARE * strength * (ratios - 1)).log() * strength**0.5
+        values = counts.clamp(max=_CHECK) << _GAIN_BITS | (gains / _GAIN_STEP).round().clamp(0, _GAIN).long()
+        distinct, which = torch.unique(keys, return_inverse=True)
+        ngrams = self.ngrams.setting(distinct, segment_max(values, which, len(distinct), 0))
+        return Wording(ngrams, self.tokens + len(words), self.evidence if is_corpus else evidence), strength
 
     @cached_property
     def _slots(self) -> Tensor:
