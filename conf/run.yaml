@@ -14,6 +14,7 @@ target: ???
 pivots: [] # an entry is a language, or a list of them for a path of several hops; or pivots=auto
 out: ???
 cache: null # the folder of finished stages; null is <out>/cache
+domain: false # true learns the source-target dev set after it has set the weights, as --domain does
 lowercase: true # scores ignore case
 
 auto: # how pivots=auto chooses. A path's strength is the harmonic mean of its legs' sizes.

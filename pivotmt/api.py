@@ -28,7 +28,7 @@ from pivotmt.systems.phrase import recipes
 from pivotmt.systems.phrase.gloss import Gloss, build_gloss
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.systems.phrase.settings import TrainingSettings
-from pivotmt.systems.seen_lines import dev_for
+from pivotmt.systems.seen_lines import dev_for, is_of_another_domain
 from pivotmt.tensors.checkpoints import checkpoint
 from pivotmt.tensors.memory import memory_budget
 from pivotmt.tensors.workers import choose_device, named_device
@@ -124,8 +124,14 @@ def train(
     is_open = tune and "preset" not in (settings or ()) and not training.factors.used
     with running(config, device) as place:
         if is_open and dev_set and recipes.are_worth_trying(whole, dev_set):
-            return recipes.best_of_recipes(functools.partial(trained, known_links={}), settings or {})
-        return trained(settings)
+            model = recipes.best_of_recipes(functools.partial(trained, known_links={}), settings or {})
+        else:
+            model = trained(settings)
+        if dev_set and not dev_set.sets_style:  # it was held out of the corpora
+            return model.learn(dev_set.source_lines, dev_set.references[0], corrections=False)
+        if dev_set and not lessons and is_of_another_domain(dev_set, model):
+            logger.info("the dev set is unlike the corpus; give it as --domain, and its lines are learned too")
+        return model
 
 
 def _parted(
@@ -273,10 +279,15 @@ def pivot(
     *,
     direct: Translator | None = None,
     dev: Sequence[Lines] | None = None,
+    domain: Sequence[Lines] | None = None,
     encoding: str = "utf-8",
     settings: Overrides = None,
 ) -> Translator:
-    """Join models. Each path lists its legs in order, as in [[fr_en, en_de], [fr_es, es_de]]."""
+    """Join models. Each path lists its legs in order, as in [[fr_en, en_de], [fr_es, es_de]].
+
+    `dev` and `domain` are as for `train`.
+    """
+    lessons, is_domain, dev = _dev_set(domain, encoding), dev is None, domain if dev is None else dev
     if not isinstance(paths, Sequence) or not all(map(_are_models, paths)):
         raise InputError("paths must be lists of models, as in [[fr_en, en_de]]; open a folder with pivotmt.load")
     if not isinstance(direct, Translator | None):
@@ -291,11 +302,14 @@ def pivot(
         refuse(["dev"], ["dev"], f"on {request.name}, whose last legs have no weights to tune")
     first, last = paths[0][0], paths[0][-1]
     with in_files(_dev_places(dev or ())), running(config, first.device):
-        if dev_set := _dev_set(dev, encoding):
+        if dev_set := lessons if is_domain else _dev_set(dev, encoding):
             dev_set = with_plain_references(dev_set, [legs[-1] for legs in request.routes])
             dev_set = dev_for(first, last, list(itertools.chain(*request.routes)), dev_set, _dev_name(dev or ()))
         model = join(paths, config, direct=direct, dev=dev_set)
-        return _tuned(model, dev_set, request.tuning) if dev_set and only_legs else model
+        if lessons:
+            model = model.learn(lessons.source_lines, lessons.references[0], corrections=False)
+        is_untuned = only_legs or (lessons and model.can(Capability.TABLE))
+        return _tuned(model, dev_set, request.tuning) if dev_set and is_untuned else model
 
 
 def _are_models(legs: Any) -> bool:

@@ -2,7 +2,7 @@
 
     python scripts/benchmark.py --data DIR --work DIR [--only ROW ...] [--threads N] [--device cuda] [--quick]
 
---data holds the folders americas, cebuano, europarl, europarl-extra, hansards, pud, software and textberg; bench/
+--data holds the folders americas, cebuano, europarl, europarl-extra, hansards, pud, software, textberg and usfm; bench/
 names the files. Each result goes to standard output as soon as it is known, and results.json, results.md and
 decoders.svg to the work folder.
 Any row runs alone, and replaces only its own earlier results there. Moses' trained and tuned systems stay there too,
@@ -23,6 +23,7 @@ from bench import (
     decoding,
     documents,
     facts,
+    learning,
     memory,
     report,
     scale,
@@ -49,6 +50,8 @@ ROWS = {
     "spans": spans.landing,
     "cebuano": training.cebuano,
     "americas": training.americas,
+    "genesis": learning.genesis,
+    "learning": learning.speed,
     "experiment": training.experiment,
     "presets": usage.presets,
     "latency": usage.latency,

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--direct", metavar="MODEL", help="a model from the source straight to the target")
     parser.add_argument("--strategy", metavar="NAME", help="how to join them: a name in conf/strategy, such as select")
     options.add_dev(parser, "source and target sentences to tune on")
+    options.add_domain(parser)
     parser.add_argument("--preset", metavar="default|best", help="best builds a costlier model")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
     options.add_shared(parser, seed=True)
@@ -30,6 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     from pivotmt.storage import check_destination
 
     folder, dev = check_destination(arguments.output, Translator), options.dev_files(arguments)
+    options.require_files(*arguments.domain or ())
     for name in filter(None, itertools.chain(*arguments.path, [arguments.direct])):
         if Path(name).expanduser().resolve() == folder.resolve():
             raise InputError(f"-o {arguments.output} would overwrite one of the models to join; name another folder")
@@ -41,7 +43,13 @@ def run(arguments: argparse.Namespace) -> None:
     paths = [[load(leg) for leg in path] for path in arguments.path]
     direct = load(arguments.direct) if arguments.direct else None
     joined = pivotmt.pivot(
-        paths, arguments.strategy, direct=direct, dev=dev, encoding=arguments.encoding, settings=arguments.settings
+        paths,
+        arguments.strategy,
+        direct=direct,
+        dev=dev,
+        domain=arguments.domain,
+        encoding=arguments.encoding,
+        settings=arguments.settings,
     )
     joined.save(folder)
     logger.info("saved the model in %s", folder)

@@ -94,8 +94,23 @@ class Stages:
         return System(model, finished.key, Outcome(kind, model.source, model.target, finished.reused, seconds), reopen)
 
     def tuned(self, name: str, trained: System, dev: DevSet) -> System:
-        inputs = (trained.key, dev, self.tuning_inputs)
-        return self.model("tune", name, trained.outcome.kind, inputs, lambda: trained.model.tuned(dev, self.tuning))
+        learns = self.learns_dev(trained.model)
+        inputs = (trained.key, dev, self.tuning_inputs, *["domain"] * learns)
+
+        def make() -> Translator:
+            return (_with_lines(trained.model, dev) if learns else trained.model).tuned(dev, self.tuning)
+
+        return self.model("tune", name, trained.outcome.kind, inputs, make)
+
+    def learns_dev(self, model: Translator) -> bool:
+        """Whether a model's dev set is to be learned too. A leg's is not the user's domain."""
+        return bool(self.config.get("domain")) and [model.source, model.target] == [
+            str(self.config[end]) for end in ("source", "target")
+        ]
+
+
+def _with_lines(model: Translator, dev: DevSet) -> Translator:
+    return model.learn(dev.source_lines, dev.references[0], corrections=False)
 
 
 class Builder(Stages):
@@ -159,9 +174,16 @@ class Builder(Stages):
         def make() -> Translator:
             opened = {leg.key: leg.reopen() for legs in paths for leg in legs}
             models = [[opened[leg.key] for leg in legs] for legs in paths]
-            return join(models, config, direct=direct.reopen() if direct else None, dev=dev)
+            model = join(models, config, direct=direct.reopen() if direct else None, dev=dev)
+            return _with_lines(model, dev) if dev and self.learns_dev(model) else model
 
-        inputs = (parts, config | {"seed": seed}, dev, self.tuning_inputs)
+        inputs = (
+            parts,
+            config | {"seed": seed},
+            dev,
+            self.tuning_inputs,
+            *["domain"] * bool(self.config.get("domain")),
+        )
         system = self.model("join", settings["name"], "strategy", inputs, make)
         system.outcome.settings, system.outcome.joint_dev = settings, dev is not None
         system.outcome.stages = {"joining": system.outcome.stages["join"]}

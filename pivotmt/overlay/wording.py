@@ -21,8 +21,9 @@ _GAIN_STEP = 1 / 16  # nats
 _SHARE = 0.6  # of the learned text in the mixture, at full strength
 _UNSEEN = (2000, 6, 3)  # by order: further occurrences that each context is given, as if with other words
 _SLOTS_AN_NGRAM = 4
-_STRONG_FROM = 0.25  # the share that new text would give the learned text, at which that has its full strength
-_PRIOR, _ROUNDS, _FEWEST_TO_JUDGE = (300.0, 750.0), 12, 100
+_WEAK_TO, _STRONG_FROM = 0.12, 0.28  # the learned text's share of the mixture that foresees new text best
+_WEAKEST = (0.2, 0.02)  # the strength of a few lines, and of a corpus
+_PRIOR, _ROUNDS, _FEWEST_TO_JUDGE, _PARTS = (300.0, 750.0), 12, 100, 4
 
 
 def _keys(context: Tensor, words: Tensor) -> Tensor:
@@ -58,6 +59,10 @@ class Wording:
         symbols = take(lm.vocabulary.ids(map(text.vocabulary.words.__getitem__, distinct.tolist()), lm.device), which)
         context, states = torch.zeros_like(words), torch.zeros_like(words)
         given, foreseen, orders = torch.full_like(words, self.tokens + len(words)), torch.zeros_like(words), []
+        # Neighbouring lines are too alike to judge by, so a token is foreseen only from the other parts of the text.
+        is_corpus = len(text) >= _FEWEST_TO_JUDGE
+        part = sentences.owners() * (_PARTS if is_corpus else 1) // len(text)
+        given_far = given - take(torch.bincount(part), part)
         for order, unseen in enumerate(_UNSEEN):
             keys, inside = _keys(context, words), where_true(positions >= order)
             distinct, which, counts = torch.unique(keys, return_inverse=True, return_counts=True)
@@ -65,13 +70,14 @@ class Wording:
             scores, states = lm.step(states, symbols)
             ratios = counts / (given + unseen) / scores.exp() * (words != START)
             orders.append([take(column, inside) for column in (keys, counts, ratios)])
-            without_itself = (counts - 1 + unseen * foreseen) / (given - 1 + unseen)
-            foreseen = torch.where(positions >= order, without_itself, foreseen)
+            which, near = torch.unique(keys + part, return_inverse=True, return_counts=True)[1:]
+            far = counts - take(near, which)
+            foreseen = torch.where(positions >= order, (far + unseen * foreseen) / (given_far + unseen), foreseen)
+            given_far = far.roll(1)
             context, given, states = (context << _WORD_BITS | words).roll(1), counts.roll(1), states.roll(1)
 
-        is_corpus = len(text) >= _FEWEST_TO_JUDGE
         evidence = _weighed((foreseen / scores.exp())[positions > 1], _PRIOR if is_corpus else self.evidence)
-        strength = min(evidence[0] / evidence[1] / _STRONG_FROM, 1) ** 2
+        strength = min(max((evidence[0] / evidence[1] - _WEAK_TO) / (_STRONG_FROM - _WEAK_TO), _WEAKEST[is_corpus]), 1)
         keys, counts, ratios = map(torch.cat, zip(*orders, strict=True))
         gains = (1 + _SHARE * strength * (ratios - 1)).log() * strength**0.5
         values = counts.clamp(max=_CHECK) << _GAIN_BITS | (gains / _GAIN_STEP).round().clamp(0, _GAIN).long()

@@ -97,17 +97,17 @@ class Fallback(Consensus):
 
         return dataclasses.replace(found, scores=scores, finish=finish)
 
-    def with_threshold_for(self, lines: Sequence[str], settings: TuningSettings) -> Self:
+    def with_threshold_for(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy that reroutes at most its share of these lines."""
-        segments = [Segment(line) for line in lines if line.strip()]
-        first = self._first_try(segments, 1, Query(settings.tuner.search))
+        segments = [Segment(line) for line in dev.source_lines if line.strip()]
+        first = self.blind_to(dev)._first_try(segments, 1, Query(settings.tuner.search))
         falling = sorted(doubts(first, segments), reverse=True)
         return dataclasses.replace(self, threshold=falling[int(self.share * len(falling))]) if falling else self
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy tuned as if all sentences were rerouted, since each says something about the weights."""
         whole = Consensus(self.systems, self.branching, self.size, self.weights, self.sharpness).tuned(dev, settings)
-        changed = dataclasses.replace(self, weights=whole.weights).with_threshold_for(dev.source_lines, settings)
+        changed = dataclasses.replace(self, weights=whole.weights).with_threshold_for(dev, settings)
         return best_on_dev([self, changed], dev, settings)
 
     def settings_shown(self) -> dict[str, Any]:
@@ -123,4 +123,4 @@ def build(request: Request) -> Fallback:
     # The threshold needs real source text, and a dev set made by translating has too few unknown words.
     corpus = corpus_of(request.paths[0][0])
     sample = request.given_dev or (corpus.dev if corpus else None)
-    return model.with_threshold_for(sample.source_lines, request.tuning) if sample else model
+    return model.with_threshold_for(sample, request.tuning) if sample else model

@@ -12,13 +12,14 @@ from pivotmt.errors import InputError
 from pivotmt.lm import LanguageModel
 from pivotmt.systems.phrase.pair import pair_of
 from pivotmt.tensors.segments import where_true
-from pivotmt.text.vocabulary import Text
+from pivotmt.text.vocabulary import UNKNOWN, Text
 from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.dev import DevSet
 
 logger = logging.getLogger(__name__)
 
 _WORDS_TO_JUDGE_BY = 3000
+_TIMES_UNKNOWN, _UNKNOWN_BY_CHANCE = 1.5, 0.015
 _SHARE_BY_CHANCE = 0.05  # of new lines, mostly short ones, whose every n-gram an LM may hold
 
 
@@ -36,6 +37,16 @@ def dev_for(first: Translator, last: Translator, models: Sequence[Translator], d
         raise InputError(cause, "give lines that it has not seen, or give these to train as its dev set", name)
     logger.warning("%s: %s, so it is tuned on the others", name, cause)
     return dev.select([row for row in range(lines) if row not in seen])
+
+
+def is_of_another_domain(dev: DevSet, model: Translator) -> bool:
+    """Whether it has far more unknown words than the corpus's own lines would: by Good and Turing, those seen once."""
+    if not model.can(Capability.CORPUS) or not (corpus := pair_of(model).corpus):
+        return False
+    counts = torch.bincount(corpus.source.sentences.values)
+    words = model.reads.tokenizer.encode(dev.source_lines, model.device).in_vocabulary(corpus.source.vocabulary).values
+    expected = float((counts == 1).sum() / counts.sum())
+    return float((words == UNKNOWN).float().mean()) > _TIMES_UNKNOWN * expected + _UNKNOWN_BY_CHANCE
 
 
 def _seen_rows(leg: Translator, dev: DevSet, source: str, target: str) -> Iterator[list[int]]:

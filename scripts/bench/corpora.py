@@ -36,6 +36,11 @@ def europarl(bench: Bench, name: str) -> str:
     return _keep(bench, f"europarl/{name}", _source(bench, f"europarl/{name}"))
 
 
+def more_pairs(bench: Bench, language: str) -> list[str]:
+    """One side of French-English pairs that no leg has."""
+    return [line.rstrip("\n") for line in _source(bench, f"europarl-extra/more.fr-en.{language}")]
+
+
 def cebuano(bench: Bench, name: str) -> list[str]:
     """The Cebuano and English files of one resource, such as wolff or news.dev."""
     return [_keep(bench, file, _source(bench, file)) for file in (f"cebuano/{name}.ceb", f"cebuano/{name}.en")]

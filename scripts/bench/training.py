@@ -4,7 +4,6 @@ import functools
 import importlib.util
 import itertools
 import json
-import os
 import re
 import shlex
 import statistics
@@ -75,13 +74,15 @@ def tune(bench: Bench) -> Iterator[Row]:
 def cebuano(bench: Bench) -> Iterator[Row]:
     names = ("bible.train", "wolff", "wiktionary", "tatoeba")
     text = [word for name in names for word in ("--corpus", *corpora.cebuano(bench, name))]
-    text += ["--dev", *corpora.cebuano(bench, "news.dev"), "--mono", corpora.europarl(bench, "train.fr-en.en")]
+    text += ["--mono", corpora.europarl(bench, "train.fr-en.en")]
     model, (source, reference) = "models/cebuano", corpora.cebuano(bench, "news.test")
-    trained = bench.timed(bench.ours(f"train --src ceb --tgt en {' '.join(text)} -o {model}"), output=model)
-    translated = bench.timed(bench.ours(f"translate {model} {source} -o ours.text"))
-    quality = bench.bleu(reference, "ours.text")
-    yield Row("Train and tune ceb-en on four resources (BLEU on news)", trained.rated(quality))
-    yield Row(f"Translate those {corpora.count(bench, source)[0]:,} lines of news", translated.rated(quality))
+    for flag in "--dev", "--domain":
+        given = " ".join([*text, flag, *corpora.cebuano(bench, "news.dev")])
+        trained = bench.timed(bench.ours(f"train --src ceb --tgt en {given} -o {model}"), output=model)
+        translated = bench.timed(bench.ours(f"translate {model} {source} -o ours.text"))
+        quality = bench.bleu(reference, "ours.text")
+        yield Row(f"Train ceb-en on four resources, with {flag} (BLEU on news)", trained.rated(quality))
+        yield Row(f"Translate those {corpora.count(bench, source)[0]:,} lines of news", translated.rated(quality))
 
 
 def americas(bench: Bench) -> Iterator[Row]:

@@ -1,0 +1,96 @@
+import logging
+
+import pytest
+import torch
+
+import pivotmt
+from pivotmt.overlay.counts import Counts
+from pivotmt.settings import parse_overrides
+from pivotmt.translator.dev import DevSet
+from tests.experiment.toy import QUICK, sentences
+
+SETTINGS = parse_overrides(QUICK)
+LESSONS = ["Petit hibou voit chien ici.", "Grand chien suit Jeannot demain."]
+TARGETS = ["Small owl sees dog here.", "Big dog follows McJohn tomorrow."]
+
+
+def trained(source, target, device, size=90, **options):
+    corpus = sentences(source, size, 0), sentences(target, size, 0)
+    return pivotmt.train(source, target, [corpus], device=str(device), **options)
+
+
+@pytest.fixture(scope="module")
+def model(device):
+    return trained("fr", "en", device, tune=False)
+
+
+def test_counts_grow_in_order(device):
+    counts = Counts.empty(device)
+    for keys in [5, -3, 5], [9, 5, -7, 1]:
+        counts = counts.adding(torch.tensor(keys, device=device))
+    assert counts.keys.tolist() == [-7, -3, 0, 1, 5, 9]
+    assert counts.of(torch.tensor([5, 4, -7, 10], device=device)).tolist() == [3, 0, 1, 0]
+
+
+def test_new_words_and_names_serve_other_lines_and_are_saved(model, device, tmp_path):
+    lines = ["Grand hibou suit chat demain.", "Petit chat voit Jeannot ici.", "", "Petit hibou voit 1987."]
+    expected = ["Big owl follows cat tomorrow.", "Small cat sees McJohn here.", "", "Small owl sees 1987."]
+    learned = model.learn(LESSONS[:1], TARGETS[:1]).learn(LESSONS[1:], TARGETS[1:])
+    assert learned.translate(lines) == expected
+    learned.save(tmp_path / "model")
+    assert pivotmt.load(tmp_path / "model", str(device)).translate(lines) == expected
+    assert learned.forget(LESSONS[:1]).translate(lines[:2]) == ["Big hibou follows cat tomorrow.", expected[1]]
+    for without in model, learned.lean(), learned.unlearned():
+        assert without.translate(lines[:1]) == ["Big hibou follows cat tomorrow."]
+
+
+def test_a_known_word_takes_the_corrections_wording(model):
+    learned = model.learn(["Petit chat voit chien ici."], ["Small cat sees hound here."])
+    assert learned.translate(["Grand chat voit chien demain."]) == ["Big cat sees hound tomorrow."]
+    assert learned.look_up("chien")[0]["target"] == "hound"
+
+
+def test_scores_are_the_weighted_features(model):
+    learned = model.learn(LESSONS, TARGETS)
+    weights = learned.describe()["weights"]
+    for each in learned.nbest(["Grand hibou voit chien ici."], 5)[0]:
+        score = sum(w * v for name in weights for w, v in zip(weights[name], each.features[name], strict=True))
+        assert each.score == pytest.approx(score, abs=0.02)
+
+
+def test_pairs_without_words_or_links_are_harmless(model):
+    learned = model.taught(["\u200b", "chat " * 300], ["x", "cat " * 300])
+    assert learned.translate(["Petit chat voit chien ici."]) == ["Small cat sees dog here."]
+
+
+@pytest.mark.parametrize("strategy", ["cascade", "triangulate", "consensus"])
+def test_pivot_models_learn_words_that_no_leg_has(model, device, strategy):
+    joined = pivotmt.pivot([[model, trained("en", "de", device, tune=False)]], strategy)
+    lesson, line = "Petit hibou voit chien ici.", "Grand hibou suit chat demain."
+    target, expected = (text.replace("hibou", "eule") for text in joined.translate([lesson, line]))
+    learned = joined.learn([lesson], [target])
+    assert "eule" in expected and learned.translate([line]) == [expected]
+    assert "hibou" in learned.forget([lesson]).translate([line])[0]
+
+
+def test_a_leg_keeps_its_own_lessons_when_the_whole_forgets(model, device):
+    joined = pivotmt.pivot([[model.learn(LESSONS, TARGETS), trained("en", "de", device, tune=False)]], "cascade")
+    joined = joined.learn(["Petit chat."], ["Miau."]).forget(["Petit chat."])
+    assert "owl" in joined.translate(["Grand hibou suit chat demain."])[0]
+
+
+def test_domain_lines_are_learned_but_do_not_fool_the_tuner(device, caplog):
+    words = ["ab" + first + second for first in "cdfg" for second in "aeiou"]  # each is in one line
+    domain = [f"Petit {word} voit chien ici." for word in words], [f"Small z{word} sees dog here." for word in words]
+    learned = trained("fr", "en", device, domain=domain, settings=SETTINGS)
+    assert learned.translate(["Grand abca suit chat demain."]) == ["Big zabca follows cat tomorrow."]
+    assert max(learned.record["tuning"]["bleu_by_round"]) < 70
+    assert learned.blind_to(DevSet(domain[0], [domain[1]])).translate(["Grand abca."]) == ["Big abca."]
+    with caplog.at_level(logging.INFO, "pivotmt"):
+        unseen = trained("fr", "en", device, dev=domain, settings=SETTINGS)
+    assert "--domain" in caplog.text and not unseen.learned_pairs
+
+
+def test_held_out_pairs_are_learned_afterwards(device):
+    model = trained("fr", "en", device, 1500, settings=SETTINGS)
+    assert [pair.source for pair in model.learned_pairs] == model.corpus.dev.source_lines
