@@ -21,7 +21,7 @@ from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 LEARNED = "Learned0"  # the name of its features: LEARNED_SCORES, then the wording
-_TYPICAL_WEIGHTS = (0.7, 0.2, 0.2, 0.5)  # in units of the model's scale
+_TYPICAL_WEIGHTS = (0.7, 0.2, 0.2, 7.5, 0.5)  # in units of the model's scale
 _PAIRS_AT_ONCE = 1000
 
 

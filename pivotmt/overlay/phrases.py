@@ -26,8 +26,10 @@ from pivotmt.tensors.segments import (
 )
 from pivotmt.text.vocabulary import Text, Vocabulary
 
-# A pair's share of its phrase's learned occurrences; whether it has any; whether the table lacks it.
-LEARNED_SCORES = (SHARE + "learned", SHARE + "learned_pairs", SHARE + "new_pairs")
+# A pair's share of its phrase's learned occurrences; whether it has any; whether the table lacks it; and whether it
+# is a word that the latest corrections all give a translation which the table would hardly choose.
+LEARNED_SCORES = (SHARE + "learned", SHARE + "learned_pairs", SHARE + "new_pairs", SHARE + "reworded")
+_RECENT_TOKENS, _MOST_CORRECTED, _UNLIKELY = 150, 20, 0.05
 _LATEST = 40  # occurrences of a phrase that count
 _MOST_TRUST = 4  # occurrences that the table's knowledge of a phrase counts as
 _DISCOUNT, _UNSEEN_SOURCES, _ORIENTATION_SMOOTHING = 0.5, 3, 0.5
@@ -53,6 +55,7 @@ class LearnedPhrases:
     targets: Tensor  # [M] int32: the learned text
     strengths: Tensor  # [M] from 0 to 1: how much more each token's pair counts than one of the table's corpus
     runs: tuple[tuple[Tensor, Occurrences], ...] = ()  # with their source phrases' keys; by key, the latest first
+    recent: int = 0  # so many of the last tokens came a few lines at a time, as corrections do
 
     def adding(self, source: Ragged, target: Ragged, found: Occurrences, strength: float) -> "LearnedPhrases":
         found = found.select(found.source_start.argsort(descending=True, stable=True))
@@ -64,7 +67,8 @@ class LearnedPhrases:
         keys, order = keys.sort(stable=True)
         runs += [(keys, found.select(order))] * bool(len(keys))
         strengths = pad(self.strengths, (0, len(target.values)), value=strength)
-        return LearnedPhrases(torch.cat([self.targets, target.values]), strengths, tuple(runs))
+        recent = min(self.recent + len(target.values), _RECENT_TOKENS) * (len(target) <= _MOST_CORRECTED)
+        return LearnedPhrases(torch.cat([self.targets, target.values]), strengths, tuple(runs), recent)
 
     def has(self, words: Tensor) -> Tensor:
         """[N] whether each word has a translation of its own."""
@@ -128,6 +132,19 @@ class LearnedPhrases:
         weight = torch.lerp(trust / known.clamp(min=1), torch.ones_like(trust), strength)
         totals = take(repeatable_sum(counts * weight, pairs.sources.long(), phrases), pairs.sources)
 
+        is_recent = (
+            (found.target_start >= len(self.targets) - self.recent)
+            & (found.source_length == 1)
+            & (found.target_length == 1)
+        )
+        corrected = torch.bincount(pair[is_recent], minlength=size)
+        is_reworded = (corrected > 0) & (
+            corrected == take(torch.bincount(owner[is_recent], minlength=phrases), pairs.sources)
+        )
+        is_reworded &= (is_new | (pairs.scores[:, DIRECT].exp() < _UNLIKELY)) & (
+            take(occurrences, pairs.sources) < _LATEST
+        )
+
         scores, own = pairs.scores, (counts - _DISCOUNT).clamp_(min=0)
         lexical = [segment_max(column, group, size, -torch.inf) for column in rows.scores[:, 1:4:2].unbind(1)]
         # The learned text's target phrases are not counted, so the lexicon tells how many other sources one has.
@@ -138,7 +155,9 @@ class LearnedPhrases:
         scores[:, : best.shape[1]].lerp_(best, strength.maximum(is_new)[:, None])
         scores[:, DIRECT] = direct
         learned = [counts / (take(occurrences, pairs.sources) + 1), counts > 0, is_new]
-        scores[:, -len(LEARNED_SCORES) :] = torch.stack(learned, dim=1) * strength[:, None]
+        scores[:, -len(LEARNED_SCORES) :] = torch.stack(
+            [*(column * strength for column in learned), is_reworded], dim=1
+        )
         reordering = pairs.reordering
         if table.layout:
             orientations = count_orientations(table.layout, found.backward, found.forward, pair, size)

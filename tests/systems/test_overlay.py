@@ -14,8 +14,8 @@ LESSONS = ["Petit hibou voit chien ici.", "Grand chien suit Jeannot demain."]
 TARGETS = ["Small owl sees dog here.", "Big dog follows McJohn tomorrow."]
 
 
-def trained(source, target, device, size=90, **options):
-    corpus = sentences(source, size, 0), sentences(target, size, 0)
+def trained(source, target, device, **options):
+    corpus = sentences(source, 90, 0), sentences(target, 90, 0)
     return pivotmt.train(source, target, [corpus], device=str(device), **options)
 
 
@@ -92,5 +92,9 @@ def test_domain_lines_are_learned_but_do_not_fool_the_tuner(device, caplog):
 
 
 def test_held_out_pairs_are_learned_afterwards(device):
-    model = trained("fr", "en", device, 1500, settings=SETTINGS)
+    pairs = [
+        [f"{line} {other}" for line, other in zip(sentences(code, 1100, 0), sentences(code, 1100, 1), strict=True)]
+        for code in ("fr", "en")
+    ]
+    model = pivotmt.train("fr", "en", [pairs], device=str(device), settings=SETTINGS)
     assert [pair.source for pair in model.learned_pairs] == model.corpus.dev.source_lines
