@@ -122,6 +122,7 @@ def train(
         return model.tuned(dev_set, tuning) if dev_set and tune else model
 
     is_open = tune and "preset" not in (settings or ()) and not training.factors.used
+    model: PhraseBased | Factored
     with running(config, device) as place:
         if is_open and dev_set and recipes.are_worth_trying(whole, dev_set):
             model = recipes.best_of_recipes(functools.partial(trained, known_links={}), settings or {})

@@ -34,7 +34,9 @@ def genesis(bench: Bench) -> Iterator[Row]:
     for code in "fr", "en":
         others = shutil.ignore_patterns(DRAFTED, DEV)
         shutil.copytree(books / code, bench.work / "testament" / code, ignore=others, dirs_exist_ok=True)
-    chapters = [re.split(r"(?=\\c \d)", (books / code / DRAFTED).read_text(encoding="utf-8")) for code in ("fr", "en")]
+    chapters = [
+        re.split(r"(?=\\c\s+\d)", (books / code / DRAFTED).read_text(encoding="utf-8")) for code in ("fr", "en")
+    ]
     paths = [[bench.work / "testament" / code for code in ("fr", "en")], [books / code / DEV for code in ("fr", "en")]]
     for number in range(1, 3 if bench.quick else len(chapters[0])):
         paths.append([bench.work / f"chapter{number}.{code}.usfm" for code in ("fr", "en")])

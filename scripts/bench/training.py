@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import itertools
 import json
+import os
 import re
 import shlex
 import statistics
