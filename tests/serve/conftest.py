@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import http.client
 import json
+import logging
 import socket
 import threading
 import time
@@ -132,6 +133,9 @@ class Running:
 def serve(translators):
     """Starts a server, with changes to its settings."""
     with contextlib.ExitStack() as stack:
+        # A server silences the log while it runs, so two that stop out of order would leave it silent.
+        log = logging.getLogger("pivotmt")
+        stack.callback(log.setLevel, log.level)
 
         def start(models=translators, key=None, port=0, folders=None, **changes):
             settings = group_settings(ServerSettings, "server", port=port, socket_port=0, **changes)
