@@ -31,7 +31,7 @@ class TextSide:
     factors: tuple[str, ...] = ()  # what its tokens carry
     restorer: Restorer | None = None
     leaves_alone: Callable[[str], bool] | None = None  # whether a foreign word comes through without a fixed span
-    capitalises_nouns: bool = False
+    capitalises_nouns: Callable[[], bool] = lambda: False
 
     @staticmethod
     @functools.cache

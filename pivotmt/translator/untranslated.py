@@ -34,7 +34,7 @@ def _is_name(text: str, start: int, end: int, reads: "TextSide") -> bool:
     word = text[start:end]
     if word[1:] != word[1:].lower() and not text.isupper():
         return True
-    if word == word.lower() or reads.capitalises_nouns or text.isupper():
+    if word == word.lower() or reads.capitalises_nouns() or text.isupper():
         return False
     return not compiled(_SENTENCE_START).match(text, 0, start) or bool(compiled(_CAPITAL_NEXT).match(text, end))
 

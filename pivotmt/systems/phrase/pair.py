@@ -90,13 +90,12 @@ class PhraseBased(Lister):
     def reads(self) -> TextSide:
         processing, table = self.processing, self.model.table
         leaves_alone = functools.partial(processing.leaves_alone, table=table, overlay=self.overlay)
-        nouns = bool(processing.unknown_words and processing.unknown_words.names.nouns.any())
         return TextSide(
             processing.source,
             table.source_vocabulary,
             processing.splitter,
             leaves_alone=leaves_alone,
-            capitalises_nouns=nouns,
+            capitalises_nouns=lambda: bool(processing.unknown_words and processing.unknown_words.names.noun_words),
         )
 
     @cached_property
