@@ -65,7 +65,8 @@ class Translation:
     doubts: tuple[Doubt, ...] = ()
     copied: tuple[str, ...] = ()  # the source's words that stand in `text` untranslated, names included
     memory: bool = False  # a person translated this very line, or one with other numbers and placeholders
-    confidence: float = NO_EVIDENCE  # these two are filled if they were asked for; `Translator.assess` shows them
+    # These two mean something only if they were asked for; `Translator.assess` shows them.
+    confidence: float = field(default=NO_EVIDENCE, compare=False)
     ratings: tuple[Rating, ...] = ()  # of its tokens, sorted
 
     @property
