@@ -17,6 +17,7 @@ from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
     expand_ranges,
+    find_sorted,
     repeatable_sum,
     segment_max,
     segment_min,
@@ -79,12 +80,13 @@ class LearnedPhrases:
     def _latest(self, phrases: Ragged) -> tuple[Tensor, Occurrences]:
         """The latest occurrences of some phrases, and the phrase of each."""
         keys = phrase_keys(pad(phrases.values, (0, 1)), phrases.starts, phrases.lengths)
+        keys, order = keys.sort()  # rising keys are found far sooner
         room, owners, parts = torch.full_like(keys, _LATEST), [], []
         for own_keys, occurrences in reversed(self.runs):
             first, counts = _ranges(own_keys, keys)
             owner, row = expand_ranges(first, counts.clamp_(max=room))
             room -= counts
-            owners.append(owner)
+            owners.append(take(order, owner))
             parts.append(occurrences.select(row))
         return torch.cat(owners), Occurrences.concatenate(parts)
 
@@ -170,5 +172,6 @@ class LearnedPhrases:
 
 
 def _ranges(keys: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
-    first = torch.searchsorted(keys, wanted)
-    return first, torch.searchsorted(keys, wanted, right=True) - first
+    first, is_there = find_sorted(keys, wanted)
+    hits = where_true(is_there)
+    return first, first.index_copy(0, hits, torch.searchsorted(keys, take(wanted, hits), right=True)) - first

@@ -7,7 +7,7 @@ import pivotmt
 from pivotmt.overlay.counts import Counts
 from pivotmt.settings import parse_overrides
 from pivotmt.translator.dev import DevSet
-from tests.experiment.toy import QUICK, sentences
+from tests.experiment.toy import QUICK, run, sentences, write_data
 
 SETTINGS = parse_overrides(QUICK)
 LESSONS = ["Petit hibou voit chien ici.", "Grand chien suit Jeannot demain."]
@@ -98,3 +98,10 @@ def test_held_out_pairs_are_learned_afterwards(device):
     ]
     model = pivotmt.train("fr", "en", [pairs], device=str(device), settings=SETTINGS)
     assert [pair.source for pair in model.learned_pairs] == model.corpus.dev.source_lines
+
+
+def test_an_experiment_learns_its_dev_set_on_request(tmp_path):
+    run(write_data(tmp_path / "data"), tmp_path / "out", "pivots=[en]", "strategy=cascade", "domain=true")
+    learned = {path.name: len(pivotmt.load(path).learned_pairs) for path in (tmp_path / "out" / "models").iterdir()}
+    assert learned["fr-en"] == learned["en-de"] == 0
+    assert max(learned.values()) > 5
