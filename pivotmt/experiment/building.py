@@ -163,6 +163,12 @@ class Builder(Stages):
         outcome.phrase_pairs, outcome.stages = len(trained.model.table), trained.record["seconds"]
         return system
 
+    def in_domain(self, name: str, joined: System) -> System:
+        """A cascade that has been tuned on the source-target dev set and has learned it, if that is asked for."""
+        if not (self.learns_dev(joined.model) and (dev := self.allotment.joint_dev)):
+            return joined
+        return dataclasses.replace(self.tuned(name, joined, dev), outcome=joined.outcome)
+
     def strategy(self, paths: Sequence[Sequence[System]], direct: System | None) -> System:
         dev, settings = self.allotment.joint_dev, self.config["strategy"]
         parts = [[leg.key for leg in legs] for legs in paths], direct.key if direct else None

@@ -71,7 +71,7 @@ def _planned(config: Config, settings: RunSettings, cache: Cache, device: torch.
 
 def _joined(plan: Plan, pairs: dict[Pair, System], builder: Builder) -> dict[str, System]:
     paths = {cascade_name(route): [pairs[pair] for pair in hops(route)] for route in plan.routes}
-    systems = {name: cascade(legs) for name, legs in paths.items()}
+    systems = {name: builder.in_domain(name, cascade(legs)) for name, legs in paths.items()}
     settings = builder.config["strategy"]
     if paths and (strategy := settings["name"]) != "cascade":
         direct = next((system for system in pairs.values() if system.outcome.use == "input"), None)
