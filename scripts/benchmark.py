@@ -50,6 +50,7 @@ ROWS = {
     "spans": spans.landing,
     "cebuano": training.cebuano,
     "americas": training.americas,
+    "americas-domain": training.americas_with_domain,
     "genesis": learning.genesis,
     "learning": learning.speed,
     "experiment": training.experiment,

@@ -86,11 +86,11 @@ def cebuano(bench: Bench) -> Iterator[Row]:
         yield Row(f"Translate those {corpora.count(bench, source)[0]:,} lines of news", translated.rated(quality))
 
 
-def americas(bench: Bench) -> Iterator[Row]:
+def americas(bench: Bench, flag: str = "--dev") -> Iterator[Row]:
     """Cased chrF from Spanish, without the test lines whose reference is blank."""
     from sacrebleu import corpus_chrf
 
-    for flag, code in itertools.product(("--dev", "--domain"), ("bzd", "gn", "hch", "nah")):
+    for code in ("bzd", "gn", "hch", "nah"):
         corpus, dev = (
             " ".join(corpora.americas(bench, f"{name}.es-{code}.{side}") for side in ("es", code))
             for name in ("train", "dev")
@@ -105,6 +105,10 @@ def americas(bench: Bench) -> Iterator[Row]:
         made, wanted = (len("".join("".join(lines).split())) for lines in (ours, references))
         quality = f"chrF {corpus_chrf(ours, [references]).score:.2f}, length {made / wanted:.2f}, {cpu:.0f} s of CPU"
         yield Row(f"Train es-{code} with {flag}", trained.rated(quality))
+
+
+def americas_with_domain(bench: Bench) -> Iterator[Row]:
+    return americas(bench, "--domain")
 
 
 def _tokenised(bench: Bench, name: str) -> str:
