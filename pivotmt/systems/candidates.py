@@ -13,7 +13,7 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, offsets_of, take, where_true
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
-from pivotmt.translator.contract import Query, Translator
+from pivotmt.translator.contract import Query, Storable, Translator
 from pivotmt.translator.results import Translation
 from pivotmt.translator.revisions import remembered
 from pivotmt.translator.segments import Segment
@@ -92,7 +92,7 @@ class Candidates:
         )
 
 
-class Lister(Translator):
+class Lister(Storable):
     """A model whose translations start as `Candidates`."""
 
     @abstractmethod

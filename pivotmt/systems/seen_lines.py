@@ -27,7 +27,7 @@ def dev_for(first: Translator, last: Translator, models: Sequence[Translator], d
     """The lines that can tune a system of these models, which reads as `first` does and writes as `last` does."""
     known = (profile(side.vocabulary.words, _WORDS_TO_JUDGE_BY) for side in (first.reads, last.writes))
     dev = checked_dev(dev, name, *known)
-    legs = dict.fromkeys(leg for model in models for leg in model.leaves)
+    legs = {id(leg): leg for model in models for leg in model.leaves}.values()
     seen = {row for leg in legs for rows in _seen_rows(leg, dev, first.source, last.target) for row in rows}
     if not seen:
         return dev

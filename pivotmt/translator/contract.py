@@ -74,15 +74,14 @@ class Query:
 Search = Callable[[Sequence[Segment], int, Query], list[list[Translation]]]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Translator(ABC):
     """A model. A leg gives `search`, `reads`, `writes` and `device`; a model made of others gives its `parts`.
 
     `preset` is fast, default, best or a `Beam`.
     """
 
-    learned: Learned | None = dataclasses.field(default=None, kw_only=True)
-    journal_mark: str = dataclasses.field(default="", kw_only=True, compare=False)  # the last change that it holds
+    learned: Learned | None = None
+    journal_mark: str = ""  # the last change that it holds
 
     kind: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
@@ -374,7 +373,15 @@ class Translator(ABC):
         return f"<{type(self).__name__} {self.source} to {self.target}>"
 
 
-class Composite(Translator):
+@dataclass(frozen=True, eq=False, repr=False)
+class Storable(Translator):
+    """A model whose fields are saved. `Translator` is no dataclass, so that a user's leg can be any kind of class."""
+
+    learned: Learned | None = dataclasses.field(default=None, kw_only=True)
+    journal_mark: str = dataclasses.field(default="", kw_only=True, compare=False)
+
+
+class Composite(Storable):
     """A model made of others: it reads what its first part reads, and writes what its last part writes."""
 
     capabilities = frozenset({Capability.TUNE})

@@ -98,7 +98,7 @@ def _unread(model: Translator, folder: Path) -> tuple[list[Change], str]:
                 change = Change(*(entry[name] for name in Change._fields))
                 change.applied([])
                 changes += [change] * (entry["languages"] == [model.source, model.target])
-            except (ValueError, LookupError, TypeError, RecursionError):
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 logger.warning("%s has a damaged line, whose corrections are left out", folder / JOURNAL)
     return changes, mark
 

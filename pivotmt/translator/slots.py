@@ -4,12 +4,13 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
+from operator import eq
 from typing import TYPE_CHECKING
 
 import regex
 
 from pivotmt.text.numbers import Numerals, with_digits
-from pivotmt.text.patterns import SPACED_CHARACTER, compiled, lower
+from pivotmt.text.patterns import SPACED_CHARACTER, UNSPACED_CHARACTER, compiled, lower
 from pivotmt.translator.facts import DIGITS, PLACEHOLDERS, with_facts_fixed
 from pivotmt.translator.segments import Segment, SpanKind
 
@@ -39,17 +40,16 @@ def has_slots(text: str) -> bool:
 
 
 def facts_agree(source: str, target: str, languages: tuple[str, str], reads: "TextSide") -> bool:
-    """Whether two lines have the same placeholders and digits, in any order, and the same words of scale."""
-
-    def held(text: str) -> tuple[list[str], list[str]]:
-        slots = _slots(text)
-        placeholders = (re.sub(r"%\d+\$", "%", slot[0]) for slot in slots if not slot["number"])  # %2$s is a %s
-        return sorted(placeholders), sorted("".join(_identity(slot) for slot in slots if slot["number"]))
-
-    endings = [sum(map(_has_ending, _slots(text))) for text in (source, target)]  # 138a is not 138
+    """Whether two lines have the same placeholders and numbers, in any order, and the same words of scale."""
+    sides = _slots(source), _slots(target)
+    # %2$s is a %s.
+    placeholders = [sorted(re.sub(r"%\d+\$", "%", slot[0]) for slot in own if not slot["number"]) for own in sides]
+    endings = [sum(map(_has_ending, own)) for own in sides]  # 138a is not 138
+    if placeholders[0] != placeholders[1] or endings[0] < endings[1] or not any(map(eq, *map(_readings, sides))):
+        return False
     spans = with_facts_fixed(Segment(source), languages, reads).fixed
     stems = [lower(span.translation[:_STEM]) for span in spans if span.translation and span.language]
-    return held(source) == held(target) and endings[0] >= endings[1] and all(stem in lower(target) for stem in stems)
+    return all(stem in lower(target) for stem in stems)
 
 
 def refilled(source: str, target: str, line: str, languages: tuple[str, str], reads: "TextSide") -> str | None:
@@ -80,6 +80,22 @@ def _slots(text: str) -> list[regex.Match[str]]:
     return list(compiled(_SLOT).finditer(text)) if _MAY_HAVE_SLOT.search(text) else []
 
 
+def _readings(slots: list[regex.Match[str]]) -> tuple[object, ...]:
+    """A line's numbers, as wholes, in their parts and run together, since 12 h 30 may be written 12.30."""
+    numbers = [re.findall(r"\d+", with_digits(slot[0])) for slot in slots if slot["number"]]
+    wholes = list(map("".join, numbers))
+    return sorted(wholes), sorted(part for number in numbers for part in number), "".join(wholes)
+
+
+def _is_on_half_day_clock(slot: regex.Match[str], language: str) -> bool:
+    """Whether a number stands with the language's a.m. or p.m."""
+    periods = numerals.locale.day_periods["format"]["abbreviated"] if (numerals := Numerals.of(language)) else {}
+    names = (re.sub(r"\W", "", periods.get(name, name)) for name in ("am", "pm"))
+    words = "|".join(r"\.?\s?".join(name) for name in names)
+    pattern = rf"(?i)(?<=(?={UNSPACED_CHARACTER})(?:{words})\s?)|\S+\s(?:{words})\b"
+    return bool(compiled(pattern).match(slot.string, slot.start()))
+
+
 def _has_ending(slot: regex.Match[str]) -> bool:
     return bool(slot["number"] and compiled(rf"['’]?{SPACED_CHARACTER}").match(slot.string, slot.end()))
 
@@ -95,7 +111,8 @@ def _number(
     """What to write at the `place` of the old number. None if the words around it may have to change too."""
     (before, old_form), (after, new_form) = (_converted(slot, languages, reads) for slot in (old, new))
     is_restyled = old_form is None and with_digits(place[0]) != before  # 3:16 as 3,16
-    if _has_ending(old) or _has_ending(place) or is_restyled or old_form != new_form:
+    gains_period = _is_on_half_day_clock(place, languages[1]) and not _is_on_half_day_clock(old, languages[0])
+    if _has_ending(old) or _has_ending(place) or is_restyled or gains_period or old_form != new_form:
         return None
     return with_digits(after, chr(ord(place[0][0]) - unicodedata.decimal(place[0][0])))
 

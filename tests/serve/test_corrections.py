@@ -63,7 +63,27 @@ def test_no_save_and_no_torn_line_loses_a_correction(folder, translators):
     assert learned(folder) == []
 
 
-@pytest.mark.parametrize("damage", [b"\xff\n", b"[]\n", b'{"sources": 1, "targets": 2, "forget": 0}\n'])
+def test_what_was_taken_back_goes_with_the_journal(folder):
+    teach(folder, "One.")
+    teach(folder, "Qzxsecret.").save(folder)
+    assert run_command(["learn", str(folder), "--forget-line", LINE]) == 0
+    teach(folder, "Two.").save(folder)
+    (folder / journal.JOURNAL).unlink()
+    assert not any(b"zxsecret" in path.read_bytes() for path in folder.rglob("*.*"))
+    teach(folder, "Three.")
+    assert learned(folder) == ["Two.", "Three."]
+
+
+def test_a_lean_copy_is_not_put_beside_a_journal(folder, translators, tmp_path):
+    translators["fr-en"].save(tmp_path / "other")
+    teach(folder, "One.")
+    assert run_command(["export", str(tmp_path / "other"), "--lean", str(folder)]) == 2
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [b"\xff\n", b"[]\n", *(b'{"sources": %s, "targets": [[]], "forget": 0}\n' % own for own in (b"1", b"[[]]"))],
+)
 def test_a_damaged_line_costs_only_itself(damage, folder, caplog):
     teach(folder, "One.")
     with (folder / journal.JOURNAL).open("ab") as file:

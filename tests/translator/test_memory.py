@@ -6,6 +6,7 @@ import pytest
 import pivotmt
 from pivotmt.errors import InputError
 from pivotmt.settings.beam import Beam
+from pivotmt.systems.text_only import TextOnly
 from tests.translator.conftest import SETTINGS, WordForWord, segment, sentences, shown
 
 LINE, WRITTEN = "Chat rouge mange.", "A  RED cat – it eats!"
@@ -44,6 +45,7 @@ def test_the_latest_correction_comes_back_and_can_be_taken_back(model):
         ("Files: 1 left", "Noch 1 Datei", "Files: 5 left", None),
         ("Take 2 pills", "Nimm zwei", "Take 3 pills", None),
         ("From 2 to 2", "Bis 2 von 2", "From 3 to 4", None),
+        ("Closed at 11", "Zu um 11 p.m.", "Closed at 23", None),
         ("The 2nd day", "Der 2te Tag", "The 22nd day", None),
     ],
 )
@@ -63,6 +65,22 @@ def test_markup_follows_a_remembered_line(legs):
     assert "`x()`" in shown(lacking.translate_segments([marked])[0])
 
 
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_users_leg_may_be_any_dataclass(legs, frozen):
+    @dataclasses.dataclass(frozen=frozen)
+    class Remote(TextOnly):
+        source: str
+        target: str
+
+        def translate_texts(self, texts):
+            return [text.upper() for text in texts]
+
+    lines = sentences("fr", 1, "user")
+    (draft,), leg = legs["fr-en"].translate(lines), Remote("en", "de")
+    for own, expected in (leg, draft.upper()), (leg.learn([draft], [WRITTEN]), WRITTEN):
+        assert pivotmt.pivot([[legs["fr-en"], own]], "cascade").translate(lines) == [expected]
+
+
 def test_a_leg_remembers_inside_a_pivot(legs):
     (pivot,) = sentences("en", 1, "leg")
     model = pivotmt.pivot([[legs["fr-en"].learn([LINE], [pivot]), legs["en-de"]]], "cascade")
@@ -77,6 +95,8 @@ def test_a_corpus_comes_back_but_for_its_doubtful_pairs(device):
         ("Ouvrir", "Open"): False,
         ("Ouvrir", "Unlock"): False,
         ("Voir page 12", "See page 47"): False,
+        ("Lire page 12", "Read page 21"): False,
+        ("Fin à 12 h 30", "It ends at 12.30"): True,
         ("Fermer", "This long sentence about many other things was meant for quite another line of the file."): False,
     }
     corpus = sources + [source for source, _ in pairs], targets + [target for _, target in pairs]
