@@ -4,13 +4,14 @@ import dataclasses
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from pivotmt.errors import InputError
 from pivotmt.storage import stored
+from pivotmt.text.paragraphs import CLOSER, TERMINAL
 from pivotmt.text.patterns import compiled
 from pivotmt.translator.slots import facts_agree, key_of, plain, refilled
 
@@ -21,6 +22,9 @@ MOST_VOTES = 64  # the latest pairs with a line's key that are looked at
 _SHORT = 24  # bytes, or about four words in any script: such a line may mean several things
 _CLEAR_MAJORITY = 2 / 3
 _LENGTH_VARIANCE, _MOST_DEVIATIONS = 6.8, 3.5  # Gale and Church's, for each character
+_BETWEEN_SENTENCES = rf"(?:{TERMINAL})(?:\s?(?:{CLOSER}))*+\K\s+"
+_MOST_SENTENCES, _SHORTEST_SENTENCE = 6, 10  # bytes; a shorter one may be an abbreviation
+_LEEWAY = 1.4  # the factor by which a sentence's share of a line may differ from that of its translation
 
 
 class Pair(NamedTuple):
@@ -67,14 +71,14 @@ class Learned:
     def added(self, pairs: Sequence[Pair]) -> "Learned":
         sources, targets, corrections = zip(*pairs, strict=True)
         longer = Learned([*self.sources, *sources], [*self.targets, *targets], [*self.corrections, *corrections])
-        if "_rows" in vars(self):  # copying is a hundred times as fast as hashing again
-            vars(longer)["_rows"] = longer._indexed(dict(self._rows), len(self.sources))
+        if "_by_key" in vars(self):  # copying is a hundred times as fast as hashing again
+            vars(longer)["_by_key"] = _indexed(dict(self._by_key), pairs)
         vars(longer)["pairs"] = [*self.pairs, *pairs]
         return longer
 
     def with_key(self, key: int) -> list[Pair]:
         """The pairs with this key, but for a corpus's whose lengths are far off."""
-        pairs = (Pair(self.sources[row], self.targets[row], self.corrections[row]) for row in self._rows.get(key, ()))
+        pairs = self._by_key.get(key, ())
         return [pair for pair in pairs if pair.is_correction or lengths_agree(pair.source, pair.target, self._ratio)]
 
     @cached_property
@@ -82,13 +86,42 @@ class Learned:
         return length_ratio(self.sources, self.targets)
 
     @cached_property
-    def _rows(self) -> dict[int, tuple[int, ...]]:
-        return self._indexed({}, 0)
+    def _by_key(self) -> dict[int, tuple[Pair, ...]]:
+        return _indexed({}, self.pairs)
 
-    def _indexed(self, rows: dict[int, tuple[int, ...]], start: int) -> dict[int, tuple[int, ...]]:
-        for row, key in enumerate(map(key_of, self.sources[start:]), start):
-            rows[key] = (*rows.get(key, ()), row)
-        return rows
+
+def _indexed(index: dict[int, tuple[Pair, ...]], pairs: Iterable[Pair]) -> dict[int, tuple[Pair, ...]]:
+    for pair in pairs:
+        alike = index.get(key := key_of(pair.source), ())
+        index[key] = (*alike, pair)
+        if not pair.is_correction:
+            continue
+        earlier = (own for own in reversed(alike) if own.is_correction and plain(own.source) == plain(pair.source))
+        for old in _stretches(replaced) if (replaced := next(earlier, None)) else ():
+            key = key_of(old.source)
+            index[key] = tuple(own for own in index[key] if own != old)
+        for new in _stretches(pair):
+            key = key_of(new.source)
+            index[key] = (*index.get(key, ()), new)
+    return index
+
+
+def _stretches(pair: Pair) -> Iterator[Pair]:
+    """A correction's runs of sentences, if they pair up plainly: a document may set a verse as several segments.
+
+    Nobody vouches for the pairing, so they are trusted as a corpus's pairs are.
+    """
+    split = compiled(_BETWEEN_SENTENCES).split
+    if not 1 < len(sources := split(pair.source.strip())) <= _MOST_SENTENCES:
+        return
+    targets, ratio = split(pair.target.strip()), len(pair.target) / len(pair.source)
+    if len(sources) == len(targets) and all(
+        len(source.encode()) >= _SHORTEST_SENTENCE and 1 / _LEEWAY < len(target) / len(source) / ratio < _LEEWAY
+        for source, target in zip(sources, targets, strict=True)
+    ):
+        for start, stop in itertools.combinations(range(len(sources) + 1), 2):
+            if stop - start < len(sources):
+                yield Pair(" ".join(sources[start:stop]), " ".join(targets[start:stop]))
 
 
 def length_ratio(sources: Iterable[str], targets: Iterable[str]) -> float:

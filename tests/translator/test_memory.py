@@ -12,13 +12,14 @@ from tests.translator.conftest import SETTINGS, WordForWord, segment, sentences,
 LINE, WRITTEN = "Chat rouge mange.", "A  RED cat – it eats!"
 
 
-@pytest.fixture(params=["pair", "cascade", "glossary", "text-only"])
+@pytest.fixture(params=["pair", "cascade", "glossary", "text-only", "gloss"])
 def model(request, legs):
     return {
         "pair": legs["fr-en"],
         "cascade": pivotmt.pivot([[legs["fr-en"], legs["en-de"]]], "cascade"),
         "glossary": legs["fr-en"].with_glossary({"chat": "feline"}),
         "text-only": WordForWord("fr", "en"),
+        "gloss": pivotmt.gloss("fr", "en", [(["chat"], ["cat"])], device=str(legs["fr-en"].device)),
     }[request.param]
 
 
@@ -126,6 +127,25 @@ def test_a_corrected_sentence_comes_back_inside_its_paragraph(legs):
     (found,) = model.explain([f"{other} {LINE}"])
     assert (found.text, found.memory) == (f"{model.translate([other])[0]} {WRITTEN}", False)
     assert model.learn([f"{other} {LINE}"], ["All of it."]).translate([f"{other} {LINE}"]) == ["All of it."]
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        (
+            '"A red cat eats!" An old dog follows. It sees Zed.',
+            ['"A red cat eats!"', "An old dog follows. It sees Zed."],
+        ),
+        ("A red cat eats, and an old dog follows. It sees Zed.", [None, None]),
+        ("Look! A red cat eats, and an old dog follows. It sees Zed.", [None, None]),
+    ],
+)
+def test_a_corrected_verse_comes_back_on_its_lines_if_its_sentences_pair_up(target, expected):
+    lines = ["« Chat rouge mange. »", "Un vieux chien suit. Il voit Zorglub."]
+    replaced = "One red cat dines. One old dog comes. It spots Zed."
+    model = WordForWord("fr", "en").learn([" ".join(lines)] * 3, [replaced, replaced, target])
+    assert [pair and pair.target for pair in model.recall(lines)] == expected
+    assert model.forget([" ".join(lines)]).recall(lines) == [None, None]
 
 
 @pytest.mark.parametrize("pairs", [(["a"], []), (["a\nb"], ["c"]), ("a", "b"), (["\ud800"], ["c"])])

@@ -40,6 +40,10 @@ class Gloss(PhraseBased):
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         return Translator.tuned(self, dev, settings)
 
+    def taught(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
+        """It has no probabilities to link words by, so it only remembers whole lines."""
+        return self
+
 
 def build_gloss(
     source: str, target: str, corpora: Sequence[Corpus], settings: TrainingSettings, device: torch.device
