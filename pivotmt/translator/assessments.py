@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from pivotmt.text.patterns import lower
-from pivotmt.translator.ratings import Rating, Reason, overlapping, weakest
+from pivotmt.translator.ratings import Reason, overlapping, weakest
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 from pivotmt.translator.untranslated import untranslated
@@ -59,8 +59,8 @@ def _assessed(
 ) -> Assessment:
     text, memory = translation.text, translation.memory
     is_sure = memory or not any(map(str.isalpha, segment.text + text))
-    left = [] if is_sure else untranslated(translation, segment._replace(fixed=()), reads)
-    flagged = overlapping(sorted(Rating(span.start, span.end, 1.0, (Reason.UNKNOWN,)) for span in left))
+    left = [] if is_sure else untranslated(translation, segment._replace(fixed=()), reads, surely=False)
+    flagged = overlapping(left)
     ratings_of, links_of = overlapping(translation.ratings), overlapping(translation.links)
     copied, words = set(map(lower, translation.copied)), []
     for _, start, end in tokens:
@@ -69,7 +69,9 @@ def _assessed(
             confidence, reasons = min(confidence, UNSURE_WORD), (Reason.UNKNOWN,)
         elif lower(text[start:end]) in copied and not is_sure:
             reasons = (Reason.NAME,)
-        elif confidence < UNSURE_WORD and not reasons and text[start].isalnum():
+        elif not any(map(str.isalnum, text[start:end])):
+            reasons = ()
+        elif confidence < UNSURE_WORD and not reasons:
             reasons = (Reason.UNSURE,)
         source = sorted({link[2:] for link in links_of(start, end)})
         words.append(Word(text[start:end], round(confidence, DIGITS), source, start, end, list(reasons)))

@@ -98,7 +98,13 @@ def test_calibration_follows_the_dev_set_and_is_saved(legs, tmp_path):
     ("line", "marked", "dropped"),
     [
         ("Chat voit blorfe.", "Cat sees *blorfe.", "Cat sees."),
-        ("Blorfe voit chien.", "*Blorfe sees dog.", "Sees dog."),
+        ("Kowalczyk voit chien.", "Kowalczyk sees dog.", "Kowalczyk sees dog."),
+        ("CHAT VOIT KOWALCZYK", "CAT SEES KOWALCZYK", "CAT SEES KOWALCZYK"),
+        ("Chat voit 李明.", "Cat sees 李明.", "Cat sees 李明."),
+        ("Chat voit 5 kgf blorfe.txt", "Cat sees 5 kgf blorfe.txt", "Cat sees 5 kgf blorfe.txt"),
+        ("Chat voit (blorfe zorgl).", "Cat sees (*blorfe *zorgl).", "Cat sees (blorfe zorgl)."),
+        ("Chat voit, blorfe, chien.", "Cat sees, *blorfe, dog.", "Cat sees, dog."),
+        ("blorfe, chat voit.", "*blorfe, cat sees.", "cat sees."),
         (
             "Chat voit Kowalczyk 12 {blorfe} blorfe.",
             "Cat sees Kowalczyk 12 {blorfe} *blorfe.",
@@ -121,6 +127,14 @@ def test_spans_stay_around_their_words_when_one_is_dropped(model):
     given = [segment("Chat voit [blorfe chien] `code` ici.")]
     copied, dropped = (model.translate_segments(given, Beam.of("fast", choice))[0] for choice in ("copy", "drop"))
     assert shown(dropped) == shown(copied).replace("blorfe ", "") != shown(copied)
+
+
+@pytest.mark.parametrize(
+    ("choice", "expected"), [("mark", r"Cat sees \*zorgl **\*blorfe** here."), ("drop", "Cat sees **blorfe** here.")]
+)
+def test_an_element_holds_its_mark_and_is_never_emptied(command, folder, tmp_path, choice, expected):  # noqa: F811
+    (source := tmp_path / "a.md").write_text("Chat voit zorgl **blorfe** ici.\n")
+    assert command("translate", folder, source, "--unknown", choice).out.strip() == expected
 
 
 def test_json_has_an_object_for_every_line(command, folder):  # noqa: F811
