@@ -88,7 +88,7 @@ def test_calibration_follows_the_dev_set_and_is_saved(legs, tmp_path):
     sources, references = (sentences(language, 120, 7) for language in ("fr", "en"))
     chance = random.Random(0)
     halved = [" ".join(word if chance.random() < 0.5 else "xq" for word in line.split()) for line in references]
-    legs["fr-en"].calibrated(DevSet(sources, [halved]), Beam.of("fast")).save(tmp_path / "model")
+    legs["fr-en"].calibrated(DevSet(sources, [halved])).save(tmp_path / "model")
     found = pivotmt.load(tmp_path / "model", legs["fr-en"].device).assess(sentences("fr", 20, 8), FORGETFUL)
     confidences = [word.confidence for each in found for word in each.words]
     assert sum(confidences) / len(confidences) == pytest.approx(0.5, abs=0.1)

@@ -233,11 +233,11 @@ class PhraseBased(Lister):
             record=record,
             reranker=reranker,
             overlay_weights=overlay_weights,
-        ).calibrated(dev, tuner.beam)
+        ).calibrated(dev)
 
-    def calibrated(self, dev: DevSet, beam: Beam) -> Self:
+    def calibrated(self, dev: DevSet) -> Self:
         """A copy whose confidence is fitted to its translations of `dev`."""
-        query = Query(beam, links=True, confidence=True)
+        query = Query(Beam.of("fast"), links=True, confidence=True)  # the fit serves wider beams about as well
 
         def translate(calibration: Calibration, lines: list[str]) -> None:
             pair = dataclasses.replace(self.blind_to(dev), calibration=calibration)
