@@ -79,6 +79,8 @@ def _losses(leg: PhraseBased) -> Iterator[str]:
     for name in leg.model.feature_names:
         if name not in kept:
             yield f"{pair}: Moses cannot run the feature {name}, so it is left out; tune the weights again"
+    if leg.overlay:
+        yield f"{pair}: the {len(leg.overlay.sources):,} pairs that it learned after training are left out"
     if leg.reranker:
         yield f"{pair}: Moses cannot run the neural models that rescore its n-best lists"
     if leg.model.templates:

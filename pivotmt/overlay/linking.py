@@ -26,6 +26,7 @@ _LETTERS_ALIKE = 4
 _UNLINKED = 5e-5  # the probability that a word comes from no other
 _JUMP_DECAY, _ANY_JUMP, _DIAGONAL = 0.45, 0.01, 2.0
 _LINKED_FROM = 0.4  # the two directions' mean posterior
+_COMMON_WORDS, _MOST_REPLACED = 30, 2
 _NULL_PROBABILITY = 0.02
 _LOW = 0xFFFFFFFF
 
@@ -60,8 +61,33 @@ class Linker:
             ]
             emissions = (counts + others[:, None]) / (totals + (torch.stack(seen, dim=1) - 1) * (number > 0))
             posteriors = self._posteriors(emissions, points, sizes)
-        kept = where_true(posteriors.mean(1) > _LINKED_FROM)
+        is_linked = posteriors.mean(1) > _LINKED_FROM
+        if len(source) < _FEWEST_TO_ITERATE:
+            is_linked[self._replacements(is_linked, row, left, right)] = True
+        kept = where_true(is_linked)
         return Ragged.from_owners(take(points, kept).int(), take(row, kept), len(source))
+
+    def _replacements(self, is_linked: Tensor, row: Tensor, left: Tensor, right: Tensor) -> Tensor:
+        """The cells of words that a person put in another's place, which the table has never seen as translations.
+
+        In a line that is otherwise well linked, such a word goes to an unlinked one near its neighbours' links: the one
+        that lies between them, or else the rarest.
+        """
+        source, target, tokens = self.source.sentences, self.target.sentences, left << 32 | right
+        free_source, free_target = (
+            (side.values >= _COMMON_WORDS).index_fill_(0, own[is_linked], False)  # ids rise as counts fall
+            for side, own in ((source, left), (target, right))
+        )
+        unlinked = torch.bincount(target.owners()[free_target], minlength=len(target))
+        cells = where_true(take(free_source, left) & take(free_target, right) & (take(unlinked, row) <= _MOST_REPLACED))
+
+        def are_linked(steps: list[tuple[int, int]]) -> Tensor:
+            offsets = tokens.new_tensor([(i << 32) + j for i, j in steps])
+            return torch.isin(tokens[cells, None] + offsets, tokens[is_linked])
+
+        merit = are_linked([(-1, -1), (1, 1)]).all(1).long() << 32 | take(source.values, left[cells])
+        merit *= are_linked([(i, j) for i in (-2, -1, 1, 2) for j in (-1, 1)]).any(1)
+        return cells[merit == take(segment_max(merit, right[cells], len(target.values), 1), right[cells])]
 
     def counted(self, links: Ragged) -> Counts:
         """The learned counts, with these links."""

@@ -17,7 +17,7 @@ from pivotmt.phrases.occurrences import Extractor, Occurrences
 from pivotmt.phrases.table import LONGEST_PHRASE, PhraseTable
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged, linked_tokens
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import offsets_of, take, where_true
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 LEARNED = "Learned0"  # the name of its features: LEARNED_SCORES, then the wording
@@ -48,18 +48,34 @@ class Overlay:
         links = Ragged.from_lengths(table.targets.new_zeros(0, 2), table.offsets[:0])
         return Overlay(table.source_vocabulary, table.target_vocabulary, links, nothing, phrases, Wording(nothing))
 
-    def adding(self, model: LogLinearModel, source: Text, target: Text, links: Ragged | None) -> "Overlay":
-        """An overlay that has the tokens of these pairs too, and none of the raw text. It links them if it must."""
+    def adding(
+        self,
+        model: LogLinearModel,
+        source: Text,
+        target: Text,
+        links: Ragged | None,
+        corpus_tokens: int,
+        *,
+        only_new_words: bool,
+    ) -> "Overlay":
+        """An overlay that has the tokens of these pairs too, and none of the raw text. It links them if it must.
+
+        With `only_new_words`, it takes no wording, and only the phrases with a word that the table cannot translate.
+        """
         rows = torch.arange(len(source), device=source.device)
         source, target = _extending(self.source_vocabulary, source), _extending(self.target_vocabulary, target)
         lm = next((own.lm for own in model.features if isinstance(own, LanguageModelFeature)), None)
-        wording, strength = self.wording.adding(target, lm) if len(rows) else (self.wording, 1)
+        wording, strength = (
+            self.wording.adding(target, lm, corpus_tokens) if len(rows) and not only_new_words else (self.wording, 0)
+        )
         counts, phrases, parts = self.link_counts, self.phrases, [self.links]
         for some in rows.split(_PAIRS_AT_ONCE) if len(rows) else ():
             linker = Linker(model.table, counts, source.select(some), target.select(some))
             parts.append(linker.links() if links is None else links.select(some))
             counts = linker.counted(parts[-1])
             found = _occurrences(dataclasses.replace(linker, learned=counts), parts[-1])
+            if only_new_words:
+                found = _with_new_words(found, model.table, linker.source)
             phrases = phrases.adding(linker.source.sentences, linker.target.sentences, found, strength)
         return Overlay(source.vocabulary, target.vocabulary, Ragged.concatenate(parts), counts, phrases, wording)
 
@@ -70,6 +86,10 @@ class Overlay:
     def translates(self, words: Vocabulary) -> Tensor:
         """[V] whether it has a translation for each word."""
         return self.phrases.has(self.source_vocabulary.ids(words.words, self.links.device))
+
+    def bears_on(self, text: Text) -> bool:
+        """Whether it has any wording, or a translation for some word of a text."""
+        return bool(self.wording.tokens) or bool(self.translates(text.vocabulary).any())
 
     def model_for(self, model: LogLinearModel, weights: Sequence[float], text: Text, scan: int) -> LogLinearModel:
         """The model with the learned pairs, for one text. `weights` are the overlay's own, if it has been tuned."""
@@ -106,6 +126,15 @@ def _extending(vocabulary: Vocabulary, text: Text) -> Text:
     new = [word for word in text.vocabulary.words if word not in vocabulary.index]
     vocabulary = vocabulary.extended(new) if new else vocabulary
     return Text(vocabulary, text.in_vocabulary(vocabulary))
+
+
+def _with_new_words(found: Occurrences, table: PhraseTable, source: Text) -> Occurrences:
+    """The phrase pairs with a word that they translate by itself, and the table does not."""
+    words = source.sentences.values
+    is_new = table.row_ranges(Ragged.from_lengths(words, torch.ones_like(words)))[1] == 0
+    is_new &= torch.isin(words, take(words, found.source_start[found.source_length == 1]))
+    before, starts = offsets_of(is_new.long()), found.source_start
+    return found.select(where_true(take(before, starts + found.source_length) > take(before, starts)))
 
 
 def _occurrences(linker: Linker, links: Ragged) -> Occurrences:

@@ -134,11 +134,8 @@ class LearnedPhrases:
         weight = torch.lerp(trust / known.clamp(min=1), torch.ones_like(trust), strength)
         totals = take(repeatable_sum(counts * weight, pairs.sources.long(), phrases), pairs.sources)
 
-        is_recent = (
-            (found.target_start >= len(self.targets) - self.recent)
-            & (found.source_length == 1)
-            & (found.target_length == 1)
-        )
+        is_correction = found.target_start >= len(self.targets) - self.recent
+        is_recent = is_correction & (found.source_length == 1) & (found.target_length == 1)
         corrected = torch.bincount(pair[is_recent], minlength=size)
         is_reworded = (corrected > 0) & (
             corrected == take(torch.bincount(owner[is_recent], minlength=phrases), pairs.sources)
@@ -168,6 +165,8 @@ class LearnedPhrases:
                 orientation_scores(table.layout, orientations, _ORIENTATION_SMOOTHING),
                 torch.where(is_new, 1, counts / (counts + before))[:, None],
             )
+        # A correction counts twice: the guard of sure words takes a pair that recurs as a choice, and not as a fault.
+        counts = counts + torch.bincount(pair[is_correction], minlength=size)
         return dataclasses.replace(pairs, reordering=reordering, counts=pairs.counts + counts)
 
 

@@ -22,6 +22,7 @@ _SHARE = 0.6  # of the learned text in the mixture, at full strength
 _UNSEEN = (2000, 6, 3)  # by order: further occurrences that each context is given, as if with other words
 _SLOTS_AN_NGRAM = 4
 _WEAK_TO, _STRONG_FROM = 0.12, 0.28  # the learned text's share of the mixture that foresees new text best
+_ALIKE_ODDS, _AT_FIRST = 2, (80.0, 200.0)
 _WEAKEST = (0.2, 0.02)  # the strength of a few lines, and of a corpus
 _PRIOR, _ROUNDS, _FEWEST_TO_JUDGE, _PARTS = (300.0, 750.0), 12, 100, 4
 
@@ -47,10 +48,13 @@ class Wording:
 
     ngrams: Counts  # each one's count, above the bits of its gain
     tokens: int = 0
-    evidence: tuple[float, float] = _PRIOR  # of the tokens that came a few at a time: those that it foresaw, and all
+    evidence: tuple[float, float] = _AT_FIRST  # of the tokens that came a few at a time: those it foresaw, and all
 
-    def adding(self, text: Text, lm: LanguageModel | None) -> tuple["Wording", float]:
-        """A copy with this text, and the text's strength: from 0 if it is like the LM's own, to 1 if it is not."""
+    def adding(self, text: Text, lm: LanguageModel | None, corpus_tokens: int) -> tuple["Wording", float]:
+        """A copy with this text, and the text's strength: from 0 if it is like the LM's own, to 1 if it is not.
+
+        A text that foresees itself hardly better than any so long a part of the LM's `corpus_tokens` would is left out.
+        """
         sentences = with_boundaries(text.sentences)
         words, positions = sentences.values.long(), sentences.positions()
         if lm is None:
@@ -77,6 +81,9 @@ class Wording:
             context, given, states = (context << _WORD_BITS | words).roll(1), counts.roll(1), states.roll(1)
 
         evidence = _weighed((foreseen / scores.exp())[positions > 1], _PRIOR if is_corpus else self.evidence)
+        odds = evidence[0] / max(evidence[1] - evidence[0], 1)
+        if is_corpus and corpus_tokens and odds < _ALIKE_ODDS * len(words) / corpus_tokens:
+            return self, 0
         strength = min(max((evidence[0] / evidence[1] - _WEAK_TO) / (_STRONG_FROM - _WEAK_TO), _WEAKEST[is_corpus]), 1)
         keys, counts, ratios = map(torch.cat, zip(*orders, strict=True))
         gains = (1 + _SHARE * strength * (ratios - 1)).log() * strength**0.5
@@ -98,7 +105,9 @@ class Wording:
         entries = take(self._slots, keys >> 34 & len(self._slots) - 1)
         return (entries >> _CHECK_BITS).mul_(entries & _CHECK == keys >> 12 & _CHECK)
 
-    def bind(self, phrases: TargetPhrases) -> "BoundWording":
+    def bind(self, phrases: TargetPhrases) -> "BoundWording | NoWording":
+        if not self.tokens:
+            return NoWording(torch.zeros_like(phrases.lengths, dtype=torch.float32))
         words = phrases.words.long()
         words = words * (words < len(phrases.table.target_vocabulary))
         words = torch.cat([words, torch.zeros_like(words[:1])])  # [W + 1, O]
@@ -142,6 +151,24 @@ class BoundWording:
 
     def finish(self, states: Tensor) -> Tensor:
         return (self.wording.step(states, torch.full_like(states, END))[0] - 1).clamp_(min=0) * _GAIN_STEP
+
+    def preview(self, options: Tensor, weight: float) -> Preview | None:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class NoWording:
+    """Holds the feature's place until there is some wording, and keeps no hypotheses apart."""
+
+    estimates: Tensor  # [O] zeros
+
+    start = START
+
+    def advance(self, states: Tensor, options: Tensor) -> tuple[Tensor, Tensor]:
+        return self.finish(states), states
+
+    def finish(self, states: Tensor) -> Tensor:
+        return self.estimates.new_zeros(len(states))
 
     def preview(self, options: Tensor, weight: float) -> Preview | None:
         return None

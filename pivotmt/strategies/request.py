@@ -105,6 +105,14 @@ class Request:
     def phrase_based_routes(self) -> list[list[PhraseBased]]:
         """The routes, for a strategy that joins tables or corpora through their words."""
         routes = [[self._phrase_based(leg) for leg in legs] for legs in self.routes]
+        for leg in dict.fromkeys(itertools.chain(*routes)):
+            if leg.overlay:
+                logger.log(
+                    logging.WARNING if leg.taught_lines else logging.INFO,
+                    "%s joins tables, which lack the %s pairs that %s-%s learned after training; to keep them, train "
+                    "it with them as a corpus, or choose cascade or nbest",
+                    *(self.name, f"{len(leg.overlay.sources):,}", leg.source, leg.target),
+                )
         sides = [
             (a.target, [a.processing.target, b.processing.source])
             for legs in routes

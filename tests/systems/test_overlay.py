@@ -1,9 +1,11 @@
+import dataclasses
 import logging
 
 import pytest
 import torch
 
 import pivotmt
+from pivotmt.exchange.exporting import export_moses
 from pivotmt.overlay.counts import Counts
 from pivotmt.settings import parse_overrides
 from pivotmt.translator.dev import DevSet
@@ -98,6 +100,30 @@ def test_held_out_pairs_are_learned_afterwards(device):
     ]
     model = pivotmt.train("fr", "en", [pairs], device=str(device), settings=SETTINGS)
     assert [pair.source for pair in model.learned_pairs] == model.corpus.dev.source_lines
+
+
+def test_a_small_share_of_held_out_pairs_teaches_only_its_new_words(model):
+    held_out = DevSet(LESSONS[:1], [["Small owl sees hound here."]], sets_style=False)
+    model = dataclasses.replace(model, corpus=dataclasses.replace(model.corpus, dev=held_out))
+    learned = model.learn(held_out.source_lines, held_out.references[0], corrections=False)
+    lines = [*LESSONS[:1], "Grand hibou suit chien demain."]
+    assert learned.translate(lines) == [*held_out.references[0], "Big owl follows dog tomorrow."]
+    assert not learned.overlay.bears_on(model.processing.source.encode(["Petit chat voit chien ici."], model.device))
+    assert learned.nbest(["Petit chat."], 1)[0][0].features["Learned0"] == [0] * 5
+
+
+def test_the_guard_takes_a_correction_as_a_choice(model):
+    text = model.processing.source.encode(["chien"], model.device)
+    learned = model.learn(["Petit chat voit chien ici."], ["Small cat sees hound here."])
+    entries = learned.overlay.model_for(model.model, (), text, 20).table.entries(["chien"])
+    assert [entry["count"] for entry in entries if entry["target"] == ["hound"]] == [2]
+
+
+def test_joins_and_exports_say_that_they_leave_lessons_out(model, device, caplog, tmp_path):
+    learned = model.learn(LESSONS, TARGETS)
+    pivotmt.pivot([[learned, trained("en", "de", device, tune=False)]], "triangulate")
+    assert "lack the 2 pairs that fr-en learned" in caplog.text
+    assert any("2 pairs that it learned" in loss for loss in export_moses(learned, tmp_path / "moses"))
 
 
 def test_an_experiment_learns_its_dev_set_on_request(tmp_path):

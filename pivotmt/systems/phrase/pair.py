@@ -136,14 +136,16 @@ class PhraseBased(Lister):
 
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
         source, guards = dataclasses.replace(self._reader, overlay=self.overlay)(segments, query), query.beam.guards
-        model, reranking = self.model, self.reranker.weights if self.reranker else ()
-        if self.overlay:
+        model, beam, reranking = self.model, query.beam, self.reranker.weights if self.reranker else ()
+        if self.overlay and (query.features or self.overlay.bears_on(source.pieces)):
             own = self.overlay_weights or typical_weights(model)
             reranking = reranking and joined(model, reranking, own)
-            model = self.overlay.model_for(model, own, source.pieces, query.beam.table_scan)
+            model = self.overlay.model_for(model, own, source.pieces, beam.table_scan)
+            if not self.overlay_weights:  # the wording's weight came on top of the tuned ones, and would widen the beam
+                beam = dataclasses.replace(beam, threshold=beam.threshold * self.model.scale / model.scale)
         typed = query.typed if query.typed_language == self.target else ""
         steering = steering_for(typed, source, self.reads, self.writes) if typed.strip() and segments else None
-        decoder = Decoder(model, source.pieces, query.beam, guarded=guards, steering=steering)
+        decoder = Decoder(model, source.pieces, beam, guarded=guards, steering=steering)
 
         def search(decoder: Decoder) -> Decoded:
             if self.reranker and self.reranker.weights and query.beam.rerank:
@@ -172,7 +174,7 @@ class PhraseBased(Lister):
             return finisher(lines, words.select(rows), phrases.select(rows), own_scores, rated)
 
         values, learned = found.features, None
-        if self.overlay and values is not None:
+        if model is not self.model and values is not None:
             values, learned = parted(self.model, values)
         features = {} if values is None else {name: values[:, own] for name, own in self.model.columns.items()}
         if values is not None and values.shape[1] > len(self.model.weights):
@@ -194,6 +196,13 @@ class PhraseBased(Lister):
 
     def blind_to(self, dev: DevSet) -> Self:
         return self._with_overlay(self._teacher.without(self.overlay, dev)) if self.overlay else self
+
+    @property
+    def taught_lines(self) -> int:
+        """How many pairs its overlay has, apart from those that were held out of its own corpus."""
+        dev = self.corpus and self.corpus.dev
+        held_out = set(dev.source_lines) if dev and not dev.sets_style else set()
+        return sum(line not in held_out for line in self.overlay.sources) if self.overlay else 0
 
     @property
     def _teacher(self) -> Teacher:

@@ -22,8 +22,8 @@ from pivotmt.text.tokenizer import CasedText
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.dev import DevSet
 
-_FOLDS = 4
-_FEWEST_TO_ALIGN, _MOST_TOKENS_TO_ALIGN = 150, 1_000_000  # new pairs; tokens of the corpus that goes with them
+_FOLDS, _SMALL_SHARE = 4, 0.03
+_FEWEST_TO_ALIGN, _SMALL_CORPUS = 150, 1_000_000  # new pairs; tokens
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,10 @@ class Teacher:
         overlay = overlay or Overlay.empty(self.model.table)
         source, target = processing.source.split(sources, device), processing.target.split(targets, device)
         texts = processing.source.lowercase(source), processing.target.lowercase(target)
-        grown = overlay.adding(self.model, *texts, self._aligned(*texts) if links is None else links)
+        links = self._aligned(*texts) if links is None else links
+        tokens = len(self.corpus.target.sentences.values) if self.corpus else 0
+        tokens *= tokens > _SMALL_CORPUS  # a small one gains even from more text like its own
+        grown = overlay.adding(self.model, *texts, links, tokens, only_new_words=self._add_little(sources, targets))
         known = processing.restorer.orthography.vocabulary.index if processing.restorer.orthography else {}
         return dataclasses.replace(
             grown,
@@ -52,10 +55,21 @@ class Teacher:
             forms=overlay.forms + [form for form in _with_capitals(target) if form.lower() not in known],
         )
 
+    def _add_little(self, sources: Sequence[str], targets: Sequence[str]) -> bool:
+        """Whether these are the pairs that were held out of a corpus, and too small a share of it to pay their time."""
+        corpus = self.corpus
+        return bool(
+            corpus
+            and corpus.dev
+            and not corpus.dev.sets_style
+            and len(corpus.dev.source_lines) < _SMALL_SHARE * len(corpus.source)
+            and (list(sources), list(targets)) == (corpus.dev.source_lines, corpus.dev.references[0])
+        )
+
     def _aligned(self, source: Text, target: Text) -> Ragged | None:
         """Links for many pairs beside a small corpus, whose table knows too little. They are worth some seconds."""
         corpus = self.corpus
-        if not corpus or len(source) < _FEWEST_TO_ALIGN or len(corpus.source.sentences.values) > _MOST_TOKENS_TO_ALIGN:
+        if not corpus or len(source) < _FEWEST_TO_ALIGN or len(corpus.source.sentences.values) > _SMALL_CORPUS:
             return None
         both = Text.concatenate([corpus.source, source]), Text.concatenate([corpus.target, target])
         links = build(TrainingSettings, load_config(None)).links(*both).slice(len(corpus.source), len(both[0]))
