@@ -60,7 +60,8 @@ class Overlay:
     ) -> "Overlay":
         """An overlay that has the tokens of these pairs too, and none of the raw text. It links them if it must.
 
-        With `only_new_words`, it takes no wording, and only the phrases with a word that the table cannot translate.
+        With `only_new_words`, or from much text that is just like the table's `corpus_tokens`, it takes no wording, and
+        only the phrases with a word that the table cannot translate.
         """
         rows = torch.arange(len(source), device=source.device)
         source, target = _extending(self.source_vocabulary, source), _extending(self.target_vocabulary, target)
@@ -74,7 +75,7 @@ class Overlay:
             parts.append(linker.links() if links is None else links.select(some))
             counts = linker.counted(parts[-1])
             found = _occurrences(dataclasses.replace(linker, learned=counts), parts[-1])
-            if only_new_words:
+            if not strength:
                 found = _with_new_words(found, model.table, linker.source)
             phrases = phrases.adding(linker.source.sentences, linker.target.sentences, found, strength)
         return Overlay(source.vocabulary, target.vocabulary, Ragged.concatenate(parts), counts, phrases, wording)
