@@ -31,6 +31,7 @@ from pivotmt.text.vocabulary import Text, Vocabulary
 # is a word that the latest corrections all give a translation which the table would hardly choose.
 LEARNED_SCORES = (SHARE + "learned", SHARE + "learned_pairs", SHARE + "new_pairs", SHARE + "reworded")
 _RECENT_TOKENS, _MOST_CORRECTED, _UNLIKELY = 150, 20, 0.05
+_TOO_COMMON = 5000  # occurrences: one loose translation of a word such as "of" would spoil most lines
 _LATEST = 40  # occurrences of a phrase that count
 _MOST_TRUST = 4  # occurrences that the table's knowledge of a phrase counts as
 _DISCOUNT, _UNSEEN_SOURCES, _ORIENTATION_SMOOTHING = 0.5, 3, 0.5
@@ -143,6 +144,8 @@ class LearnedPhrases:
         is_reworded &= (is_new | (pairs.scores[:, DIRECT].exp() < _UNLIKELY)) & (
             take(occurrences, pairs.sources) < _LATEST
         )
+
+        is_reworded &= (known < _TOO_COMMON) | (corrected > 1)
 
         scores, own = pairs.scores, (counts - _DISCOUNT).clamp_(min=0)
         lexical = [segment_max(column, group, size, -torch.inf) for column in rows.scores[:, 1:4:2].unbind(1)]

@@ -52,6 +52,14 @@ def test_a_known_word_takes_the_corrections_wording(model):
     assert learned.look_up("chien")[0]["target"] == "hound"
 
 
+def test_a_very_common_word_needs_two_corrections(model, monkeypatch):
+    monkeypatch.setattr("pivotmt.overlay.phrases._TOO_COMMON", 5)
+    once = model.learn(["Petit chat voit chien ici."], ["Small cat sees hound here."])
+    twice = once.learn(["Grand chat suit chien ici."], ["Big cat follows hound here."])
+    found = [own.look_up("chien") for own in (once, twice)]
+    assert [{each["target"]: each["scores"]["share_reworded"] for each in own}["hound"] for own in found] == [0, 1]
+
+
 def test_scores_are_the_weighted_features(model):
     learned = model.learn(LESSONS, TARGETS)
     weights = learned.describe()["weights"]
