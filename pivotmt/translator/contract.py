@@ -178,7 +178,7 @@ class Translator(ABC):
         return self.untaught().but(learned=None)
 
     def but(self, **fields: Any) -> Self:
-        """A copy with other values of the fields that every model has. Unlike `replace`, it keeps what is cached."""
+        """A copy with other values of some fields. Unlike `replace`, it keeps what is cached."""
         model = copy.copy(self)
         vars(model).update(fields)
         return model

@@ -1,6 +1,5 @@
 """One phrase table and one pass of the decoder, from raw text to raw text."""
 
-import copy
 import dataclasses
 import functools
 import heapq
@@ -209,9 +208,8 @@ class PhraseBased(Lister):
         return Teacher(self.model, self.processing, self.corpus)
 
     def _with_overlay(self, overlay: Overlay | None) -> Self:
-        pair = copy.copy(self)  # unlike `replace`, it keeps what is cached of the table
-        vars(pair).update(overlay=overlay)
-        for name in ("reads", "_restorer"):
+        pair = self.but(overlay=overlay)
+        for name in ("reads", "_restorer"):  # of all that is cached, only these depend on the overlay
             vars(pair).pop(name, None)
         return pair
 
