@@ -2,7 +2,7 @@
 # Set up, and run every check. Arguments go to pytest.
 set -eu
 cd "$(dirname "$0")/.."
-sh scripts/setup.sh demo,notebooks,serve,sweeps,dev
+sh scripts/setup.sh demo,neural,notebooks,serve,sweeps,dev
 python=.venv/bin/python
 
 # The test against KenLM skips without it, and building it needs a C++ compiler.
