@@ -77,7 +77,7 @@ def _assessed(
         words.append(Word(text[start:end], round(confidence, DIGITS), source, start, end, list(reasons)))
     dropped = [word for word in translation.unknown if lower(word) in copied and lower(word) not in lower(text)]
     translated = (len(text) - sum(span.end - span.start for span in left)) / max(len(text + "".join(dropped)), 1)
-    confidence = min(translation.confidence, translated) * (WARNING_FACTOR if translation.doubts else 1)
+    confidence = min(translation.confidence, translated) * (WARNING_FACTOR if translation.warnings else 1)
     reasons_given = [*translation.warnings, *_reasons(segment.text, words)]
     if dropped:
         reasons_given.append(f"{Reason.UNKNOWN}, and dropped: {', '.join(dict.fromkeys(dropped))}")

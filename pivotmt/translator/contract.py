@@ -49,6 +49,7 @@ class Capability(enum.Enum):
     TABLE = "one phrase table, which `pair_of` gives"
     JOIN = "probabilities in that table"
     CORPUS = "the text that it was trained on"
+    SCORE = "the probability of any translation, which `scores` gives"
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,10 @@ class Translator(ABC):
 
     def can(self, capability: Capability) -> bool:
         return capability in self.capabilities
+
+    def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+        """The log-probability of each raw target as its source's translation."""
+        raise InputError(f"{self.source}-{self.target} is a {self.kind} model, which scores only its own translations")
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy whose weights do no worse on `dev`."""

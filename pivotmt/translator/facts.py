@@ -71,7 +71,7 @@ def with_facts_fixed(segment: Segment, languages: tuple[str, str], reads: "TextS
     if not (spans or marks):
         return segment
     spans += mark_spans(text, marks, reads.tokenizer.apostrophe_is_letter)
-    return segment._replace(fixed=(*segment.fixed, *_apart(sorted(spans), segment.fixed)))
+    return with_spans_added(segment, spans)
 
 
 def with_words_fixed(segment: Segment, words: Iterable[str]) -> Segment:
@@ -81,6 +81,11 @@ def with_words_fixed(segment: Segment, words: Iterable[str]) -> Segment:
         for found in re.finditer(re.escape(word), text):
             if not (is_within_word(text, found.start()) or is_within_word(text, found.end())):
                 spans.append(Fixed(*found.span()))
+    return with_spans_added(segment, spans)
+
+
+def with_spans_added(segment: Segment, spans: list[Fixed]) -> Segment:
+    """The segment with those of the spans, after its own, that overlap no other."""
     return segment._replace(fixed=(*segment.fixed, *_apart(sorted(spans), segment.fixed))) if spans else segment
 
 

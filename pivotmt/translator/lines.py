@@ -72,49 +72,66 @@ class Line:
 
     def translations(self, lists: Sequence[list[Translation]]) -> list[Translation]:
         """The cells' best translations together, then their second best, and so on."""
-        ranks = range(max(map(len, lists)))
-        return [self._joined([own[min(rank, len(own) - 1)] for own in lists]) for rank in ranks]
+        return [self._joined(found) for found in ranks_of(lists)]
 
     def _joined(self, found: list[Translation]) -> Translation:
         parts = [cell.filled(each) for cell, each in zip(self.cells, found, strict=True)]
-        first, texts = parts[0], [each.text for each in parts]
-        # Sentences that touch in the source may need a space between them in the target's script.
-        spaces = ["", *(" " * (not compiled(UNSPACED_CHARACTER).match(own[-1:])) for own in texts[:-1]), ""]
-        gaps = [gap or space for gap, space in zip(self.gaps, spaces, strict=True)]
-        text, starts = _between(gaps, texts)
-        origins = in_line = [0] * len(parts)  # where each cell starts in a hop's input
-        hops = []
-        for own in zip(*(each.hops for each in parts), strict=False):
-            outputs = [hop.text for hop in own]
-            output, places = _between(gaps if outputs == texts else ["", *"\t" * (len(own) - 1), ""], outputs)
-            phrases = tuple(phrase for hop in own for phrase in hop.phrases)
-            hops.append(dataclasses.replace(own[0], text=output, phrases=phrases, links=_shifted(own, places, origins)))
-            origins = places
-        return dataclasses.replace(
-            first,
-            text=text,
-            score=sum(each.score for each in parts),
-            unknown=tuple(dict.fromkeys(word for each in parts for word in each.unknown)),
-            pivot_texts=tuple(map("\t".join, zip(*(each.pivot_texts for each in parts), strict=False))),
-            hops=tuple(hops),
-            links=_shifted(parts, starts, in_line),
-            fixed=(),
-            paired=(),
-            features={
-                name: list(map(sum, zip(*(each.features[name] for each in parts), strict=True)))
-                for name in first.features
-            },
-            total=sum(each.total for each in parts),
-            doubts=tuple(doubt for each in parts for doubt in each.doubts),
-            memory=all(each.memory for each in parts),
-            copied=tuple(dict.fromkeys(word for each in parts for word in each.copied)),
-            confidence=min(each.confidence for each in parts),
-            ratings=tuple(
-                rating._replace(start=rating.start + shift, end=rating.end + shift)
-                for each, shift in zip(parts, starts, strict=True)
-                for rating in each.ratings
-            ),
+        return concatenated(parts, self.gaps, [0] * len(parts))
+
+
+def ranks_of(lists: Sequence[list[Translation]]) -> list[list[Translation]]:
+    """The first of each list, then the second of each, and so on. A short list repeats its last."""
+    return [[own[min(rank, len(own) - 1)] for own in lists] for rank in range(max(map(len, lists)))]
+
+
+def concatenated(
+    parts: Sequence[Translation], gaps: Sequence[str], origins: list[int], fixed_order: Sequence[int] = ()
+) -> Translation:
+    """Translations in a row, with gaps around them. Their links count from `origins` in the source.
+
+    `fixed_order` picks from all their fixed spans.
+    """
+    first, texts = parts[0], [each.text for each in parts]
+    # Sentences that touch in the source may need a space between them in the target's script.
+    spaces = ["", *(" " * (not compiled(UNSPACED_CHARACTER).match(own[-1:])) for own in texts[:-1]), ""]
+    gaps = [gap or space for gap, space in zip(gaps, spaces, strict=True)]
+    text, starts = _between(gaps, texts)
+    hops, in_input = [], origins  # where each part starts in a hop's input
+    for own in zip(*(each.hops for each in parts), strict=False):
+        outputs = [hop.text for hop in own]
+        output, places = _between(gaps if outputs == texts else ["", *"\t" * (len(own) - 1), ""], outputs)
+        phrases = tuple(phrase for hop in own for phrase in hop.phrases)
+        hops.append(dataclasses.replace(own[0], text=output, phrases=phrases, links=_shifted(own, places, in_input)))
+        in_input = places
+
+    def moved(spans: Callable[[Translation], tuple[Any, ...]]) -> tuple[Any, ...]:
+        return tuple(
+            span._replace(start=span.start + shift, end=span.end + shift)
+            for each, shift in zip(parts, starts, strict=True)
+            for span in spans(each)
         )
+
+    return dataclasses.replace(
+        first,
+        text=text,
+        score=sum(each.score for each in parts),
+        unknown=tuple(dict.fromkeys(word for each in parts for word in each.unknown)),
+        pivot_texts=tuple(map("\t".join, zip(*(each.pivot_texts for each in parts), strict=False))),
+        hops=tuple(hops),
+        links=_shifted(parts, starts, origins),
+        fixed=tuple(map(moved(lambda each: each.fixed).__getitem__, fixed_order)),
+        paired=(),
+        features={
+            name: list(map(sum, zip(*(each.features[name] for each in parts), strict=True))) for name in first.features
+        },
+        total=sum(each.total for each in parts),
+        doubts=tuple(doubt for each in parts for doubt in each.doubts),
+        failed=next((each.failed for each in parts if each.failed), ""),
+        memory=all(each.memory for each in parts),
+        copied=tuple(dict.fromkeys(word for each in parts for word in each.copied)),
+        confidence=min(each.confidence for each in parts),
+        ratings=moved(lambda each: each.ratings),
+    )
 
 
 def _between(gaps: Sequence[str], texts: Sequence[str]) -> tuple[str, list[int]]:

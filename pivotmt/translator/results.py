@@ -63,6 +63,7 @@ class Translation:
     features: Mapping[str, list[float]] = field(default_factory=dict, hash=False)  # if they were asked for
     total: float = 0.0  # of those features, weighted: what its list is sorted by
     doubts: tuple[Doubt, ...] = ()
+    failed: str = ""  # which of a neural leg's checks it did not pass, if any
     copied: tuple[str, ...] = ()  # the source's words that stand in `text` untranslated, names included
     memory: bool = False  # a person translated this very line, or one with other numbers and placeholders
     # These two mean something only if they were asked for; `Translator.assess` shows them.
@@ -71,7 +72,7 @@ class Translation:
 
     @property
     def warnings(self) -> list[str]:
-        return list(map(str, self.doubts))
+        return [*map(str, self.doubts), *filter(None, [self.failed])]
 
     def warn(self, place: object) -> None:
         """Log its warnings, for a user who sees only its text."""
@@ -97,6 +98,7 @@ class Translation:
             fixed=second.fixed,
             paired=second.paired,
             doubts=self.doubts + tuple(doubt._replace(origin=self._origin(doubt, source)) for doubt in second.doubts),
+            failed=self.failed or second.failed,
             copied=tuple(dict.fromkeys(self.copied + second.copied)),
             memory=self.memory and second.memory,
             confidence=chained(self.confidence, second.confidence),

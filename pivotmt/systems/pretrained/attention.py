@@ -1,0 +1,39 @@
+"""What a network's attention tells: which source word each word translates, and what was never looked at."""
+
+import bisect
+
+import numpy as np
+
+from pivotmt.systems.pretrained.network import Output
+from pivotmt.systems.pretrained.showing import Shown
+from pivotmt.text.patterns import SPACED_CHARACTER, compiled
+from pivotmt.translator.links import Range
+from pivotmt.translator.segments import Link
+
+_UNIT = rf"{SPACED_CHARACTER}++|(?=\S)\X"
+
+
+def units(text: str) -> list[Range]:
+    """The places of a text's words and signs."""
+    return [found.span() for found in compiled(_UNIT).finditer(text)]
+
+
+def membership(words: list[Range], places: list[int]) -> np.ndarray:
+    """[W, P] whether each place is in a word, or in the white space before it."""
+    ends = [end for _, end in words[:-1]]
+    return np.arange(len(words))[:, None] == np.array([bisect.bisect(ends, place) for place in places])
+
+
+def word_links(shown: Shown, output: Output) -> tuple[Link, ...]:
+    """Each word of the output, linked to the source's word that it attended to most."""
+    made, given = units(output.text), units(shown.sentence.text)
+    if not (made and given and output.places and shown.pieces.places):
+        return ()
+    rows = membership(made, [max(start, end - 1) for start, end in output.places])
+    columns = membership(given, [shown.in_source(max(start, end - 1)) for start, end in shown.pieces.places])
+    weights = rows @ output.attention @ columns.T  # [made, given]
+    return tuple(Link(*word, *given[best]) for word, best in zip(made, weights.argmax(1).tolist(), strict=True))
+
+
+def has_gap(shown: Shown, output: Output) -> bool:
+    return False

@@ -1,0 +1,85 @@
+"""A pretrained sequence-to-sequence network as a leg, with the promises of every other model."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from pivotmt.storage import stored
+from pivotmt.systems.pretrained.drafting import Drafter
+from pivotmt.systems.pretrained.network import Network
+from pivotmt.text.text_side import TextSide
+from pivotmt.translator.contract import Capability, Query, Storable
+from pivotmt.translator.links import placed
+from pivotmt.translator.results import Hop, Phrase, Translation
+from pivotmt.translator.segments import Segment
+
+NEURAL, WORDS, FAILED = "Neural", "Words", "Failed"
+
+
+@stored("pretrained")
+@dataclass(frozen=True, eq=False, repr=False)
+class Pretrained(Storable):
+    source: str
+    target: str
+    network: Network
+
+    kind = "neural"
+    capabilities = frozenset({Capability.SCORE})
+
+    @property
+    def reads(self) -> TextSide:
+        return TextSide.unknown()
+
+    writes = reads
+
+    @property
+    def device(self) -> torch.device:
+        return self.network.device
+
+    @functools.cached_property
+    def _drafter(self) -> Drafter:
+        return Drafter(self.network, (self.source, self.target))
+
+    def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
+        lists = self._drafter.lists(segments, n, query)
+        return [
+            list({each.text: self._finished(segment, each, query) for each in found}.values())
+            for segment, found in zip(segments, lists, strict=True)
+        ]
+
+    def _finished(self, segment: Segment, found: Translation, query: Query) -> Translation:
+        changes: dict[str, Any] = {"total": found.score}
+        if segment.paired:
+            changes["paired"] = placed(segment, found.text, found.links, found.fixed)
+        if query.features:
+            changes["features"] = {
+                NEURAL: [found.score],
+                WORDS: [float(len(found.text.split()))],
+                FAILED: [float(bool(found.failed))],
+            }
+        if query.explain:
+            changes["hops"] = (Hop(self.source, self.target, found.text, found.score, _phrases(segment, found), found.links),)
+        return dataclasses.replace(found, **changes)
+
+    def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+        return self._drafter.scores(sources, targets)
+
+    def reversed(self) -> "Pretrained | None":
+        """The same network the other way, if it has that direction."""
+        has_it = self.network.translates(self.target, self.source)
+        return Pretrained(self.target, self.source, self.network) if has_it else None
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | self.network.describe()
+
+
+def _phrases(segment: Segment, found: Translation) -> tuple[Phrase, ...]:
+    """The runs of words that translate one word of the source."""
+    runs = (list(run) for _, run in itertools.groupby(found.links, lambda link: link[2:]))
+    pairs = ((segment.text[slice(*run[0][2:])], found.text[run[0].start : run[-1].end]) for run in runs)
+    return tuple(Phrase(source, target, source in found.unknown) for source, target in pairs)
