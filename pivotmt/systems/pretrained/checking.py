@@ -137,9 +137,7 @@ class _Finder:
     def _keep_order(self) -> None:
         """Placeholders without a name take the places of their kind in the source's order."""
         ordered = sorted(
-            (own.span.start, number)
-            for number, own in enumerate(self.shown.held)
-            if own.span.kind == SpanKind.ORDERED
+            (own.span.start, number) for number, own in enumerate(self.shown.held) if own.span.kind == SpanKind.ORDERED
         )
         numbers = [number for _, number in ordered]
         places = [self.places.pop(number) for number in numbers if number in self.places]
@@ -154,9 +152,14 @@ class _Finder:
         strays = sorted(self.strays)
         for number in sorted(set(range(len(held))) - set(self.places), key=lambda number: held[number].span.start):
             changes.append(self._put_back(number, draft, strays))
-        changes += [(Edit(start - (text[start - 1 : start] == " " and not text[end : end + 1].isalnum()), end), -1, 0) for start, end in strays]
+        changes += [
+            (Edit(start - (text[start - 1 : start] == " " and not text[end : end + 1].isalnum()), end), -1, 0)
+            for start, end in strays
+        ]
         fixed, shift, done = {}, 0, 0
-        for edit, number, offset in sorted(changes, key=lambda each: (each[0][:2], held[each[1]].span.start if each[1] >= 0 else 0)):
+        for edit, number, offset in sorted(
+            changes, key=lambda each: (each[0][:2], held[each[1]].span.start if each[1] >= 0 else 0)
+        ):
             start, end = max(edit.start, done), max(edit.end, done)
             if number >= 0 and self._touches_last(number, fixed) and text[done:start].isspace():
                 start = done

@@ -44,7 +44,9 @@ class Parts(NamedTuple):
     def _numbers(self) -> list[list[int]]:
         """The fixed spans of each part."""
         spans = list(enumerate(self.whole.fixed))
-        return [[number for number, span in spans if start < span.end and span.start < end] for start, end in self.places]
+        return [
+            [number for number, span in spans if start < span.end and span.start < end] for start, end in self.places
+        ]
 
     def joined(self, lists: Sequence[list[Translation]]) -> list[Translation]:
         """The whole's translations, from those of its parts."""
@@ -83,7 +85,9 @@ def _middle(text: str, start: int, end: int, inside: set[int], joints: Sequence[
     margin = (end - start) // 8
     for joint in joints:
         places = (found.end() for found in compiled(joint).finditer(text, start + margin, end - margin))
-        free = [place for place in places if place not in inside and text[place:end].strip() and text[start:place].strip()]
+        free = [
+            place for place in places if place not in inside and text[place:end].strip() and text[start:place].strip()
+        ]
         if free:
             return min(free, key=lambda place: (is_within_word(text, place), abs(2 * place - start - end)))
     return None

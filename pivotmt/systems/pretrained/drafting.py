@@ -37,7 +37,9 @@ class Drafter:
         guarded = [with_unreadable_fixed(segment, self.pieces) for segment in segments]
         parts = [cutting.sentences(segment, self._is_too_long) for segment in guarded]
         wants_links = query.links or query.confidence or query.explain or any(own.paired for own in segments)
-        query = dataclasses.replace(query, links=wants_links, typed=query.typed * (query.typed_language == self.languages[1]))
+        query = dataclasses.replace(
+            query, links=wants_links, typed=query.typed * (query.typed_language == self.languages[1])
+        )
         lists = self._joined(parts, functools.partial(self._sentences, n=n, query=query, cuts=_MOST_CUTS))
         return [
             [_with_unreadable_listed(each, segment, whole) for each in found]
@@ -105,7 +107,11 @@ class Drafter:
         """Each sentence's drafts, those with the mildest faults first. One without a word to translate is copied."""
         rows = [row for row, own in enumerate(shown) if any(map(str.isalpha, own.free_text))]
         pieces = [shown[row].pieces for row in rows]
-        made = dict(zip(rows, self.network.generate(pieces, self.languages, scores=True, **options) if rows else (), strict=True))
+        made = dict(
+            zip(
+                rows, self.network.generate(pieces, self.languages, scores=True, **options) if rows else (), strict=True
+            )
+        )
         return [
             sorted(
                 (checked(own, output, self.languages) for output in made.get(row) or [_copy(own)]),

@@ -63,7 +63,9 @@ class Pretrained(Storable):
                 FAILED: [float(bool(found.failed))],
             }
         if query.explain:
-            changes["hops"] = (Hop(self.source, self.target, found.text, found.score, _phrases(segment, found), found.links),)
+            changes["hops"] = (
+                Hop(self.source, self.target, found.text, found.score, _phrases(segment, found), found.links),
+            )
         return dataclasses.replace(found, **changes)
 
     def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
