@@ -12,7 +12,7 @@ defaults:
   - neural: default
   - decoder: default
   - tuner: expected-bleu
-  - strategy: combined
+  - strategy: auto
   - server: default
 
 device: auto

@@ -19,5 +19,8 @@ def join(
 ) -> Translator:
     if (name := config["strategy"]["name"]) not in choices("strategy"):
         raise InputError(f"there is no strategy '{name}'; choose from {', '.join(choices('strategy'))}")
-    strategy = importlib.import_module(f"pivotmt.strategies.{name.replace('-', '_')}")
-    return strategy.build(Request([list(legs) for legs in paths], direct, dev, config))
+    return built(Request([list(legs) for legs in paths], direct, dev, config))
+
+
+def built(request: Request) -> Translator:
+    return importlib.import_module(f"pivotmt.strategies.{request.name.replace('-', '_')}").build(request)

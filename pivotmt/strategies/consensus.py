@@ -28,7 +28,7 @@ class ConsensusSettings(ListSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        others = [name for name in choices("strategy") if name != "consensus"]
+        others = [name for name in choices("strategy") if name not in ("auto", "consensus")]
         known = bool(self.systems) and set(self.systems) <= set(others)
         require(known, "strategy.systems", list(self.systems), f"a list of names from {', '.join(others)}")
         require(self.sharpness > 0, "strategy.sharpness", self.sharpness, "above 0")

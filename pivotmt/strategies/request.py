@@ -1,7 +1,9 @@
 """What a strategy is given."""
 
+import dataclasses
 import itertools
 import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -39,6 +41,11 @@ def check_path(legs: list[Translator]) -> None:
             )
 
 
+def is_joinable(legs: Sequence[Translator]) -> bool:
+    """Whether the legs all have tables of probabilities."""
+    return all(leg.can(Capability.JOIN) for leg in legs)
+
+
 def cutting(tokenizer: Tokenizer) -> tuple[str, bool, bool]:
     """A key that is equal for tokenisers that give the same tokens."""
     return tokenizer.segmentation, tokenizer.pretokenized, tokenizer.split_hyphens
@@ -50,6 +57,7 @@ class Request:
     direct: Translator | None
     given_dev: DevSet | None
     config: Config
+    tunes: bool = True  # false leaves the tuning to the caller
 
     def __post_init__(self) -> None:
         if not self.paths:
@@ -70,6 +78,11 @@ class Request:
     def routes(self) -> list[list[Translator]]:
         """The paths, and then the direct model as a path of one leg."""
         return [*self.paths, *([[self.direct]] if self.direct else [])]
+
+    def with_only(self, keeps: Callable[[Sequence[Translator]], bool]) -> "Request | None":
+        """The request for some of its routes, or None if no pivot is left."""
+        paths, direct = list(filter(keeps, self.paths)), self.direct if self.direct and keeps([self.direct]) else None
+        return dataclasses.replace(self, paths=paths, direct=direct) if any(len(legs) > 1 for legs in paths) else None
 
     @property
     def name(self) -> str:
@@ -93,6 +106,8 @@ class Request:
     @cached_property
     def dev(self) -> DevSet | None:
         """The source-target dev set that was given, or else one made from the legs, if they allow it."""
+        if not self.tunes:
+            return None
         if self.given_dev:
             return self.given_dev
         made = make_dev(self.routes, self.reversed_legs, self.tuning)

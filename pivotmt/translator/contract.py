@@ -83,6 +83,7 @@ class Translator(ABC):
 
     learned: Learned | None = None
     journal_mark: str = ""  # the last change that it holds
+    choice: dict[str, Any] | None = None  # why the strategy `auto` chose it
 
     kind: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
@@ -211,7 +212,8 @@ class Translator(ABC):
     def describe(self) -> dict[str, Any]:
         """What the model holds and how it was made, as JSON values for a reader."""
         learned = {"learned_lines": len(self.learned.sources)} if self.learned else {}
-        return {"kind": self.kind, "source": self.source, "target": self.target} | learned
+        choice = {"choice": self.choice} if self.choice else {}
+        return {"kind": self.kind, "source": self.source, "target": self.target} | learned | choice
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         """The ways in which the model can translate a phrase, best first."""
@@ -384,6 +386,7 @@ class Storable(Translator):
 
     learned: Learned | None = dataclasses.field(default=None, kw_only=True)
     journal_mark: str = dataclasses.field(default="", kw_only=True, compare=False)
+    choice: dict[str, Any] | None = dataclasses.field(default=None, kw_only=True, compare=False)
 
 
 class Composite(Storable):

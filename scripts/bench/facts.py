@@ -92,6 +92,7 @@ def breaches(bench: Bench, model: str, source: list[str], reference: list[str]) 
 
 def facts(bench: Bench) -> Iterator[Row]:
     keys = f"data.root={corpora.experiment_root(bench)} source=fr target=de 'pivots=[en,es]' out={RUN}"
+    keys += " strategy=combined"
     bench.run(bench.ours(f"run {keys}"))
     source, english, german = (
         bench.read(corpora.europarl(bench, f"test.{code}")).splitlines() for code in ("fr", "en", "de")

@@ -43,7 +43,7 @@ COMMANDS = [
         "tuned",
     ],
     toy.arguments("../data", "out", "pivots=[en]", "strategy=triangulate"),
-    ["pivot", "--path", "out/models/fr-en", "out/models/en-de", *QUICK, "-o", "joined"],
+    ["pivot", "--path", "out/models/fr-en", "out/models/en-de", "--strategy", "combined", *QUICK, "-o", "joined"],
 ]
 
 

@@ -89,10 +89,10 @@ def test_a_stopped_run_goes_on_and_a_damaged_stage_is_made_again(home, monkeypat
     shutil.rmtree(home / "out")
     with monkeypatch.context() as patch:
         patch.setattr(building.Builder, "strategy", stop)
-        assert run_command(arguments("data", "out", "pivots=[en]")) == 130
+        assert run_command(arguments("data", "out", "pivots=[en]", "strategy=combined")) == 130
     for path in (home / "out/models/fr-en").glob("*.safetensors"):  # hard links into the cache
         path.write_bytes(b"")
-    results = run("data", home / "out", "pivots=[en]")
+    results = run("data", home / "out", "pivots=[en]", "strategy=combined")
     assert reused(results) == {"en-de"}
     assert pivotmt.load(home / "out/models/fr-en").translate(["Vieux chat suit chien ici."]) == [
         "Old cat follows dog here."
@@ -119,7 +119,7 @@ def test_several_hops_a_direct_corpus_and_no_dev_or_reference(tmp_path):
         for language in pair.split("-"):
             toy.write(tmp_path / f"train.{pair}.{language}", toy.sentences(language, 80, seed))
     toy.write(tmp_path / "test.fr", ["Vieux chat suit chien ici.", ""])
-    systems = run(tmp_path, tmp_path / "out", "pivots=[[es,en]]")["systems"]
+    systems = run(tmp_path, tmp_path / "out", "pivots=[[es,en]]", "strategy=combined")["systems"]
     assert {name: facts["kind"] for name, facts in systems.items() if facts["kind"] != "leg"} == {
         "fr-de": "direct",
         "cascade-es-en": "cascade",

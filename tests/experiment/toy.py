@@ -4,7 +4,7 @@ import json
 import random
 
 from pivotmt.cli.main import run_command
-from pivotmt.settings import parse_overrides
+from pivotmt.settings import choices, parse_overrides
 
 WORDS = {
     "fr": "chat chien oiseau cheval voit aime suit cherche petit grand vieux jeune ici souvent demain encore",
@@ -15,6 +15,7 @@ WORDS = {
 NOUN, VERB, ADJECTIVE, ADVERB = 0, 4, 8, 12
 TUNING, TRAINING = ["tuner.rounds=1", "tuner.nbest=5", "tuner.beam=fast"], ["lm.order=2", "phrases.longest=2"]
 QUICK = TUNING + TRAINING
+NAMED_STRATEGIES = [name for name in choices("strategy") if name != "auto"]  # which gives one of these
 
 
 def quick_for(strategy, dev=None):

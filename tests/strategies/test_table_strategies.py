@@ -70,7 +70,7 @@ def test_lean_legs(paths, caplog):
     lean = [list(map(pivotmt.lean, paths[0]))]
     with pytest.raises(InputError, match="none in fr-en and en-de"):
         pivotmt.pivot(lean, "synthetic")
-    model = pivotmt.pivot(lean, settings=SETTINGS)
+    model = pivotmt.pivot(lean, "combined", settings=SETTINGS)
     assert model.translate(["Grand chat suit oiseau demain."]) == ["Groß katze folgt vogel morgen."]
     assert "no corpus in" in caplog.text
     assert "not tuned" in caplog.text
@@ -130,7 +130,7 @@ def test_the_number_of_threads_does_not_matter(paths):
     models = []
     for threads in (1, 3):
         torch.set_num_threads(threads)
-        models.append(pivotmt.pivot(paths, settings=SETTINGS).model)
+        models.append(pivotmt.pivot(paths, "combined", settings=SETTINGS).model)
     assert models[0].weights == models[1].weights
     assert torch.equal(models[0].table.scores, models[1].table.scores)
 
@@ -144,7 +144,7 @@ def test_tuning_works_in_inference_mode(paths):
 @pytest.mark.parametrize("tokenizer", ["sentencepiece", "whitespace"])
 def test_combined_cuts_again_a_leg_whose_tokens_differ(tokenizer, paths, device):
     other = leg("en-de", 2, device, tokenizer=tokenizer)
-    model = pivotmt.pivot([paths[1], [paths[0][0], other]], settings=SETTINGS)
+    model = pivotmt.pivot([paths[1], [paths[0][0], other]], "combined", settings=SETTINGS)
     assert model.translate(["Grand chien suit oiseau demain."]) == ["Groß hund folgt vogel morgen."]
     assert model.describe()["pivot_overlap"]["en"] == 1
 
@@ -159,5 +159,5 @@ def test_legs_trained_apart_join_through_a_script_without_spaces(device):
     first = pivotmt.train("fr", "zh", [(sentences("fr", 150, 1), chinese(sentences("en", 150, 1)))], **options)
     second = pivotmt.train("zh", "de", [(chinese(sentences("en", 150, 2)), sentences("de", 150, 2))], **options)
     assert first.processing.target.segmentation != second.processing.source.segmentation
-    model = pivotmt.pivot([[first, second]], settings=SETTINGS | {"phrases.longest": 4})
+    model = pivotmt.pivot([[first, second]], "combined", settings=SETTINGS | {"phrases.longest": 4})
     assert model.translate(["Grand chien suit oiseau demain."]) == ["Groß hund folgt vogel morgen."]

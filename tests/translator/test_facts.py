@@ -10,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pivotmt
-from pivotmt.settings import choices
-from tests.experiment.toy import quick_for
+from tests.experiment.toy import NAMED_STRATEGIES, quick_for
 from tests.translator.conftest import SETTINGS, WordForWord, sentences
 
 MISLEADING = [
@@ -144,7 +143,7 @@ def test_a_number_keeps_its_meaning_through_a_language_that_cldr_lacks():
     assert pivotmt.pivot([[first, second]], "cascade").translate(["1,250 cat 1.2.3"]) == ["1.250 katze 1.2.3"]
 
 
-@pytest.fixture(scope="module", params=choices("strategy"))
+@pytest.fixture(scope="module", params=NAMED_STRATEGIES)
 def joined(request, pair, german):
     small = {"nbest": {"strategy.size": 4, "strategy.pivot_texts": 2}, "consensus": {"strategy.systems": "[cascade]"}}
     return pivotmt.pivot(

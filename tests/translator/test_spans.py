@@ -5,12 +5,11 @@ import re
 import pytest
 
 import pivotmt
-from pivotmt.settings import choices
 from pivotmt.settings.beam import Beam
 from pivotmt.translator.contract import Capability, Query
 from pivotmt.translator.links import composed, placed
 from pivotmt.translator.segments import Fixed, Link, Paired, Segment
-from tests.experiment.toy import quick_for
+from tests.experiment.toy import NAMED_STRATEGIES, quick_for
 from tests.translator.conftest import WordForWord, segment, sentences, shown
 
 SMALL = {"nbest": {"strategy.size": 4, "strategy.pivot_texts": 2}, "consensus": {"strategy.systems": "[cascade]"}}
@@ -120,7 +119,7 @@ def check_random_spans(model):
             assert not re.search(r"[\[\]]", "".join(shown(each).split("`")[1::2]))
 
 
-@pytest.mark.parametrize("strategy", choices("strategy"))
+@pytest.mark.parametrize("strategy", NAMED_STRATEGIES)
 def test_every_strategy_honours_spans_and_gives_links(legs, strategy):
     paths = [[legs["fr-en"], legs["en-de"]], [legs["fr-es"], legs["es-de"]]][: 1 if strategy == "cascade" else 2]
     model = pivotmt.pivot(paths, strategy, settings=quick_for(strategy) | SMALL.get(strategy, {}))
@@ -142,7 +141,7 @@ def test_a_text_only_leg_honours_spans(careless):
     assert model.translate(["", "Chat."]) == ["", "Cat."]
 
 
-@pytest.mark.parametrize("strategy", choices("strategy"))
+@pytest.mark.parametrize("strategy", NAMED_STRATEGIES)
 @pytest.mark.parametrize("place", [0, 1])
 def test_a_text_only_leg_passes_through_every_strategy_that_needs_no_table(legs, strategy, place, device):
     path = [legs["fr-es"], legs["es-de"]]

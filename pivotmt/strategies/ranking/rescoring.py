@@ -22,7 +22,7 @@ from pivotmt.strategies.ranking.disagreement import with_disagreement
 from pivotmt.strategies.request import Request
 from pivotmt.systems.candidates import Candidates, Lister
 from pivotmt.systems.phrase.tuning import DevReferences
-from pivotmt.tensors.segments import segment_argmax, take, weighted_sums
+from pivotmt.tensors.segments import segment_argmax, take, weighted_sums, where_true
 from pivotmt.translator.contract import LARGEST_NBEST, Composite, Query, Translator, as_segments
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.results import Translation
@@ -165,7 +165,21 @@ class Rescorer(Composite, Lister):
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         """A copy with tuned weights for ranking. The systems stay, so the dev set is decoded once."""
-        query = Query(settings.tuner.search)
+        return self._fitted_to(self._dev_lists(dev, settings.tuner.search), dev, settings)
+
+    def cross_validated(
+        self, dev: DevSet, settings: TuningSettings, folds: Sequence[range], beam: Beam
+    ) -> tuple[Self, list[str]]:
+        """`tuned`, and each fold's translations under weights that were tuned on the other lines."""
+        found, lines = self._dev_lists(dev, beam), []
+        for fold in folds:
+            others = [row for row in range(len(dev.source_lines)) if row not in fold]
+            model, own = self._fitted_to(_of_lines(found, others), dev.select(others), settings), _of_lines(found, fold)
+            lines += _best_texts(own, model._flat_weights(own.features))
+        return self._fitted_to(found, dev, settings), lines
+
+    def _dev_lists(self, dev: DevSet, beam: Beam) -> Candidates:
+        query = Query(beam)
         sources = self.marked(as_segments(dev.source_lines), query)
         if not any(own.text.strip() and other.strip() for own, other in zip(sources, dev.references[0], strict=True)):
             raise InputError("the dev set has no pair with text on both sides")
@@ -173,7 +187,9 @@ class Rescorer(Composite, Lister):
         for start, stop in self._chunks(sources, self.size):
             ranked = blind.ranked(blind.rivals(sources[start:stop], 1, query))
             parts.append(dataclasses.replace(ranked, sentence=ranked.sentence + start))
-        found = Candidates.concatenate(parts)
+        return Candidates.concatenate(parts)
+
+    def _fitted_to(self, found: Candidates, dev: DevSet, settings: TuningSettings) -> Self:
         weights = self._flat_weights(found.features)
         tuner = dataclasses.replace(settings.tuner, rounds=min(settings.tuner.rounds, ROUNDS))
         judge = _judge(found, dev, tuner.metric)
@@ -194,6 +210,18 @@ class Rescorer(Composite, Lister):
         return {"list_size": self.size, "pivot_texts": self.branching.pivots, "weights": weights}
 
 
+def _of_lines(found: Candidates, lines: Sequence[int]) -> Candidates:
+    """The candidates of some lines, which are given in rising order and are numbered anew."""
+    wanted = found.sentence.new_tensor(list(lines))
+    own = found.select(where_true(torch.isin(found.sentence, wanted)))
+    return dataclasses.replace(own, sentence=torch.searchsorted(wanted, own.sentence))
+
+
+def _best_texts(found: Candidates, weights: Weights) -> list[str]:
+    scores = weighted_sums(torch.cat(list(found.features.values()), dim=1), weights)
+    return [translation.text for translation in dataclasses.replace(found, scores=scores).best(1).translations()]
+
+
 def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, int], Trial]:
     """What stands in for the decoder in the tuner's loop."""
     references = [found.tokenizer.encode(lines, found.sentence.device) for lines in dev.references]
@@ -203,7 +231,6 @@ def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, in
     score = dev_score(dev.references, metric)
 
     def judge(weights: Weights, _: int) -> Trial:
-        best = dataclasses.replace(found, scores=weighted_sums(features, weights)).best(1)
-        return Trial(score([translation.text for translation in best.translations()]), lists)
+        return Trial(score(_best_texts(found, weights)), lists)
 
     return judge

@@ -1,0 +1,1 @@
+"""What the strategy that chooses among the others is made of."""

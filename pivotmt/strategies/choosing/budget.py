@@ -1,0 +1,58 @@
+"""The time that candidates may take. It is spent in estimates, not by the clock, so that a rerun tries the same."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Sequence
+
+from pivotmt.errors import InputError
+from pivotmt.systems.phrase.pair import pair_of
+from pivotmt.translator.contract import Capability, Translator
+
+logger = logging.getLogger(__name__)
+
+# Seconds on one core, measured on Europarl.
+PER_DEV_WORD = 5e-5  # for a phrase-based leg to translate it
+PER_CORPUS_WORD = 2.5e-5  # to translate it, align it and extract its phrases
+PER_PHRASE_PAIR = 2e-6  # to triangulate it
+# In translations of the dev set.
+TUNING, LISTS = 20, 12
+
+
+class Budget:
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.spent = seconds, 0.0
+        self.skipped: dict[str, str] = {}  # the reason, by candidate
+
+    def affords(self, name: str, seconds: float) -> bool:
+        """Spend the time on a candidate, or else skip it."""
+        if self.spent + seconds > self.seconds:
+            needed = (self.spent + seconds) // 60 + 1
+            self.skip(
+                name, f"it would take about {seconds / 60:,.1f} minutes; set strategy.minutes={needed:.0f} for it"
+            )
+            return False
+        self.spent += seconds
+        return True
+
+    @contextlib.contextmanager
+    def skipping(self, name: str) -> Iterator[None]:
+        """Skip a candidate that the legs do not allow."""
+        try:
+            yield
+        except InputError as error:
+            self.skip(name, str(error))
+
+    def skip(self, name: str, reason: str) -> None:
+        logger.info("auto: skipped %s: %s", name, reason)
+        self.skipped[name] = reason
+
+
+def corpus_words(legs: Sequence[Translator]) -> int:
+    corpora = [pair_of(leg).corpus for leg in legs if leg.can(Capability.CORPUS)]
+    return sum(len(corpus.source.sentences.values) for corpus in corpora if corpus)
+
+
+def table_seconds(routes: Sequence[Sequence[Translator]]) -> float:
+    """To make one table of the routes' phrase-based legs."""
+    legs = [leg for legs in routes for leg in legs if leg.can(Capability.TABLE)]
+    return PER_CORPUS_WORD * corpus_words(legs) + PER_PHRASE_PAIR * sum(len(pair_of(leg).model.table) for leg in legs)
