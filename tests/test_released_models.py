@@ -24,7 +24,7 @@ ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("models-*.tar.xz"))
 NEVER_KEPT = {"checkpoint"}  # only the job that wrote one reads it
 UNRELEASED = {"corpus-memory", "learned", "expectations", "sure-words"}  # the next release's archive must have these
 UNRELEASED |= {"confidence-calibration"}
-UNRELEASED |= {"pretrained", "pretrained-network", "pretrained-family"}
+UNRELEASED |= {"pretrained", "rewordings", "pretrained-network", "pretrained-family"}
 UNRELEASED |= {"overlay", "growing-counts", "learned-phrases", "occurrences", "wording"}
 
 

@@ -11,6 +11,7 @@ from pivotmt.translator.links import Range
 from pivotmt.translator.segments import Link
 
 _UNIT = rf"{SPACED_CHARACTER}++|(?=\S)\X"
+_NEAR, _WIDEST_GAP = 0.5, 2.5  # so a gap is more than five subwords that got no attention, or more that got little
 
 
 def units(text: str) -> list[Range]:
@@ -27,7 +28,7 @@ def membership(words: list[Range], places: list[int]) -> np.ndarray:
 def word_links(shown: Shown, output: Output) -> tuple[Link, ...]:
     """Each word of the output, linked to the source's word that it attended to most."""
     made, given = units(output.text), units(shown.sentence.text)
-    if not (made and given and output.places and shown.pieces.places):
+    if output.attention is None or not (made and given and output.places and shown.pieces.places):
         return ()
     rows = membership(made, [max(start, end - 1) for start, end in output.places])
     columns = membership(given, [shown.in_source(max(start, end - 1)) for start, end in shown.pieces.places])
@@ -35,5 +36,10 @@ def word_links(shown: Shown, output: Output) -> tuple[Link, ...]:
     return tuple(Link(*word, *given[best]) for word, best in zip(made, weights.argmax(1).tolist(), strict=True))
 
 
-def has_gap(shown: Shown, output: Output) -> bool:
-    return False
+def has_gap(output: Output) -> bool:
+    """Whether a stretch of the source was passed over: hardly any of its subwords was ever near the focus."""
+    if output.attention is None or not output.attention.size:
+        return False
+    focus = output.attention.max(1, keepdims=True).clip(1e-9)  # [output subwords, 1]
+    neglect = np.append(0.0, (_NEAR - (output.attention / focus).max(0)).cumsum())  # [source subwords + 1]
+    return bool((neglect - np.minimum.accumulate(neglect)).max() > _WIDEST_GAP)

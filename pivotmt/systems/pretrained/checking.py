@@ -17,7 +17,7 @@ from pivotmt.translator.links import Range
 from pivotmt.translator.marks import MARK, mark_spans
 from pivotmt.translator.punctuation import Edit, edited
 from pivotmt.translator.results import Translation
-from pivotmt.translator.segments import Fixed, Link, SpanKind
+from pivotmt.translator.segments import Link, SpanKind
 
 _WORD = rf"{SPACED_CHARACTER}++|\w"
 _SHORTEST_JUDGED = 8  # subwords; a shorter text may well be half as long in another language
@@ -45,12 +45,14 @@ class Draft(NamedTuple):
         return [fault in self.faults for fault in Fault]
 
 
-def checked(shown: Shown, output: Output, path: tuple[str, str]) -> Draft:
+def checked(shown: Shown, output: Output, draft: Translation) -> Draft:
+    """`draft` has the output's text, and any links and ratings."""
     text, faults = output.text, set(_faults_of_form(shown, output))
-    links = () if output.attention is None else word_links(shown, output)
-    draft, lost = Translation(text, output.score, (), path, links=links), []
+    lost: list[int] = []
     if shown.held or not compiled(r"[\p{L}\p{M}\s,.;:!?\-]*+").fullmatch(text + shown.text):
         finder = _Finder(shown, text)
+        if len(finder.places) < len(shown.held) and not draft.links:  # they show where to put a span back
+            draft = dataclasses.replace(draft, links=word_links(shown, output))
         draft, lost = finder.restored(draft), finder.lost
         faults |= finder.faults
     found = [fault for fault in Fault if fault in faults]
@@ -64,7 +66,7 @@ def _faults_of_form(shown: Shown, output: Output) -> Iterator[Fault]:
     if not output.ended or is_long or _repeats(made) > _repeats(given) + 1:
         yield Fault.LOOP
     is_short = read >= _SHORTEST_JUDGED and written < _SHORTEST_SHARE * read
-    if is_short or (given and not made) or has_gap(shown, output):
+    if is_short or (given and not made) or has_gap(output):
         yield Fault.DROPPED
     if given == made and sum(word.islower() and len(word) > 2 for word in shown.free_text.split()) >= 4:
         yield Fault.COPIED
@@ -161,8 +163,8 @@ class _Finder:
             changes, key=lambda each: (each[0][:2], held[each[1]].span.start if each[1] >= 0 else 0)
         ):
             start, end = max(edit.start, done), max(edit.end, done)
-            if number >= 0 and self._touches_last(number, fixed) and text[done:start].isspace():
-                start = done
+            if number >= 0 and held[number].joins_last and start > done and text[start - 1] == " ":
+                start -= 1
             draft, done = edited(draft, Edit(start + shift, end + shift, edit.text)), end
             if number >= 0:
                 first = start + shift + offset
@@ -172,11 +174,6 @@ class _Finder:
         pinned = [Link(*place[:2], *own.span[:2]) for place, own in zip(spans, held, strict=True)]
         free = [link for link in draft.links if not any(_shares(link, own) for own in pinned)]
         return dataclasses.replace(draft, fixed=spans, links=tuple(sorted(free + pinned)))
-
-    def _touches_last(self, number: int, fixed: dict[int, Fixed]) -> bool:
-        """Whether a span followed the last one written with no space in the source, as in %s%d."""
-        held = self.shown.held
-        return bool(fixed) and held[next(reversed(fixed))].span.end == held[number].span.start
 
     def _put_back(self, number: int, draft: Translation, strays: list[Range]) -> tuple[Edit, int, int]:
         """The edit that writes a span which the network lost, and where in that edit's text it starts."""

@@ -5,22 +5,25 @@ import functools
 import itertools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pivotmt.systems.pretrained import cutting
+from pivotmt.systems.pretrained.attention import word_links
 from pivotmt.systems.pretrained.checking import Draft, Fault, checked
+from pivotmt.systems.pretrained.confidence import rated
 from pivotmt.systems.pretrained.cutting import Parts
+from pivotmt.systems.pretrained.names import NameGuard, copied_names
 from pivotmt.systems.pretrained.network import Network, Output, Pieces
 from pivotmt.systems.pretrained.showing import Shown, with_unreadable_fixed
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query
-from pivotmt.translator.facts import final_text
+from pivotmt.translator.facts import final_text, with_spans_added
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 
 WIDEST_BEAM = 16
 BEAM = 4  # of the preset best, and of a last try
 _LONGEST_SENTENCE = 128  # subwords; networks are trained on few longer ones
+_LONGEST_REPEAT = 4  # subwords, in a sentence that has looped
 _MOST_CUTS = 2  # of a sentence, one within another
 
 
@@ -37,9 +40,8 @@ class Drafter:
         guarded = [with_unreadable_fixed(segment, self.pieces) for segment in segments]
         parts = [cutting.sentences(segment, self._is_too_long) for segment in guarded]
         wants_links = query.links or query.confidence or query.explain or any(own.paired for own in segments)
-        query = dataclasses.replace(
-            query, links=wants_links, typed=query.typed * (query.typed_language == self.languages[1])
-        )
+        is_steered = query.typed_language == self.languages[1] and all(len(own.places) == 1 for own in parts)
+        query = dataclasses.replace(query, links=wants_links, typed=query.typed if is_steered else "")
         lists = self._joined(parts, functools.partial(self._sentences, n=n, query=query, cuts=_MOST_CUTS))
         return [
             [_with_unreadable_listed(each, segment, whole) for each in found]
@@ -63,37 +65,44 @@ class Drafter:
 
     def _sentences(self, sentences: list[Segment], n: int, query: Query, cuts: int) -> list[list[Translation]]:
         beam = min(max(n, BEAM if query.beam.rerank else 1), WIDEST_BEAM)
-        shown = [self._shown(sentence) for sentence in sentences]
-        lists = self._drafts(shown, n=min(n, beam), beam=beam, attention=query.links)
+        lists = self._drafts(list(map(self._shown, sentences)), query, beam)
         if query.beam.guards:
-            self._retry(sentences, lists)
-        found = [[each.translation for each in own if each.badness == own[0].badness][:n] for own in lists]
-        clauses = {
-            row: parts
-            for row, own in enumerate(lists)
-            if cuts and query.beam.guards and own[0].faults and (parts := cutting.clauses(sentences[row]))
-        }
-        if clauses:
-            again = functools.partial(self._sentences, n=n, query=query, cuts=cuts - 1)
+            self._retry(sentences, lists, query)
+        found = [
+            [_finished(each.translation, sentence) for each in own[:n] if each.badness == own[0].badness]
+            for sentence, own in zip(sentences, lists, strict=True)
+        ]
+        faulty = (row for row, own in enumerate(lists) if cuts and query.beam.guards and own[0].faults)
+        if clauses := {row: parts for row in faulty if (parts := cutting.clauses(sentences[row]))}:
+            again = functools.partial(self._sentences, n=n, query=dataclasses.replace(query, typed=""), cuts=cuts - 1)
             for row, own in zip(clauses, self._joined(list(clauses.values()), again), strict=True):
                 found[row] = found[row] if own[0].failed else own
         return found
 
-    def _retry(self, sentences: list[Segment], lists: list[list[Draft]]) -> None:
+    def _retry(self, sentences: list[Segment], lists: list[list[Draft]], query: Query) -> None:
         """Replace the lists whose best draft has a fault: first with codes for what was lost, and then with a beam."""
-        hidden: dict[int, set[int]] = {row: set() for row in range(len(lists))}
+        names = self._names.lost(sentences, [own[0].translation.text for own in lists])
+        guarded = list(map(with_spans_added, sentences, names))
+        hidden = [set(range(len(old.fixed), len(new.fixed))) for old, new in zip(sentences, guarded, strict=True)]
         for beam in (1, BEAM):
-            rows = [row for row, own in enumerate(lists) if own[0].faults and (beam > 1 or own[0].lost)]
+            rows = [row for row, own in enumerate(lists) if (own[0].faults if beam > 1 else own[0].lost or hidden[row])]
             for row in rows:
                 hidden[row].update(lists[row][0].lost)
-            for is_loop in (False, True):
-                own = [row for row in rows if (Fault.LOOP in lists[row][0].faults) == is_loop]
-                shown = [self._shown(sentences[row], hidden[row]) for row in own]
-                again = self._drafts(shown, n=beam, beam=beam, attention=True, no_repeat=4 * is_loop)
-                for row, drafts in zip(own, again, strict=True):
-                    if drafts[0].badness <= lists[row][0].badness:
+            loops = {row for row in rows if Fault.LOOP in lists[row][0].faults}
+            for some in filter(None, (sorted(loops), [row for row in rows if row not in loops])):
+                shown = [self._shown(guarded[row], hidden[row]) for row in some]
+                again = self._drafts(shown, query, beam, _LONGEST_REPEAT * (some[0] in loops))
+                for row, drafts in zip(some, again, strict=True):
+                    lacks_name = len(lists[row][0].translation.fixed) < len(guarded[row].fixed)
+                    if lacks_name or drafts[0].badness <= lists[row][0].badness:
                         lists[row] = drafts
-                rows = [row for row in rows if row not in set(own)]
+
+    @functools.cached_property
+    def _names(self) -> NameGuard:
+        def generate(texts: list[str], beam: int) -> list[list[Output]]:
+            return self.network.generate(list(map(self.pieces, texts)), self.languages, n=beam, beam=beam, scores=True)
+
+        return NameGuard(generate)
 
     def _shown(self, sentence: Segment, hidden: Collection[int] = ()) -> Shown:
         texts = [sentence.text[span.start : span.end] for span in sentence.fixed]
@@ -103,27 +112,50 @@ class Drafter:
         ]
         return Shown(sentence, written, self.pieces, hidden)
 
-    def _drafts(self, shown: list[Shown], **options: Any) -> list[list[Draft]]:
+    def _drafts(self, shown: list[Shown], query: Query, beam: int, no_repeat: int = 0) -> list[list[Draft]]:
         """Each sentence's drafts, those with the mildest faults first. One without a word to translate is copied."""
         rows = [row for row, own in enumerate(shown) if any(map(str.isalpha, own.free_text))]
         pieces = [shown[row].pieces for row in rows]
-        made = dict(
-            zip(
-                rows, self.network.generate(pieces, self.languages, scores=True, **options) if rows else (), strict=True
+        typed = query.typed.rpartition(" ")[0]  # its last word may be half typed
+        prefixes = [shown[row].as_shown(typed) for row in rows] if typed else None
+        options = {"n": beam, "beam": beam, "prefixes": prefixes, "no_repeat": no_repeat}
+        made = self.network.generate(pieces, self.languages, scores=True, attention=True, **options) if rows else []
+        outputs = dict(zip(rows, made, strict=True))
+        pairs = [(row, output) for row, own in enumerate(shown) for output in outputs.get(row) or [_copy(own)]]
+        drafts = [
+            Translation(
+                each.text, each.score, (), self.languages, links=word_links(shown[row], each) if query.links else ()
             )
-        )
-        return [
-            sorted(
-                (checked(own, output, self.languages) for output in made.get(row) or [_copy(own)]),
-                key=lambda draft: (draft.badness, -draft.translation.score * (options["n"] > 1)),
-            )
-            for row, own in enumerate(shown)
+            for row, each in pairs
         ]
+        if query.confidence and pairs:
+            given, texts = [shown[row].pieces for row, _ in pairs], [draft.text for draft in drafts]
+            scored = self.network.log_probabilities(given, texts, self.languages)
+            drafts = [rated(draft, *own) for draft, own in zip(drafts, scored, strict=True)]
+        lists: list[list[Draft]] = [[] for _ in shown]
+        for (row, output), draft in zip(pairs, drafts, strict=True):
+            lists[row].append(checked(shown[row], output, draft))
+        return [sorted(own, key=lambda draft: draft.badness) for own in lists]
 
     def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+        """Log-probabilities. A text that is too long is scored in parts, each against the same share of the other."""
+        counts = [len(own.tokens) // (self.network.longest // 2) + 1 for own in map(self.pieces, sources)]
+        given, made = (list(itertools.chain(*map(_shares, texts, counts))) for texts in (sources, targets))
         longest = self.network.longest
-        pieces = [Pieces(*(own[:longest] for own in each)) for each in self.network.pieces(sources, self.languages[0])]
-        return [sum(own) for _, own in self.network.log_probabilities(pieces, list(targets), self.languages)]
+        pieces = [Pieces(*(own[:longest] for own in self.pieces(text))) for text in given]
+        scored = iter(self.network.log_probabilities(pieces, made, self.languages) if made else ())
+        return [sum(sum(own) for _, own in itertools.islice(scored, count)) for count in counts]
+
+
+def _shares(text: str, count: int) -> list[str]:
+    return [text[len(text) * part // count : len(text) * (part + 1) // count] for part in range(count)]
+
+
+def _finished(found: Translation, sentence: Segment) -> Translation:
+    """A translation with only the sentence's own fixed spans, and its names listed."""
+    names = [found.text[span.start : span.end] for span in found.fixed[len(sentence.fixed) :]]
+    copied = (*copied_names(sentence.text, found.text), *names)
+    return dataclasses.replace(found, fixed=found.fixed[: len(sentence.fixed)], copied=copied) if copied else found
 
 
 def _copy(shown: Shown) -> Output:
@@ -137,4 +169,4 @@ def _with_unreadable_listed(found: Translation, segment: Segment, guarded: Segme
         return found
     texts = (segment.text[span.start : span.end] for span in guarded.fixed[own:])
     words = tuple(dict.fromkeys(word for text in texts for word in text.split() if any(map(str.isalpha, word))))
-    return dataclasses.replace(found, fixed=found.fixed[:own], unknown=words, copied=words)
+    return dataclasses.replace(found, fixed=found.fixed[:own], unknown=words, copied=found.copied + words)

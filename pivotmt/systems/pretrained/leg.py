@@ -5,15 +5,18 @@ import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 
+from pivotmt.settings.beam import Beam
 from pivotmt.storage import stored
 from pivotmt.systems.pretrained.drafting import Drafter
 from pivotmt.systems.pretrained.network import Network
+from pivotmt.systems.pretrained.rewordings import MOST_LINES, Rewordings
 from pivotmt.text.text_side import TextSide
-from pivotmt.translator.contract import Capability, Query, Storable
+from pivotmt.translator.contract import Capability, Query, Storable, as_segments
+from pivotmt.translator.dev import DevSet
 from pivotmt.translator.links import placed
 from pivotmt.translator.results import Hop, Phrase, Translation
 from pivotmt.translator.segments import Segment
@@ -27,6 +30,7 @@ class Pretrained(Storable):
     source: str
     target: str
     network: Network
+    rewordings: Rewordings | None = None
 
     kind = "neural"
     capabilities = frozenset({Capability.SCORE})
@@ -46,11 +50,16 @@ class Pretrained(Storable):
         return Drafter(self.network, (self.source, self.target))
 
     def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
-        lists = self._drafter.lists(segments, n, query)
-        return [
-            list({each.text: self._finished(segment, each, query) for each in found}.values())
-            for segment, found in zip(segments, lists, strict=True)
-        ]
+        lists = self._drafter.lists(segments, n, dataclasses.replace(query, links=True) if self.rewordings else query)
+        return [self._list(segment, found, query) for segment, found in zip(segments, lists, strict=True)]
+
+    def _list(self, segment: Segment, found: list[Translation], query: Query) -> list[Translation]:
+        distinct: dict[str, Translation] = {}
+        for each in found:
+            reworded = self.rewordings.applied(segment.text, each) if self.rewordings else each
+            distinct.setdefault(reworded.text, reworded)
+        ranked = sorted(distinct.values(), key=lambda each: -each.score)
+        return [self._finished(segment, each, query) for each in ranked]
 
     def _finished(self, segment: Segment, found: Translation, query: Query) -> Translation:
         changes: dict[str, Any] = {"total": found.score}
@@ -67,6 +76,22 @@ class Pretrained(Storable):
                 Hop(self.source, self.target, found.text, found.score, _phrases(segment, found), found.links),
             )
         return dataclasses.replace(found, **changes)
+
+    def taught(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
+        if len(sources) > MOST_LINES:
+            return self
+        query = Query(Beam.of("default"), links=True)
+        drafts = [own[0] for own in self._drafter.lists(self.marked(as_segments(sources), query), 1, query)]
+        return self.but(rewordings=(self.rewordings or Rewordings([])).taught(sources, drafts, targets))
+
+    def untaught(self) -> Self:
+        return self.but(rewordings=None)
+
+    def blind_to(self, dev: DevSet) -> Self:
+        return self.untaught()
+
+    def lean(self) -> Self:
+        return self.unlearned()
 
     def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         return self._drafter.scores(sources, targets)

@@ -12,7 +12,8 @@ from pivotmt.translator.facts import with_spans_added
 from pivotmt.translator.segments import Fixed, Segment, SpanKind
 
 _REWRITTEN = r"[\p{No}\p{So}]"  # subword models read m² as m2, and ™ as TM
-_WORD = rf"{SPACED_CHARACTER}++|\X"
+_WORD = rf"{SPACED_CHARACTER}++\p{{No}}*+|\X"
+_AFTER_WORD = rf"(?r){SPACED_CHARACTER}"
 _PLAIN_NUMBER = r"\d++(?:\D\d++)*+"
 _PLAIN_WORDS = r"[\p{L}\p{M}\d]++(?:[ '’\-/.][\p{L}\p{M}\d]++)*+"
 _PLAIN_MARKS = {
@@ -51,6 +52,7 @@ class Held(NamedTuple):
     shown: str  # to the network
     written: str  # in the translation
     is_hidden: bool
+    joins_last: bool  # it touches the word or the span before it, as in Word™ or %s%d
 
     @property
     def is_mark(self) -> bool:
@@ -74,9 +76,11 @@ class Shown:
             plain = _PLAIN_NUMBER if span.kind.is_number else _PLAIN_WORDS
             is_plain = number not in hidden and compiled(plain).fullmatch(own) and not any(pieces(own).unknown)
             shown = _PLAIN_MARKS.get(span.kind) or (own if is_plain else next(codes))
-            held[number] = Held(span, shown, written[number], not is_plain and span.kind not in _PLAIN_MARKS)
+            is_hidden = not is_plain and span.kind not in _PLAIN_MARKS
+            joins_last = is_hidden and compiled(_AFTER_WORD).match(self.text + source[done : span.start])
+            held[number] = Held(span, shown, written[number], is_hidden, bool(joins_last))
             self.text += source[done : span.start]
-            if held[number].is_hidden:  # a code that touches a word would become a part of it
+            if is_hidden:  # a code that touches a word would become a part of it
                 before, after = self.text[-1:].isalnum(), source[span.end : span.end + 1].isalnum()
                 shown = " " * before + shown + " " * after
             self.text, done = self.text + shown, span.end
