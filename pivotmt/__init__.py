@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pivotmt.exchange.exporting import export_moses
     from pivotmt.exchange.importing import import_moses
     from pivotmt.experiment.interface import run_experiment
+    from pivotmt.systems.pretrained.importing import import_neural
     from pivotmt.translator.contract import Translator
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "export_moses",
     "gloss",
     "import_moses",
+    "import_neural",
     "lean",
     "load",
     "pivot",
@@ -34,6 +36,7 @@ _OUTSIDE_API = {
     "Translator": "translator.contract",
     "export_moses": "exchange.exporting",
     "import_moses": "exchange.importing",
+    "import_neural": "systems.pretrained.importing",
     "run_experiment": "experiment.interface",
     "translate_folder": "bulk.folders",
 }

@@ -27,7 +27,7 @@ COMMANDS = {
     "split": "split running text into one sentence a line",
     "sentalign": "align the sentences of a document and its translation",
     "prepare": "turn documents, translation memories or tables into a filtered corpus",
-    "import": "turn a Moses system into a model",
+    "import": "turn a Moses system or a pretrained neural model into a model",
     "export": "write a model as a Moses system, or as a lean copy for sharing",
     "inspect": "show what a model holds, or how it translates a phrase",
     "serve": "serve models: a web page, a JSON API and a line socket",

@@ -26,6 +26,7 @@ USES: dict[str, tuple[str, ...]] = {
     "lm train": ("lm", "tokenizer"),
     "lm score": (),
     "import": ("tokenizer", "model.distortion_limit"),
+    "import --neural": (),
     "export": (),
     "inspect": (),
 }

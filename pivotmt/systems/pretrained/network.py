@@ -19,6 +19,7 @@ from pivotmt.errors import InputError, missing_extra
 from pivotmt.storage import stored
 from pivotmt.systems.pretrained.families import Family
 from pivotmt.systems.pretrained.subwords import Pieces, Place, Splitter, joined
+from pivotmt.tensors.workers import worker_count
 
 __all__ = ["Network", "Output", "Pieces"]
 
@@ -106,7 +107,7 @@ class Network:
         for row, (source, prefix) in enumerate(zip(pieces, forced, strict=True)):
             room = 2 * len(source.tokens) + len(prefix.tokens) + 16
             groups[min(math.ceil(room / _LIMIT_STEP) * _LIMIT_STEP, self.positions)].append(row)
-        pending = {}
+        pending: dict[int, Any] = {}
         for limit, rows in sorted(groups.items(), reverse=True):  # the slowest first, so that the cores end together
             starts = [start + self._readable(forced[row]) for row in rows]
             results = self._runtime().translate_batch(
@@ -175,24 +176,20 @@ class Network:
         return [token if token in self._known else self._config["unk_token"] for token in pieces.tokens]
 
     def _batching(self, sources: list[list[str]], beam: int) -> dict[str, Any]:
-        share = math.ceil(sum(map(len, sources)) / self._workers())
+        share = math.ceil(sum(map(len, sources)) / worker_count(self.device))
         size = max(1, min(_BATCH_TOKENS // beam, share))
         return {"max_batch_size": size, "batch_type": "tokens", "asynchronous": True, "max_input_length": 0}
-
-    def _workers(self) -> int:
-        return torch.get_num_threads() if self.device.type == "cpu" else 1
 
     def _runtime(self) -> Any:
         """CTranslate2's translator. Its threads do not survive a fork, so each process has its own."""
         import ctranslate2
 
-        runtimes, workers = _RUNTIMES.setdefault(self, {}), self._workers()
+        runtimes, workers = _RUNTIMES.setdefault(self, {}), worker_count(self.device)
         if runtimes.get(os.getpid(), (0,))[0] != workers:
             runtime = ctranslate2.Translator(
                 self.origin["name"],
                 self.device.type,
                 device_index=self.device.index or 0,
-                compute_type="auto" if self.precision == "int8" else self.precision,  # 8 bits where the device has them
                 inter_threads=workers,
                 intra_threads=1,
                 max_queued_batches=-1,

@@ -4,7 +4,7 @@ import codecs
 import itertools
 import re
 from collections.abc import Container, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Place = tuple[int, int]
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")  # how some vocabularies spell a rare character
@@ -30,7 +30,7 @@ class Splitter:
         if self.is_json:
             import tokenizers
 
-            self.model = tokenizers.Tokenizer.from_buffer(content)
+            self.model: Any = tokenizers.Tokenizer.from_buffer(content)
             self.model.no_truncation()
             self.model.no_padding()
         else:
@@ -43,6 +43,10 @@ class Splitter:
         if self.is_json:
             encoding = self.model.encode(text, add_special_tokens=False)
             tokens, places = encoding.tokens, encoding.offsets
+            # Here a space that is a subword by itself claims the next letter too.
+            places = [
+                (start, start if token == "▁" else end) for token, (start, end) in zip(tokens, places, strict=True)
+            ]
         else:
             mapping = self.model.encode(text, out_type="offset_mapping")
             tokens, places = mapping["pieces"], mapping["offsets"]
