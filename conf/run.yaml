@@ -12,6 +12,8 @@ defaults:
 source: ???
 target: ???
 pivots: [] # an entry is a language, or a list of them for a path of several hops; or pivots=auto
+ready: {} # legs that need no training: a saved model, or a pretrained name or folder, as in +ready.en-de=NAME
+train_beside_ready: true # a ready leg's pair is trained too if it has a corpus, and the strategy gets both
 out: ???
 cache: null # the folder of finished stages; null is <out>/cache
 domain: false # true learns the source-target dev set after it has set the weights, as --domain does

@@ -71,11 +71,18 @@ def run_and_print(
     setup = functools.partial(_setup, quiet=quiet, launcher=os.getpid())
     out, results = launch(overrides, config_name, config_dir, sweep, setup)
     rows = [
-        [name, *score_cells(system, "bleu"), score_cells(system, "chrf")[0], f"{system['seconds']:.1f}"]
+        [
+            name + " †" * ("pretrained" in system),
+            *score_cells(system, "bleu"),
+            score_cells(system, "chrf")[0],
+            f"{system['seconds']:.1f}",
+        ]
         for name, system in results["systems"].items()
         if system["kind"] not in ("ablation", "in-domain")
     ]
     print_table([["system", "BLEU", "95% interval", "chrF", "seconds"], *rows])
+    if any("pretrained" in system for system in results["systems"].values()):
+        print("† built with a pretrained model, which saw other text")
     _print_means(results.get("means", []))
     if findings := results.get("findings"):
         print("", *findings, sep="\n")

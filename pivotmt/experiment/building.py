@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -14,7 +14,7 @@ from pivotmt.api import load
 from pivotmt.experiment.cache import Cache, Finished
 from pivotmt.experiment.data.allotment import Allotment
 from pivotmt.experiment.outcome import Outcome, SystemKind
-from pivotmt.experiment.plan import Pair, Route, pair_name
+from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.parallel import ranks
 from pivotmt.settings import Config, build, choices, load_config
 from pivotmt.settings.beam import Beam
@@ -42,23 +42,30 @@ class System:
     reopen: Callable[[], Translator]
 
 
-def cascade(legs: Sequence[System]) -> System:
+def _pretrained_in(legs: Iterable[System]) -> list[dict[str, Any]] | None:
+    return list({fingerprint(own): own for leg in legs for own in leg.outcome.pretrained or ()}.values()) or None
+
+
+def cascade(named: Mapping[str, System]) -> System:
+    legs = list(named.values())
     model, key = Cascade([leg.model for leg in legs]), fingerprint("cascade", [leg.key for leg in legs])
     reused = all(leg.outcome.reused for leg in legs)
-    outcome = Outcome("cascade", model.source, model.target, reused, path=model.languages)
+    outcome = Outcome("cascade", model.source, model.target, reused, path=model.languages, legs=list(named))
+    outcome.pretrained = _pretrained_in(legs)
     return System(model, key, outcome, lambda: Cascade([leg.reopen() for leg in legs]))
 
 
-def inputs_of(consensus: System, settings: Config, routes: Sequence[Route]) -> dict[str, System]:
+def inputs_of(consensus: System, settings: Config, cascades: Iterable[str]) -> dict[str, System]:
     """The strategies that a consensus holds besides the paths, so that it can be compared with them."""
-    groups = [route[1:-1] for route in routes] if settings["paths_apart"] else [()]
+    groups = [name.removeprefix("cascade") for name in cascades] if settings["paths_apart"] else [""]
     strategies = [name for name in dict.fromkeys(settings["systems"]) if name != "cascade"]
-    names = ["-".join(["consensus", name, *pivots]) for name in strategies for pivots in groups]
+    names = [f"consensus-{name}{path}" for name in strategies for path in groups]
     numbers = [number for number, part in enumerate(consensus.model.parts) if part.kind != "cascade"]
 
     def part(number: int) -> System:
         model = consensus.model.parts[number]
         outcome = Outcome("strategy", model.source, model.target, consensus.outcome.reused)
+        outcome.pretrained = consensus.outcome.pretrained
         return System(model, fingerprint(consensus.key, number), outcome, lambda: consensus.reopen().parts[number])
 
     return dict(zip(names, map(part, numbers), strict=True))
@@ -193,4 +200,5 @@ class Builder(Stages):
         system = self.model("join", settings["name"], "strategy", inputs, make)
         system.outcome.settings, system.outcome.joint_dev = settings, dev is not None
         system.outcome.stages = {"joining": system.outcome.stages["join"]}
+        system.outcome.pretrained = _pretrained_in(leg for legs in paths for leg in legs)
         return system

@@ -2,6 +2,7 @@
 
 import logging
 import platform
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -18,7 +19,8 @@ from pivotmt.experiment.data.arranging import Arrangement, arrange
 from pivotmt.experiment.data.checks import survey
 from pivotmt.experiment.data.prepared import open_documents
 from pivotmt.experiment.data.texts import Data, open_folder
-from pivotmt.experiment.plan import Pair, Plan, cascade_name, hops, pair_name
+from pivotmt.experiment.plan import Pair, Plan, pair_name, ready_name
+from pivotmt.experiment.ready import ready_leg, ready_names
 from pivotmt.experiment.resource_job import run_resources
 from pivotmt.experiment.run_folder import Run, add_results, claim, save_model
 from pivotmt.experiment.scoring.comparison import compare_paths
@@ -42,6 +44,7 @@ class RunSettings:
     out: str
     cache: str | None
     lowercase: bool
+    train_beside_ready: bool
     seed: int
     auto: routing.RoutingSettings
     data: DataSource
@@ -53,6 +56,8 @@ def _planned(config: Config, settings: RunSettings, cache: Cache, device: torch.
     """The plan, the data as it lies in `data.root`, and the paths that `pivots=auto` weighed."""
     is_auto = config["pivots"] in ("auto", ["auto"])
     plan = Plan.from_config(config | {"pivots": []} if is_auto else config)
+    if is_auto and config["ready"]:
+        raise InputError("pivots=auto weighs corpora, which ready legs lack; name the pivots, as in 'pivots=[en]'")
     if settings.data.name == "demo":
         if is_auto:
             raise InputError("the demo cuts its legs for the pivots that you name; name them, as in 'pivots=[en,es]'")
@@ -69,15 +74,27 @@ def _planned(config: Config, settings: RunSettings, cache: Cache, device: torch.
     return Plan(*plan.ends, tuple(tuple(path["path"]) for path in paths if path["chosen"])), data, paths
 
 
-def _joined(plan: Plan, pairs: dict[Pair, System], builder: Builder) -> dict[str, System]:
-    paths = {cascade_name(route): [pairs[pair] for pair in hops(route)] for route in plan.routes}
+def _pairs(
+    plan: Plan, ready: dict[Pair, str], trained: list[Pair], builder: Builder, direct_use: str
+) -> Iterator[tuple[str, System]]:
+    """The legs and the direct system. Ready ones come first, so that a wrong name costs no training."""
+    for pair, name in ready.items():
+        yield ready_name(pair), ready_leg(name, pair, builder)
+    for pair in trained:
+        system = builder.pair(pair, "direct" if pair == plan.ends else "leg")
+        system.outcome.use = direct_use if pair == plan.ends else None
+        yield pair_name(pair), system
+
+
+def _joined(plan: Plan, names: dict[str, list[str]], pairs: dict[str, System], builder: Builder) -> dict[str, System]:
+    paths = {name: {leg: pairs[leg] for leg in legs} for name, legs in names.items()}
     systems = {name: builder.in_domain(name, cascade(legs)) for name, legs in paths.items()}
     settings = builder.config["strategy"]
     if paths and (strategy := settings["name"]) != "cascade":
         direct = next((system for system in pairs.values() if system.outcome.use == "input"), None)
-        system = builder.strategy(list(paths.values()), direct)
+        system = builder.strategy([list(legs.values()) for legs in paths.values()], direct)
         if strategy == "consensus":
-            inputs = inputs_of(system, settings, plan.routes)
+            inputs = inputs_of(system, settings, paths)
             routes = [*paths, *([pair_name(plan.ends)] if direct else [])]
             system.outcome.inputs = routes * ("cascade" in settings["systems"]) + list(inputs)
             systems |= inputs
@@ -107,13 +124,17 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
         )
     plan, data, weighed = _planned(config, settings, cache, device)
     data = data.with_factors(plan.ends, settings.factors.source, settings.factors.target)
-    data, notes = arrange(data, plan, arrangement, settings.seed)
-    trained = plan.legs + [plan.ends] * bool(data.corpora(plan.ends))
-    if not trained:
+    ready = ready_names(config["ready"], plan)
+    data, notes = arrange(data, plan, arrangement, settings.seed, ready)
+    wanted = [pair for pair in [*plan.legs, plan.ends] if settings.train_beside_ready or pair not in ready]
+    trained = [pair for pair in wanted if data.corpora(pair)]
+    if not (trained or ready):
         raise InputError(f"{data.place} has no corpus for {pair_name(plan.ends)}; name pivots, or add pivots=auto")
     seed, is_reference = settings.seed, arrangement.direct_use == "reference"
-    allotment = Allotment(data, trained, plan.ends, seed, joint_dev=arrangement.joint_dev, reference=is_reference)
-    summary, warnings = survey(data, trained, plan.ends, allotment.leaks.seen)
+    allotment = Allotment(
+        data, trained, plan.ends, seed, joint_dev=arrangement.joint_dev, reference=is_reference, ready=ready
+    )
+    summary, warnings = survey(data, trained, plan.ends, allotment.leaks.seen, list(ready))
     builder = Builder(config, allotment, cache, device)  # checks the settings, before anything is written
     for note in (notes := notes + warnings + allotment.leaks.notes):
         logger.warning("%s", note)
@@ -122,21 +143,20 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
         notes.append(demo_data.NOTE)
 
     lock = claim(out)
-    for name in [*map(pair_name, trained), *map(cascade_name, plan.routes), config["strategy"]["name"]]:
+    paths = plan.paths(trained, ready)
+    for name in [*map(pair_name, trained), *map(ready_name, ready), *paths, config["strategy"]["name"]]:
         check_destination(out / "models" / name)
 
     pairs = {}
-    for pair in trained:
-        pairs[pair] = builder.pair(pair, "direct" if pair == plan.ends else "leg")
-        pairs[pair].outcome.use = arrangement.direct_use if pair == plan.ends else None
+    for name, system in _pairs(plan, ready, trained, builder, arrangement.direct_use):
+        pairs[name] = system
         with lock:
-            save_model(pairs[pair].model, out, pair_name(pair))
-    joined = _joined(plan, pairs, builder)
-    systems = {pair_name(pair): system for pair, system in pairs.items()} | joined
-    outcomes = measure(systems, data, settings.decoder, settings.lowercase, cache)
+            save_model(system.model, out, name)
+    joined = _joined(plan, paths, pairs, builder)
+    outcomes = measure(pairs | joined, data, settings.decoder, settings.lowercase, cache)
 
     # Whatever is not a strategy's own: jobs that agree on it can share their results.
-    tests = [data.test(plan.ends), data.dev(plan.ends), *map(data.test, pairs)]
+    tests = [data.test(plan.ends), data.dev(plan.ends), *map(data.test, [*trained, *ready])]
     shared = [leg.key for leg in pairs.values()], plan.routes, [each.contents if each else None for each in tests]
     choices = arrangement.joint_dev, arrangement.direct_use, None if allotment.joint_dev else seed
     header = {"data": summary, "notes": notes, "auto": weighed, **_header(config, plan, device)}

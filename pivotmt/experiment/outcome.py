@@ -58,8 +58,12 @@ class Outcome:
     training_pairs: int | None = None
     pairs_left_out: int | None = None
     phrase_pairs: int | None = None
+    # Of a ready leg, and of what is built with one
+    ready: str | None = None  # the name or folder that was given
+    pretrained: list[dict[str, Any]] | None = None  # each one's name, revision and licence
     # Of joined legs
     path: Sequence[str] | None = None
+    legs: list[str] | None = None
     settings: dict[str, Any] | None = None
     joint_dev: bool | None = None
     inputs: list[str] | None = None

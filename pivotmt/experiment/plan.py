@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ Route = tuple[str, ...]  # the languages of a path, from the source to the targe
 
 # YAML reads the codes of Norwegian and a few others as truth values; it reads `nan` as text, but Hydra does not.
 _MISREAD = {False: "no", True: "on"}
+_READY = "ready"
 
 
 def _language(value: Any, key: str) -> str:
@@ -30,8 +31,8 @@ def pair_name(pair: Pair) -> str:
     return "-".join(pair)
 
 
-def cascade_name(route: Route) -> str:
-    return "-".join(["cascade", *route[1:-1]])
+def ready_name(pair: Pair) -> str:
+    return "-".join([*pair, _READY])
 
 
 def hops(route: Sequence[str]) -> list[Pair]:
@@ -63,3 +64,16 @@ class Plan:
     @property
     def legs(self) -> list[Pair]:
         return list(dict.fromkeys(pair for route in self.routes for pair in hops(route)))
+
+    def paths(self, trained: Collection[Pair], ready: Collection[Pair]) -> dict[str, list[str]]:
+        """The names of each cascade's legs: for a route, first with every ready leg, then with every trained one."""
+        paths = {}
+        for route in self.routes:
+            name, pairs = "-".join(["cascade", *route[1:-1]]), hops(route)
+            with_ready = [ready_name(pair) if pair in ready else pair_name(pair) for pair in pairs]
+            with_trained = [pair_name(pair) if pair in trained else ready_name(pair) for pair in pairs]
+            if any(pair in ready for pair in pairs):
+                paths[f"{name}-{_READY}"] = with_ready
+            if with_trained not in paths.values():
+                paths[name] = with_trained
+        return paths

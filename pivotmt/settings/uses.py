@@ -44,7 +44,11 @@ _IDLE: list[tuple[str, tuple[Any, ...], tuple[str, ...]]] = [
     ("neural.models", ([], "[]"), ("neural.embedding", "neural.hidden", "neural.epochs")),
     ("phrases.reordering", ("none",), ("phrases.reordering_smoothing", "model.reordering_weight")),
     ("data.name", ("folder", "demo", "resources"), ("corpus", "filters", "sentalign")),
-    ("data.name", ("resources",), ("strategy", "auto", "data.joint_dev", "data.direct_use")),
+    (
+        "data.name",
+        ("resources",),
+        ("strategy", "auto", "ready", "train_beside_ready", "data.joint_dev", "data.direct_use"),
+    ),
     ("data.other_legs", ("none",), ("data.other",)),
     ("pivots", ([],), ("strategy",)),
 ]

@@ -8,7 +8,7 @@ from pivotmt.errors import InputError
 from pivotmt.experiment.data.checks import count_seen, forms_of, swap_warnings
 from pivotmt.experiment.data.demo_data import open_demo
 from pivotmt.experiment.data.texts import Bitext, NamedText, open_folder
-from pivotmt.experiment.plan import Plan, cascade_name
+from pivotmt.experiment.plan import Plan
 from pivotmt.settings import group_config
 
 
@@ -24,7 +24,7 @@ def folder(root, files):
 
 def test_paths_of_several_hops_share_their_legs():
     planned = plan(pivots=["es", ["es", "pt"], "es"])
-    assert [cascade_name(route) for route in planned.routes] == ["cascade-es", "cascade-es-pt"]
+    assert list(planned.paths(planned.legs, [])) == ["cascade-es", "cascade-es-pt"]
     assert planned.legs == [("fr", "es"), ("es", "de"), ("es", "pt"), ("pt", "de")]
 
 

@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from pivotmt.experiment.analysis.tracing import Traces, commonest, steps_of
-from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.pair import pair_of
 from pivotmt.tensors.segments import take
+from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.results import Translation
 
 COVERED_LENGTHS = 3
 
 
-def _covered(leg: PhraseBased, lines: Sequence[str]) -> list[float | None]:
+def _covered(model: Translator, lines: Sequence[str]) -> list[float | None]:
     """The share of the lines' runs of 1, 2, ... tokens for which the table has a translation."""
+    if not model.can(Capability.TABLE):
+        return [None] * COVERED_LENGTHS
+    leg = pair_of(model)
     table = leg.model.table
     sentences = leg.processing.source.encode(lines, leg.device).in_vocabulary(table.source_vocabulary)
     spans = table.sources.find_spans(sentences)[:, :COVERED_LENGTHS].contiguous()  # [tokens, lengths]
@@ -23,7 +27,7 @@ def _covered(leg: PhraseBased, lines: Sequence[str]) -> list[float | None]:
     return [round(part / whole, 4) if whole else None for part, whole in zip(found, runs, strict=False)]
 
 
-def coverage(legs: Sequence[PhraseBased], lines: Sequence[str], found: Sequence[Translation]) -> list[dict[str, Any]]:
+def coverage(legs: Sequence[Translator], lines: Sequence[str], found: Sequence[Translation]) -> list[dict[str, Any]]:
     """Each hop's coverage of the text that it was really given."""
     inputs = [lines, *([each.pivot_texts[hop] for each in found] for hop in range(len(legs) - 1))]
     return [

@@ -1,4 +1,4 @@
-"""The stage that follows the test set's words through every system that has one table for each hop."""
+"""The stage that follows the test set's words through every system that has one table or network for each hop."""
 
 import functools
 from collections.abc import Mapping
@@ -16,8 +16,13 @@ from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.results import Translation
 
 
-def _has_one_table_a_hop(model: Translator) -> bool:
-    return all(leg.can(Capability.TABLE) for leg in (model.parts if model.kind == "cascade" else [model]))
+def _is_traceable(model: Translator) -> bool:
+    legs = model.parts if model.kind == "cascade" else [model]
+    return all(leg.can(Capability.TABLE) or leg.kind == "neural" for leg in legs)
+
+
+def _has_tables(system: System) -> bool:
+    return all(leg.can(Capability.TABLE) for leg in system.model.leaves)
 
 
 def _legs(system: System) -> list[PhraseBased]:
@@ -30,8 +35,10 @@ class WordAnalysis:
     def __init__(
         self, systems: Mapping[str, System], tested: Mapping[str, Finished[list[Translation]]], test: Bitext
     ) -> None:
-        self.systems = {name: systems[name] for name in tested if _has_one_table_a_hop(systems[name].model)}
+        self.systems = {name: systems[name] for name in tested if _is_traceable(systems[name].model)}
         self.paths = [name for name, system in self.systems.items() if system.outcome.kind == "cascade"]
+        tabled = [name for name, system in self.systems.items() if _has_tables(system)]
+        self.tabled = [name for name in self.paths if name in tabled] or tabled  # only they can show specific terms
         self.tested, self.test = tested, test
         self.traces = functools.cache(self._traces)
 
@@ -40,13 +47,14 @@ class WordAnalysis:
 
     @functools.cached_property
     def references(self) -> list[set[str]]:
-        last, lines = _legs(next(iter(self.systems.values())))[-1], self.test.target.lines if self.test.target else []
-        return list(map(set, last.processing.target.encode(lines, last.device).tokens()))
+        model = self.systems[next(iter(self.tabled or self.systems))].model
+        lines = self.test.target.lines if self.test.target else []
+        return list(map(set, model.writes.tokenizer.encode(lines, model.device).tokens()))
 
     @functools.cached_property
     def yardstick(self) -> tuple[SpecificTerms, Frequencies]:
         """The specific terms and the frequencies of target words, which are the same for every system."""
-        routes = [_legs(self.systems[name]) for name in self.paths or self.systems]
+        routes = [_legs(self.systems[name]) for name in self.tabled]
         firsts, lasts = ({(legs[end].source, legs[end].target): legs[end] for legs in routes} for end in (0, -1))
         source = Frequencies(leg.corpus.source for leg in firsts.values() if leg.corpus)
         target = Frequencies(leg.corpus.target for leg in lasts.values() if leg.corpus)
@@ -57,9 +65,11 @@ class WordAnalysis:
 
     def _words(self, name: str) -> dict[str, Any]:
         others = {other: self.traces(other) for other in self.paths if other != name and name in self.paths}
-        covered = coverage(_legs(self.systems[name]), self.test.source.lines, self.tested[name].value)
+        covered = coverage(self.systems[name].reopen().leaves, self.test.source.lines, self.tested[name].value)
         words = {"coverage": covered} | losses(self.traces(name), others, self.references)
-        return words | (generalised(self.traces(name), *self.yardstick, self.references) if self.references else {})
+        if self.references and self.tabled:
+            words |= generalised(self.traces(name), *self.yardstick, self.references)
+        return words
 
     def add_words(self, cache: Cache) -> None:
         shared = [(name, self.tested[name].key) for name in self.paths], self.test.contents

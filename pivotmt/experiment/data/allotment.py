@@ -16,14 +16,22 @@ from pivotmt.translator.dev import DevSet
 
 class Allotment:
     def __init__(
-        self, data: Data, pairs: Collection[Pair], ends: Pair, seed: int, *, joint_dev: bool, reference: bool
+        self,
+        data: Data,
+        pairs: Collection[Pair],
+        ends: Pair,
+        seed: int,
+        *,
+        joint_dev: bool,
+        reference: bool,
+        ready: Collection[Pair] = (),
     ) -> None:
         """Choose each pair's dev set. A `reference` direct system keeps its own, and no other sees its text."""
         self._data = data
         self._shared = data.with_corpora({ends: []}) if reference else data
         devs = {pair: bitext for pair in [*pairs, ends] if (bitext := data.dev(pair))}
-        tests = [bitext for pair in [*pairs, ends] if (bitext := data.test(pair))]
-        training = {language: data.training_text(language) for pair in pairs for language in pair}
+        tests = [bitext for pair in [*pairs, *ready, ends] if (bitext := data.test(pair))]
+        training = {language: data.training_text(language) for pair in [*pairs, *ready] for language in pair}
         self.leaks = Leaks(training, list(devs.values()), tests)
         self._held = self.leaks.held
         everything = [corpus for pair in pairs for corpus in self._whole(pair)]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -78,8 +78,8 @@ def _shares(data: Data, pairs: Sequence[Pair], chance: random.Random | None) -> 
 
 
 class _Arranger:
-    def __init__(self, settings: Arrangement, plan: Plan, seed: int) -> None:
-        self.settings, self.plan, self.seed = settings, plan, seed
+    def __init__(self, settings: Arrangement, plan: Plan, seed: int, ready: Collection[Pair]) -> None:
+        self.settings, self.plan, self.seed, self.ready = settings, plan, seed, ready
         self.notes: list[str] = []
 
     def chance(self, purpose: str) -> random.Random | None:
@@ -90,6 +90,7 @@ class _Arranger:
 
     def with_shares(self, data: Data, pairs: Sequence[Pair]) -> Data:
         missing = [pair for pair in pairs if self.settings.disjoint and not data.corpora(pair)]
+        missing = [pair for pair in missing if pair not in self.ready or all(data.has("train", pair))]
         return data.with_corpora(_shares(data, missing, self.chance("shares"))) if missing else data
 
     def is_from_other(self, pair: Pair) -> bool:
@@ -106,7 +107,9 @@ class _Arranger:
             other = self.with_shares(self.folder("other"), moved)
             # Unused corpora in the same place of a path go too, or the LMs would bring their domain back.
             data = data.with_corpora({pair: [] for pair in data.pairs if self.is_from_other(pair)})
-            data = data.with_corpora({pair: other.required_corpora(pair) for pair in moved})
+            data = data.with_corpora(
+                {pair: (other.corpora if pair in self.ready else other.required_corpora)(pair) for pair in moved}
+            )
         if self.settings.direct:
             data = data.with_corpora({plan.ends: self.folder("direct").required_corpora(plan.ends)})
         return data
@@ -125,11 +128,14 @@ class _Arranger:
         return data.with_corpora(corpora)
 
 
-def arrange(data: Data, plan: Plan, settings: Arrangement, seed: int) -> tuple[Data, list[str]]:
-    """The data as the run sees it, and warnings. Dev and test sets stay as they are."""
-    arranger = _Arranger(settings, plan, seed)
+def arrange(
+    data: Data, plan: Plan, settings: Arrangement, seed: int, ready: Collection[Pair] = ()
+) -> tuple[Data, list[str]]:
+    """The data as the run sees it, and warnings. Dev and test sets stay as they are. `ready` legs need no corpus."""
+    arranger = _Arranger(settings, plan, seed, ready)
     data = arranger.cut(arranger.gathered(data))
     for route in plan.routes:
         for pair in hops(route):
-            data.required_corpora(pair, f"the path {' > '.join(route)} is broken: ")
+            if pair not in ready:
+                data.required_corpora(pair, f"the path {' > '.join(route)} is broken: ")
     return data, arranger.notes

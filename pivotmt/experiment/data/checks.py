@@ -52,11 +52,11 @@ def overlap(bitext: Bitext, seen: Mapping[str, Container[str]]) -> dict[str, Any
 
 
 def survey(
-    data: Data, trained: Sequence[Pair], ends: Pair, seen: Mapping[str, Container[str]]
+    data: Data, trained: Sequence[Pair], ends: Pair, seen: Mapping[str, Container[str]], ready: Sequence[Pair] = ()
 ) -> tuple[dict[str, Any], list[str]]:
     """The sizes of the data, and warnings."""
     corpora = {pair: data.required_corpora(pair) for pair in trained}
-    sets = {pair: {"dev": data.dev(pair), "test": data.test(pair)} for pair in [*trained, ends]}
+    sets = {pair: {"dev": data.dev(pair), "test": data.test(pair)} for pair in [*trained, *ready, ends]}
     training = {language: data.training_text(language) for pair in trained for language in pair}
 
     summary = {

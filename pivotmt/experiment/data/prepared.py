@@ -87,7 +87,7 @@ def _sources(root: Path, opus: Any, languages: Collection[str]) -> Sources:
     return sources
 
 
-def _contents(path: str) -> Any:
+def contents_of(path: str) -> Any:
     """What a stage depends on. A corpus of OPUS is known by its name."""
     if path.startswith("opus:"):
         return path
@@ -116,7 +116,7 @@ def _prepared(
         ranks.on_first(lambda: prepared.save(make_folder(folder) / stem))
         return [len(prepared.source), len(prepared.dropped)]
 
-    contents = [list(map(_contents, paths)) for paths in sources]
+    contents = [list(map(contents_of, paths)) for paths in sources]
     inputs = (pair, contents, held_out, encoding, settings)
     (kept, dropped), folder = cache.stage("prepare", inputs, make, lambda counts, folder: (counts, folder)).value
     logger.info("%s: kept %d pairs and dropped %d; both are in %s", pair_name(pair), kept, dropped, folder)

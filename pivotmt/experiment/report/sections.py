@@ -8,7 +8,6 @@ import jinja2
 from pivotmt.experiment.ablation.findings import COPYING, USES
 from pivotmt.experiment.analysis.generality import GENERALITY
 from pivotmt.experiment.outcome import Outcomes, of_kind, ranked
-from pivotmt.experiment.plan import hops, pair_name
 from pivotmt.experiment.report import plots
 from pivotmt.metrics.bootstrap import SIGNIFICANCE_LEVEL
 
@@ -62,11 +61,20 @@ def _hops(outcomes: Outcomes) -> list[dict[str, Any]]:
     """For each cascade, its legs on reference input, and how far it falls below the last of them."""
     paths = []
     for name, outcome in of_kind(outcomes, "cascade").items():
-        legs = [outcomes[pair_name(pair)] for pair in hops(outcome.path or ())]
+        legs = [outcomes[leg] for leg in outcome.legs or ()]
         loss = legs[-1].bleu - outcome.bleu if outcome.scores and legs[-1].references == outcome.references else None
         if any(leg.scores for leg in legs):
             paths.append({"name": name, "whole": outcome, "legs": legs, "loss": loss})
     return paths
+
+
+def _pretrained(outcomes: Outcomes) -> dict[tuple[str, ...], list[str]]:
+    """The systems that use each pretrained model, by its name, revision and licence."""
+    users: dict[tuple[str, ...], list[str]] = {}
+    for name, outcome in outcomes.items():
+        for origin in outcome.pretrained or ():
+            users.setdefault((origin["name"], origin["revision"], origin["licence"]), []).append(name)
+    return users
 
 
 def _times(outcomes: Outcomes) -> dict[str, Any]:
@@ -114,6 +122,8 @@ def render(results: Mapping[str, Any], every: Outcomes) -> str:
         fallbacks={name: each for name, each in one_run.items() if each.fallback},
         choosers={name: each for name, each in one_run.items() if each.choices},
         words={name: each for name, each in one_run.items() if each.words},
+        terms={name: each for name, each in one_run.items() if each.words and "specific" in each.words},
+        pretrained=_pretrained(outcomes),
         generality=GENERALITY,
         hops=_hops(one_run),
         times=_times(outcomes),

@@ -151,5 +151,6 @@ def means(outcomes: Outcomes, swept: Mapping[str, Mapping[str, str]]) -> list[di
             ],
         }
         row = {"setting": setting, "system": system, "kind": seeds[0].kind, **_mean(seeds)}
+        row["pretrained"] = seeds[0].pretrained
         rows.append(row | {f"over_{key}": _mean_gain(own) for key, own in over.items()})
     return rows

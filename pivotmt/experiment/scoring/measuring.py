@@ -20,7 +20,15 @@ def _choices(translations: Sequence[Translation], paths: Outcomes, inputs: Seque
     routes = [tuple(each.path or (each.source, each.target)) for each in paths.values()]
     # An input of one table has no pivot either, and cannot be told from the direct system.
     telling = [route for route in routes if len(route) > 2 or set(inputs) <= set(paths)]
-    by_line = [routes.index(each.path) if each.path in telling else None for each in translations]
+    outputs = [each.lines for each in paths.values()]
+
+    def taken(line: int, found: Translation) -> int | None:
+        alike = [number for number, route in enumerate(routes) if route == found.path and route in telling]
+        if len(alike) > 1:  # a ready leg beside a trained one: only the text tells them apart
+            alike = [number for number in alike if outputs[number][line] == found.text]
+        return alike[0] if len(alike) == 1 else None
+
+    by_line = [taken(line, found) for line, found in enumerate(translations)]
     return PathsTaken(counts={name: by_line.count(number) for number, name in enumerate(paths)}, by_line=by_line)
 
 
