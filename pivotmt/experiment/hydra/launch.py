@@ -50,7 +50,7 @@ def _quoted(override: str, sweep: bool) -> str:
     key, _, value = override.partition("=")
     if not value or value == "null" or value[0] in "'\"" or "${" in value:
         return override
-    if key.lstrip("+") in _PATH_KEYS:
+    if key.lstrip("+") in _PATH_KEYS or key.lstrip("+").startswith("ready."):
         paths = value.split(",") if sweep else [value]
         return f"{key}=" + ",".join(QuotedString(path, Quote.single).with_quotes() for path in paths)
     if key.lstrip("+") == "mono" and not sweep and not re.search("['\"]", value):
