@@ -12,6 +12,7 @@ from pivotmt.experiment.plan import Pair, Plan, pair_name
 from pivotmt.settings import require
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.storage.manifest import MANIFEST
+from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.translator.contract import Translator
 
 
@@ -45,5 +46,5 @@ def ready_leg(name: str, pair: Pair, stages: Stages) -> System:
         inputs = pair, contents_of(str(folder)) if folder.is_dir() else name
         system = stages.model("import", label, "leg", inputs, lambda: api.import_neural(name, *pair, device=device))
     system.outcome.ready = name
-    system.outcome.pretrained = [leaf.describe()["pretrained"] for leaf in system.model.leaves if leaf.kind == "neural"]
+    system.outcome.pretrained = [leaf.network.origin for leaf in system.model.leaves if isinstance(leaf, Pretrained)] or None
     return system

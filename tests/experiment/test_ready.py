@@ -49,11 +49,11 @@ def test_a_sweep_leaves_out_the_trained_leg_beside_a_ready_one(home, tmp_path):
     more = ["-m", "train_beside_ready=true,false", "pivots=[en]", "strategy=cascade", f"cache={home}/out/cache"]
     results = run(home / "data", tmp_path, *more, *saved(home, "fr-en"))
     assert [name for name in results["systems"] if "cascade" in name] == [
-        "train_beside_ready=true/cascade-en-ready",
-        "train_beside_ready=true/cascade-en",
-        "train_beside_ready=false/cascade-en-ready",
+        "train_beside_ready=True/cascade-en-ready",
+        "train_beside_ready=True/cascade-en",
+        "train_beside_ready=False/cascade-en-ready",
     ]
-    assert {"train_beside_ready=false/fr-en-ready", "train_beside_ready=false/en-de"} <= reused(results)
+    assert {"train_beside_ready=False/fr-en-ready", "train_beside_ready=False/en-de"} <= reused(results)
 
 
 @pytest.mark.parametrize(
