@@ -43,7 +43,10 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(text)
     elif phrase:
-        print(f"{phrase} > {facts['translation']}\n")
-        _print_entries(facts["entries"])
+        print(f"{phrase} > {facts['translation']}")
+        if facts["entries"] or not any(leaf.kind == "neural" for leaf in model.leaves):  # a network has no table
+            print()
+            _print_entries(facts["entries"])
     else:
-        print(yaml.safe_dump(json.loads(text), sort_keys=False, allow_unicode=True, default_flow_style=None), end="")
+        style = None if any(isinstance(own, dict | list) for own in facts.values()) else False  # never all on one line
+        print(yaml.safe_dump(json.loads(text), sort_keys=False, allow_unicode=True, default_flow_style=style), end="")

@@ -34,6 +34,8 @@ def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]
             raise InputError(
                 f"{leg.source}-{leg.target} is a {leg.kind} model, which cannot be exported to Moses; "
                 "train a plain phrase-based pair in its place"
+                + ", or join its path with the strategy synthetic"
+                * (leg.kind == "neural" and bool(model.parts))
             )
     legs = _subfolders(model)
     losses = [loss for leg in legs.values() for loss in _losses(leg)]

@@ -10,12 +10,13 @@ from babel import Locale, UnknownLocaleError
 from pivotmt.serve.refusals import Refusal
 from pivotmt.text.language_codes import closeness
 from pivotmt.text.tokenizer import Tokenizer
-from pivotmt.text.vocabulary import Vocabulary
+from pivotmt.text.vocabulary import SPECIAL_WORDS, Vocabulary
 
 _ALIASES = {"pb": "pt-BR", "zh": "zh-Hans", "zt": "zh-Hant"}  # LibreTranslate's own codes
 _LONGEST_CODE = 35
 _SAMPLE = 1000  # characters that detection reads
 _UNKNOWN_RANK = 1_000_000
+_LEAST_KNOWN = 0.5  # of the letters, for a language to be preferred to one whose words no model lists
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,11 @@ class Language:
     @property
     def name(self) -> str:
         return (self._locale and self._locale.english_name) or Locale("en").languages.get(self.code, self.code)
+
+    @property
+    def has_words(self) -> bool:
+        """Whether a model lists its words, as a pretrained one does not."""
+        return len(self.vocabulary) > len(SPECIAL_WORDS)
 
     def evidence(self, text: str) -> tuple[float, float]:
         """The log-odds of this language against unknown words, by Zipf's law, and the share of letters it knows."""
@@ -64,6 +70,8 @@ def detect(text: str, languages: Sequence[Language]) -> list[tuple[Language, flo
     """The likely languages, best first, each with a confidence from 0 to 100. Without evidence, the first is best."""
     evidence = [language.evidence(text) for language in languages]
     top, share = max(evidence)
+    if share < _LEAST_KNOWN and (unlisted := [language for language in languages if not language.has_words]):
+        return [(unlisted[0], 0.0)]
     chances = [math.exp(odds - top) for odds, _ in evidence]
     ranked = sorted(zip(languages, chances, strict=True), key=lambda pair: -pair[1])
     best, *others = [(language, round(100 * share * chance / sum(chances), 1)) for language, chance in ranked]

@@ -77,10 +77,11 @@ class Catalogue:
     def __init__(self, translators: Mapping[str, Translator], beam: Beam) -> None:
         self.models: list[Model] = []
         self.known: dict[str, Language] = {}  # by the models' own codes, with the pivots
+        for leg in (leg for translator in translators.values() for leg in translator.leaves):
+            for code, side in (leg.source, leg.reads), (leg.target, leg.writes):
+                if code not in self.known or not self.known[code].has_words:
+                    self.known[code] = Language(public_code(code), side.tokenizer, side.vocabulary)
         for name, translator in translators.items():
-            for leg in translator.leaves:
-                for code, side in (leg.source, leg.reads), (leg.target, leg.writes):
-                    self.known.setdefault(code, Language(public_code(code), side.tokenizer, side.vocabulary))
             source, target = self.known[translator.source], self.known[translator.target]
             self.models.append(Model(name, source, target, translator, beam))
         self.languages = list(dict.fromkeys([m.source for m in self.models] + [m.target for m in self.models]))

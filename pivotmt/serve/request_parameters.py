@@ -72,7 +72,9 @@ class RequestParameters:
         source, target = self._languages
         if source:
             return source, target, None
-        found, confidence = detect(text, [*dict.fromkeys([*self.service.catalogue.sources(target), target])])[0]
+        sources = self.service.catalogue.sources(target)
+        # Text taken for the target comes back unchanged, so that needs the evidence of its words.
+        found, confidence = detect(text, [*dict.fromkeys(sources + [target] * (target.has_words or not sources))])[0]
         return found, target, confidence
 
     @cached_property

@@ -3,8 +3,11 @@ import urllib.request
 
 from libretranslatepy import LibreTranslateAPI
 
-from pivotmt.serve.models import LONGEST_PIECE
+from pivotmt.serve.languages import detect
+from pivotmt.serve.models import LONGEST_PIECE, Catalogue
 from pivotmt.serve.pieces import Pieces
+from pivotmt.settings.beam import Beam
+from pivotmt.systems.text_only import TextOnly
 from tests.corpus.samples import pdf
 from tests.documents.rewriting import unchanged, written
 
@@ -55,6 +58,15 @@ def test_each_text_of_a_list_is_detected_as_it_would_be_alone(serve):
     answer = serve().translate([DOG_ENGLISH, FRENCH, DOG_ENGLISH], source="auto")[1]
     assert answer["translatedText"] == [DOG_ENGLISH, ENGLISH, DOG_ENGLISH]
     assert [each["language"] for each in answer["detectedLanguage"]] == ["en", "fr", "en"]
+
+
+def test_detection_beside_a_model_that_lists_no_words(translators):
+    class Unlisted(TextOnly):
+        source, target, translate_texts = "it", "fr", None
+
+    languages = Catalogue({"it-fr": Unlisted(), "fr-en": translators["fr-en"]}, Beam.of("fast")).languages
+    found = [detect(text, languages)[0] for text in (FRENCH, "Il piccolo gatto vede il chat.")]
+    assert [(language.code, confidence) for language, confidence in found] == [("fr", 100), ("it", 0)]
 
 
 def test_html_keeps_its_tags(serve):
