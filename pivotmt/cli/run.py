@@ -83,6 +83,9 @@ def run_and_print(
     print_table([["system", "BLEU", "95% interval", "chrF", "seconds"], *rows])
     if any("pretrained" in system for system in results["systems"].values()):
         print("† built with a pretrained model, which saw other text")
+    for name, system in results["systems"].items():
+        if choice := system.get("choice"):
+            print(f"{name} chose {choice['chosen']}: {choice['reason']}")
     _print_means(results.get("means", []))
     if findings := results.get("findings"):
         print("", *findings, sep="\n")

@@ -199,6 +199,7 @@ class Builder(Stages):
         )
         system = self.model("join", settings["name"], "strategy", inputs, make)
         system.outcome.settings, system.outcome.joint_dev = settings, dev is not None
+        system.outcome.choice = system.model.choice
         system.outcome.stages = {"joining": system.outcome.stages["join"]}
         system.outcome.pretrained = _pretrained_in(leg for legs in paths for leg in legs)
         return system

@@ -65,6 +65,7 @@ class Outcome:
     path: Sequence[str] | None = None
     legs: list[str] | None = None
     settings: dict[str, Any] | None = None
+    choice: dict[str, Any] | None = None  # what `auto` chose, and why
     joint_dev: bool | None = None
     inputs: list[str] | None = None
     choices: PathsTaken | None = None

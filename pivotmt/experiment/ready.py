@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pivotmt import api
+from pivotmt.api import load
 from pivotmt.errors import InputError
 from pivotmt.experiment.building import Stages, System
 from pivotmt.experiment.data.prepared import contents_of
@@ -12,6 +12,7 @@ from pivotmt.experiment.plan import Pair, Plan, pair_name
 from pivotmt.settings import require
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.storage.manifest import MANIFEST
+from pivotmt.systems.pretrained.importing import import_neural
 from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.translator.contract import Translator
 
@@ -30,7 +31,7 @@ def ready_names(given: Any, plan: Plan) -> dict[Pair, str]:
 
 
 def _saved(folder: Path, pair: Pair, device: str) -> Translator:
-    model = api.load(folder, device, mapped=True)
+    model = load(folder, device, mapped=True)
     if (model.source, model.target) != pair:
         raise InputError(f"ready.{pair_name(pair)} names {folder}, which translates {model.source}-{model.target}")
     return model
@@ -44,7 +45,9 @@ def ready_leg(name: str, pair: Pair, stages: Stages) -> System:
         system = stages.model("open", label, "leg", fingerprint(model), lambda: model)
     else:
         inputs = pair, contents_of(str(folder)) if folder.is_dir() else name
-        system = stages.model("import", label, "leg", inputs, lambda: api.import_neural(name, *pair, device=device))
+        system = stages.model("import", label, "leg", inputs, lambda: import_neural(name, *pair, device=device))
     system.outcome.ready = name
-    system.outcome.pretrained = [leaf.network.origin for leaf in system.model.leaves if isinstance(leaf, Pretrained)] or None
+    system.outcome.pretrained = [
+        leaf.network.origin for leaf in system.model.leaves if isinstance(leaf, Pretrained)
+    ] or None
     return system

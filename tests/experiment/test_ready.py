@@ -1,6 +1,7 @@
 import pytest
 
 from pivotmt.cli.main import run_command
+from pivotmt.experiment import ready
 from pivotmt.experiment.plan import Plan
 from tests.experiment import toy
 from tests.experiment.toy import arguments, reused, run
@@ -23,8 +24,8 @@ def saved(home, *legs):
 
 def test_a_route_has_a_path_with_its_ready_legs_and_one_with_its_trained_legs():
     plan = Plan("fr", "de", (("fr", "es", "en", "de"), ("fr", "it", "de")))
-    trained, ready = [("fr", "es"), ("en", "de"), ("fr", "it"), ("it", "de")], [("es", "en"), ("en", "de")]
-    assert plan.paths(trained, ready) == {
+    trained, given = [("fr", "es"), ("en", "de"), ("fr", "it"), ("it", "de")], [("es", "en"), ("en", "de")]
+    assert plan.paths(trained, given) == {
         "cascade-es-en-ready": ["fr-es", "es-en-ready", "en-de-ready"],
         "cascade-es-en": ["fr-es", "es-en-ready", "en-de"],
         "cascade-it": ["fr-it", "it-de"],
@@ -54,6 +55,39 @@ def test_a_sweep_leaves_out_the_trained_leg_beside_a_ready_one(home, tmp_path):
         "train_beside_ready=False/cascade-en-ready",
     ]
     assert {"train_beside_ready=False/fr-en-ready", "train_beside_ready=False/en-de"} <= reused(results)
+
+
+def test_a_pretrained_leg_is_imported_once_weighed_traced_and_marked(home, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("ctranslate2")
+    from tests.pretrained import tiny
+
+    more = [
+        "experiment=pretrained",
+        f"ready.en-de={tiny.folder()}",
+        f"cache={home}/out/cache",
+        "strategy.candidates=[]",
+    ]
+    more += ["strategy.minutes=0"]
+    systems = run(home / "data", tmp_path, *more)["systems"]
+    assert [name for name, facts in systems.items() if "pretrained" in facts] == [
+        "en-de-ready",
+        "cascade-en-ready",
+        "auto",
+    ]
+    assert systems["cascade-en-ready"]["legs"] == ["fr-en", "en-de-ready"]
+    assert [hop["runs"][0] for hop in systems["cascade-en-ready"]["words"]["coverage"]] == [1, None]
+    assert systems["auto"]["bleu"] == pytest.approx(100)  # the tiny model writes nonsense
+    assert systems["auto"]["choices"]["counts"] == {"cascade-en-ready": 0, "cascade-en": 10}
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert 'cascade-en-ready <a href="#pretrained"' in page
+    assert 'cascade-en <a href="#pretrained"' not in page
+    assert systems["auto"]["choice"]["reason"] in page
+
+    monkeypatch.delattr(ready, "import_neural")
+    assert reused(run(home / "data", tmp_path, *more)) == set(systems)
+    capsys.readouterr()
+    assert run_command(["inspect", f"{tmp_path}/models/en-de-ready"]) == 0
+    assert capsys.readouterr().out.startswith("kind: neural\nsource: en\n")
 
 
 @pytest.mark.parametrize(

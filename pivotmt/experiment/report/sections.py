@@ -123,6 +123,7 @@ def render(results: Mapping[str, Any], every: Outcomes) -> str:
         choosers={name: each for name, each in one_run.items() if each.choices},
         words={name: each for name, each in one_run.items() if each.words},
         terms={name: each for name, each in one_run.items() if each.words and "specific" in each.words},
+        chosen={name: each for name, each in one_run.items() if each.choice},
         pretrained=_pretrained(outcomes),
         generality=GENERALITY,
         hops=_hops(one_run),
