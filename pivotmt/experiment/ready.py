@@ -1,6 +1,6 @@
 """Legs that an experiment is given ready-made: a saved model, or a pretrained one by its name or folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from pivotmt.settings import require
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.storage.manifest import MANIFEST
 from pivotmt.systems.pretrained.importing import import_neural
-from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.translator.contract import Translator
 
 
@@ -37,6 +36,15 @@ def _saved(folder: Path, pair: Pair, device: str) -> Translator:
     return model
 
 
+def _origins(facts: Any) -> Iterator[dict[str, str]]:
+    """The pretrained models that a description names, as parts or as teachers."""
+    if isinstance(facts, dict) and facts.get("kind") == "neural":
+        yield {key: facts[key] for key in ("name", "revision", "licence")}
+    elif isinstance(facts, dict | list):
+        for own in facts.values() if isinstance(facts, dict) else facts:
+            yield from _origins(own)
+
+
 def ready_leg(name: str, pair: Pair, stages: Stages) -> System:
     """The model as it is, in the cache. A folder is known by its content, and a name by itself."""
     label, folder, device = pair_name(pair), Path(name).expanduser(), str(stages.device)
@@ -47,7 +55,5 @@ def ready_leg(name: str, pair: Pair, stages: Stages) -> System:
         inputs = pair, contents_of(str(folder)) if folder.is_dir() else name
         system = stages.model("import", label, "leg", inputs, lambda: import_neural(name, *pair, device=device))
     system.outcome.ready = name
-    system.outcome.pretrained = [
-        leaf.network.origin for leaf in system.model.leaves if isinstance(leaf, Pretrained)
-    ] or None
+    system.outcome.pretrained = list(_origins(system.model.describe())) or None
     return system
