@@ -11,7 +11,7 @@ from pivotmt.cli.main import COMMANDS
 from pivotmt.settings import CONF
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]}
 
 
 def anchors(page):
