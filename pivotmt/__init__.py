@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
-    from pivotmt.api import gloss, lean, load, pivot, prepare, train, tune_model
+    from pivotmt.api import backwards, gloss, lean, load, pivot, prepare, train, tune_model
     from pivotmt.bulk.folders import translate_folder
     from pivotmt.exchange.exporting import export_moses
     from pivotmt.exchange.importing import import_moses
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "Translator",
+    "backwards",
     "export_moses",
     "gloss",
     "import_moses",

@@ -19,8 +19,10 @@ from pivotmt.corpus.holding_out import Corpus, folded_lines, lines_without
 from pivotmt.errors import InputError
 from pivotmt.settings import Config, build, load_config, require
 from pivotmt.settings.tuning import TuningSettings
-from pivotmt.settings.uses import USES, config_for, is_under, refuse, with_flags
+from pivotmt.settings.uses import USES, WITHOUT_A_TABLE, config_for, is_under, refuse, with_flags
 from pivotmt.strategies import join
+from pivotmt.strategies.joining.teacher_cache import kept_in
+from pivotmt.strategies.joining.teachers import Backwards
 from pivotmt.strategies.request import Request
 from pivotmt.systems.factored.factored_pair import Factored, with_plain_references
 from pivotmt.systems.factored.factored_training import check_training_text, train_system
@@ -100,15 +102,12 @@ def train(
     config = training_config(settings, dev, tune=tune)
     training, tuning = build(TrainingSettings, config), build(TuningSettings, config)
     whole = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
-    given: Sequence[Any] = [mono] if _is_path(mono) else mono
-    texts = [_read([text], encoding)[0] for text in given]
-    if not all(any(map(str.strip, lines)) for lines in texts):
-        raise InputError("a monolingual text holds only blank lines")
+    named = _mono(mono, encoding)
+    texts = [lines for _, lines in named]
     lessons = _dev_set(domain, encoding)
     dev_set, dev = _dev_set(dev, encoding) or lessons, dev or domain
-    names = [_name(text, f"monolingual text {number}") for number, text in enumerate(given, 1)]
     with in_files(_dev_places(dev or ())):
-        check_training_text(whole, dict(zip(names, texts, strict=True)), training.factors, dev_set)
+        check_training_text(whole, dict(named), training.factors, dev_set)
     if tune:
         whole, texts, dev_set = _parted(whole, texts, dev_set, _dev_name(dev or ()), tuning.seed)
 
@@ -133,6 +132,15 @@ def train(
         if dev_set and not lessons and is_of_another_domain(dev_set, model):
             logger.info("the dev set is unlike the corpus; give it as --domain, and its lines are learned too")
         return model
+
+
+def _mono(mono: Sequence[Lines], encoding: str) -> list[tuple[str, list[str]]]:
+    """Each monolingual text's name and lines."""
+    given: Sequence[Any] = [mono] if _is_path(mono) else mono
+    texts = [_read([text], encoding)[0] for text in given]
+    if not all(any(map(str.strip, lines)) for lines in texts):
+        raise InputError("a monolingual text holds only blank lines")
+    return [(_name(text, f"monolingual text {number + 1}"), texts[number]) for number, text in enumerate(given)]
 
 
 def _parted(
@@ -281,18 +289,23 @@ def pivot(
     direct: Translator | None = None,
     dev: Sequence[Lines] | None = None,
     domain: Sequence[Lines] | None = None,
+    mono: Sequence[Lines] = (),
+    teacher_cache: PathLike | None = None,
     encoding: str = "utf-8",
     settings: Overrides = None,
 ) -> Translator:
     """Join models. Each path lists its legs in order, as in [[fr_en, en_de], [fr_es, es_de]].
 
-    `dev` and `domain` are as for `train`.
+    `dev`, `domain` and `mono` are as for `train`. What a leg without a table translates for a joined table is kept in
+    the folder `teacher_cache`, if one is named, so that a later call resumes.
     """
     lessons, is_domain, dev = _dev_set(domain, encoding), dev is None, domain if dev is None else dev
     if not isinstance(paths, Sequence) or not all(map(_are_models, paths)):
         raise InputError("paths must be lists of models, as in [[fr_en, en_de]]; open a folder with pivotmt.load")
     if not isinstance(direct, Translator | None):
         raise InputError("direct must be a model; open a folder with pivotmt.load")
+    if "strategy" not in (settings or ()) and any(isinstance(leg, Backwards) for legs in paths for leg in legs):
+        strategy = strategy or "combined"  # such a path has no cascade to choose
     config = config_for("pivot", with_flags(settings, {"strategy": strategy or None}))
     request = Request([list(legs) for legs in paths], direct, None, config)  # checks that the paths meet
     # These have no weights of their own, so a dev set tunes their last legs.
@@ -301,16 +314,27 @@ def pivot(
         refuse(settings or (), ["tuner"], f"on {request.name} without a dev set")
     if only_legs and dev is not None and not any(legs[-1].can(Capability.TUNE) for legs in request.routes):
         refuse(["dev"], ["dev"], f"on {request.name}, whose last legs have no weights to tune")
+    texts = [lines for _, lines in _mono(mono, encoding)]
+    if texts and request.name in (*WITHOUT_A_TABLE, "consensus"):
+        refuse(["mono"], ["mono"], f"on {request.name}, which builds no LM")
     first, last = paths[0][0], paths[0][-1]
     with in_files(_dev_places(dev or ())), running(config, first.device):
         if dev_set := lessons if is_domain else _dev_set(dev, encoding):
             dev_set = with_plain_references(dev_set, [legs[-1] for legs in request.routes])
             dev_set = dev_for(first, last, list(itertools.chain(*request.routes)), dev_set, _dev_name(dev or ()))
-        model = join(paths, config, direct=direct, dev=dev_set)
+        with kept_in(os.fspath(teacher_cache) if teacher_cache else None):
+            model = join(paths, config, direct=direct, dev=dev_set, mono=texts)
         if lessons:
             model = model.learn(lessons.source_lines, lessons.references[0], corrections=False)
         is_untuned = only_legs or (lessons and model.can(Capability.TABLE))
         return _tuned(model, dev_set, request.tuning) if dev_set and is_untuned else model
+
+
+def backwards(model: Translator) -> Translator:
+    """A one-way model as a teacher in a path that runs the other way, as in [backwards(en_de), en_ceb]."""
+    if not isinstance(model, Translator):
+        raise InputError("backwards takes a model; open a folder with pivotmt.load")
+    return Backwards(model)
 
 
 def _are_models(legs: Any) -> bool:

@@ -22,6 +22,7 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.joining.teacher_cache import kept_in
 from pivotmt.systems.factored.factored_pair import Factored
 from pivotmt.systems.factored.factored_training import train_system
 from pivotmt.systems.phrase.pair import pair_of
@@ -187,7 +188,8 @@ class Builder(Stages):
         def make() -> Translator:
             opened = {leg.key: leg.reopen() for legs in paths for leg in legs}
             models = [[opened[leg.key] for leg in legs] for legs in paths]
-            model = join(models, config, direct=direct.reopen() if direct else None, dev=dev)
+            with kept_in(self.cache.folder / "teachers"):
+                model = join(models, config, direct=direct.reopen() if direct else None, dev=dev)
             return _with_lines(model, dev) if dev and self.learns_dev(model) else model
 
         inputs = (

@@ -52,7 +52,7 @@ _IDLE: list[tuple[str, tuple[Any, ...], tuple[str, ...]]] = [
     ("data.other_legs", ("none",), ("data.other",)),
     ("pivots", ([],), ("strategy",)),
 ]
-_WITHOUT_A_TABLE = ("cascade", "select", "fallback", "nbest")
+WITHOUT_A_TABLE = ("cascade", "select", "fallback", "nbest")
 
 
 def is_under(key: str, names: Iterable[str]) -> bool:
@@ -88,7 +88,7 @@ def config_for(command: str, overrides: Mapping[str, Any] | None) -> Config:
             ["model.templates", "model.unknown_words", "model.pooled_prefixes"],
             "on models that are trained already",
         )
-        if (strategy := config["strategy"]["name"]) in _WITHOUT_A_TABLE:
+        if (strategy := config["strategy"]["name"]) in WITHOUT_A_TABLE:
             refuse(keys, _TABLES, f"on {strategy}, which builds no table")
     _refuse_idle(keys, config)
     return config

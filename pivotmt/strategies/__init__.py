@@ -16,10 +16,11 @@ def join(
     *,
     direct: Translator | None = None,
     dev: DevSet | None = None,
+    mono: Sequence[Sequence[str]] = (),
 ) -> Translator:
     if (name := config["strategy"]["name"]) not in choices("strategy"):
         raise InputError(f"there is no strategy '{name}'; choose from {', '.join(choices('strategy'))}")
-    return built(Request([list(legs) for legs in paths], direct, dev, config))
+    return built(Request([list(legs) for legs in paths], direct, dev, config, mono=mono))
 
 
 def built(request: Request) -> Translator:

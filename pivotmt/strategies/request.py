@@ -14,6 +14,7 @@ from pivotmt.settings import Config, build
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.strategies.joining.made_dev import make_dev
 from pivotmt.strategies.joining.reversal import ReversedLegs
+from pivotmt.strategies.joining.teachers import TEACHING_STRATEGIES, Backwards, is_teacher, pairs_among
 from pivotmt.systems.phrase.pair import PhraseBased, pair_of
 from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.text.tokenizer import Tokenizer
@@ -58,6 +59,7 @@ class Request:
     given_dev: DevSet | None
     config: Config
     tunes: bool = True  # false leaves the tuning to the caller
+    mono: Sequence[Sequence[str]] = ()  # target texts, each for one more LM of a table that is built
 
     def __post_init__(self) -> None:
         if not self.paths:
@@ -66,6 +68,9 @@ class Request:
             check_path(legs)
         if any(isinstance(leg, WithGlossary) for legs in self.routes for leg in legs):
             raise InputError("a glossary belongs to the whole system; join the models without one, and then add it")
+        for leg in itertools.chain(*self.routes):
+            if isinstance(leg, Backwards) and not self._teaches(leg):
+                raise leg.refusal()
         if len(ends := {f"{legs[0].source}-{legs[-1].target}" for legs in self.routes}) > 1:
             listed = " and ".join(sorted(ends))
             raise InputError(f"all paths must join the same two languages, but these join {listed}")
@@ -117,10 +122,10 @@ class Request:
             logger.info("%s: made a dev set of %d sentences from the legs' own", self.name, len(made.source_lines))
         return made
 
-    def phrase_based_routes(self) -> list[list[PhraseBased]]:
-        """The routes, for a strategy that joins tables or corpora through their words."""
-        routes = [[self._phrase_based(leg) for leg in legs] for legs in self.routes]
-        for leg in dict.fromkeys(itertools.chain(*routes)):
+    def check_tables(self) -> None:
+        """Refuse legs that cannot be joined through their words. A teacher is joined through raw text instead."""
+        legs = [leg for legs in self.routes for leg in legs]
+        for leg in dict.fromkeys(self._phrase_based(leg) for leg in legs if not self._teaches(leg)):
             if leg.overlay:
                 logger.log(
                     logging.WARNING if leg.taught_lines else logging.INFO,
@@ -129,12 +134,14 @@ class Request:
                     *(self.name, f"{len(leg.overlay.sources):,}", leg.source, leg.target),
                 )
         sides = [
-            (a.target, [a.processing.target, b.processing.source])
-            for legs in routes
+            (a.target, [a.writes.tokenizer, b.reads.tokenizer])
+            for legs in self.routes
             for a, b in itertools.pairwise(legs)
+            if not (is_teacher(a) or is_teacher(b))
         ]
-        sides.append((routes[0][0].source, [legs[0].processing.source for legs in routes]))
-        sides.append((routes[0][-1].target, [legs[-1].processing.target for legs in routes]))
+        firsts, lasts = (pairs_among(legs[end] for legs in self.routes) for end in (0, -1))
+        sides.append((self.paths[0][0].source, [leg.processing.source for leg in firsts]))
+        sides.append((self.paths[0][-1].target, [leg.processing.target for leg in lasts]))
         for language, tokenizers in sides:
             if len({tokenizer.segmentation for tokenizer in tokenizers}) > 1:
                 raise InputError(
@@ -143,13 +150,16 @@ class Request:
                 )
             if len(set(map(cutting, tokenizers))) > 1:
                 logger.warning("the legs tokenise '%s' differently, so only the tokens that agree can meet", language)
-        return routes
+
+    def _teaches(self, leg: Translator) -> bool:
+        return self.name in TEACHING_STRATEGIES and is_teacher(leg)
 
     def _phrase_based(self, leg: Translator) -> PhraseBased:
         if not leg.can(Capability.JOIN):
             raise InputError(
                 f"{self.name} joins tables of probabilities, but {leg.source}-{leg.target} is a {leg.kind} model; "
-                f"{'give its legs instead, or ' * bool(leg.parts)}choose a strategy such as cascade or select"
+                f"{'give its legs instead, or ' * bool(leg.parts)}choose a strategy such as "
+                f"{'synthetic, ' * is_teacher(leg)}cascade or select"
             )
         leg = pair_of(leg)
         if len(leg.model.table.score_names) < len(STANDARD_SCORES):

@@ -30,7 +30,7 @@ class _Checkpoint:
     value: Any
 
 
-def _place_beside(output: str | Path) -> Path | None:
+def place_beside(output: str | Path) -> Path | None:
     path = Path(os.path.realpath(os.path.expanduser(output)))  # noqa: PTH111 (as in text.files)
     is_stream = str(output) == "-" or (os.path.exists(output) and not (path.is_file() or path.is_dir()))  # noqa: PTH110
     return None if is_stream else path.parent / f"{path.name}.pivotmt-checkpoints"
@@ -40,7 +40,7 @@ def _place_beside(output: str | Path) -> Path | None:
 def beside(output: str | Path) -> Iterator[None]:
     """Keep checkpoints during the block, and remove them if it succeeds. A single process keeps none."""
     global _folder
-    _folder = folder = ranks.on_first(lambda: _place_beside(output)) if ranks.rank_count() > 1 else None
+    _folder = folder = ranks.on_first(lambda: place_beside(output)) if ranks.rank_count() > 1 else None
     try:
         yield
     finally:

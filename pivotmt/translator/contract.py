@@ -128,6 +128,10 @@ class Translator(ABC):
     def can(self, capability: Capability) -> bool:
         return capability in self.capabilities
 
+    def reversed(self) -> "Translator | None":
+        """The same model from its target to its source, if it knows that direction too."""
+        return None
+
     def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         """The log-probability of each raw target as its source's translation."""
         raise InputError(f"{self.source}-{self.target} is a {self.kind} model, which scores only its own translations")

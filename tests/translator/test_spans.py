@@ -150,12 +150,13 @@ def test_a_text_only_leg_passes_through_every_strategy_that_needs_no_table(legs,
     paths = [path, [legs["fr-en"], legs["en-de"]]][: 1 if strategy == "cascade" else 2]
     dev = [[f"{line} {line}" for line in sentences(language, 10, "dev")] for language in ("fr", "de")]  # unseen
     settings = quick_for(strategy) | SMALL.get(strategy, {})
-    if strategy in ("combined", "synthetic", "triangulate", "phrase-fallback"):
+    if strategy in ("triangulate", "phrase-fallback"):
         with pytest.raises(pivotmt.InputError, match="is a text-only model"):
             pivotmt.pivot(paths, strategy, dev=dev, settings=settings)
         return
     model = pivotmt.pivot(paths, strategy, dev=None if strategy == "cascade" else dev, settings=settings)
-    assert plain in model.leaves and not model.can(Capability.TABLE) and model.describe()["target"] == "de"
+    teaches = strategy in ("combined", "synthetic")
+    assert (plain not in model.leaves) == model.can(Capability.TABLE) == teaches and model.describe()["target"] == "de"
     check_random_spans(model)
     glossed = model.with_glossary({"chien": "Wauwau"})
     assert sorted(glossed.translate(["Chat petit voit chien ici."])[0].lower().split()) == [

@@ -1,15 +1,19 @@
 """A source-target dev set for languages that have none.
 
 A last leg's own dev set has real target text that no model has seen. Its pivot side is translated back into the
-source language, so only the input is artificial and the references are not.
+source language, so only the input is artificial and the references are not. Where teachers end all paths, there is
+no such text: then the dev set of the leg before them serves, with their translations as its references.
 """
 
 import itertools
 import random
 from collections.abc import Sequence
 
+from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
-from pivotmt.strategies.joining.reversal import ReversedLegs, corpus_of
+from pivotmt.strategies.joining.reversal import ReversedLegs, corpus_of, is_reversible
+from pivotmt.strategies.joining.teacher_cache import TeacherCache
+from pivotmt.strategies.joining.teachers import Backwards, is_teacher
 from pivotmt.systems.phrase.pair import pair_of
 from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.dev import DevSet
@@ -20,11 +24,34 @@ MOST_SENTENCES = 1500
 def make_dev(
     routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs, tuning: TuningSettings
 ) -> DevSet | None:
-    """Make the dev set. Each sentence comes back through one of the routes that have it, so that none is favoured."""
+    if real := _with_real_references(routes, reversed_legs, tuning):
+        return real
+    for legs in routes:
+        own = list(legs)
+        while own and is_teacher(own[-1]) and not isinstance(own[-1], Backwards):
+            own.pop()
+        if 0 < len(own) < len(legs) and (dev := _with_real_references([own], reversed_legs, tuning)):
+            references = dev.references[0]
+            for teacher in legs[len(own) :]:
+                references = TeacherCache(teacher, Beam.of("default")).translate(references)
+            return _whole_pairs(dev.source_lines, references)
+    return None
+
+
+def _whole_pairs(sources: Sequence[str], references: Sequence[str]) -> DevSet | None:
+    """Without the lines that a teacher failed at."""
+    rows = [row for row, pair in enumerate(zip(sources, references, strict=True)) if all(pair)]
+    return DevSet(sources, [references], sets_style=False).select(rows) if rows else None
+
+
+def _with_real_references(
+    routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs, tuning: TuningSettings
+) -> DevSet | None:
+    """Each sentence comes back through one of the routes that have it, so that none is favoured."""
     ways: dict[str, list[tuple[int, str]]] = {}  # reference -> (route, the last leg's source line)
     for number, legs in enumerate(routes):
         corpus = corpus_of(legs[-1])
-        if corpus and corpus.dev and all(map(corpus_of, legs)):
+        if corpus and corpus.dev and all(map(is_reversible, legs)):
             for line, reference in zip(corpus.dev.source_lines, corpus.dev.references[0], strict=True):
                 if line.strip() and reference.strip():
                     ways.setdefault(reference, []).append((number, line))
@@ -46,7 +73,7 @@ def make_dev(
                 lines = reversed_legs.translate(leg, lines, tuning)
             sources += lines
             targets += own
-    return DevSet(sources, [targets], sets_style=False) if sources else None
+    return _whole_pairs(sources, targets)
 
 
 def _unseen(references: list[str], leg: Translator) -> list[str]:

@@ -4,13 +4,12 @@ import dataclasses
 import logging
 
 from pivotmt.corpus.holding_out import Corpus
+from pivotmt.strategies.joining.raw_text import written
 from pivotmt.strategies.request import Request, cutting
 from pivotmt.systems.phrase.pair import pair_of
 from pivotmt.systems.phrase.training import initial_model, train_pair
-from pivotmt.text.patterns import UNSPACED_LETTER, compiled, rejoin_split_words
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.tokenizer import Tokenizer
-from pivotmt.text.vocabulary import Text
 from pivotmt.translator.contract import Capability, Translator
 
 logger = logging.getLogger(__name__)
@@ -38,7 +37,7 @@ def _recut(leg: Translator, common: dict[str, Tokenizer], request: Request) -> T
         return leg
     name, settings = f"{leg.source}-{leg.target}", request.training
     logger.info("%s cuts text differently from the other legs, so it is trained again on their tokens", name)
-    corpus = Corpus(name, _written(leg.corpus.source), _written(leg.corpus.target))
+    corpus = Corpus(name, written(leg.corpus.source), written(leg.corpus.target))
     settings = dataclasses.replace(settings, neural=dataclasses.replace(settings.neural, models=()))
     new = train_pair(leg.source, leg.target, [corpus], settings, leg.device, tokenizers=(source, target))
     assert new.corpus
@@ -50,8 +49,3 @@ def _recut(leg: Translator, common: dict[str, Tokenizer], request: Request) -> T
         model=initial_model(new.model.table, (leg if same_target else new).language_models, settings.model),
         corpus=dataclasses.replace(new.corpus, dev=leg.corpus.dev),
     )
-
-
-def _written(text: Text) -> list[str]:
-    inside_unspaced = compiled(f"(?<={UNSPACED_LETTER}) (?={UNSPACED_LETTER})")
-    return [inside_unspaced.sub("", rejoin_split_words(" ".join(tokens))) for tokens in text.tokens()]

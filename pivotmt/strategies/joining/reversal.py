@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from pivotmt.lm import LanguageModel, estimate
 from pivotmt.phrases.sure_words import SureWords
+from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.strategies.joining.teacher_cache import TeacherCache
+from pivotmt.strategies.joining.teachers import is_teacher
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.pair import PhraseBased, pair_of
 from pivotmt.systems.phrase.processing import TextProcessing
@@ -23,6 +26,10 @@ def corpus_of(leg: Translator) -> AlignedCorpus | None:
     return pair_of(leg).corpus if leg.can(Capability.CORPUS) else None
 
 
+def is_reversible(leg: Translator) -> bool:
+    return bool(leg.reversed() if is_teacher(leg) else corpus_of(leg))
+
+
 class ReversedLegs:
     """The legs turned round, each built from its own corpus and links when it is first asked for."""
 
@@ -31,7 +38,9 @@ class ReversedLegs:
         self.models: dict[int, PhraseBased] = {}
         self.lms: dict[str, LanguageModel] = {}
 
-    def of(self, leg: Translator) -> PhraseBased:
+    def of(self, leg: Translator) -> Translator:
+        if is_teacher(leg) and (turned := leg.reversed()):
+            return turned
         if id(leg) not in self.models:
             leg = pair_of(leg)
             assert leg.corpus
@@ -54,7 +63,9 @@ class ReversedLegs:
 
     def translate(self, leg: Translator, lines: Sequence[str], tuning: TuningSettings) -> list[str]:
         """Translate back, into text that the leg cuts as it would real input, with no capitals and spaced tokens."""
-        backwards, corpus = self.of(leg), corpus_of(leg)
+        if is_teacher(leg):
+            return TeacherCache(leg, Beam.of("default"), backwards=True).translate(lines)
+        backwards, corpus = pair_of(self.of(leg)), corpus_of(leg)
         if corpus and corpus.dev:  # untuned output is too short, and would teach a strategy to write too much
             tokens = backwards.processing.target.encode(corpus.dev.source_lines, leg.device).tokens()
             turned = DevSet(

@@ -13,20 +13,24 @@ from pivotmt.phrases.mixing import Component, mix
 from pivotmt.phrases.sure_words import SureWords
 from pivotmt.phrases.triangulation import TriangulationSettings, triangulate
 from pivotmt.settings import require
-from pivotmt.settings.beam import Beam
-from pivotmt.strategies.joining.made_corpora import Bitext, matched_corpus, translated_corpus
+from pivotmt.strategies.joining.ends import ends_of
+from pivotmt.strategies.joining.made_corpora import Bitext, CorpusMaker, carried_corpora, matched_corpus
+from pivotmt.strategies.joining.reversal import corpus_of
+from pivotmt.strategies.joining.teachers import Backwards, is_teacher, pairs_among
 from pivotmt.strategies.request import Request
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.extra_features import extra_features
-from pivotmt.systems.phrase.pair import PhraseBased
+from pivotmt.systems.phrase.pair import Corpora, PhraseBased
 from pivotmt.systems.phrase.training import Stopwatch, initial_model, train_reranker
 from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.text.restorer import Restorer
+from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import UNKNOWN, Text
 from pivotmt.translator.dev import DevSet
 
 logger = logging.getLogger(__name__)
+
+TEACHER = "teacher_"  # starts the names of the tables of teachers' text
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,6 @@ class MixtureSettings:
     def __post_init__(self) -> None:
         for name in ("keep", "triangulated_weight", "synthetic_weight", "direct_weight"):
             require(getattr(self, name) > 0, f"strategy.{name}", getattr(self, name), "above 0")
-
-
-@dataclass(frozen=True)
-class SyntheticSettings:
-    beam: str
 
 
 def _shared_out(components: list[Component], total: float) -> list[Component]:
@@ -90,16 +89,22 @@ class TableBuilder:
 
     def __init__(self, request: Request) -> None:
         self.request, self.settings = request, request.settings(MixtureSettings)
-        self.routes = request.phrase_based_routes()
-        self.paths = [legs for legs in self.routes if len(legs) > 1]
-        self.directs = [legs[0] for legs in self.routes if len(legs) == 1]
+        request.check_tables()
+        self.routes = request.routes
+        own = [pairs_among(legs) for legs in self.routes if not any(map(is_teacher, legs))]
+        self.paths = [legs for legs in own if len(legs) > 1]  # those without a teacher
+        self.directs = [legs[0] for legs in own if len(legs) == 1]
         self.watch = Stopwatch(request.name)
         self.components: list[Component] = []
         self.corpus: AlignedCorpus | None = None  # all real and translated pairs
+        self.teachers_corpora: list[AlignedCorpus] = []  # those of its pairs that teachers made
+        self.tokenizers: dict[str, Tokenizer] = {}
+        self.teachers_text: dict[str, list[str]] = {}
 
     def without_corpus(self) -> list[str]:
         """The legs of paths that are lean or imported."""
-        return [f"{leg.source}-{leg.target}" for legs in self.paths for leg in legs if leg.corpus is None]
+        pairs = pairs_among(leg for legs in self.routes if len(legs) > 1 for leg in legs)
+        return [f"{leg.source}-{leg.target}" for leg in pairs if leg.corpus is None]
 
     def add_triangulated(self) -> None:
         join = functools.partial(triangulate, settings=self.request.settings(TriangulationSettings))
@@ -112,8 +117,7 @@ class TableBuilder:
         self._add_corpora({"direct": self._real_pairs()})
 
     def add_real_and_translated_pairs(self) -> None:
-        beam = Beam.of(self.request.settings(SyntheticSettings).beam)
-        groups = {"direct": self._real_pairs(), **self._translated_pairs(beam)}
+        groups = {"direct": self._real_pairs(), **self._translated_pairs()}
         self._dev_set()
         self._add_corpora(groups)
 
@@ -143,16 +147,38 @@ class TableBuilder:
                     logger.info("the legs through %s share %d sentences, now direct pairs", _path_name(legs), count)
         return bitexts
 
-    def _translated_pairs(self, beam: Beam) -> dict[str, list[Bitext]]:
-        """Pairs whose target is real, and the others."""
-        groups: dict[str, list[Bitext]] = {"forward": [], "backward": []}
+    def _translated_pairs(self) -> dict[str, list[Bitext]]:
+        """Pairs whose target is real, and the others. Those that a teacher had a part in stay apart."""
+        groups: dict[str, list[Bitext]] = {kind + way: [] for kind in ("", TEACHER) for way in ("forward", "backward")}
+        maker = CorpusMaker(self.request)
+        self._check_teachers()
         with self.watch.stage("synthetic text"):
-            for legs in self.paths:
-                # Carrying text back needs the corpora of all legs before it.
-                for number, leg in enumerate(itertools.takewhile(lambda leg: leg.corpus, legs)):
-                    bitext = translated_corpus(legs, number, self.request.reversed_legs, beam)
-                    groups["backward" if leg is legs[-1] else "forward"].append(bitext)
+            for legs in (legs for legs in self.routes if len(legs) > 1):
+                for number in carried_corpora(legs):
+                    way = "backward" if number == len(legs) - 1 else "forward"
+                    groups[TEACHER * any(map(is_teacher, legs)) + way].append(maker.translated(legs, number))
+        self.tokenizers, self.teachers_text = maker.tokenizers, maker.teachers_text
         return groups
+
+    def _check_teachers(self) -> None:
+        idle = [legs for legs in self.routes if any(map(is_teacher, legs)) and not carried_corpora(legs)]
+        for legs in idle:
+            teacher, languages = (
+                next(filter(is_teacher, legs)),
+                "-".join([legs[0].source, *(leg.target for leg in legs)]),
+            )
+            cause = (
+                f"{teacher.source}-{teacher.target} has no table, and no corpus of the path {languages} to translate"
+            )
+            remedy = "it needs a leg that keeps its corpus"
+            if isinstance(teacher, Backwards):
+                remedy = "put it before a leg that keeps its corpus"
+            elif not teacher.reversed() and any(map(corpus_of, legs[legs.index(teacher) :])):
+                cause = f"{teacher.source}-{teacher.target} cannot translate back into '{teacher.source}'"
+                remedy = f"in its place, give a model from {teacher.target} to {teacher.source} as backwards:MODEL"
+            if len(idle) == len(self.routes):
+                raise InputError(cause, f"{remedy}, or choose a strategy such as cascade")
+            logger.warning("%s, so %s leaves the path out; %s", cause, self.request.name, remedy)
 
     def _tables_of(self, groups: dict[str, list[Bitext]]) -> dict[str, PhraseTable]:
         training = self.request.training
@@ -166,7 +192,9 @@ class TableBuilder:
             for name, bitexts in groups.items():
                 stop = start + sum(len(side) for side, _ in bitexts)
                 rows = where_true(links.lengths[start:stop] > 0) + start
-                tables[name] = self.corpus.select(rows).table(training.phrases)
+                own = self.corpus.select(rows)
+                tables[name] = own.table(training.phrases)
+                self.teachers_corpora += [own] * name.startswith(TEACHER)
                 start = stop
         return tables
 
@@ -183,19 +211,12 @@ class TableBuilder:
         self.components.clear()
         with self.watch.stage("mixing"):
             table = mix(components, self.settings.keep, good_enough) if len(components) > 1 else components[0].table
-        # Legs of one experiment have equal LMs; legs trained apart each bring their own.
-        lms = {
-            (*lm.counts, frozenset(lm.vocabulary.words)): lm
-            for legs in self.routes[::-1]
-            for lm in legs[-1].language_models
-        }
+        ends = ends_of(request, table, self.tokenizers, self.teachers_text)
         weights = dataclasses.replace(
             request.training.model,
             phrase_weight=self.settings.phrase_weight,
             class_lms=request.training.model.class_lms or self.settings.class_lms,
         )
-        restorer = Restorer.merge([legs[-1].processing.restorer for legs in self.routes])
-        processing = first.processing.into(table, last.processing.target, restorer)
         reranker = train_reranker(self.corpus, request.training, self.watch)
         record = {
             "strategy": request.name,
@@ -206,17 +227,21 @@ class TableBuilder:
             "settings": request.config["strategy"],
             "seconds": self.watch.seconds,
         }
-        targets = [corpus.target for legs in self.routes if (corpus := legs[-1].corpus)]
-        extra = extra_features(table, Text.concatenate(targets) if targets else None, self.corpus, weights)
-        model = initial_model(table, list(lms.values()), weights, extra)
+        if teachers := {id(leg): leg for legs in self.routes for leg in legs if is_teacher(leg)}:
+            record["teachers"] = [leg.describe() for leg in teachers.values()]
+        model = initial_model(table, ends.lms, weights, extra_features(table, ends.target_text, self.corpus, weights))
         sure_words = (
             self.corpus.sure_words()
             if "synthetic text" in self.watch.seconds and self.corpus
             else SureWords.of_table(table)
         )
-        origins = (
-            tuple(corpus for legs in self.routes for corpus in legs[0].corpora_by_side[0]),
-            tuple(corpus for legs in self.routes for corpus in legs[-1].corpora_by_side[1]),
-        )
-        system = PhraseBased(first.source, last.target, processing, model, None, record, reranker, sure_words, origins)
+        origins = self._origins(0), self._origins(-1)
+        languages = first.source, last.target
+        system = PhraseBased(*languages, ends.processing, model, None, record, reranker, sure_words, origins)
         return system.tuned(dev, request.tuning) if dev else system
+
+    def _origins(self, end: int) -> Corpora:
+        """The corpora that one end's text came from, by which a lean copy tells what is common."""
+        legs = [legs[end] for legs in self.routes]
+        own = (corpus for pair in pairs_among(legs) for corpus in pair.corpora_by_side[end])
+        return (*own, *self.teachers_corpora * any(map(is_teacher, legs)))

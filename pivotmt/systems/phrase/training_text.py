@@ -64,7 +64,7 @@ class TrainingText:
     ) -> "TrainingText":
         needed = _BYTES_A_CHARACTER * sum(map(len, itertools.chain(lines.source, lines.target)))
         require_room(needed, device, f"a corpus of {len(lines.source):,} pairs", "train on less text")
-        source, capitals = _encode_source(lines.source, tokenizers[0], device)
+        source, capitals = encode_source(lines.source, tokenizers[0], device)
         target, restorer = encode_target(lines.target, tokenizers[1], device)
         rows, left_out = _usable_pairs(corpora, source, target)
         splitter = None if tokenizers[0].pretokenized else SentenceSplitter.learn_from_sample(lines.source)
@@ -83,7 +83,7 @@ def _nothing_left(corpora: Sequence[Corpus]) -> InputError:
     return InputError(f"nothing is left to train on: no line of {names} has text on both sides")
 
 
-def _encode_source(lines: Sequence[str], tokenizer: Tokenizer, device: torch.device) -> tuple[Text, Capitals | None]:
+def encode_source(lines: Sequence[str], tokenizer: Tokenizer, device: torch.device) -> tuple[Text, Capitals | None]:
     cased = tokenizer.split(lines, device)
     text = tokenizer.lowercase(cased)
     return text, None if tokenizer.subwords or tokenizer.pretokenized else Capitals.of(cased, text)
