@@ -13,7 +13,7 @@ from pivotmt.systems.pretrained.confidence import rated
 from pivotmt.systems.pretrained.cutting import Parts
 from pivotmt.systems.pretrained.names import NameGuard, copied_names
 from pivotmt.systems.pretrained.network import Network, Output, Pieces
-from pivotmt.systems.pretrained.showing import Shown, with_unreadable_fixed
+from pivotmt.systems.pretrained.showing import Shown, with_unreadable_fixed, words_with_digits
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query
 from pivotmt.translator.facts import final_text, with_spans_added
@@ -66,36 +66,46 @@ class Drafter:
     def _sentences(self, sentences: list[Segment], n: int, query: Query, cuts: int) -> list[list[Translation]]:
         beam = min(max(n, BEAM if query.beam.rerank else 1), WIDEST_BEAM)
         lists = self._drafts(list(map(self._shown, sentences)), query, beam)
-        if query.beam.guards:
-            self._retry(sentences, lists, query)
+        faulty = self._retry(sentences, lists, query) if query.beam.guards else []
+        clauses = {row: parts for row in faulty if cuts and (parts := cutting.clauses(sentences[row]))}
         found = [
             [_finished(each.translation, sentence) for each in own[:n] if each.badness == own[0].badness]
             for sentence, own in zip(sentences, lists, strict=True)
         ]
-        faulty = (row for row, own in enumerate(lists) if cuts and query.beam.guards and own[0].faults)
-        if clauses := {row: parts for row in faulty if (parts := cutting.clauses(sentences[row]))}:
+        if clauses:
             again = functools.partial(self._sentences, n=n, query=dataclasses.replace(query, typed=""), cuts=cuts - 1)
             for row, own in zip(clauses, self._joined(list(clauses.values()), again), strict=True):
                 found[row] = found[row] if own[0].failed else own
         return found
 
-    def _retry(self, sentences: list[Segment], lists: list[list[Draft]], query: Query) -> None:
-        """Replace the lists whose best draft has a fault: first with codes for what was lost, and then with a beam."""
+    def _retry(self, sentences: list[Segment], lists: list[list[Draft]], query: Query) -> list[int]:
+        """Replace the lists whose best draft has a fault, and give those that still have one.
+
+        First, what was lost gets a code. Then a sentence that has no clauses to cut it into gets a beam.
+        """
         names = self._names.lost(sentences, [own[0].translation.text for own in lists])
-        guarded = list(map(with_spans_added, sentences, names))
-        hidden = [set(range(len(old.fixed), len(new.fixed))) for old, new in zip(sentences, guarded, strict=True)]
-        for beam in (1, BEAM):
-            rows = [row for row, own in enumerate(lists) if (own[0].faults if beam > 1 else own[0].lost or hidden[row])]
-            for row in rows:
-                hidden[row].update(lists[row][0].lost)
-            loops = {row for row in rows if Fault.LOOP in lists[row][0].faults}
-            for some in filter(None, (sorted(loops), [row for row in rows if row not in loops])):
-                shown = [self._shown(guarded[row], hidden[row]) for row in some]
-                again = self._drafts(shown, query, beam, _LONGEST_REPEAT * (some[0] in loops))
-                for row, drafts in zip(some, again, strict=True):
-                    lacks_name = len(lists[row][0].translation.fixed) < len(guarded[row].fixed)
-                    if lacks_name or drafts[0].badness <= lists[row][0].badness:
-                        lists[row] = drafts
+        guarded = [
+            with_spans_added(sentence, more + (words_with_digits(sentence) if Fault.CHANGED in own[0].faults else []))
+            for sentence, more, own in zip(sentences, names, lists, strict=True)
+        ]
+        hidden = [
+            {*range(len(old.fixed), len(new.fixed)), *own[0].lost}
+            for old, new, own in zip(sentences, guarded, lists, strict=True)
+        ]
+
+        def again(rows: list[int], beam: int, no_repeat: int = 0) -> None:
+            shown = [self._shown(guarded[row], hidden[row]) for row in rows]
+            for row, drafts in zip(rows, self._drafts(shown, query, beam, no_repeat), strict=True):
+                lacks_spans = len(lists[row][0].translation.fixed) < len(guarded[row].fixed)
+                if lacks_spans or drafts[0].badness < lists[row][0].badness:
+                    lists[row] = drafts
+                    hidden[row].update(drafts[0].lost)
+
+        again([row for row, own in enumerate(hidden) if own], 1)
+        faulty = [row for row, own in enumerate(lists) if own[0].faults]
+        again([row for row in faulty if Fault.LOOP in lists[row][0].faults], 1, _LONGEST_REPEAT)
+        again([row for row in faulty if lists[row][0].faults and not cutting.clauses(sentences[row])], BEAM)
+        return [row for row in faulty if lists[row][0].faults]
 
     @functools.cached_property
     def _names(self) -> NameGuard:
@@ -153,8 +163,8 @@ def _shares(text: str, count: int) -> list[str]:
 
 def _finished(found: Translation, sentence: Segment) -> Translation:
     """A translation with only the sentence's own fixed spans, and its names listed."""
-    names = [found.text[span.start : span.end] for span in found.fixed[len(sentence.fixed) :]]
-    copied = (*copied_names(sentence.text, found.text), *names)
+    added = [found.text[span.start : span.end] for span in found.fixed[len(sentence.fixed) :]]
+    copied = (*copied_names(sentence.text, found.text), *added)
     return dataclasses.replace(found, fixed=found.fixed[: len(sentence.fixed)], copied=copied) if copied else found
 
 

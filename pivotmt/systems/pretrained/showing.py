@@ -45,6 +45,11 @@ def with_unreadable_fixed(segment: Segment, pieces: Callable[[str], Pieces]) -> 
     return with_spans_added(segment, spans)
 
 
+def words_with_digits(sentence: Segment) -> list[Fixed]:
+    """Spans for words such as 12h30, which are left to the network until it changes one."""
+    return [Fixed(*word.span()) for word in compiled(_WORD).finditer(sentence.text) if re.search(r"\d\d", word[0])]
+
+
 class Held(NamedTuple):
     """A fixed span on its way through the network."""
 
@@ -74,7 +79,8 @@ class Shown:
         for number, span in sorted(enumerate(sentence.fixed), key=lambda each: each[1].start):
             own = source[span.start : span.end]
             plain = _PLAIN_NUMBER if span.kind.is_number else _PLAIN_WORDS
-            is_plain = number not in hidden and compiled(plain).fullmatch(own) and not any(pieces(own).unknown)
+            is_foreign = own.islower() and own == written[number] and not span.translation  # it would be guessed at
+            is_plain = not (number in hidden or is_foreign) and compiled(plain).fullmatch(own) and not any(pieces(own).unknown)
             shown = _PLAIN_MARKS.get(span.kind) or (own if is_plain else next(codes))
             is_hidden = not is_plain and span.kind not in _PLAIN_MARKS
             joins_last = is_hidden and compiled(_AFTER_WORD).match(self.text + source[done : span.start])
