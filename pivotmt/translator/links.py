@@ -34,6 +34,18 @@ def composed(first: Sequence[Link], second: Sequence[Link]) -> tuple[Link, ...]:
     return as_links(sorted(found))
 
 
+def meet(one: Sequence[int], other: Sequence[int]) -> bool:
+    """Whether two ranges share a character."""
+    return one[0] < other[1] and other[0] < one[1]
+
+
+def pinned(links: Sequence[Link], places: Sequence[Fixed], spans: Sequence[Fixed]) -> tuple[Link, ...]:
+    """The links, sorted, with each fixed span's place linked to that span and to nothing else."""
+    own = [Link(*place[:2], *span[:2]) for place, span in zip(places, spans, strict=True)]
+    free = [link for link in links if not any(meet(link[:2], pin[:2]) or meet(link[2:], pin[2:]) for pin in own)]
+    return tuple(sorted(free + own))
+
+
 def placed(segment: Segment, text: str, links: Sequence[Link], fixed: Sequence[Fixed]) -> tuple[Paired, ...]:
     """The segment's paired spans in its translation, each inside its parent and apart from its siblings."""
     placer, children = _Placer(segment, text, links, fixed), defaultdict(list)

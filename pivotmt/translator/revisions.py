@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from pivotmt.text.patterns import UNSPACED_CHARACTER, compiled, is_within_word, lower
-from pivotmt.translator.links import Range, composed, placed
+from pivotmt.translator.links import Range, composed, meet, pinned, placed
 from pivotmt.translator.memory import Pair
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Fixed, Link, Segment
@@ -58,22 +58,16 @@ def with_spans(segment: Segment, spans: Sequence[str], text: str, links: Sequenc
             text = f"{text} {own}" if text else own
             start = len(text) - len(own)
         fixed.append(span._replace(start=start, end=start + len(own)))
-    pinned = [Link(*place[:2], *span[:2]) for place, span in zip(fixed, segment.fixed, strict=True)]
-    free = [link for link in links if not any(_meet(link[:2], p[:2]) or _meet(link[2:], p[2:]) for p in pinned)]
-    return Translation(text, 0.0, (), (), links=tuple(sorted(free + pinned)), fixed=tuple(fixed))
-
-
-def _meet(one: Sequence[int], other: Sequence[int]) -> bool:
-    return one[0] < other[1] and other[0] < one[1]
+    return Translation(text, 0.0, (), (), links=pinned(links, fixed, segment.fixed), fixed=tuple(fixed))
 
 
 def _place_of(words: str, text: str, linked: list[Range], taken: list[Fixed]) -> int | None:
     """Where a fixed span's words start: at best where its links lead, or else where they cut no other word."""
     places = [found.span() for found in re.finditer(re.escape(words), text)]
     ranked = [
-        (any(is_within_word(text, edge) for edge in place), not any(_meet(place, own) for own in linked), place[0])
+        (any(is_within_word(text, edge) for edge in place), not any(meet(place, own) for own in linked), place[0])
         for place in places
-        if not any(_meet(place, span[:2]) for span in taken)
+        if not any(meet(place, span[:2]) for span in taken)
     ]
     return min((rank for rank in ranked if not all(rank[:2])), default=(None,))[-1]
 

@@ -11,8 +11,8 @@ from pivotmt.translator.results import Translation
 
 # Logistic curves, as (slope, bias), fitted for t5-small on Europarl's English-German dev set. A network is far surer of
 # its words than a person's translation bears out.
-_WORD_CURVE = (1.0, 0.0)  # from a word's probability to the chance that a person writes it too
-_LINE_CURVE = (1.0, 0.0)  # from the mean probability of the words to the line's chrF, over 100
+_WORD_CURVE = (3.1, -1.8)  # from a word's probability to the chance that a person writes it too
+_LINE_CURVE = (4.7, -3.2)  # from the mean probability of the words to the line's chrF, over 100
 
 
 def rated(draft: Translation, places: Sequence[Range], log_probabilities: Sequence[float]) -> Translation:

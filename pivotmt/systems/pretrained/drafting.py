@@ -5,6 +5,7 @@ import functools
 import itertools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from pivotmt.systems.pretrained import cutting
 from pivotmt.systems.pretrained.attention import word_links
@@ -93,9 +94,9 @@ class Drafter:
             for old, new, own in zip(sentences, guarded, lists, strict=True)
         ]
 
-        def again(rows: list[int], beam: int, no_repeat: int = 0) -> None:
+        def again(rows: list[int], beam: int, **limits: Any) -> None:
             shown = [self._shown(guarded[row], hidden[row]) for row in rows]
-            for row, drafts in zip(rows, self._drafts(shown, query, beam, no_repeat), strict=True):
+            for row, drafts in zip(rows, self._drafts(shown, query, beam, **limits), strict=True):
                 lacks_spans = len(lists[row][0].translation.fixed) < len(guarded[row].fixed)
                 if lacks_spans or drafts[0].badness < lists[row][0].badness:
                     lists[row] = drafts
@@ -103,7 +104,10 @@ class Drafter:
 
         again([row for row, own in enumerate(hidden) if own], 1)
         faulty = [row for row, own in enumerate(lists) if own[0].faults]
-        again([row for row in faulty if Fault.LOOP in lists[row][0].faults], 1, _LONGEST_REPEAT)
+        again([row for row in faulty if Fault.LOOP in lists[row][0].faults], 1, no_repeat=_LONGEST_REPEAT)
+        for row in faulty:
+            if Fault.INVENTED in lists[row][0].faults:  # as in "twenty-first", which must stay in words
+                again([row], 1, new_digits=False)
         again([row for row in faulty if lists[row][0].faults and not cutting.clauses(sentences[row])], BEAM)
         return [row for row in faulty if lists[row][0].faults]
 
@@ -122,13 +126,13 @@ class Drafter:
         ]
         return Shown(sentence, written, self.pieces, hidden)
 
-    def _drafts(self, shown: list[Shown], query: Query, beam: int, no_repeat: int = 0) -> list[list[Draft]]:
+    def _drafts(self, shown: list[Shown], query: Query, beam: int, **limits: Any) -> list[list[Draft]]:
         """Each sentence's drafts, those with the mildest faults first. One without a word to translate is copied."""
-        rows = [row for row, own in enumerate(shown) if any(map(str.isalpha, own.free_text))]
+        rows = [row for row, own in enumerate(shown) if own.has_words]
         pieces = [shown[row].pieces for row in rows]
         typed = query.typed.rpartition(" ")[0]  # its last word may be half typed
         prefixes = [shown[row].as_shown(typed) for row in rows] if typed else None
-        options = {"n": beam, "beam": beam, "prefixes": prefixes, "no_repeat": no_repeat}
+        options = {"n": beam, "beam": beam, "prefixes": prefixes, **limits}
         made = self.network.generate(pieces, self.languages, scores=True, attention=True, **options) if rows else []
         outputs = dict(zip(rows, made, strict=True))
         pairs = [(row, output) for row, own in enumerate(shown) for output in outputs.get(row) or [_copy(own)]]
@@ -152,7 +156,7 @@ class Drafter:
         counts = [len(own.tokens) // (self.network.longest // 2) + 1 for own in map(self.pieces, sources)]
         given, made = (list(itertools.chain(*map(_shares, texts, counts))) for texts in (sources, targets))
         longest = self.network.longest
-        pieces = [Pieces(*(own[:longest] for own in self.pieces(text))) for text in given]
+        pieces = [own._replace(tokens=own.tokens[:longest]) for own in map(self.pieces, given)]
         scored = iter(self.network.log_probabilities(pieces, made, self.languages) if made else ())
         return [sum(sum(own) for _, own in itertools.islice(scored, count)) for count in counts]
 

@@ -22,6 +22,7 @@ from pivotmt.translator.results import Hop, Phrase, Translation
 from pivotmt.translator.segments import Segment
 
 NEURAL, WORDS, FAILED = "Neural", "Words", "Failed"
+_OPTIONS_SHOWN = 5
 
 
 @stored("pretrained")
@@ -100,6 +101,10 @@ class Pretrained(Storable):
         """The same network the other way, if it has that direction."""
         has_it = self.network.translates(self.target, self.source)
         return Pretrained(self.target, self.source, self.network) if has_it else None
+
+    def look_up(self, phrase: str) -> list[dict[str, Any]]:
+        found = self.nbest([phrase], _OPTIONS_SHOWN)[0]
+        return [{"target": each.text, "score": each.score, "scores": {}} for each in found]
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | self.network.describe()

@@ -11,7 +11,8 @@ from pivotmt.text.patterns import compiled
 from pivotmt.translator.segments import Fixed, Segment
 
 _NAME = r"\p{Lu}\p{Ll}[\p{L}\p{M}]*+"
-_TITLE = r"\p{Lu}(?:[\p{Ll}&&\p{ASCII}--[aeiouy]]{1,2}\.?|\p{Ll}{0,3}\.)"  # Mrs, J. or Prof.
+_CONSONANT = r"[\p{L}&&\p{ASCII}--[aeiouyAEIOUY]]"
+_TITLE = rf"(?=\p{{Lu}})(?:{_CONSONANT}{{2,3}}\.?|\p{{L}}{{1,4}}\.)"  # Mrs, J. or Prof.
 _BEFORE = rf"(?<![\w'’\-])(?:(?P<title>{_TITLE})|(?P<before>{_NAME})|\w++,?) |^"
 _CAPITAL = rf"(?<={_BEFORE})(?P<word>{_NAME})(?= (?P<after>{_NAME})|(?![\w\-]))"
 _MARGIN = 3.5  # nats by which a copy may trail the best translation
@@ -67,13 +68,13 @@ def _suspects(sentence: Segment, draft: str) -> dict[Fixed, Suspect]:
     for found in compiled(_CAPITAL).finditer(sentence.text):
         word, title, before, after = found.group("word", "title", "before", "after")
         is_held = any(span.start <= found.start() < span.end for span in sentence.fixed)
-        if is_held or word.lower() in small:
+        if is_held or word.lower() in small or compiled(_TITLE).fullmatch(word):
             continue
         if title or (before and before in draft):
             suspects[Fixed(*found.span())] = Suspect(word, f"{title or before} {word}", bool(title))
-        elif after and after in draft and not compiled(_TITLE).fullmatch(word):
+        elif after and after in draft:
             suspects[Fixed(*found.span())] = Suspect(word, f"{word} {after}", False)
-        elif found.start() and not (before or after or compiled(_TITLE).fullmatch(word)):
+        elif found.start() and not (before or after):
             suspects[Fixed(*found.span())] = Suspect(word, word, False)
     return suspects
 

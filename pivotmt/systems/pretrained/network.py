@@ -94,10 +94,12 @@ class Network:
         attention: bool = False,
         prefixes: Sequence[str] | None = None,
         no_repeat: int = 0,
+        new_digits: bool = True,
     ) -> list[list[Output]]:
         """Up to n outputs for each source, by falling log-probability per subword.
 
         Each starts with its prefix, if the vocabulary can spell that. No `no_repeat` subwords in a row come twice.
+        Without `new_digits`, a subword with a digit is written only if a source has it.
         """
         before, start = self._marks(languages)
         sources, beam = self._sources(pieces, before), max(beam, n)
@@ -107,6 +109,9 @@ class Network:
         for row, (source, prefix) in enumerate(zip(pieces, forced, strict=True)):
             room = 2 * len(source.tokens) + len(prefix.tokens) + 16
             groups[min(math.ceil(room / _LIMIT_STEP) * _LIMIT_STEP, self.positions)].append(row)
+        banned = {token for token in self.special if token != self._config["eos_token"]}
+        if not new_digits:
+            banned |= {token for token in self._known if any(map(str.isdigit, token))}.difference(*sources)
         pending: dict[int, Any] = {}
         for limit, rows in sorted(groups.items(), reverse=True):  # the slowest first, so that the cores end together
             starts = [start + self._readable(forced[row]) for row in rows]
@@ -118,7 +123,7 @@ class Network:
                 num_hypotheses=n,
                 length_penalty=float(beam > 1),
                 no_repeat_ngram_size=no_repeat,
-                suppress_sequences=[[token] for token in self.special if token != self._config["eos_token"]],
+                suppress_sequences=[[token] for token in banned],
                 min_decoding_length=len(start) + 1,
                 max_decoding_length=limit,
                 return_end_token=True,

@@ -1,6 +1,7 @@
 """What a network is shown of a sentence: a short code stands for each thing that it cannot be trusted to copy."""
 
 import bisect
+import functools
 import itertools
 import re
 from collections.abc import Callable, Collection
@@ -16,6 +17,8 @@ _WORD = rf"{SPACED_CHARACTER}++\p{{No}}*+|\X"
 _AFTER_WORD = rf"(?r){SPACED_CHARACTER}"
 _PLAIN_NUMBER = r"\d++(?:\D\d++)*+"
 _PLAIN_WORDS = r"[\p{L}\p{M}\d]++(?:[ '’\-/.][\p{L}\p{M}\d]++)*+"
+_AMOUNT = r"%[\d$'l]*+[diu]"  # a placeholder that counts something. Its code is a number, which keeps a plural
+_FIRST_AMOUNT = 37
 _PLAIN_MARKS = {
     SpanKind.OPENING: "(",
     SpanKind.CLOSING: ")",
@@ -28,9 +31,7 @@ _PLAINER = str.maketrans("’‘ʼ‐‑‒–—―\u00a0\u202f", "'''------  "
 
 def with_unreadable_fixed(segment: Segment, pieces: Callable[[str], Pieces]) -> Segment:
     """The segment with a fixed span, after its own, for each run of words and signs that a network cannot read."""
-    text, found = segment.text, pieces(segment.text)
-    if any(found.unknown):
-        found = pieces(text.translate(_PLAINER))
+    text, found = segment.text, _plain_pieces(segment.text, pieces)
     places = {place for start, end in itertools.compress(found.places, found.unknown) for place in range(start, end)}
     places.update(sign.start() for sign in compiled(_REWRITTEN).finditer(text))
     if not places:
@@ -56,8 +57,8 @@ class Held(NamedTuple):
     span: Fixed
     shown: str  # to the network
     written: str  # in the translation
-    is_hidden: bool
-    joins_last: bool  # it touches the word or the span before it, as in Word™ or %s%d
+    is_hidden: bool  # behind a code
+    joins_last: bool  # it touches what is before it, as in Word™, %s%d or "so."
 
     @property
     def is_mark(self) -> bool:
@@ -65,7 +66,7 @@ class Held(NamedTuple):
 
 
 class Shown:
-    """A sentence as a network gets it. Words and plain numbers stay, since they steer the grammar around them.
+    """A sentence as a network gets it. Names, terms and plain numbers stay, since they steer the grammar around them.
 
     `written` has the final text of each fixed span. The spans numbered in `hidden` get a code in any case.
     """
@@ -74,30 +75,35 @@ class Shown:
         self, sentence: Segment, written: list[str], pieces: Callable[[str], Pieces], hidden: Collection[int] = ()
     ) -> None:
         self.sentence, source = sentence, sentence.text
-        codes = (code for code in map("X{}".format, itertools.count(1)) if code not in source)
+        taken = "".join([source, *written])
+        codes = (code for code in map("X{}".format, itertools.count(1)) if code not in taken)
+        amounts = (code for code in map(str, itertools.count(_FIRST_AMOUNT)) if code not in taken)
         self.text, self._shifts, held, done = "", [(0, 0)], {}, 0  # from where on, how far the source is ahead
         for number, span in sorted(enumerate(sentence.fixed), key=lambda each: each[1].start):
-            own = source[span.start : span.end]
-            plain = _PLAIN_NUMBER if span.kind.is_number else _PLAIN_WORDS
-            is_foreign = own.islower() and own == written[number] and not span.translation  # it would be guessed at
-            is_plain = not (number in hidden or is_foreign) and compiled(plain).fullmatch(own) and not any(pieces(own).unknown)
-            shown = _PLAIN_MARKS.get(span.kind) or (own if is_plain else next(codes))
-            is_hidden = not is_plain and span.kind not in _PLAIN_MARKS
-            joins_last = is_hidden and compiled(_AFTER_WORD).match(self.text + source[done : span.start])
-            held[number] = Held(span, shown, written[number], is_hidden, bool(joins_last))
             self.text += source[done : span.start]
+            own, done = source[span.start : span.end], span.end
+            shown = _PLAIN_MARKS.get(span.kind) or _openly(span, own, written[number])
+            if is_hidden := not shown or (
+                span.kind not in _PLAIN_MARKS and (number in hidden or any(pieces(shown).unknown))
+            ):
+                shown = next(amounts if compiled(_AMOUNT).fullmatch(own) else codes)
+            follows_word = bool(compiled(_AFTER_WORD).match(self.text))
+            joins_last = bool(self.text[-1:].strip()) if span.kind.closes else is_hidden and follows_word
+            held[number] = Held(span, shown, written[number], is_hidden, joins_last)
             if is_hidden:  # a code that touches a word would become a part of it
-                before, after = self.text[-1:].isalnum(), source[span.end : span.end + 1].isalnum()
-                shown = " " * before + shown + " " * after
-            self.text, done = self.text + shown, span.end
+                shown = " " * self.text[-1:].isalnum() + shown + " " * source[done : done + 1].isalnum()
+            self.text += shown
             self._shifts.append((len(self.text), done - len(self.text)))
         self.text += source[done:]
         self.held = [held[number] for number in range(len(held))]
-        self.pieces = pieces(self.text)
-        if any(self.pieces.unknown):
-            self.pieces = pieces(self.text.translate(_PLAINER))
+        self.pieces = _plain_pieces(self.text, pieces)
 
     @property
+    def has_words(self) -> bool:
+        """Whether there is anything to translate."""
+        return any(map(str.isalpha, self.free_text))
+
+    @functools.cached_property
     def free_text(self) -> str:
         """The sentence without its fixed spans."""
         bounds = [0, *sorted(place for span in self.sentence.fixed for place in span[:2]), None]
@@ -113,3 +119,16 @@ class Shown:
             if held.is_hidden:
                 typed = re.sub(rf"(?<!\w){re.escape(held.written)}(?!\w)", held.shown, typed, count=1)
         return typed
+
+
+def _openly(span: Fixed, text: str, written: str) -> str:
+    """What a network can be shown of a span, or nothing. It would guess at a word that an earlier hop has copied."""
+    if span.kind.is_number:
+        return text if compiled(_PLAIN_NUMBER).fullmatch(text) else ""
+    is_foreign = text.islower() and not span.translation
+    return written if compiled(_PLAIN_WORDS).fullmatch(written) and not is_foreign else ""
+
+
+def _plain_pieces(text: str, pieces: Callable[[str], Pieces]) -> Pieces:
+    found = pieces(text)
+    return pieces(text.translate(_PLAINER)) if any(found.unknown) else found

@@ -1,0 +1,193 @@
+"""The neural leg's guards: on a scripted network that makes one known mistake, and on a random one that makes all."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+import torch
+
+import pivotmt
+from pivotmt.strategies.cascade import Cascade
+from pivotmt.systems.pretrained.checking import Fault
+from pivotmt.systems.pretrained.leg import Pretrained
+from pivotmt.systems.pretrained.network import Output, Pieces
+from pivotmt.translator.segments import Fixed, Paired, Segment
+from tests.pretrained import tiny
+
+UNIT = r"\w+|\S"
+
+
+class Scripted:
+    """It gives the answers that it was given, and copies any other text. Each word attends to the same or its match."""
+
+    longest, device = 400, torch.device("cpu")
+
+    def __init__(self, answers):
+        self.answers, self.shown = answers, []
+
+    def pieces(self, texts, language):
+        found = [list(re.finditer(UNIT, text)) for text in texts]
+        return [
+            Pieces(
+                [text, *[""] * (len(own) - 1)], [each.span() for each in own], [not each[0].isascii() for each in own]
+            )
+            for text, own in zip(texts, found, strict=True)
+        ]
+
+    def generate(self, pieces, languages, *, n=1, prefixes=None, new_digits=True, **_):
+        self.shown += [own.tokens[0] for own in pieces]
+        return [self._outputs(own.tokens[0], n, prefixes, new_digits) for own in pieces]
+
+    def _outputs(self, source, n, prefixes, new_digits):
+        answers = self.answers.get(source, source)
+        answers = [answers] if isinstance(answers, str) else answers
+        answers = [text for text in answers if new_digits or not re.search(r"\d", text)] or answers
+        answers = [text for text in answers if text.startswith(prefixes[0] if prefixes else "")]
+        given, outputs = re.findall(UNIT, source), []
+        for rank, text in enumerate(answers[:n]):
+            made = list(re.finditer(UNIT, text))
+            best = [given.index(w[0]) if w[0] in given else min(i, len(given) - 1) for i, w in enumerate(made)]
+            attention = np.eye(len(given))[best] + 0.01
+            outputs.append(Output(text, [word.span() for word in made], -0.5 - rank, True, attention))
+        return outputs
+
+    def log_probabilities(self, pieces, targets, languages):
+        found = [list(re.finditer(UNIT, text)) for text in targets]
+        return [([*(w.span() for w in own), (0, 0)], [*(-3.0 * ("q" in w[0]) for w in own), 0.0]) for own in found]
+
+
+def leg(answers, source="en", target="de"):
+    return Pretrained(source, target, Scripted(answers))
+
+
+@pytest.mark.parametrize(
+    ("line", "answers", "expected"),
+    [
+        ("It costs 1,250.5 now", {"It costs 1,250.5 now": "Es kostet 1 250,5"}, "Es kostet 1.250,5"),
+        ("We saw 58 cats", {"We saw 58 cats": "Wir sahen 85", "We saw X1 cats": "Wir sahen X1"}, "Wir sahen 58"),
+        ("Copy %s to {dir}", {"Copy X1 to X2": "Nach X2 X1 kopieren"}, "Nach {dir} %s kopieren"),
+        ("Found %d files", {"Found 37 files": "37 Dateien gefunden"}, "%d Dateien gefunden"),
+        ("use Word™ on 5 m²", {"use Word X1 on 5 X2": "nimm Word X1 auf 5 X2"}, "nimm Word™ auf 5 m²"),
+        ("Ask Šefčovič now", {"Ask X1 now": "Frag X1 jetzt"}, "Frag Šefčovič jetzt"),
+        ("It’s here", {"It's here": "Es ist hier"}, "Es ist hier"),
+        ("Open it", {"Open it": "- öffne es"}, "Öffne es"),
+        ("We agree", {"We agree": "(FR) Wir stimmen zu"}, "Wir stimmen zu"),
+        ('Say "no."', {'Say "no."': 'Sag "nein. "'}, 'Sag "nein."'),
+        ("the twentieth", {"the twentieth": ["der 20.", "der zwanzigste"]}, "der zwanzigste"),
+        ("at 12h30 today", {"at 12h30 today": "heute um 12.00", "at X1 today": "heute um X1"}, "heute um 12h30"),
+        ("We go. They stay.", {"We go.": "Wir gehen.", "They stay.": "Sie bleiben."}, "Wir gehen. Sie bleiben."),
+        ("Ask Prof. Lee.", {"Ask Prof. Lee.": "Frag Prof. Lee."}, "Frag Prof. Lee."),
+        (
+            "We go, they stay",
+            {"We go, they stay": "wir gehen " * 9, "We go,": "Wir gehen,", "they stay": "sie bleiben"},
+            "Wir gehen, sie bleiben",
+        ),
+        (
+            "We go to it, and so do all of the rest of us",
+            {
+                "We go to it, and so do all of the rest of us": "Wir gehen",
+                "We go to it,": "Wir gehen hin,",
+                "and so do all of the rest of us": "und der Rest von uns tut es auch",
+            },
+            "Wir gehen hin, und der Rest von uns tut es auch",
+        ),
+    ],
+)
+def test_a_mistake_is_mended_without_a_warning(line, answers, expected):
+    found = leg(answers).translate_in_detail([line])[0]
+    assert (found.text, found.warnings) == (expected, [])
+
+
+def test_a_name_is_restored_but_an_office_is_translated():
+    answers = {
+        "Ask Mr Fisher": "Frag Herrn Fischer",
+        "Ask Mr X1": "Frag Herrn X1",
+        "Mr Fisher": ["Herr Fischer", "Herr Fisher"],
+        "Ask Mr President": "Frag Herrn Präsident",
+        "Mr President": ["Herr Präsident", "Präsident"],
+    }
+    assert leg(answers).translate(["Ask Mr Fisher", "Ask Mr President"]) == [
+        "Frag Herrn Fisher",
+        "Frag Herrn Präsident",
+    ]
+
+
+def test_a_name_that_one_network_copies_is_fixed_for_the_next():
+    first = leg({"Voici M. Green": "Here is Mr Green"}, "fr", "en")
+    second = leg({"Here is Mr Green": "Hier ist Herr Grün", "Here is Mr X1": "Hier ist Herr X1"})
+    assert Cascade([first, second]).translate(["Voici M. Green"]) == ["Hier ist Herr Green"]
+
+
+def test_what_stays_lost_is_put_back_and_reported():
+    answers = {"We saw 58 cats": "Wir sahen Katzen", "We saw X1 cats": "Wir sahen Katzen"}
+    found = leg(answers).assess(["We saw 58 cats"])[0]
+    assert (found.text, found.warnings) == ("Wir sahen 58 Katzen", [Fault.LOST])
+    assert leg(answers).nbest(["We saw 58 cats"], 2)[0][0].features["Failed"] == [1.0]
+
+
+def test_a_long_line_is_cut_and_nothing_of_it_is_lost():
+    model, words = (
+        leg({}),
+        [f"W{letter}{other}" for letter in "abcdefghijklmnopqrst" for other in "abcdefghijklmnopqrstuvw"],
+    )
+    assert model.translate([" ".join(words)])[0].split() == words
+    assert max(len(text.split()) for text in model.network.shown) <= 128
+
+
+def test_a_glossary_term_is_shown_in_the_target_language_and_a_tag_follows_its_words():
+    model = leg({"The Förderer is red": "Rot ist der Förderer"})
+    model.network.pieces = lambda texts, language, own=model.network.pieces: [
+        each._replace(unknown=[False] * len(each.unknown)) for each in own(texts, language)
+    ]
+    assert model.with_glossary({"pump": "Förderer"}).translate(["The <b>pump</b> is red"]) == [
+        "Rot ist der <b>Förderer</b>"
+    ]
+
+
+def test_an_improbable_word_lowers_its_confidence_and_the_lines():
+    sure, unsure = leg({"one two": "eins zwei", "one six": "eins quer"}).assess(["one two", "one six"])
+    assert unsure.confidence < sure.confidence
+    assert unsure.words[1].confidence < 0.25 < unsure.words[0].confidence
+    assert unsure.words[1].source == [(4, 7)]
+
+
+def test_a_correction_comes_back_and_its_word_carries_over_until_it_is_forgotten():
+    model = leg({"The printer is new": "Der Drucker ist neu", "My printer works": "Mein Drucker geht"})
+    learned = model.learn(["The printer is new"], ["Der Plotter ist neu"])
+    assert learned.translate(["The printer is new", "My printer works"]) == ["Der Plotter ist neu", "Mein Plotter geht"]
+    assert learned.forget(["The printer is new"]).translate(["My printer works"]) == ["Mein Drucker geht"]
+    assert learned.lean().rewordings is None
+    confirmed = learned.learn(["My printer works"], ["Mein Drucker geht"])
+    assert confirmed.rewordings.rules == []
+
+
+def test_a_completion_follows_what_was_typed():
+    model = leg({"It works": ["Es geht", "Leider geht es"]})
+    assert model.complete("It works", "Leider g") == "Leider geht es"
+
+
+def test_spans_hold_through_a_network_that_writes_nonsense():
+    model, chance = Pretrained("en", "de", tiny.network()), random.Random(0)
+    facts = ["%s", "%d", "{name}", "58", "3.5.1", "日本", "(", ")", "😀", "http://a.org/b"]
+    words = ["the", "house", "is", "small,", "cat", "sleeps.", "We"]
+    segments = []
+    for _ in range(12):
+        text = " ".join(chance.choices(facts + words * 2, k=chance.randint(1, 7)))
+        segments.append(Segment(f"a KEEP {text}", (Fixed(2, 6, "Term", "de"),), (Paired(0, 6),)))
+    for segment, found in zip(segments, model.translate_segments(segments), strict=True):
+        assert [found.text[span.start : span.end] for span in found.fixed] == ["Term"]
+        assert found.paired[0].start <= found.fixed[0].start < found.fixed[0].end <= found.paired[0].end
+        for pattern in (r"%[sd]", r"[()]"):
+            assert re.findall(pattern, found.text) == re.findall(pattern, segment.text)
+        for pattern in (r"\d+", r"{name}|日本|😀|http://a.org/b"):
+            assert sorted(re.findall(pattern, found.text)) == sorted(re.findall(pattern, segment.text))
+
+
+def test_a_saved_leg_keeps_its_corrections_private(tmp_path):
+    model = Pretrained("en", "de", tiny.network()).learn(["the house"], ["das Geheimnis"])
+    model.save(tmp_path / "model")
+    assert pivotmt.load(tmp_path / "model").translate(["the house"]) == ["das Geheimnis"]
+    assert not any(b"Geheimnis" in path.read_bytes() for path in (tmp_path / "model").glob("*.*"))
+    assert model.reversed() is None
+    assert len(model.scores(["the house " * 300, ""], ["das Haus", ""])) == 2
