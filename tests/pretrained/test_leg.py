@@ -69,7 +69,7 @@ def leg(answers, source="en", target="de"):
         ("Copy %s to {dir}", {"Copy X1 to X2": "Nach X2 X1 kopieren"}, "Nach {dir} %s kopieren"),
         ("Found %d files", {"Found 37 files": "37 Dateien gefunden"}, "%d Dateien gefunden"),
         ("use Word™ on 5 m²", {"use Word X1 on 5 X2": "nimm Word X1 auf 5 X2"}, "nimm Word™ auf 5 m²"),
-        ("Ask Šefčovič now", {"Ask X1 now": "Frag X1 jetzt"}, "Frag Šefčovič jetzt"),
+        ("ask Šefčovič now", {"ask X1 now": "frag X1 jetzt"}, "frag Šefčovič jetzt"),
         ("It’s here", {"It's here": "Es ist hier"}, "Es ist hier"),
         ("Open it", {"Open it": "- öffne es"}, "Öffne es"),
         ("We agree", {"We agree": "(FR) Wir stimmen zu"}, "Wir stimmen zu"),
@@ -77,7 +77,7 @@ def leg(answers, source="en", target="de"):
         ("the twentieth", {"the twentieth": ["der 20.", "der zwanzigste"]}, "der zwanzigste"),
         ("at 12h30 today", {"at 12h30 today": "heute um 12.00", "at X1 today": "heute um X1"}, "heute um 12h30"),
         ("We go. They stay.", {"We go.": "Wir gehen.", "They stay.": "Sie bleiben."}, "Wir gehen. Sie bleiben."),
-        ("Ask Prof. Lee.", {"Ask Prof. Lee.": "Frag Prof. Lee."}, "Frag Prof. Lee."),
+        ("ask Prof. Lee.", {"ask Prof. Lee.": "frag Prof. Lee."}, "frag Prof. Lee."),
         (
             "We go, they stay",
             {"We go, they stay": "wir gehen " * 9, "We go,": "Wir gehen,", "they stay": "sie bleiben"},
