@@ -184,13 +184,14 @@ def test_an_output_starts_with_its_prefix_and_does_not_depend_on_its_batch(kind,
         assert all(each.text.startswith(prefix) and "<" not in each.text for each in found)
 
 
-@pytest.mark.parametrize("kind", ["t5", "nllb"])
-def test_a_score_is_the_same_by_either_search(kind):
-    network = tiny.network(kind, "float32")
-    forced = {"prefixes": ["die Katze"], "scores": True}
+def test_a_score_is_the_same_by_either_search():
+    network = tiny.network("nllb", "float32")
+    (prefix,) = network.pieces(["die Katze " * 200], "de")
+    room = network.positions - 2  # for the language's token, and for one choice
+    forced = {"prefixes": [("die Katze " * 200)[: prefix.places[room - 1][1]]], "scores": True}
     ((greedy,),) = outputs(network, ["a dog"], **forced)
     ((*found,),) = outputs(network, ["a dog"], n=2, **forced)
-    assert greedy.score == pytest.approx(next(each.score for each in found if each.text == greedy.text), rel=1e-3)
+    assert 0 > greedy.score == pytest.approx(next(each.score for each in found if each.text == greedy.text), rel=1e-3)
 
 
 def test_nothing_is_cut_silently():

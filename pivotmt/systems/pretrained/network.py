@@ -5,7 +5,6 @@ import importlib.util
 import json
 import math
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -25,7 +24,8 @@ __all__ = ["Network", "Output", "Pieces"]
 
 SOURCE_SPLITTER, TARGET_SPLITTER = "source.splitter", "target.splitter"  # the second only where they differ
 VOCABULARY = "shared_vocabulary.json"
-_BATCH_TOKENS = 1024  # source subwords in a batch, over all beams
+_BATCH_TOKENS = 1536  # source subwords in a batch, over all beams
+_SCORED_TOKENS = 512  # fewer, since scoring holds the whole vocabulary's scores for each
 _LIMIT_STEP = 32
 _RUNTIMES: "WeakKeyDictionary[Network, dict[int, tuple[int, Any]]]" = WeakKeyDictionary()
 
@@ -103,34 +103,36 @@ class Network:
         """
         before, start = self._marks(languages)
         sources, beam = self._sources(pieces, before), max(beam, n)
-        forced = [self._split_target(prefix) for prefix in prefixes or [""] * len(pieces)]
-        # A batch has one length limit. Only sources with the same limit share one, so none depends on its neighbours.
-        groups = defaultdict(list)
-        for row, (source, prefix) in enumerate(zip(pieces, forced, strict=True)):
-            room = 2 * len(source.tokens) + len(prefix.tokens) + 16
-            groups[min(math.ceil(room / _LIMIT_STEP) * _LIMIT_STEP, self.positions)].append(row)
-        banned = {token for token in self.special if token != self._config["eos_token"]}
-        if not new_digits:
-            banned |= {token for token in self._known if any(map(str.isdigit, token))}.difference(*sources)
-        pending: dict[int, Any] = {}
-        for limit, rows in sorted(groups.items(), reverse=True):  # the slowest first, so that the cores end together
-            starts = [start + self._readable(forced[row]) for row in rows]
-            results = self._runtime().translate_batch(
+        starts = [start + self._readable(self._split_target(prefix)) for prefix in prefixes or [""] * len(pieces)]
+        rooms = [2 * len(source.tokens) + len(forced) + 16 for source, forced in zip(pieces, starts, strict=True)]
+        limits = [min(math.ceil(room / _LIMIT_STEP) * _LIMIT_STEP, self.positions) for room in rooms]
+
+        def submit(rows: list[int]) -> list[Any]:
+            return self._runtime().translate_batch(
                 [sources[row] for row in rows],
-                starts if any(starts) else None,
-                **self._batching(sources, beam),
+                [starts[row] for row in rows] if any(starts) else None,
+                asynchronous=True,
                 beam_size=beam,
                 num_hypotheses=n,
                 length_penalty=float(beam > 1),
                 no_repeat_ngram_size=no_repeat,
-                suppress_sequences=[[token] for token in banned],
+                suppress_sequences=[[token] for token in self.special if token != self._config["eos_token"]],
+                max_input_length=0,
                 min_decoding_length=len(start) + 1,
-                max_decoding_length=limit,
+                max_decoding_length=max(limits[row] for row in rows),
                 return_end_token=True,
                 return_scores=scores,
                 return_attention=attention,
             )
-            pending.update(zip(rows, results, strict=True))
+
+        # A batch has one length limit, and no output may depend on its neighbours. So a beam's batch has equal limits,
+        # and a greedy output that ran past its own is made again alone, which is rare.
+        pending: dict[int, Any] = {}
+        for rows in self._batches(sources, limits if beam > 1 else [0] * len(limits), _BATCH_TOKENS // beam):
+            pending.update(zip(rows, submit(rows), strict=True))
+        for row, limit in enumerate(limits):
+            if len(pending[row].result().hypotheses[0]) > limit:
+                (pending[row],) = submit([row])
 
         def outputs(source: Pieces, result: Any) -> list[Output]:
             found = []
@@ -155,11 +157,15 @@ class Network:
         wanted = [self._split_target(target) for target in targets]
         room = self.positions - len(start) - 1
         results = self._runtime().score_batch(
-            sources, [start + self._readable(target)[:room] for target in wanted], **self._batching(sources, 1)
+            sources,
+            [start + self._readable(target)[:room] for target in wanted],
+            max_batch_size=_SCORED_TOKENS,
+            batch_type="tokens",
+            max_input_length=0,
         )
         found = []
         for text, target, result in zip(targets, wanted, results, strict=True):
-            values = result.result().log_probs[len(start) :]
+            values = result.log_probs[len(start) :]
             if len(target.tokens) > room:  # the network has no positions for the rest, which gets a blind guess
                 values[room:] = [-math.log(len(self._known))] * (len(target.tokens) - room + 1)
             found.append(([*target.places, (len(text), len(text))], values))
@@ -180,10 +186,18 @@ class Network:
         """The tokens, in which text that looks like a mark, such as </s>, cannot act as one."""
         return [token if token in self._known else self._config["unk_token"] for token in pieces.tokens]
 
-    def _batching(self, sources: list[list[str]], beam: int) -> dict[str, Any]:
-        share = math.ceil(sum(map(len, sources)) / worker_count(self.device))
-        size = max(1, min(_BATCH_TOKENS // beam, share))
-        return {"max_batch_size": size, "batch_type": "tokens", "asynchronous": True, "max_input_length": 0}
+    def _batches(self, sources: list[list[str]], groups: list[int], size: int) -> list[list[int]]:
+        """Rows of one group and like lengths. The longest come first, so that the cores end together."""
+        size = min(size, math.ceil(sum(map(len, sources)) / worker_count(self.device)))
+        batches: list[list[int]] = []
+        room = 0
+        for row in sorted(range(len(sources)), key=lambda row: (groups[row], len(sources[row])), reverse=True):
+            if room <= 0 or groups[row] != groups[batches[-1][0]]:
+                batches.append([])
+                room = size
+            batches[-1].append(row)
+            room -= len(sources[row])
+        return batches
 
     def _runtime(self) -> Any:
         """CTranslate2's translator. Its threads do not survive a fork, so each process has its own."""
