@@ -81,6 +81,30 @@ def presets(device: torch.device, folder: str, text: str, names: list[str], repe
     return seconds
 
 
+def loaded_translation(device: torch.device, folder: str, text: str, output: str) -> float:
+    model, lines = pivotmt.load(folder, str(device)), read_lines(text)
+    model.translate(["Warm up."])
+    return _seconds(device, lambda: write_lines(output, model.translate(lines)))
+
+
+def bare_network(device: torch.device, folder: str, text: str, output: str) -> float:
+    """CTranslate2 and SentencePiece alone, on an imported T5's files, with our batch size."""
+    import ctranslate2
+    import sentencepiece
+
+    files = {name: data.cpu().numpy().tobytes() for name, data in pivotmt.load(folder, "cpu").network.files.items()}
+    splitter, lines = sentencepiece.SentencePieceProcessor(model_proto=files["source.splitter"]), read_lines(text)
+    threads = {"inter_threads": torch.get_num_threads(), "intra_threads": 1}
+    runtime = ctranslate2.Translator("t5", device.type, compute_type="int8", files=files, **threads)
+
+    def translate() -> None:
+        sources = splitter.encode([f"translate English to German: {line}" for line in lines], str, add_eos=True)
+        results = runtime.translate_batch(sources, beam_size=1, max_batch_size=1024, batch_type="tokens")
+        write_lines(output, [splitter.decode(each.hypotheses[0]) for each in results])
+
+    return _seconds(device, translate)
+
+
 def latency(device: torch.device, folder: str, text: str, words: int) -> list[float]:
     """Each sentence is new to the process. The first warms it up."""
     model = pivotmt.load(folder, str(device))

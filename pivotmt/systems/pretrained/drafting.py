@@ -14,7 +14,7 @@ from pivotmt.systems.pretrained.confidence import rated
 from pivotmt.systems.pretrained.cutting import Parts
 from pivotmt.systems.pretrained.names import NameGuard, copied_names
 from pivotmt.systems.pretrained.network import Network, Output, Pieces
-from pivotmt.systems.pretrained.showing import Shown, with_unreadable_fixed, words_with_digits
+from pivotmt.systems.pretrained.showing import Shown, with_unreadable_fixed, words_with_lost_digits
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query
 from pivotmt.translator.facts import final_text, with_spans_added
@@ -84,11 +84,11 @@ class Drafter:
 
         First, what was lost gets a code. Then a sentence that has no clauses to cut it into gets a beam.
         """
-        names = self._names.lost(sentences, [own[0].translation.text for own in lists])
-        guarded = [
-            with_spans_added(sentence, more + (words_with_digits(sentence) if Fault.CHANGED in own[0].faults else []))
-            for sentence, more, own in zip(sentences, names, lists, strict=True)
-        ]
+        texts = [own[0].translation.text for own in lists]
+        guarded = list(map(with_spans_added, sentences, self._names.lost(sentences, texts)))
+        for row, own in enumerate(lists):
+            if Fault.CHANGED in own[0].faults:
+                guarded[row] = with_spans_added(guarded[row], words_with_lost_digits(guarded[row], texts[row]))
         hidden = [
             {*range(len(old.fixed), len(new.fixed)), *own[0].lost}
             for old, new, own in zip(sentences, guarded, lists, strict=True)
