@@ -31,6 +31,7 @@ from bench import (
     sentences,
     serving,
     spans,
+    teaching,
     training,
     usage,
 )
@@ -56,6 +57,7 @@ ROWS = {
     "learning": learning.speed,
     "experiment": training.experiment,
     "neural": pretrained.neural_leg,
+    "teaching": teaching.teaching,
     "presets": usage.presets,
     "latency": usage.latency,
     "completion": usage.completion,
