@@ -10,6 +10,7 @@ from pivotmt.settings import load_config
 from pivotmt.settings.beam import Beam
 from pivotmt.strategies.joining import teacher_cache
 from pivotmt.strategies.joining.made_corpora import teaching_seconds
+from pivotmt.strategies.joining.raw_text import source_restorer, written
 from pivotmt.strategies.request import Request
 from pivotmt.systems.text_only import TextOnly
 from tests.experiment.toy import QUICK, WORDS, quick_for, sentences, write
@@ -94,6 +95,18 @@ def test_a_teacher_carries_a_corpus_back(two_way, en_de, device):
     assert model.translate([FRENCH]) == [GERMAN] and parts(model) == ["teacher_backward"]
     assert model.reads.sentences(f"{FRENCH} {FRENCH}") == [FRENCH] * 2
     assert two_way or set(sentences("en", 70, 2)) <= set(teacher.asked)
+
+
+def test_a_corpus_source_gets_its_case_back(device):
+    english = ["We met the ECB in 1999.", "We met the ECB.", "We met old Jane.", "We met McCarthy and the NATO."]
+    german = [
+        "Wir trafen 1999 die EZB.",
+        "Wir trafen die EZB.",
+        "Wir trafen Jane.",
+        "Wir trafen McCarthy und die NATO.",
+    ]
+    pair = pivotmt.train("en", "de", [(english * 2, german * 2)], tune=False, device=str(device))
+    assert written(pair.corpus.source, source_restorer(pair)) == english * 2
 
 
 def test_made_dev_sets_prefer_real_references(fr_en, en_de, device):

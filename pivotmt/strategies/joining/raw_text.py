@@ -4,7 +4,7 @@ from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.segments import where_true
 from pivotmt.text.patterns import UNSPACED_LETTER, compiled, rejoin_split_words
 from pivotmt.text.restorer import Restorer
-from pivotmt.text.vocabulary import Text
+from pivotmt.text.vocabulary import SPECIAL_WORDS, Text
 
 
 def written(text: Text, restorer: Restorer | None = None) -> list[str]:
@@ -16,12 +16,17 @@ def written(text: Text, restorer: Restorer | None = None) -> list[str]:
 
 
 def source_restorer(leg: PhraseBased) -> Restorer | None:
-    """How a leg's source language is written, as far as its dev set and its corpus's capitalised words show."""
-    if not (leg.corpus and leg.corpus.dev):
+    """How a leg's source language is written, as far as the few raw lines that it keeps and its names show."""
+    corpus, processing = leg.corpus, leg.processing
+    assert corpus
+    lines = [*(corpus.dev.source_lines if corpus.dev else ()), *(corpus.memory.sources() if corpus.memory else ())]
+    if not (orthography := lines and Restorer.learn(lines, processing.source, leg.device).orthography):
         return None
-    orthography = Restorer.learn(leg.corpus.dev.source_lines, leg.processing.source, leg.device).orthography
-    if orthography and (unknown_words := leg.processing.unknown_words):
-        names = unknown_words.names
-        words = map(names.vocabulary.words.__getitem__, where_true(names.names | names.nouns).tolist())
-        orthography = orthography.with_forms([word.capitalize() for word in words])
-    return Restorer(orthography)
+    forms = []
+    if processing.unknown_words:
+        names = processing.unknown_words.names
+        forms = [names.vocabulary.words[word].capitalize() for word in where_true(names.names | names.nouns).tolist()]
+    # Forms such as UNITA and McCarthy are the same in the target language.
+    alone = Text.from_tokens([[word] for word in corpus.source.vocabulary.words[len(SPECIAL_WORDS) :]], leg.device)
+    forms += [form for form in processing.restorer.restore(alone) if form[1:] != form[1:].lower()]
+    return Restorer(orthography.with_forms(forms))

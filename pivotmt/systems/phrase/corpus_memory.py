@@ -1,5 +1,6 @@
 """A corpus's pairs as they were written, found by the keys of their sources."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,6 +53,12 @@ class CorpusMemory:
             [self._pair(row, line) for row in range(max(start, stop - MOST_VOTES), stop)]
             for line, start, stop in zip(lines, starts, stops, strict=True)
         ]
+
+    def sources(self) -> list[str]:
+        """The sources that it holds as text: those with slots."""
+        text = self.text.cpu().numpy().tobytes()
+        entries = (text[start:stop] for start, stop in itertools.pairwise(self.offsets.tolist()))
+        return [source.decode() for entry in entries if (source := entry.partition(b"\n")[0])]
 
     def _pair(self, row: int, line: str) -> Pair:
         start, stop = self.offsets[row : row + 2].tolist()
