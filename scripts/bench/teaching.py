@@ -1,12 +1,11 @@
 """The row for teaching: a French-German model from our French-English leg and t5-small, and its speed beside that."""
 
-import importlib.util
 from collections.abc import Iterator
 
-from bench import corpora, models
-from bench.runner import Bench, Result, Row, Skip
+from bench import corpora, models, pretrained
+from bench.runner import Bench, Result, Row
 
-TEACHER, STUDENT = "models/t5-small", "models/taught"
+STUDENT = "models/taught"
 TEACHERS_LINES, STUDENTS_LINES = 2000, 40_000  # to time each on, so that starting up counts about alike
 
 
@@ -18,20 +17,18 @@ def _speed(bench: Bench, model: str, language: str, count: int) -> tuple[Result,
 
 
 def teaching(bench: Bench) -> Iterator[Row]:
-    if not importlib.util.find_spec("ctranslate2"):
-        raise Skip("the extra neural is not installed")
+    teacher = pretrained.imported(bench)
     models.tuned(bench)
-    bench.run(bench.ours(f"import google-t5/t5-small --neural --src en --tgt de -o {TEACHER}"))
     names = "dev.fr", "dev.de", "test.fr", "test.de", "train.en-de.de"
     dev_source, dev_target, source, reference, mono = (corpora.europarl(bench, name) for name in names)
     texts = f"--dev {dev_source} {dev_target} --mono {mono} --teacher-cache teacher-cache"
-    built = bench.run(bench.ours(f"pivot --path {models.TUNED} {TEACHER} --strategy synthetic {texts} -o {STUDENT}"))
+    built = bench.run(bench.ours(f"pivot --path {models.TUNED} {teacher} --strategy synthetic {texts} -o {STUDENT}"))
     bench.run(bench.ours(f"translate {STUDENT} {source} -o ours.text"))
     yield Row(
         "t5-small teaches fr-de (what it translated earlier is reused)", built.rated(bench.bleu(reference, "ours.text"))
     )
 
-    _, teachers = _speed(bench, TEACHER, "en", TEACHERS_LINES)
+    _, teachers = _speed(bench, teacher, "en", TEACHERS_LINES)
     result, own = _speed(bench, STUDENT, "fr", STUDENTS_LINES)
     yield Row(
         "the taught model translates",
