@@ -69,6 +69,7 @@ def test_output_and_scores_equal_those_of_transformers(kind):
     [
         ("nllb", "ceb ceb_Latn zh zho_Hans zh-TW zho_Hant pt-BR por_Latn fa pes_Arab prs prs_Arab ar arb_Arab"),
         ("nllb", "no nob_Latn sw swh_Latn tl tgl_Latn ace ace_Latn ace-Arab ace_Arab tw twi_Latn ak aka_Latn"),
+        ("nllb", "ps pbt_Arab pbt pbt_Arab ff fuv_Latn"),
         ("m2m", "fra __fr__ DE-at __de__ nb __no__ nso __ns__ fil __tl__ ceb __ceb__"),
         ("marian-multi", "nl >>nld<< ger >>deu<<"),
     ],

@@ -10,7 +10,8 @@ from pivotmt.storage import stored
 from pivotmt.text.language_codes import nearest
 
 _T5_LANGUAGES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}  # all that its vocabulary spells
-_RESPELLED = {"ns": "nso"}  # M2M-100's code for Northern Sotho is its own
+# The usual codes for those that CLDR does not connect: M2M-100's Northern Sotho, and NLLB's Pashto and Fula.
+_ALSO = {"ns": "nso", "pbt_Arab": "ps_Arab", "fuv_Latn": "ff_Latn"}
 _MARKS = {
     "Marian": r">>([\w-]+)<<",
     "NLLB": r"([a-z]{3}_[A-Z][a-z]{3})",
@@ -60,7 +61,7 @@ class Description(NamedTuple):
     def marks(self, family: str) -> dict[str, str]:
         """The tokens that name languages in a family's way, by code."""
         found = filter(None, map(re.compile(_MARKS[family]).fullmatch, self.tokens))
-        return {_RESPELLED.get(match[1], match[1]): match[0] for match in found}
+        return {code: match[0] for match in found for code in (match[1], _ALSO.get(match[1], match[1]))}
 
 
 def _marian(model: Description, source: str, target: str) -> Family:

@@ -125,7 +125,7 @@ class Network:
                 return_attention=attention,
             )
 
-        # A batch has one length limit, and no output may depend on its neighbours. So a beam's batch has equal limits,
+        # A batch has one length limit, which must not change any output. So a beam's batch has equal limits,
         # and a greedy output that ran past its own is made again alone, which is rare.
         pending: dict[int, Any] = {}
         for rows in self._batches(sources, limits if beam > 1 else [0] * len(limits), _BATCH_TOKENS // beam):
