@@ -24,6 +24,7 @@ from pivotmt.strategies import join
 from pivotmt.strategies.joining.teacher_cache import kept_in
 from pivotmt.strategies.joining.teachers import Backwards
 from pivotmt.strategies.request import Request
+from pivotmt.strategies.select import is_raw
 from pivotmt.systems.factored.factored_pair import Factored, with_plain_references
 from pivotmt.systems.factored.factored_training import check_training_text, train_system
 from pivotmt.systems.phrase import recipes
@@ -309,7 +310,7 @@ def pivot(
     config = config_for("pivot", with_flags(settings, {"strategy": strategy or None}))
     request = Request([list(legs) for legs in paths], direct, None, config)  # checks that the paths meet
     # These have no weights of their own, so a dev set tunes their last legs.
-    only_legs = request.name == "cascade" or (request.name == "select" and config["strategy"]["score"] == "raw")
+    only_legs = request.name == "cascade" or (request.name == "select" and is_raw(request))
     if only_legs and dev is None:
         refuse(settings or (), ["tuner"], f"on {request.name} without a dev set")
     if only_legs and dev is not None and not any(legs[-1].can(Capability.TUNE) for legs in request.routes):

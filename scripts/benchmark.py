@@ -19,6 +19,7 @@ from pathlib import Path
 from bench import (
     bulk,
     catalogues,
+    choosing,
     confidence,
     decoding,
     documents,
@@ -58,6 +59,8 @@ ROWS = {
     "experiment": training.experiment,
     "neural": pretrained.neural_leg,
     "teaching": teaching.teaching,
+    "choosing": choosing.europarl,
+    "choosing-messages": choosing.messages,
     "presets": usage.presets,
     "latency": usage.latency,
     "completion": usage.completion,

@@ -23,6 +23,7 @@ from tests.fixtures.make_models import EXPECTED, FRENCH, MAKERS, results
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("models-*.tar.xz"))
 NEVER_KEPT = {"checkpoint"}  # only the job that wrote one reads it
 UNRELEASED = {"corpus-memory", "learned", "expectations", "sure-words"}  # the next release's archive must have these
+UNRELEASED |= {"with-spare"}
 UNRELEASED |= {"confidence-calibration"}
 UNRELEASED |= {"pretrained", "rewordings", "pretrained-network", "pretrained-family"}
 UNRELEASED |= {"overlay", "growing-counts", "learned-phrases", "occurrences", "wording"}

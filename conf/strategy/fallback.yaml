@@ -6,3 +6,6 @@ size: 64
 pivot_texts: 8
 beam: default
 sharpness: 0.8
+neural_pivot_texts: 2
+neural_beam: 2
+neural_scored: 1

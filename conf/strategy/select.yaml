@@ -1,2 +1,3 @@
 name: select # each sentence keeps the result of the path whose score is highest
-score: raw # the last decoder's; or calibrated: a score of all hops, fitted on dev so that paths compare
+# raw: the last decoder's; calibrated: a score of all hops, fitted on dev so that paths compare.
+score: null # raw, unless only some paths end in a neural leg

@@ -16,10 +16,12 @@ from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.choosing import budget as costs
 from pivotmt.strategies.choosing.budget import Budget
 from pivotmt.strategies.choosing.contest import Contest
+from pivotmt.strategies.choosing.spare import WithSpare
 from pivotmt.strategies.consensus import ConsensusSettings, untuned_consensus
 from pivotmt.strategies.joining.recutting import with_common_tokens
 from pivotmt.strategies.joining.table_builder import MixtureSettings, TableBuilder
-from pivotmt.strategies.request import Request, is_joinable
+from pivotmt.strategies.ranking.branching import is_neural
+from pivotmt.strategies.request import FROM_TABLES, Request, is_joinable
 from pivotmt.systems.phrase.pair import pair_of
 from pivotmt.translator.contract import Capability, Translator
 
@@ -27,7 +29,6 @@ logger = logging.getLogger(__name__)
 
 USUAL_MINUTES, TIMES_A_TABLE = 15, 3
 FROM_CORPORA = ("combined", "synthetic")
-FROM_TABLES = ("triangulate", "phrase-fallback")
 TAUGHT = "taught"
 
 
@@ -75,6 +76,8 @@ class Chooser:
         foreign = [name for name, cascade in self.cascades.items() if not is_joinable(cascade.legs)]
         found = None if foreign else next(self._first_table(), None)
         name, model = found or next((name, self.cascades[name]) for name in (*foreign, *self.cascades))
+        if spare := next((other for other in self.cascades.values() if self._avoids(other, model)), None):
+            model = WithSpare([model, spare])
         return model, {"chosen": name, "reason": "there is no dev set to choose on, and it is the likeliest to be best"}
 
     def _first_table(self) -> Iterator[tuple[str, Translator]]:
@@ -101,7 +104,15 @@ class Chooser:
             for name, model in self._built(f"combined, {TAUGHT}", "combined", self.request, seconds):
                 contest.enter_tuned(name, model)
         chosen = contest.winner(contest.entries)
-        return chosen.finish(), {"chosen": chosen.name, "reason": contest.reason(chosen), "candidates": contest.table()}
+        others = [entry for entry in contest.entries if self._avoids(entry.model, chosen.model)]
+        model = WithSpare([chosen.finish(), contest.winner(others).finish()]) if others else chosen.finish()
+        return model, {"chosen": chosen.name, "reason": contest.reason(chosen), "candidates": contest.table()}
+
+    @staticmethod
+    def _avoids(spare: Translator, model: Translator) -> bool:
+        """Whether a model is a cascade whose drafts may fail, and the other lacks one of the legs that can."""
+        fallible = {id(leaf) for leaf in model.leaves if is_neural(leaf)}
+        return model.kind == "cascade" and not fallible <= set(map(id, spare.leaves))
 
     def _enter_cascade(self, contest: Contest, name: str, one_pass: float) -> float:
         """The seconds that it takes for the dev set. Only the clock can tell them for a leg from elsewhere."""

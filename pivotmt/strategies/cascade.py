@@ -94,7 +94,8 @@ def follow(
         pairs = zip(take(parent, rows).tolist(), finish_last(rows), strict=True)
         return [before[row].followed_by(last, sources[row]) for row, last in pairs]
 
-    return dataclasses.replace(found, sentence=take(pivots.sentence, parent), finish=finish), parent
+    failed = found.is_failed | take(pivots.is_failed, parent)
+    return dataclasses.replace(found, sentence=take(pivots.sentence, parent), finish=finish, failed=failed), parent
 
 
 def build(request: Request) -> Cascade:

@@ -13,8 +13,16 @@ from pivotmt.storage import stored
 from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.ranking.agreement import expected_matches, posteriors
-from pivotmt.strategies.ranking.rescoring import SCORE, WORDS, Features, ListSettings, Rescorer, Rivals
-from pivotmt.strategies.request import Request
+from pivotmt.strategies.ranking.rescoring import (
+    SCORE,
+    WORDS,
+    Features,
+    ListSettings,
+    Rescorer,
+    Rivals,
+    starting_weights,
+)
+from pivotmt.strategies.request import FROM_TABLES, Request, is_joinable
 from pivotmt.translator.contract import Translator
 
 MATCHES = "Matches"
@@ -54,15 +62,20 @@ def _inputs(request: Request, name: str, paths_apart: bool) -> list[Translator]:
     if name == "cascade":
         return [Cascade(legs) for legs in request.routes]
     config = request.config | {"strategy": group_config("strategy", name)}
-    groups = [[legs] for legs in request.paths] if paths_apart else [request.paths]
-    return [join(paths, config, direct=request.direct, dev=request.dev) for paths in groups]
+    # Paths without tables are left out. If none has any, and there is no other input, the strategy says what it lacks.
+    own = request.with_only(is_joinable) if name in FROM_TABLES else request
+    if not own and not set(request.settings(ConsensusSettings).systems) <= set(FROM_TABLES):
+        return []
+    own = own or request
+    groups = [[legs] for legs in own.paths] if paths_apart else [own.paths]
+    return [join(paths, config, direct=own.direct, dev=request.dev) for paths in groups]
 
 
 def untuned_consensus(systems: Sequence[Translator], settings: ListSettings, sharpness: float) -> Consensus:
     """A consensus where systems and orders count alike, and a word pays if a third of its n-grams should match."""
     matches = ORDER * len(systems)
     weights = {MATCHES: [1 / matches] * matches, WORDS: [-1 / 3], SCORE: [0.2]}
-    return Consensus(systems, settings.branching, settings.size, weights, sharpness)
+    return Consensus(systems, settings.branching, settings.size, starting_weights(weights, systems), sharpness)
 
 
 def build(request: Request) -> Consensus:

@@ -71,7 +71,8 @@ class Fallback(Consensus):
 
     def rivals(self, segments: Sequence[Segment], n: int, query: Query) -> Rivals:
         first = self._first_try(segments, n, query)
-        doubtful = [doubt > self.threshold and len(self.systems) > 1 for doubt in doubts(first, segments)]
+        pairs = zip(doubts(first, segments), first.best(1).is_failed.tolist(), strict=True)
+        doubtful = [(failed or doubt > self.threshold) and len(self.systems) > 1 for doubt, failed in pairs]
         rerouted = torch.tensor(doubtful, dtype=torch.bool, device=self.device)
         rows, again = where_true(rerouted), list(itertools.compress(segments, doubtful))
         lists = [self.list_of(system, again, self.size, query) for system in self.systems]

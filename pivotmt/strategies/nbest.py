@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from pivotmt.decode.log_linear import MARKED_WORDS, UNKNOWN_WORDS
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
-from pivotmt.strategies.ranking.rescoring import SCORE, SCORE_IN_LIST, Features, ListSettings, Rescorer, Rivals
+from pivotmt.strategies.ranking.rescoring import (
+    SCORE,
+    SCORE_IN_LIST,
+    Features,
+    ListSettings,
+    Rescorer,
+    Rivals,
+    starting_weights,
+)
 from pivotmt.strategies.request import Request
 
 UNTUNED = {SCORE: [0.6], SCORE_IN_LIST: [1.4]}  # scores compare better within a path than across paths
@@ -27,4 +35,5 @@ class NBest(Rescorer):
 
 def build(request: Request) -> NBest:
     settings = request.settings(ListSettings)
-    return NBest([Cascade(legs) for legs in request.routes], settings.branching, settings.size, UNTUNED).fitted(request)
+    systems = [Cascade(legs) for legs in request.routes]
+    return NBest(systems, settings.branching, settings.size, starting_weights(UNTUNED, systems)).fitted(request)

@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 Settings = TypeVar("Settings")
 
+FROM_TABLES = ("triangulate", "phrase-fallback")  # the strategies that need a table in every leg
+
 
 def check_path(legs: list[Translator]) -> None:
     if not legs:

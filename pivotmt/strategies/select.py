@@ -7,13 +7,13 @@ from typing import Literal, Self, TypeVar
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage import stored
 from pivotmt.strategies.cascade import Cascade
-from pivotmt.strategies.ranking.branching import Branching
+from pivotmt.strategies.ranking.branching import Branching, is_neural
 from pivotmt.strategies.ranking.disagreement import with_disagreement
-from pivotmt.strategies.ranking.rescoring import SCORE, SCORE_IN_LIST, Features, Rescorer, Rivals
+from pivotmt.strategies.ranking.rescoring import SCORE, SCORE_IN_LIST, Features, Rescorer, Rivals, starting_weights
 from pivotmt.strategies.request import Request
 from pivotmt.systems.candidates import Candidates, Lister, candidates_of
 from pivotmt.tensors.segments import take
-from pivotmt.translator.contract import Composite, Query, Translator
+from pivotmt.translator.contract import LARGEST_NBEST, Composite, Query, Translator
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.segments import Segment
 from pivotmt.tune.metric import dev_score
@@ -22,12 +22,12 @@ Model = TypeVar("Model", bound=Translator)
 
 # A path's best text is judged by the mean of its hops' scores; the rest of its list trails as it did in the path.
 UNTUNED = {SCORE: [0.5], SCORE_IN_LIST: [1.0]}
-ONE_PIVOT = Branching(1, "default")
+ONE_PIVOT = Branching(1, "default", neural_beam=LARGEST_NBEST)  # its lists are as long as they are asked for
 
 
 @dataclass(frozen=True)
 class SelectSettings:
-    score: Literal["raw", "calibrated"]
+    score: Literal["raw", "calibrated"] | None
 
 
 def best_on_dev(models: Sequence[Model], dev: DevSet, settings: TuningSettings) -> Model:
@@ -67,11 +67,18 @@ class CalibratedSelect(Rescorer):
 
 
 def calibrated(request: Request) -> CalibratedSelect:
-    model = CalibratedSelect([Cascade(legs) for legs in request.routes], ONE_PIVOT, 1, UNTUNED)
+    systems = [Cascade(legs) for legs in request.routes]
+    model = CalibratedSelect(systems, ONE_PIVOT, 1, starting_weights(UNTUNED, systems))
     return model.fitted(request) if len(request.routes) > 1 else model
 
 
+def is_raw(request: Request) -> bool:
+    """Whether the last legs' own scores choose. Those of a neural leg do not compare with a decoder's."""
+    score = request.settings(SelectSettings).score
+    return score == "raw" if score else len({is_neural(legs[-1]) for legs in request.routes}) == 1
+
+
 def build(request: Request) -> Translator:
-    if request.settings(SelectSettings).score == "calibrated":
+    if not is_raw(request):
         return calibrated(request)
     return Select([Cascade(legs) for legs in request.routes])

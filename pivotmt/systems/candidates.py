@@ -29,6 +29,11 @@ class Candidates:
     scores: Tensor  # [H]
     features: dict[str, Tensor]  # [H, values] by name
     finish: Callable[[Tensor], list[Translation]]  # of the given rows
+    failed: Tensor | None = None  # [H] whether it failed a leg's check at some hop
+
+    @property
+    def is_failed(self) -> Tensor:
+        return torch.zeros_like(self.sentence, dtype=torch.bool) if self.failed is None else self.failed
 
     def __len__(self) -> int:
         return len(self.sentence)
@@ -51,6 +56,7 @@ class Candidates:
             take(self.scores, rows),
             features,
             lambda chosen: finish(take(rows, chosen)),
+            None if self.failed is None else take(self.failed, rows),
         )
 
     def best(self, n: int) -> "Candidates":
@@ -89,7 +95,16 @@ class Candidates:
             torch.cat([part.scores for part in parts]),
             {name: _stacked(parts, name) for name in names},
             finish,
+            torch.cat([part.is_failed for part in parts]),
         )
+
+
+def without_failed(lists: Sequence[Candidates]) -> list[Candidates]:
+    """The lists, with failed candidates left only for the lines that have no sound one in any of them."""
+    if not any(found.failed is not None and found.failed.any() for found in lists):
+        return list(lists)
+    sound = torch.cat([found.sentence[~found.is_failed] for found in lists])
+    return [found.select(where_true(~(found.is_failed & torch.isin(found.sentence, sound)))) for found in lists]
 
 
 class Lister(Storable):
@@ -128,7 +143,8 @@ def candidates_of(model: Translator, segments: Sequence[Segment], n: int, query:
         drafts = zip(take(found.sentence, rows).tolist(), found.finish(rows), strict=True)
         return [((pair := known[line]) and remembered(segments[line], own, pair)) or own for line, own in drafts]
 
-    return dataclasses.replace(found, finish=finish)
+    is_new = torch.tensor([pair is None for pair in known], device=found.sentence.device)
+    return dataclasses.replace(found, finish=finish, failed=found.is_failed & take(is_new, found.sentence))
 
 
 def _decoded(model: Translator, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
@@ -151,6 +167,7 @@ def _decoded(model: Translator, segments: Sequence[Segment], n: int, query: Quer
             for name in (found[0].features if found else ())
         },
         lambda rows: [found[row] for row in rows.tolist()],
+        torch.tensor([bool(each.failed) for each in found], dtype=torch.bool, device=device),
     )
 
 

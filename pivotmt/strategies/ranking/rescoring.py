@@ -17,10 +17,11 @@ from pivotmt.errors import InputError
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
-from pivotmt.strategies.ranking.branching import Branching
+from pivotmt.strategies.ranking.branching import Branching, is_neural
 from pivotmt.strategies.ranking.disagreement import with_disagreement
+from pivotmt.strategies.ranking.judging import judge_of, judged
 from pivotmt.strategies.request import Request
-from pivotmt.systems.candidates import Candidates, Lister
+from pivotmt.systems.candidates import Candidates, Lister, without_failed
 from pivotmt.systems.phrase.tuning import DevReferences
 from pivotmt.tensors.segments import segment_argmax, take, weighted_sums, where_true
 from pivotmt.translator.contract import LARGEST_NBEST, Composite, Query, Translator, as_segments
@@ -35,7 +36,8 @@ logger = logging.getLogger(__name__)
 
 Features = dict[str, Tensor]  # [H, values] by name
 
-SCORE, SCORE_IN_LIST, WORDS = "Score", "ScoreInList", "Words"
+SCORE, SCORE_IN_LIST, WORDS, JUDGED = "Score", "ScoreInList", "Words", "NeuralScore"
+TRUST = 0.1  # in neural legs' scores, until it is tuned
 CHARACTERS_AT_ONCE = 20_000_000  # of all the candidates that are held together
 ROUNDS = 2  # the lists never change, so further rounds would only undo the tuner's restraint
 
@@ -45,23 +47,31 @@ class ListSettings:
     size: int
     pivot_texts: int
     beam: str
+    neural_pivot_texts: int
+    neural_beam: int
+    neural_scored: int
 
     def __post_init__(self) -> None:
         require(1 <= self.size <= LARGEST_NBEST, "strategy.size", self.size, f"from 1 to {LARGEST_NBEST}")
         require(1 <= self.pivot_texts <= self.size, "strategy.pivot_texts", self.pivot_texts, "from 1 to strategy.size")
+        for name in ("neural_pivot_texts", "neural_beam", "neural_scored"):
+            require(getattr(self, name) > 0, f"strategy.{name}", getattr(self, name), "above 0")
         Beam.of(self.beam)
 
     @property
     def branching(self) -> Branching:
-        return Branching(self.pivot_texts, self.beam)
+        return Branching(self.pivot_texts, self.beam, self.neural_pivot_texts, self.neural_beam, self.neural_scored)
 
 
 @dataclass(frozen=True, eq=False)
 class Rivals:
-    """The candidates of S systems for N lines."""
+    """The candidates of S systems for N lines. One that failed a check is left out where a line has a sound one."""
 
     lists: list[Candidates]
     segments: Sequence[Segment]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "lists", without_failed(self.lists))
 
     @cached_property
     def pooled(self) -> Candidates:
@@ -99,6 +109,16 @@ class Rivals:
         }
 
 
+def starting_weights(weights: dict[str, list[float]], systems: Sequence[Translator]) -> dict[str, list[float]]:
+    """A strategy's untuned weights. With a neural leg, scores compare only within a list, and the leg's own decide."""
+    if not any(map(is_neural, systems)):
+        return weights
+    own = weights | {SCORE: [0.0], SCORE_IN_LIST: [weights[SCORE][0] + weights.get(SCORE_IN_LIST, [0.0])[0]]}
+    if judges := sum(judge_of(system) is not None for system in systems):
+        return own | {JUDGED: [TRUST / judges] * judges}
+    return own | {"System": [TRUST * is_neural(system) for system in systems]}
+
+
 def length_of(segment: Segment) -> float:
     """About the number of words, in a way that also suits scripts without spaces."""
     return max(len(segment.text.strip()) / 6, 1.0)
@@ -127,7 +147,7 @@ class Rescorer(Composite, Lister):
 
     def ranked(self, rivals: Rivals) -> Candidates:
         """The pooled candidates with this model's features and scores."""
-        features, finish_plain = self.features(rivals), rivals.pooled.finish
+        features, finish_plain = self.features(rivals) | self._judged(rivals), rivals.pooled.finish
         scores = weighted_sums(torch.cat(list(features.values()), dim=1), self._flat_weights(features))
 
         def finish(rows: Tensor) -> list[Translation]:
@@ -135,6 +155,15 @@ class Rescorer(Composite, Lister):
             return [dataclasses.replace(translation, calibrated_score=score) for translation, score in pairs]
 
         return dataclasses.replace(rivals.pooled, scores=scores, features=features, finish=finish)
+
+    def _judged(self, rivals: Rivals) -> Features:
+        """A value for each system that ends in a neural leg."""
+        columns = [
+            judged(judge, number, rivals.lists, rivals.segments, self.branching.scored)
+            for number, judge in enumerate(map(judge_of, self.systems))
+            if judge
+        ]
+        return {JUDGED: torch.stack(columns, dim=1)} if columns else {}
 
     def _flat_weights(self, features: Features) -> Weights:
         return tuple(
