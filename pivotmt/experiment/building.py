@@ -22,6 +22,7 @@ from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.strategies import join
 from pivotmt.strategies.cascade import Cascade
+from pivotmt.strategies.consensus import can_use
 from pivotmt.strategies.joining.teacher_cache import kept_in
 from pivotmt.systems.factored.factored_pair import Factored
 from pivotmt.systems.factored.factored_training import train_system
@@ -56,11 +57,14 @@ def cascade(named: Mapping[str, System]) -> System:
     return System(model, key, outcome, lambda: Cascade([leg.reopen() for leg in legs]))
 
 
-def inputs_of(consensus: System, settings: Config, cascades: Iterable[str]) -> dict[str, System]:
+def inputs_of(consensus: System, settings: Config, cascades: dict[str, dict[str, System]]) -> dict[str, System]:
     """The strategies that a consensus holds besides the paths, so that it can be compared with them."""
-    groups = [name.removeprefix("cascade") for name in cascades] if settings["paths_apart"] else [""]
-    strategies = [name for name in dict.fromkeys(settings["systems"]) if name != "cascade"]
-    names = [f"consensus-{name}{path}" for name in strategies for path in groups]
+    names = {
+        f"consensus-{name}{path.removeprefix('cascade') * settings['paths_apart']}": None
+        for name in settings["systems"]
+        for path, legs in cascades.items()
+        if name != "cascade" and can_use(name, [leg.model for leg in legs.values()])
+    }
     numbers = [number for number, part in enumerate(consensus.model.parts) if part.kind != "cascade"]
 
     def part(number: int) -> System:

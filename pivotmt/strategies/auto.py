@@ -1,6 +1,7 @@
 """The default: every path's cascade and the strategies that fit the time are scored on dev, and the best is kept."""
 
 import dataclasses
+import itertools
 import logging
 import time
 from collections.abc import Iterator, Sequence
@@ -18,18 +19,21 @@ from pivotmt.strategies.choosing.budget import Budget
 from pivotmt.strategies.choosing.contest import Contest
 from pivotmt.strategies.choosing.spare import WithSpare
 from pivotmt.strategies.consensus import ConsensusSettings, untuned_consensus
+from pivotmt.strategies.joining.made_corpora import CorpusMaker, SyntheticSettings
 from pivotmt.strategies.joining.recutting import with_common_tokens
+from pivotmt.strategies.joining.reversal import corpus_of, is_reversible
 from pivotmt.strategies.joining.table_builder import MixtureSettings, TableBuilder
 from pivotmt.strategies.ranking.branching import is_neural
 from pivotmt.strategies.request import FROM_TABLES, Request, is_joinable
 from pivotmt.systems.phrase.pair import pair_of
 from pivotmt.translator.contract import Capability, Translator
+from pivotmt.translator.dev import DevSet
 
 logger = logging.getLogger(__name__)
 
 USUAL_MINUTES, TIMES_A_TABLE = 15, 3
 FROM_CORPORA = ("combined", "synthetic")
-TAUGHT = "taught"
+TAUGHT = "combined, taught"
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,9 @@ class Chooser:
     def __init__(self, request: Request) -> None:
         self.request, self.settings = request, request.settings(AutoSettings)
         # A bad setting must be an error here, since a table that cannot be built is only skipped.
-        _ = request.settings(MixtureSettings), request.settings(TriangulationSettings), request.training
+        for kind in MixtureSettings, TriangulationSettings, SyntheticSettings:
+            request.settings(kind)
+        _ = request.training
         self.cascades = _cascades(request.routes)
         self.own = request.with_only(is_joinable)  # the part that tables are made of with no teacher
         self.table_seconds = costs.table_seconds(self.own.routes) if self.own else 0.0
@@ -72,10 +78,10 @@ class Chooser:
         return dataclasses.replace(request, config=request.config | {"strategy": own}, tunes=False)
 
     def without_dev(self) -> tuple[Translator, dict[str, Any]]:
-        """The likeliest candidate: a path with a leg from elsewhere, else the first table, else the first path."""
-        foreign = [name for name, cascade in self.cascades.items() if not is_joinable(cascade.legs)]
-        found = None if foreign else next(self._first_table(), None)
-        name, model = found or next((name, self.cascades[name]) for name in (*foreign, *self.cascades))
+        """The likeliest candidate: a path with a neural leg, else the first table, else the first path."""
+        neural = [name for name, cascade in self.cascades.items() if is_neural(cascade)]
+        found = None if neural else next(self._first_table(), None)
+        name, model = found or next((name, self.cascades[name]) for name in (*neural, *self.cascades))
         if spare := next((other for other in self.cascades.values() if self._avoids(other, model)), None):
             model = WithSpare([model, spare])
         return model, {"chosen": name, "reason": "there is no dev set to choose on, and it is the likeliest to be best"}
@@ -86,8 +92,7 @@ class Chooser:
                 yield from self._built(name, name, self.own, self.table_seconds)
 
     def on_dev(self, contest: Contest) -> tuple[Translator, dict[str, Any]]:
-        words = sum(len(line.split()) for line in contest.dev.source_lines)
-        one_pass = costs.PER_DEV_WORD * words
+        one_pass = costs.PER_DEV_CHARACTER * sum(map(len, contest.dev.source_lines))
         passes = {name: self._enter_cascade(contest, name, one_pass) for name in self.cascades}
         tuning, lists = costs.TUNING * one_pass, costs.LISTS * sum(passes.values())
         for name, cascade in self.cascades.items():
@@ -95,14 +100,8 @@ class Chooser:
             is_tunable = not contest.is_made and cascade.legs[-1].can(Capability.TUNE)
             if is_tunable and self.budget.affords(f"{name}, tuned", tuning + 3 * passes[name]):
                 contest.enter_tuned(f"{name}, tuned", cascade)
-        for name, model in self._candidates(contest, tuning, lists):
+        for name, model in itertools.chain(self._candidates(contest, tuning, lists), self._taught(tuning)):
             contest.enter_tuned(name, model)
-        teachers = [(self.cascades[name].legs, seconds) for name, seconds in passes.items()]
-        if self.request.with_only(lambda legs: not is_joinable(legs)) and "combined" in self.settings.candidates:
-            teaching = sum(seconds * costs.corpus_words(legs) for legs, seconds in teachers if not is_joinable(legs))
-            seconds = teaching / words + costs.table_seconds(self.request.routes) + tuning
-            for name, model in self._built(f"combined, {TAUGHT}", "combined", self.request, seconds):
-                contest.enter_tuned(name, model)
         chosen = contest.winner(contest.entries)
         others = [entry for entry in contest.entries if self._avoids(entry.model, chosen.model)]
         model = WithSpare([chosen.finish(), contest.winner(others).finish()]) if others else chosen.finish()
@@ -164,6 +163,13 @@ class Chooser:
             found.append(("synthetic", builder.system()))
         return found
 
+    def _taught(self, tuning: float) -> Iterator[tuple[str, Translator]]:
+        """One table of all paths. Only a neural leg is asked to teach, since another may be a paid service."""
+        request = self.request.with_only(lambda legs: all(is_neural(leg) or is_joinable([leg]) for leg in legs))
+        if request and not all(map(is_joinable, request.routes)) and "combined" in self.settings.candidates:
+            teaching = ranks.on_first(CorpusMaker(self._as("combined", request)).seconds_left)
+            yield from self._built(TAUGHT, "combined", request, teaching + costs.table_seconds(request.routes) + tuning)
+
     def _consensus(self, contest: Contest, seconds: float) -> Iterator[tuple[str, Translator]]:
         """Of every path and the best table, which are all there already."""
         tables = [entry for entry in contest.entries if entry.complexity == 0]
@@ -173,28 +179,30 @@ class Chooser:
             yield "consensus", untuned_consensus(systems, settings, settings.sharpness)
 
 
+def _has_references(legs: Sequence[Translator]) -> bool:
+    corpus = corpus_of(legs[-1])
+    return bool(corpus and corpus.dev) and all(map(is_reversible, legs))
+
+
+def _dev_to_choose_on(request: Request) -> DevSet | None:
+    """The pairs with text on both sides. References that a leg wrote itself could not judge it."""
+    dev = request.dev if request.given_dev or any(map(_has_references, request.routes)) else None
+    request.reversed_legs.forget()
+    pairs = zip(dev.source_lines, dev.references[0], strict=True) if dev else ()
+    rows = [row for row, (source, reference) in enumerate(pairs) if source.strip() and reference.strip()]
+    return dev.select(rows) if dev and len(rows) > 1 else None
+
+
 def build(request: Request) -> Translator:
     chooser = Chooser(request)
-    logger.info("auto: choosing a strategy in at most about %.0f minutes", chooser.budget.seconds / 60)
-    dev = request.dev
-    request.reversed_legs.forget()
-    rows = (
-        [
-            row
-            for row, pair in enumerate(zip(dev.source_lines, dev.references[0], strict=True))
-            if all(map(str.strip, pair))
-        ]
-        if dev
-        else []
-    )
-    if dev and len(rows) > 1:
-        model, choice = chooser.on_dev(Contest(dev.select(rows), request.tuning, is_made=not request.given_dev))
-        choice |= {"dev": "given" if request.given_dev else "made from the legs", "dev_lines": len(rows)}
+    minutes = round(chooser.budget.seconds / 60, 1)
+    logger.info("auto: choosing a strategy within about %g minutes", minutes)
+    if dev := _dev_to_choose_on(request):
+        model, choice = chooser.on_dev(Contest(dev, request.tuning, is_made=not request.given_dev))
+        choice |= {"dev": "given" if request.given_dev else "made from the legs", "dev_lines": len(dev.source_lines)}
     else:
         model, choice = chooser.without_dev()
     logger.info("auto: chose %s: %s", choice["chosen"], choice["reason"])
     if model.can(Capability.TABLE):
         model = model.but(record=pair_of(model).record | {"dev": choice.get("dev")})
-    return model.but(
-        choice=choice | {"minutes": round(chooser.budget.seconds / 60, 1), "skipped": chooser.budget.skipped}
-    )
+    return model.but(choice=choice | {"minutes": minutes, "skipped": chooser.budget.skipped})

@@ -58,6 +58,11 @@ class Consensus(Rescorer):
         return rivals.basic_features() | {MATCHES: matches.flatten(1)}
 
 
+def can_use(name: str, legs: Sequence[Translator]) -> bool:
+    """Whether a path goes into the input of this name."""
+    return name not in FROM_TABLES or is_joinable(legs)
+
+
 def _inputs(request: Request, name: str, paths_apart: bool) -> list[Translator]:
     if name == "cascade":
         return [Cascade(legs) for legs in request.routes]

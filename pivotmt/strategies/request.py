@@ -160,8 +160,8 @@ class Request:
         if not leg.can(Capability.JOIN):
             raise InputError(
                 f"{self.name} joins tables of probabilities, but {leg.source}-{leg.target} is a {leg.kind} model; "
-                f"{'give its legs instead, or ' * bool(leg.parts)}choose a strategy such as "
-                f"{'synthetic, ' * is_teacher(leg)}cascade or select"
+                f"{'give its legs instead, or ' * bool(leg.parts)}choose auto, "
+                f"{'synthetic, combined, ' * is_teacher(leg)}cascade, select, fallback, nbest or consensus"
             )
         leg = pair_of(leg)
         if len(leg.model.table.score_names) < len(STANDARD_SCORES):

@@ -7,12 +7,14 @@ from pivotmt.errors import InputError
 from pivotmt.translator.contract import Capability
 from tests.strategies.test_sentence_strategies import BIRD, DEV, GERMAN, HORSE, QUICK, TUNING, paths  # noqa: F401
 
+# ruff: noqa: F811
 
-def auto(paths, settings=None, **more):  # noqa: F811
+
+def auto(paths, settings=None, **more):
     return pivotmt.pivot(paths, settings=QUICK | TUNING | (settings or {}), **more)
 
 
-def test_a_table_that_no_other_beats_is_the_model_itself(paths, tmp_path):  # noqa: F811
+def test_a_table_that_no_other_beats_is_the_model_itself(paths, tmp_path):
     model = auto(paths, dev=DEV)
     assert model.can(Capability.TABLE) and model.translate([HORSE, BIRD]) == GERMAN[:2]
     assert model.model.weights == pivotmt.pivot(paths, "combined", dev=DEV, settings=QUICK | TUNING).model.weights
@@ -25,18 +27,18 @@ def test_a_table_that_no_other_beats_is_the_model_itself(paths, tmp_path):  # no
     assert choice["chosen"] == "combined" and scores["combined"] > scores["cascade-en"]
 
 
-def test_what_does_not_fit_the_time_is_named(paths):  # noqa: F811
-    model = auto(paths, {"strategy.minutes": 0}, dev=[side[:] for side in DEV])
+def test_what_does_not_fit_the_time_is_named(paths):
+    model = auto(paths, {"strategy.minutes": 0}, dev=DEV)
     assert model.kind == "cascade"
     assert "strategy.minutes=1" in model.choice["skipped"]["combined"]
 
 
-def test_with_no_dev_set_it_builds_the_likeliest(paths):  # noqa: F811
+def test_with_no_dev_set_it_builds_the_likeliest(paths):
     choice = auto(paths[:1]).choice
     assert choice["chosen"] == "combined" and "no dev set" in choice["reason"]
 
 
 @pytest.mark.parametrize(("key", "value"), [("candidates", "[auto]"), ("minutes", -1), ("keep", 0)])
-def test_bad_settings_are_named(paths, key, value):  # noqa: F811
+def test_bad_settings_are_named(paths, key, value):
     with pytest.raises(InputError, match=f"strategy.{key} must be"):
         auto(paths, {f"strategy.{key}": value})

@@ -87,5 +87,5 @@ def test_auto_takes_the_neural_path_only_where_it_is_better(paths, device, knows
 
 @pytest.mark.parametrize("name", ["triangulate", "phrase-fallback"])
 def test_strategies_that_need_tables_name_those_that_do_not(paths, device, name):
-    with pytest.raises(InputError, match="en-de is a neural model.*auto"):
+    with pytest.raises(InputError, match=r"en-de is a neural model.*auto"):
         pivotmt.pivot([[paths[0][0], Network("en", "de", device)]], name)

@@ -11,7 +11,7 @@ from pivotmt.translator.contract import Capability, Translator
 logger = logging.getLogger(__name__)
 
 # Seconds on one core, measured on Europarl.
-PER_DEV_WORD = 5e-5  # for a phrase-based leg to translate it
+PER_DEV_CHARACTER = 1e-5  # for a phrase-based leg to translate it
 PER_CORPUS_WORD = 2.5e-5  # to translate it, align it and extract its phrases
 PER_PHRASE_PAIR = 2e-6  # to triangulate it
 # In translations of the dev set.
@@ -47,12 +47,8 @@ class Budget:
         self.skipped[name] = reason
 
 
-def corpus_words(legs: Sequence[Translator]) -> int:
-    corpora = [pair_of(leg).corpus for leg in legs if leg.can(Capability.CORPUS)]
-    return sum(len(corpus.source.sentences.values) for corpus in corpora if corpus)
-
-
 def table_seconds(routes: Sequence[Sequence[Translator]]) -> float:
     """To make one table of the routes' phrase-based legs."""
-    legs = [leg for legs in routes for leg in legs if leg.can(Capability.TABLE)]
-    return PER_CORPUS_WORD * corpus_words(legs) + PER_PHRASE_PAIR * sum(len(pair_of(leg).model.table) for leg in legs)
+    pairs = [pair_of(leg) for legs in routes for leg in legs if leg.can(Capability.TABLE)]
+    words = sum(len(pair.corpus.source.sentences.values) for pair in pairs if pair.corpus)
+    return PER_CORPUS_WORD * words + PER_PHRASE_PAIR * sum(len(pair.model.table) for pair in pairs)
