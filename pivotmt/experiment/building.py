@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import json
 import logging
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -21,6 +23,7 @@ from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.strategies import join
+from pivotmt.strategies.auto import _cascades
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.consensus import can_use
 from pivotmt.strategies.joining.teacher_cache import kept_in
@@ -74,6 +77,13 @@ def inputs_of(consensus: System, settings: Config, cascades: dict[str, dict[str,
         return System(model, fingerprint(consensus.key, number), outcome, lambda: consensus.reopen().parts[number])
 
     return dict(zip(names, map(part, numbers), strict=True))
+
+
+def with_cascades_named(choice: dict[str, Any], paths: Mapping[str, Mapping[str, System]]) -> dict[str, Any]:
+    """What `auto` says, with the run's names for the cascades. Its own do not tell ready legs from trained ones."""
+    names = dict(zip(_cascades([[leg.model for leg in legs.values()] for legs in paths.values()]), paths, strict=True))
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return json.loads(re.sub(pattern, lambda found: names[found[0]], json.dumps(choice, ensure_ascii=False)))
 
 
 class Stages:
@@ -205,7 +215,6 @@ class Builder(Stages):
         )
         system = self.model("join", settings["name"], "strategy", inputs, make)
         system.outcome.settings, system.outcome.joint_dev = settings, dev is not None
-        system.outcome.choice = system.model.choice
         system.outcome.stages = {"joining": system.outcome.stages["join"]}
         system.outcome.pretrained = _pretrained_in(leg for legs in paths for leg in legs)
         return system

@@ -78,6 +78,8 @@ def test_a_pretrained_leg_is_imported_once_weighed_traced_and_marked(home, tmp_p
     assert [hop["runs"][0] for hop in systems["cascade-en-ready"]["words"]["coverage"]] == [1, None]
     assert systems["auto"]["bleu"] == pytest.approx(100)  # the tiny model writes nonsense
     assert systems["auto"]["choices"]["counts"] == {"cascade-en-ready": 0, "cascade-en": 10}
+    assert systems["auto"]["choice"]["chosen"] == "cascade-en"
+    assert [each["name"] for each in systems["auto"]["choice"]["candidates"]] == ["cascade-en-ready", "cascade-en"]
     page = (tmp_path / "report.html").read_text("utf-8")
     assert 'cascade-en-ready <a href="#pretrained"' in page
     assert 'cascade-en <a href="#pretrained"' not in page
