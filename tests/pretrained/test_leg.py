@@ -77,6 +77,28 @@ def leg(answers, source="en", target="de"):
         ("the twentieth", {"the twentieth": ["der 20.", "der zwanzigste"]}, "der zwanzigste"),
         ("at 12h30 today", {"at 12h30 today": "heute um 12.00", "at X1 today": "heute um X1"}, "heute um 12h30"),
         ("We go. They stay.", {"We go.": "Wir gehen.", "They stay.": "Sie bleiben."}, "Wir gehen. Sie bleiben."),
+        ("See 5(2)(a) or 7", {"See X1 or 7": "Siehe 7 oder X1"}, "Siehe 7 oder 5(2)(a)"),
+        ("Run `make all` now", {"Run X1 now": "Starte X1"}, "Starte `make all`"),
+        ("ASK MR GREEN ABOUT %s", {"Ask Mr Green about X1": "Frag Herrn Green zu X1"}, "FRAG HERRN GREEN ZU %s"),
+        ("Use %sMB of {a} now.", {"Use X1 MB of X2 now.": "Nimm X1 MB von X2 ."}, "Nimm %sMB von {a}."),
+        (
+            "It was Tom. He left.",
+            {
+                "It was Tom. He left.": "Es war Tom, er ging.",
+                "Tom. He": "Tom. Er",
+                "It was Tom.": "Es war Tom.",
+                "He left.": "Er ging.",
+            },
+            "Es war Tom. Er ging.",
+        ),
+        (
+            "Ask Mr Ford",
+            {"Ask Mr Ford": "Herr Furt ist gefordert", "Ask Mr X1": "Frag Herrn X1"},
+            "Frag Herrn Ford",
+        ),
+        ("In point (2) too", {"In point (2) too": "Auch unter 2 hier"}, "Auch unter (2) hier"),
+        (f"Use {'ab' * 200}", {"Use X1": "Nimm X1"}, f"Nimm {'ab' * 200}"),
+        ("by Baroness Ash", {"by Baroness Ash": "von Frau Ash", "by X1 Ash": "von Herrn Ash"}, "von Frau Ash"),
         ("ask Prof. Lee.", {"ask Prof. Lee.": "frag Prof. Lee."}, "frag Prof. Lee."),
         (
             "We go, they stay",
@@ -97,6 +119,11 @@ def leg(answers, source="en", target="de"):
 def test_a_mistake_is_mended_without_a_warning(line, answers, expected):
     found = leg(answers).translate_in_detail([line])[0]
     assert (found.text, found.warnings) == (expected, [])
+
+
+def test_tokenised_text_keeps_its_numbers_and_placeholders_as_they_are():
+    model = leg({"pay 1,250.5 to X1 .": "zahle 1 250,5 an X1 ."})
+    assert model.translate(["pay 1,250.5 to {name} ."], tokenized=True) == ["zahle 1,250.5 an {name} ."]
 
 
 def test_a_name_is_restored_but_an_office_is_translated():

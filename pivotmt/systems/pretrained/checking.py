@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pivotmt.systems.pretrained.attention import has_gap, word_links
+from pivotmt.systems.pretrained.names import SHORT_TITLE
 from pivotmt.systems.pretrained.network import Output
 from pivotmt.systems.pretrained.showing import Shown
 from pivotmt.systems.pretrained.span_finder import SpanFinder
@@ -17,6 +18,9 @@ from pivotmt.translator.results import Translation
 _WORD = rf"{SPACED_CHARACTER}++|\w"
 _ONLY_WORDS = r"[\p{L}\p{M}\s,.;:!?\-]*+"
 _START = r"(?:[\p{Pd}•]++\s*+)*+(?P<letter>(?:\p{Ll}(?!\p{Lu}))?)"  # but iPhone stays
+_AFTER_DOUBTFUL_STOP = (
+    rf"\b(?!{SHORT_TITLE} )\p{{Lu}}\p{{L}}++\. (?=(\p{{Lu}}\p{{L}}{{0,3}})\b)"  # It was Tom. He left.
+)
 _SHORTEST_JUDGED = 8  # subwords; a shorter text may well be half as long in another language
 _SHORTEST_SHARE, _LONGEST_SHARE = 0.5, 3.0  # of the source's subwords
 
@@ -78,10 +82,18 @@ def _faults_of_form(shown: Shown, output: Output) -> Iterator[Fault]:
     if not output.ended or is_long or _repeats(made) > _repeats(given) + 1:
         yield Fault.LOOP
     is_short = read >= _SHORTEST_JUDGED and written < _SHORTEST_SHARE * read
-    if is_short or (given and not made) or has_gap(output):
+    if is_short or (given and not made) or has_gap(output) or _runs_on(shown.text, output.text):
         yield Fault.DROPPED
     if given == made and sum(word.islower() and len(word) > 2 for word in shown.free_text.split()) >= 4:
         yield Fault.COPIED
+
+
+def _runs_on(given: str, made: str) -> bool:
+    """Whether a stop that may have been a title's ended a sentence: it is gone, and no copied name follows it."""
+    if given.count(". ") <= made.count(". "):
+        return False
+    after = compiled(_AFTER_DOUBTFUL_STOP).findall(given)
+    return not set(after) <= set(compiled(_WORD).findall(made))
 
 
 def _repeats(words: list[str]) -> int:

@@ -1,5 +1,6 @@
 """Cuts a segment into what a network translates at once: given two sentences, it tends to drop one."""
 
+import bisect
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -43,10 +44,11 @@ class Parts(NamedTuple):
 
     def _numbers(self) -> list[list[int]]:
         """The fixed spans of each part."""
-        spans = list(enumerate(self.whole.fixed))
-        return [
-            [number for number, span in spans if start < span.end and span.start < end] for start, end in self.places
-        ]
+        ends = [end for _, end in self.places[:-1]]
+        numbers: list[list[int]] = [[] for _ in self.places]
+        for number, span in enumerate(self.whole.fixed):
+            numbers[bisect.bisect(ends, span.start)].append(number)
+        return numbers
 
     def joined(self, lists: Sequence[list[Translation]]) -> list[Translation]:
         """The whole's translations, from those of its parts."""

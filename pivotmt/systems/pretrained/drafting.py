@@ -12,14 +12,15 @@ from pivotmt.systems.pretrained.attention import word_links
 from pivotmt.systems.pretrained.checking import Draft, Fault, checked
 from pivotmt.systems.pretrained.confidence import rated
 from pivotmt.systems.pretrained.cutting import Parts
-from pivotmt.systems.pretrained.names import NameGuard, copied_names
+from pivotmt.systems.pretrained.names import NameGuard, copied_names, follows_title
 from pivotmt.systems.pretrained.network import Network, Output, Pieces
-from pivotmt.systems.pretrained.showing import Shown, with_unreadable_fixed, words_with_lost_digits
+from pivotmt.systems.pretrained.recasting import Recast
+from pivotmt.systems.pretrained.showing import Shown, with_tokens_fixed, with_unreadable_fixed, words_with_lost_digits
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query
 from pivotmt.translator.facts import final_text, with_spans_added
 from pivotmt.translator.results import Translation
-from pivotmt.translator.segments import Segment
+from pivotmt.translator.segments import Fixed, Segment
 
 WIDEST_BEAM = 16
 BEAM = 4  # of the preset best, and of a last try
@@ -38,15 +39,17 @@ class Drafter:
 
     def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         """Each segment's translations, with their fixed spans and their links."""
-        guarded = [with_unreadable_fixed(segment, self.pieces) for segment in segments]
+        is_unmarked = query.tokenized and query.beam.guards
+        marked = [with_tokens_fixed(segment, self.languages[0]) for segment in segments] if is_unmarked else segments
+        guarded = [with_unreadable_fixed(segment, self.pieces) for segment in marked]
         parts = [cutting.sentences(segment, self._is_too_long) for segment in guarded]
         wants_links = query.links or query.confidence or query.explain or any(own.paired for own in segments)
         is_steered = query.typed_language == self.languages[1] and all(len(own.places) == 1 for own in parts)
         query = dataclasses.replace(query, links=wants_links, typed=query.typed if is_steered else "")
-        lists = self._joined(parts, functools.partial(self._sentences, n=n, query=query, cuts=_MOST_CUTS))
+        lists = self._joined(parts, functools.partial(self._recast, n=n, query=query))
         return [
-            [_with_unreadable_listed(each, segment, whole) for each in found]
-            for found, segment, whole in zip(lists, segments, guarded, strict=True)
+            [_with_unreadable_listed(each, segment, whole.fixed[len(own.fixed) :]) for each in found]
+            for found, segment, own, whole in zip(lists, segments, marked, guarded, strict=True)
         ]
 
     def _is_too_long(self, text: str) -> bool:
@@ -63,6 +66,15 @@ class Drafter:
             whole.joined([found[each] for each in own]) if own else [Translation("", 0.0, (), self.languages)]
             for whole, own in zip(wholes, sentences, strict=True)
         ]
+
+    def _recast(self, sentences: list[Segment], n: int, query: Query) -> list[list[Translation]]:
+        if query.tokenized or not query.beam.guards:
+            return self._sentences(sentences, n, query, _MOST_CUTS)
+        forms = list(map(Recast, sentences))
+        if all(form.is_in_capitals for form in forms):
+            query = dataclasses.replace(query, typed=query.typed.capitalize())
+        lists = self._sentences([form.segment for form in forms], n, query, _MOST_CUTS)
+        return [list(map(form.restored, found)) for form, found in zip(forms, lists, strict=True)]
 
     def _sentences(self, sentences: list[Segment], n: int, query: Query, cuts: int) -> list[list[Translation]]:
         beam = min(max(n, BEAM if query.beam.rerank else 1), WIDEST_BEAM)
@@ -98,6 +110,15 @@ class Drafter:
             shown = [self._shown(guarded[row], hidden[row]) for row in rows]
             for row, drafts in zip(rows, self._drafts(shown, query, beam, **limits), strict=True):
                 lacks_spans = len(lists[row][0].translation.fixed) < len(guarded[row].fixed)
+                guesses = [
+                    guarded[row].fixed[number] for number in drafts[0].lost if number >= len(sentences[row].fixed)
+                ]
+                if (
+                    not lists[row][0].faults
+                    and guesses
+                    and not any(follows_title(sentences[row].text, span) for span in guesses)
+                ):
+                    continue  # no name after all: the code has no place in the sentence
                 if lacks_spans or drafts[0].badness < lists[row][0].badness:
                     lists[row] = drafts
                     hidden[row].update(drafts[0].lost)
@@ -176,11 +197,11 @@ def _copy(shown: Shown) -> Output:
     return Output(shown.text, shown.pieces.places, 0.0, True, None)
 
 
-def _with_unreadable_listed(found: Translation, segment: Segment, guarded: Segment) -> Translation:
-    """A translation with only the segment's own fixed spans. The words of the others are unknown, and were copied."""
+def _with_unreadable_listed(found: Translation, segment: Segment, unreadable: Sequence[Fixed]) -> Translation:
+    """A translation with only the segment's own fixed spans. Its unreadable words are unknown, and were copied."""
     own = len(segment.fixed)
     if len(found.fixed) == own:
         return found
-    texts = (segment.text[span.start : span.end] for span in guarded.fixed[own:])
+    texts = (segment.text[span.start : span.end] for span in unreadable)
     words = tuple(dict.fromkeys(word for text in texts for word in text.split() if any(map(str.isalpha, word))))
     return dataclasses.replace(found, fixed=found.fixed[:own], unknown=words, copied=found.copied + words)

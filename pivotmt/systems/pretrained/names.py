@@ -3,6 +3,7 @@
 Shown only "Mr Fisher", it thinks a copy about as likely as "Herr Fischer"; for "Mr President" it does not.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from pivotmt.translator.segments import Fixed, Segment
 
 _NAME = r"\p{Lu}\p{Ll}[\p{L}\p{M}]*+"
 _CONSONANT = r"[\p{L}&&\p{ASCII}--[aeiouyAEIOUY]]"
-_TITLE = rf"(?=\p{{Lu}})(?:{_CONSONANT}{{2,3}}\.?|\p{{L}}{{1,4}}\.)"  # Mrs, J. or Prof.
+SHORT_TITLE = rf"{_CONSONANT}{{2,3}}\.?"
+_TITLE = rf"(?=\p{{Lu}})(?:{SHORT_TITLE}|\p{{L}}{{1,4}}\.)"  # Mrs, J. or Prof.
+_SURE_TITLE = rf"{SHORT_TITLE}|\p{{Lu}}\."  # unlike Prof., which looks like the end of "It was Tom."
 _BEFORE = rf"(?<![\w'’\-])(?:(?P<title>{_TITLE})|(?P<before>{_NAME})|\w++,?) |^"
 _CAPITAL = rf"(?<={_BEFORE})(?P<word>{_NAME})(?= (?P<after>{_NAME})|(?![\w\-]))"
 _MARGIN = 3.5  # nats by which a copy may trail the best translation
@@ -63,15 +66,22 @@ def copied_names(source: str, draft: str) -> tuple[str, ...]:
     )
 
 
+def follows_title(text: str, span: Fixed) -> bool:
+    return bool(compiled(rf"(?<=\b(?:{_SURE_TITLE}) )").match(text, span.start))
+
+
 def _suspects(sentence: Segment, draft: str) -> dict[Fixed, Suspect]:
     suspects, small = {}, draft.lower()
     for found in compiled(_CAPITAL).finditer(sentence.text):
         word, title, before, after = found.group("word", "title", "before", "after")
         is_held = any(span.start <= found.start() < span.end for span in sentence.fixed)
-        if is_held or word.lower() in small or compiled(_TITLE).fullmatch(word):
+        # A word may go into a compound, but Mr Ford is not in "gefordert".
+        is_there = re.search(rf"\b{word.lower()}", small) if title else word.lower() in small
+        if is_held or is_there or compiled(_TITLE).fullmatch(word):
             continue
         if title or (before and before in draft):
-            suspects[Fixed(*found.span())] = Suspect(word, f"{title or before} {word}", bool(title))
+            is_sure = bool(title and compiled(_SURE_TITLE).fullmatch(title))
+            suspects[Fixed(*found.span())] = Suspect(word, f"{title or before} {word}", is_sure)
         elif after and after in draft:
             suspects[Fixed(*found.span())] = Suspect(word, f"{word} {after}", False)
         elif found.start() and not (before or after):

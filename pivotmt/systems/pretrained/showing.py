@@ -4,15 +4,18 @@ import bisect
 import functools
 import itertools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from pivotmt.systems.pretrained.network import Pieces
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled
-from pivotmt.translator.facts import with_spans_added
+from pivotmt.text.text_side import TextSide
+from pivotmt.translator.facts import with_facts_fixed, with_spans_added
+from pivotmt.translator.links import Range
 from pivotmt.translator.segments import Fixed, Segment, SpanKind
 
 _REWRITTEN = r"[\p{No}\p{So}]"  # subword models read m² as m2, and ™ as TM
+_LONG_WORD = rf"{SPACED_CHARACTER}{{64,}}"  # a key or a checksum, which a network would garble
 _WORD = rf"{SPACED_CHARACTER}++\p{{No}}*+|\X"
 _AFTER_WORD = rf"(?r){SPACED_CHARACTER}"
 _PLAIN_NUMBER = r"\d++(?:\D\d++)*+"
@@ -29,20 +32,36 @@ _PLAIN_MARKS = {
 _PLAINER = str.maketrans("’‘ʼ‐‑‒–—―\u00a0\u202f", "'''------  ")
 
 
+def between(spans: Sequence[Fixed], text: str) -> list[Range]:
+    """The stretches of a text around its fixed spans."""
+    bounds = [0, *sorted(place for span in spans for place in span[:2]), len(text)]
+    return list(zip(bounds[::2], bounds[1::2], strict=True))
+
+
+def with_tokens_fixed(segment: Segment, language: str) -> Segment:
+    """Tokenised text with a span, after its own, for each number, placeholder and bracket. None is rewritten."""
+    facts = with_facts_fixed(segment, (language, language), TextSide.unknown()).fixed[len(segment.fixed) :]
+    spans = [
+        Fixed(span.start, span.end, kind=SpanKind.NUMBER if span.kind.is_number else span.kind)
+        for span in facts
+        if not (span.language or segment.text[span.start] == "&")  # a word of scale, or an escape such as &apos;
+    ]
+    return with_spans_added(segment, spans)
+
+
 def with_unreadable_fixed(segment: Segment, pieces: Callable[[str], Pieces]) -> Segment:
     """The segment with a fixed span, after its own, for each run of words and signs that a network cannot read."""
     text, found = segment.text, _plain_pieces(segment.text, pieces)
     places = {place for start, end in itertools.compress(found.places, found.unknown) for place in range(start, end)}
-    places.update(sign.start() for sign in compiled(_REWRITTEN).finditer(text))
+    places.update(sign.start() for sign in compiled(f"{_REWRITTEN}|{_LONG_WORD}").finditer(text))
     if not places:
         return segment
-    for start, end, *_ in segment.fixed:
-        text = text[:start] + "\n" * (end - start) + text[end:]
     spans: list[Fixed] = []
-    for word in compiled(_WORD).finditer(text):
-        if word[0].strip() and not places.isdisjoint(range(*word.span())):
-            goes_on = spans and text[spans[-1].end : word.start()] in ("", " ")
-            spans.append(Fixed(spans.pop().start if goes_on else word.start(), word.end()))
+    for start, end in between(segment.fixed, text):
+        for word in compiled(_WORD).finditer(text, start, end):
+            if word[0].strip() and not places.isdisjoint(range(*word.span())):
+                goes_on = spans and spans[-1].end > start and text[spans[-1].end : word.start()] in ("", " ")
+                spans.append(Fixed(spans.pop().start if goes_on else word.start(), word.end()))
     return with_spans_added(segment, spans)
 
 
@@ -107,8 +126,8 @@ class Shown:
     @functools.cached_property
     def free_text(self) -> str:
         """The sentence without its fixed spans."""
-        bounds = [0, *sorted(place for span in self.sentence.fixed for place in span[:2]), None]
-        return "\n".join(self.sentence.text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
+        text = self.sentence.text
+        return "\n".join(text[start:end] for start, end in between(self.sentence.fixed, text))
 
     def in_source(self, place: int) -> int:
         shift = self._shifts[bisect.bisect(self._shifts, (place, len(self.sentence.text))) - 1][1]

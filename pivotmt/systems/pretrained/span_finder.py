@@ -110,6 +110,7 @@ class SpanFinder:
             if change.number >= 0:
                 own = held[change.number]
                 start -= own.joins_last and start > done and text[start - 1] == " "
+                end += own.is_hidden and self._has_idle_space(own, text, end)
                 first = start + shift + len(change.before)
                 fixed[change.number] = own.span._replace(start=first, end=first + len(own.written))
             written = change.before + own.written + change.after if own else ""
@@ -118,6 +119,13 @@ class SpanFinder:
             shift, done = shift + len(written) - (end - start), end
         spans = tuple(fixed[number] for number in range(len(held)))
         return dataclasses.replace(draft, fixed=spans, links=pinned(draft.links, spans, self.shown.sentence.fixed))
+
+    def _has_idle_space(self, own: Held, text: str, end: int) -> bool:
+        """Whether a code has gained a space before a stop, or before the word that touched it, as in %sMB."""
+        after, source = compiled(r" (\p{L}++|[.,](?!\S))").match(text, end), self.shown.sentence.text
+        if not after or after[1] != self.rest[slice(*after.span(1))]:
+            return False
+        return source.startswith(after[1], own.span.end) or (after[1] in ".," and after[0] not in source)
 
     def _put_back(self, number: int, draft: Translation, strays: list[Range]) -> _Change:
         """The change that writes a span which the network lost. It may take the place of a stray."""
@@ -139,7 +147,9 @@ class SpanFinder:
         """After the translation of the word before it, but in order with the spans whose order is promised."""
         own, source = self.shown.held[number], self.shown.sentence.text
         before = [link for link in draft.links if link.source_start < own.span.start]
-        if not source[own.span.end :].strip(".!?"):
+        if (edge := self._edge_of_content(own)) is not None:
+            place = edge
+        elif not source[own.span.end :].strip(".!?"):
             place = len(draft.text.rstrip(".!?") if source[own.span.end :] else draft.text)
         else:
             place = max(before, key=lambda link: (link.source_start, link.end)).end if before else 0
@@ -152,6 +162,16 @@ class SpanFinder:
             elif keeps_order:
                 place = min(place, start)
         return place
+
+    def _edge_of_content(self, mark: Held) -> int | None:
+        """Where a mark stands if the span just inside it has been placed, as in (2)."""
+        for number, (start, end) in self.places.items():
+            span = self.shown.held[number].span
+            if mark.span.kind.opens and span.start == mark.span.end:
+                return start
+            if mark.span.kind.closes and span.end == mark.span.start:
+                return end
+        return None
 
 
 def _exactly(held: Held) -> str:
