@@ -99,6 +99,12 @@ def leg(answers, source="en", target="de"):
         ("In point (2) too", {"In point (2) too": "Auch unter 2 hier"}, "Auch unter (2) hier"),
         (f"Use {'ab' * 200}", {"Use X1": "Nimm X1"}, f"Nimm {'ab' * 200}"),
         ("by Baroness Ash", {"by Baroness Ash": "von Frau Ash", "by X1 Ash": "von Herrn Ash"}, "von Frau Ash"),
+        (
+            "Pay 58 at 12h30",
+            {"Pay 58 at 12h30": "Zahl um 12h30", "Pay X1 at 12h30": "Zahl X1", "Pay X1 at X2": "Zahl X1 um X2"},
+            "Zahl 58 um 12h30",
+        ),
+        ("See 5 and 2", {"See 5 and 2": "Siehe 5(2)"}, "Siehe 5 2"),
         ("ask Prof. Lee.", {"ask Prof. Lee.": "frag Prof. Lee."}, "frag Prof. Lee."),
         (
             "We go, they stay",

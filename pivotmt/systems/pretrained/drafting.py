@@ -96,33 +96,32 @@ class Drafter:
 
         First, what was lost gets a code. Then a sentence that has no clauses to cut it into gets a beam.
         """
-        texts = [own[0].translation.text for own in lists]
-        guarded = list(map(with_spans_added, sentences, self._names.lost(sentences, texts)))
-        for row, own in enumerate(lists):
-            if Fault.CHANGED in own[0].faults:
-                guarded[row] = with_spans_added(guarded[row], words_with_lost_digits(guarded[row], texts[row]))
-        hidden = [
-            {*range(len(old.fixed), len(new.fixed)), *own[0].lost}
-            for old, new, own in zip(sentences, guarded, lists, strict=True)
-        ]
+        guarded, hidden = list(sentences), [set(own[0].lost) for own in lists]
+        first = [own[0] for own in lists]
 
         def again(rows: list[int], beam: int, **limits: Any) -> None:
             shown = [self._shown(guarded[row], hidden[row]) for row in rows]
             for row, drafts in zip(rows, self._drafts(shown, query, beam, **limits), strict=True):
-                lacks_spans = len(lists[row][0].translation.fixed) < len(guarded[row].fixed)
-                guesses = [
-                    guarded[row].fixed[number] for number in drafts[0].lost if number >= len(sentences[row].fixed)
-                ]
-                if (
-                    not lists[row][0].faults
-                    and guesses
-                    and not any(follows_title(sentences[row].text, span) for span in guesses)
-                ):
-                    continue  # no name after all: the code has no place in the sentence
-                if lacks_spans or drafts[0].badness < lists[row][0].badness:
+                old, new = lists[row][0], drafts[0]
+                added = range(len(old.translation.fixed), len(guarded[row].fixed))
+                lost = [guarded[row].fixed[number] for number in new.lost if number in added]
+                if lost and not old.faults and not any(follows_title(sentences[row].text, span) for span in lost):
+                    guarded[row] = sentences[row]._replace(fixed=guarded[row].fixed[: added.start])  # no name after all
+                elif added or new.badness < old.badness:
                     lists[row] = drafts
-                    hidden[row].update(drafts[0].lost)
+                    hidden[row].update(new.lost)
 
+        def with_codes(rows: Sequence[int]) -> list[int]:
+            """Hide the names and the words with digits that these rows' drafts lack, and give the rows that had any."""
+            olds, drafts = [guarded[row] for row in rows], [lists[row][0] for row in rows]
+            names = self._names.lost(olds, [draft.translation.text for draft in drafts])
+            for row, old, draft, spans in zip(rows, olds, drafts, names, strict=True):
+                digits = words_with_lost_digits(old, draft.translation.text) if Fault.CHANGED in draft.faults else []
+                guarded[row] = with_spans_added(old, spans + digits)
+                hidden[row].update(range(len(old.fixed), len(guarded[row].fixed)))
+            return [row for row, old in zip(rows, olds, strict=True) if guarded[row] != old]
+
+        with_codes(range(len(lists)))
         again([row for row, own in enumerate(hidden) if own], 1)
         faulty = [row for row, own in enumerate(lists) if own[0].faults]
         again([row for row in faulty if Fault.LOOP in lists[row][0].faults], 1, no_repeat=_LONGEST_REPEAT)
@@ -130,7 +129,9 @@ class Drafter:
             if Fault.INVENTED in lists[row][0].faults:  # as in "twenty-first", which must stay in words
                 again([row], 1, new_digits=False)
         again([row for row in faulty if lists[row][0].faults and not cutting.clauses(sentences[row])], BEAM)
-        return [row for row in faulty if lists[row][0].faults]
+        # A new draft may lose what the first one kept.
+        again(with_codes([row for row, own in enumerate(lists) if own[0] is not first[row]]), 1)
+        return [row for row, own in enumerate(lists) if own[0].faults]
 
     @functools.cached_property
     def _names(self) -> NameGuard:

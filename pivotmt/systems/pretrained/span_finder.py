@@ -113,7 +113,7 @@ class SpanFinder:
                 end += own.is_hidden and self._has_idle_space(own, text, end)
                 first = start + shift + len(change.before)
                 fixed[change.number] = own.span._replace(start=first, end=first + len(own.written))
-            written = change.before + own.written + change.after if own else ""
+            written = change.before + own.written + change.after if own else " " * _parts_words(text, start, end)
             if written != text[start:end]:
                 draft = edited(draft, Edit(start + shift, end + shift, written))
             shift, done = shift + len(written) - (end - start), end
@@ -189,6 +189,11 @@ def _loosely(held: Held) -> str:
         return f"(?i){_exactly(held)}"
     digits = r"(?:[^\w\n]| \W |[.,] )?".join(re.findall(r"\d", with_digits(held.shown)))
     return rf"(?<![\dX])(?<!\d[.,]){digits}(?![.,]\d|\d)"
+
+
+def _parts_words(text: str, start: int, end: int) -> bool:
+    """Whether two words or numbers would join without these characters."""
+    return start < end and text[start - 1 : start].isalnum() and text[end : end + 1].isalnum()
 
 
 def _with_space(text: str, start: int, end: int) -> Range:
