@@ -125,9 +125,11 @@ class Drafter:
         again([row for row, own in enumerate(hidden) if own], 1)
         faulty = [row for row, own in enumerate(lists) if own[0].faults]
         again([row for row in faulty if Fault.LOOP in lists[row][0].faults], 1, no_repeat=_LONGEST_REPEAT)
-        for row in faulty:
-            if Fault.INVENTED in lists[row][0].faults:  # as in "twenty-first", which must stay in words
-                again([row], 1, new_digits=False)
+        # As in "twenty-first", which must stay in words. A batch shares its digits, so a row that has any goes alone.
+        inventing = [row for row in faulty if Fault.INVENTED in lists[row][0].faults]
+        alone = [row for row in inventing if any(map(str.isdigit, self._shown(guarded[row], hidden[row]).text))]
+        for rows in [[row for row in inventing if row not in alone], *([row] for row in alone)]:
+            again(rows, 1, new_digits=False)
         again([row for row in faulty if lists[row][0].faults and not cutting.clauses(sentences[row])], BEAM)
         # A new draft may lose what the first one kept.
         again(with_codes([row for row, own in enumerate(lists) if own[0] is not first[row]]), 1)
