@@ -94,8 +94,9 @@ class Chooser:
     def on_dev(self, contest: Contest) -> tuple[Translator, dict[str, Any]]:
         one_pass = costs.PER_DEV_CHARACTER * sum(map(len, contest.dev.source_lines))
         passes = {name: self._enter_cascade(contest, name, one_pass) for name in self.cascades}
-        tuning, lists = costs.TUNING * one_pass, costs.LISTS * sum(passes.values())
+        tuning, lists = costs.TUNING * one_pass, 0.0
         for name, cascade in self.cascades.items():
+            lists += passes[name] * (costs.NEURAL_LISTS if is_neural(cascade) else costs.LISTS)
             # A made dev set is the last leg's own, so it has nothing more to teach it.
             is_tunable = not contest.is_made and cascade.legs[-1].can(Capability.TUNE)
             if is_tunable and self.budget.affords(f"{name}, tuned", tuning + 3 * passes[name]):

@@ -15,7 +15,7 @@ PER_DEV_CHARACTER = 1e-5  # for a phrase-based leg to translate it
 PER_CORPUS_WORD = 2.5e-5  # to translate it, align it and extract its phrases
 PER_PHRASE_PAIR = 2e-6  # to triangulate it
 # In translations of the dev set.
-TUNING, LISTS = 20, 12
+TUNING, LISTS, NEURAL_LISTS = 20, 12, 5
 
 
 class Budget:
