@@ -9,7 +9,7 @@ from pivotmt.errors import InputError
 from pivotmt.systems.text_only import TextOnly
 from pivotmt.translator.contract import Capability
 from tests.experiment import toy
-from tests.strategies.test_sentence_strategies import BIRD, GERMAN, HORSE, TUNING, paths  # noqa: F401
+from tests.strategies.test_sentence_strategies import BIRD, GERMAN, HORSE, QUICK, TUNING, paths  # noqa: F401
 
 # ruff: noqa: F811
 OLD = {"vieux", "old"}
@@ -89,3 +89,11 @@ def test_auto_takes_the_neural_path_only_where_it_is_better(paths, device, knows
 def test_strategies_that_need_tables_name_those_that_do_not(paths, device, name):
     with pytest.raises(InputError, match=r"en-de is a neural model.*auto"):
         pivotmt.pivot([[paths[0][0], Network("en", "de", device)]], name)
+
+
+def test_auto_lets_a_neural_leg_teach_where_there_is_time(paths, device):
+    dev = [toy.sentences(language, 20, "choice") for language in ("fr", "de")]
+    path = [paths[0][0], Network("en", "de", device, fails=False)]
+    model = pivotmt.pivot([path], dev=dev, settings=TUNING | QUICK | {"strategy.candidates": "[combined]"})
+    assert model.choice["chosen"] == "combined, taught" and model.can(Capability.TABLE)
+    assert model.translate([HORSE]) == GERMAN[:1]
