@@ -9,10 +9,11 @@ from pivotmt.cli.main import run_command
 from pivotmt.settings import load_config
 from pivotmt.settings.beam import Beam
 from pivotmt.strategies.joining import teacher_cache
-from pivotmt.strategies.joining.made_corpora import teaching_seconds
+from pivotmt.strategies.joining.made_corpora import CorpusMaker
 from pivotmt.strategies.joining.raw_text import source_restorer, written
 from pivotmt.strategies.request import Request
 from pivotmt.systems.text_only import TextOnly
+from pivotmt.translator.contract import Capability
 from tests.experiment.toy import QUICK, WORDS, quick_for, sentences, write
 from tests.strategies.test_table_strategies import SETTINGS, leg
 
@@ -76,15 +77,25 @@ def test_a_teacher_alone_gives_a_standalone_model(fr_en, device, tmp_path):
 def test_a_teacher_beside_own_paths_translates_each_line_once(fr_en, en_de, device):
     teacher = Fake("en-de", device)
     paths = [[fr_en, teacher], [fr_en, en_de]]
-    assert teaching_seconds(request(*paths)) > 0
+    assert CorpusMaker(request(*paths)).seconds_left() > 0
     teacher.asked.clear()
     pivotmt.pivot(paths[:1], "synthetic", settings=SETTINGS | {"strategy.teacher_lines": 30})
     assert 30 < len(teacher.asked) <= 30 + 12
     model = pivotmt.pivot(paths, "combined", settings=SETTINGS)
     assert {"forward", "backward", "teacher_forward", "via_en"} <= set(parts(model))
     assert model.translate([FRENCH]) == [GERMAN]
-    assert teaching_seconds(request(*paths)) == 0
+    assert CorpusMaker(request(*paths)).seconds_left() == 0
     assert len(teacher.asked) == len(set(teacher.asked))
+
+
+def test_the_default_strategy_reuses_a_teachers_work(fr_en, device):
+    teacher, corpus = Fake("en-de", device), set(sentences("en", 70, 1)) - set(sentences("en", 12, "dev"))
+    pivotmt.pivot([[fr_en, teacher]], "synthetic", settings=SETTINGS)
+    teacher.asked.clear()
+    teacher.capabilities = {Capability.SCORE}  # which marks a neural leg
+    dev = fr_en.corpus.dev.source_lines, Fake("fr-de", device).translate(fr_en.corpus.dev.source_lines)
+    model = pivotmt.pivot([[fr_en, teacher]], dev=dev, settings=SETTINGS | {"strategy.candidates": ["combined"]})
+    assert "taught" in str(model.choice["candidates"]) and not corpus & set(teacher.asked)
 
 
 @pytest.mark.parametrize("two_way", [False, True])

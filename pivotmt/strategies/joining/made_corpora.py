@@ -11,7 +11,6 @@ from torch import Tensor
 
 from pivotmt.decode import Decoder
 from pivotmt.errors import InputError
-from pivotmt.parallel import ranks
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.strategies.joining.raw_text import source_restorer, written
@@ -88,7 +87,7 @@ class CorpusMaker:
         return source.select(rows), target.select(rows)
 
     def seconds_left(self) -> float:
-        """From the teachers' speed on a few of the lines that they have not done."""
+        """About how long the teachers still need, by their speed on a few lines. It is 0 if their work is cached."""
         paths = (legs for legs in self.request.paths if any(map(is_teacher, legs)))
         journeys = (own for legs in paths for number in carried_corpora(legs) for own in self._journeys(legs, number))
         return sum(seconds for journey in journeys for seconds in self._seconds(journey))
@@ -144,11 +143,6 @@ class CorpusMaker:
             known = [*sound, *(line for text in mono for line in text)]
             self.tokenizers[language] = Tokenizer.learn(known, self.request.training.tokenizer)
         return self.tokenizers[language].encode(lines, device)
-
-
-def teaching_seconds(request: Request) -> float:
-    """About how long the teachers of a `synthetic` or `combined` request still need: 0 if all their work is cached."""
-    return ranks.on_first(CorpusMaker(request).seconds_left)
 
 
 def _shuffled(count: int, device: torch.device) -> Tensor:
