@@ -167,7 +167,6 @@ def test_pieces_have_their_places_and_marks_in_the_text_are_unknown(kind):
     assert "".join(spelled) == text.replace(" ", "")
     assert "日本" in [part for part, unknown in zip(spelled, pieces.unknown, strict=True) if unknown]
     assert all(unknown for token, unknown in zip(pieces.tokens, pieces.unknown, strict=True) if "<" in token)
-    assert (network.can_write("Bücher", "de"), network.can_write("{0}", "de")) == (True, False)
 
 
 @pytest.mark.parametrize("kind", ["t5", "nllb"])

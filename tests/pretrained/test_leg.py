@@ -65,7 +65,7 @@ def leg(answers, source="en", target="de"):
     ("line", "answers", "expected"),
     [
         ("It costs 1,250.5 now", {"It costs 1,250.5 now": "Es kostet 1 250,5"}, "Es kostet 1.250,5"),
-        ("We saw 58 cats", {"We saw 58 cats": "Wir sahen 85", "We saw X1 cats": "Wir sahen X1"}, "Wir sahen 58"),
+        ("We saw 58 cats", {"We saw 58 cats": "Wir sahen 85", "We saw 37 cats": "Wir sahen 37"}, "Wir sahen 58"),
         ("Copy %s to {dir}", {"Copy X1 to X2": "Nach X2 X1 kopieren"}, "Nach {dir} %s kopieren"),
         ("Found %d files", {"Found 37 files": "37 Dateien gefunden"}, "%d Dateien gefunden"),
         ("use Word™ on 5 m²", {"use Word X1 on 5 X2": "nimm Word X1 auf 5 X2"}, "nimm Word™ auf 5 m²"),
@@ -101,7 +101,7 @@ def leg(answers, source="en", target="de"):
         ("by Baroness Ash", {"by Baroness Ash": "von Frau Ash", "by X1 Ash": "von Herrn Ash"}, "von Frau Ash"),
         (
             "Pay 58 at 12h30",
-            {"Pay 58 at 12h30": "Zahl um 12h30", "Pay X1 at 12h30": "Zahl X1", "Pay X1 at X2": "Zahl X1 um X2"},
+            {"Pay 58 at 12h30": "Zahl um 12h30", "Pay 37 at 12h30": "Zahl 37", "Pay 37 at X1": "Zahl 37 um X1"},
             "Zahl 58 um 12h30",
         ),
         ("See 5 and 2", {"See 5 and 2": "Siehe 5(2)"}, "Siehe 5 2"),
@@ -153,7 +153,7 @@ def test_a_name_that_one_network_copies_is_fixed_for_the_next():
 
 
 def test_what_stays_lost_is_put_back_and_reported():
-    answers = {"We saw 58 cats": "Wir sahen Katzen", "We saw X1 cats": "Wir sahen Katzen"}
+    answers = {"We saw 58 cats": "Wir sahen Katzen", "We saw 37 cats": "Wir sahen Katzen"}
     found = leg(answers).assess(["We saw 58 cats"])[0]
     assert (found.text, found.warnings) == ("Wir sahen 58 Katzen", [Fault.LOST])
     assert leg(answers).nbest(["We saw 58 cats"], 2)[0][0].features["Failed"] == [1.0]
@@ -224,3 +224,16 @@ def test_a_saved_leg_keeps_its_corrections_private(tmp_path):
     assert not any(b"Geheimnis" in path.read_bytes() for path in (tmp_path / "model").glob("*.*"))
     assert model.reversed() is None
     assert len(model.scores(["the house " * 300, ""], ["das Haus", ""])) == 2
+
+
+def test_a_network_can_be_kept_from_digits_that_its_source_lacks():
+    network = tiny.network()
+    pieces = network.pieces([*tiny.TEXT[2:4], "the cat", "a dog", "books"], "en")
+    free, kept = (network.generate(pieces, ("en", "de"), n=4, new_digits=own) for own in (True, False))
+    assert any(re.search(r"\d", each.text) for own in free for each in own)
+    assert not any(re.search(r"\d", each.text) for own in kept for each in own)
+
+
+def test_a_number_longer_than_the_network_reads_comes_through():
+    number = "1," * 600 + "1"
+    assert number in Pretrained("en", "de", tiny.network()).translate([f"the cat {number}"])[0]

@@ -79,10 +79,6 @@ class Network:
         """The subwords of source texts. No family cuts its source languages differently from each other."""
         return [self._split_source(text) for text in texts]
 
-    def can_write(self, text: str, language: str) -> bool:
-        """Whether the target vocabulary can spell the text."""
-        return not any(self._split_target(text).unknown)
-
     def generate(
         self,
         pieces: Sequence[Pieces],
@@ -106,6 +102,9 @@ class Network:
         starts = [start + self._readable(self._split_target(prefix)) for prefix in prefixes or [""] * len(pieces)]
         rooms = [2 * len(source.tokens) + len(forced) + 16 for source, forced in zip(pieces, starts, strict=True)]
         limits = [min(math.ceil(room / _LIMIT_STEP) * _LIMIT_STEP, self.positions) for room in rooms]
+        banned = set(self.special) - {self._config["eos_token"]}
+        if not new_digits:
+            banned |= {token for token in self._known if any(map(str.isdigit, token))}.difference(*sources)
 
         def submit(rows: list[int]) -> list[Any]:
             return self._runtime().translate_batch(
@@ -116,7 +115,7 @@ class Network:
                 num_hypotheses=n,
                 length_penalty=float(beam > 1),
                 no_repeat_ngram_size=no_repeat,
-                suppress_sequences=[[token] for token in self.special if token != self._config["eos_token"]],
+                suppress_sequences=[[token] for token in banned],
                 max_input_length=0,
                 min_decoding_length=len(start) + 1,
                 max_decoding_length=max(limits[row] for row in rows),

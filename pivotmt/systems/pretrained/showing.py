@@ -20,8 +20,9 @@ _WORD = rf"{SPACED_CHARACTER}++\p{{No}}*+|\X"
 _AFTER_WORD = rf"(?r){SPACED_CHARACTER}"
 _PLAIN_NUMBER = r"\d++(?:\D\d++)*+"
 _PLAIN_WORDS = r"[\p{L}\p{M}\d]++(?:[ '’\-/.][\p{L}\p{M}\d]++)*+"
-_AMOUNT = r"%[\d$'l]*+[diu]"  # a placeholder that counts something. Its code is a number, which keeps a plural
+_AMOUNT = r"%[\d$'l]*+[diu]|\d{1,2}+"  # it counts something, so its code is a number too, which keeps a plural
 _FIRST_AMOUNT = 37
+_LONGEST_SHOWN = 60  # characters of a span; a sentence cannot be cut inside one
 _PLAIN_MARKS = {
     SpanKind.OPENING: "(",
     SpanKind.CLOSING: ")",
@@ -143,6 +144,8 @@ class Shown:
 
 def _openly(span: Fixed, text: str, written: str) -> str:
     """What a network can be shown of a span, or nothing. It would guess at a word that an earlier hop has copied."""
+    if max(len(text), len(written)) > _LONGEST_SHOWN:
+        return ""
     if span.kind.is_number:
         return text if compiled(_PLAIN_NUMBER).fullmatch(text) else ""
     is_foreign = text.islower() and not span.translation
