@@ -274,7 +274,9 @@ def tune_model(
 
 def _tuned(model: Translator, dev: DevSet, tuning: TuningSettings) -> Translator:
     if not model.can(Capability.TUNE):
-        raise InputError(f"{model.source}-{model.target} is a {model.kind} model, which has no weights to tune")
+        last = model.leaves[-1]
+        name = f"{last.source}-{last.target}" + ", the last leg," * bool(model.parts)
+        raise InputError(f"{name} is a {last.kind} model, which has no weights to tune")
     return model.tuned(dev, tuning)
 
 
@@ -313,7 +315,8 @@ def pivot(
     only_legs = request.name == "cascade" or (request.name == "select" and is_raw(request))
     if only_legs and dev is None:
         refuse(settings or (), ["tuner"], f"on {request.name} without a dev set")
-    if only_legs and dev is not None and not any(legs[-1].can(Capability.TUNE) for legs in request.routes):
+    has_weights = any(legs[-1].can(Capability.TUNE) for legs in request.routes)
+    if only_legs and not is_domain and not has_weights:
         refuse(["dev"], ["dev"], f"on {request.name}, whose last legs have no weights to tune")
     texts = [lines for _, lines in _mono(mono, encoding)]
     if texts and request.name in (*WITHOUT_A_TABLE, "consensus"):
@@ -327,7 +330,7 @@ def pivot(
             model = join(paths, config, direct=direct, dev=dev_set, mono=texts)
         if lessons:
             model = model.learn(lessons.source_lines, lessons.references[0], corrections=False)
-        is_untuned = only_legs or (lessons and model.can(Capability.TABLE))
+        is_untuned = (only_legs and has_weights) or (lessons and model.can(Capability.TABLE))
         return _tuned(model, dev_set, request.tuning) if dev_set and is_untuned else model
 
 

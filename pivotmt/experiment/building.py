@@ -2,10 +2,8 @@
 
 import dataclasses
 import functools
-import json
 import logging
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -23,7 +21,6 @@ from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.strategies import join
-from pivotmt.strategies.auto import _cascades
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.consensus import can_use
 from pivotmt.strategies.joining.teacher_cache import kept_in
@@ -77,13 +74,6 @@ def inputs_of(consensus: System, settings: Config, cascades: dict[str, dict[str,
         return System(model, fingerprint(consensus.key, number), outcome, lambda: consensus.reopen().parts[number])
 
     return dict(zip(names, map(part, numbers), strict=True))
-
-
-def with_cascades_named(choice: dict[str, Any], paths: Mapping[str, Mapping[str, System]]) -> dict[str, Any]:
-    """What `auto` says, with the run's names for the cascades. Its own do not tell ready legs from trained ones."""
-    names = dict(zip(_cascades([[leg.model for leg in legs.values()] for legs in paths.values()]), paths, strict=True))
-    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return json.loads(re.sub(pattern, lambda found: names[found[0]], json.dumps(choice, ensure_ascii=False)))
 
 
 class Stages:
@@ -191,7 +181,8 @@ class Builder(Stages):
             return joined
         return dataclasses.replace(self.tuned(name, joined, dev), outcome=joined.outcome)
 
-    def strategy(self, paths: Sequence[Sequence[System]], direct: System | None) -> System:
+    def strategy(self, named: Mapping[str, Mapping[str, System]], direct: System | None) -> System:
+        paths = [list(legs.values()) for legs in named.values()]
         dev, settings = self.allotment.joint_dev, self.config["strategy"]
         parts = [[leg.key for leg in legs] for legs in paths], direct.key if direct else None
         # A strategy gets the config that `pivotmt pivot` would give it: where and how the test is run stays out.
@@ -203,7 +194,7 @@ class Builder(Stages):
             opened = {leg.key: leg.reopen() for legs in paths for leg in legs}
             models = [[opened[leg.key] for leg in legs] for legs in paths]
             with kept_in(self.cache.folder / "teachers"):
-                model = join(models, config, direct=direct.reopen() if direct else None, dev=dev)
+                model = join(models, config, direct=direct.reopen() if direct else None, dev=dev, names=list(named))
             return _with_lines(model, dev) if dev and self.learns_dev(model) else model
 
         inputs = (
@@ -215,6 +206,7 @@ class Builder(Stages):
         )
         system = self.model("join", settings["name"], "strategy", inputs, make)
         system.outcome.settings, system.outcome.joint_dev = settings, dev is not None
+        system.outcome.choice = system.model.choice
         system.outcome.stages = {"joining": system.outcome.stages["join"]}
         system.outcome.pretrained = _pretrained_in(leg for legs in paths for leg in legs)
         return system

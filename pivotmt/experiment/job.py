@@ -11,7 +11,7 @@ from typing import Any, Literal
 import torch
 
 from pivotmt.errors import InputError
-from pivotmt.experiment.building import Builder, Stages, System, cascade, inputs_of, with_cascades_named
+from pivotmt.experiment.building import Builder, Stages, System, cascade, inputs_of
 from pivotmt.experiment.cache import Cache, versions
 from pivotmt.experiment.data import demo_data, routing
 from pivotmt.experiment.data.allotment import Allotment
@@ -92,8 +92,7 @@ def _joined(plan: Plan, names: dict[str, list[str]], pairs: dict[str, System], b
     settings = builder.config["strategy"]
     if paths and (strategy := settings["name"]) != "cascade":
         direct = next((system for system in pairs.values() if system.outcome.use == "input"), None)
-        system = builder.strategy([list(legs.values()) for legs in paths.values()], direct)
-        system.outcome.choice = system.model.choice and with_cascades_named(system.model.choice, paths)
+        system = builder.strategy(paths, direct)
         if strategy == "consensus":
             inputs = inputs_of(system, settings, paths)
             routes = [*paths, *([pair_name(plan.ends)] if direct else [])]

@@ -17,10 +17,11 @@ def join(
     direct: Translator | None = None,
     dev: DevSet | None = None,
     mono: Sequence[Sequence[str]] = (),
+    names: Sequence[str] = (),
 ) -> Translator:
     if (name := config["strategy"]["name"]) not in choices("strategy"):
         raise InputError(f"there is no strategy '{name}'; choose from {', '.join(choices('strategy'))}")
-    return built(Request([list(legs) for legs in paths], direct, dev, config, mono=mono))
+    return built(Request([list(legs) for legs in paths], direct, dev, config, mono=mono, names=names))
 
 
 def built(request: Request) -> Translator:

@@ -50,10 +50,10 @@ class AutoSettings:
         Beam.of(self.beam)
 
 
-def _cascades(routes: Sequence[Sequence[Translator]]) -> dict[str, Cascade]:
+def _cascades(request: Request) -> dict[str, Cascade]:
     named: dict[str, Cascade] = {}
-    for number, legs in enumerate(routes, 1):
-        name = "-".join(["cascade", *(leg.target for leg in legs[:-1])]) if len(legs) > 1 else "direct"
+    for number, (legs, given) in enumerate(itertools.zip_longest(request.routes, request.names), 1):
+        name = given or ("-".join(["cascade", *(leg.target for leg in legs[:-1])]) if len(legs) > 1 else "direct")
         named[f"{name} (path {number})" if name in named else name] = Cascade(legs)
     return named
 
@@ -65,7 +65,7 @@ class Chooser:
         for kind in MixtureSettings, TriangulationSettings, SyntheticSettings:
             request.settings(kind)
         _ = request.training
-        self.cascades = _cascades(request.routes)
+        self.cascades = _cascades(request)
         self.own = request.with_only(is_joinable)  # the part that tables are made of with no teacher
         self.table_seconds = costs.table_seconds(self.own.routes) if self.own else 0.0
         usual = max(60 * USUAL_MINUTES, TIMES_A_TABLE * self.table_seconds)
@@ -84,7 +84,9 @@ class Chooser:
         name, model = found or next((name, self.cascades[name]) for name in (*neural, *self.cascades))
         if spare := next((other for other in self.cascades.values() if self._avoids(other, model)), None):
             model = WithSpare([model, spare])
-        return model, {"chosen": name, "reason": "there is no dev set to choose on, and it is the likeliest to be best"}
+        is_alone = len(self.cascades) == 1 and not found
+        reason = "it is the only path" if is_alone else "it is the likeliest to be best"
+        return model, {"chosen": name, "reason": f"{reason}, and there is no dev set to compare others on"}
 
     def _first_table(self) -> Iterator[tuple[str, Translator]]:
         for name in self.settings.candidates:
@@ -98,7 +100,7 @@ class Chooser:
         for name, cascade in self.cascades.items():
             lists += passes[name] * (costs.NEURAL_LISTS if is_neural(cascade) else costs.LISTS)
             # A made dev set is the last leg's own, so it has nothing more to teach it.
-            is_tunable = not contest.is_made and cascade.legs[-1].can(Capability.TUNE)
+            is_tunable = not contest.is_made and cascade.can(Capability.TUNE)
             if is_tunable and self.budget.affords(f"{name}, tuned", tuning + 3 * passes[name]):
                 contest.enter_tuned(f"{name}, tuned", cascade)
         for name, model in itertools.chain(self._candidates(contest, tuning, lists), self._taught(tuning)):
@@ -204,6 +206,8 @@ def build(request: Request) -> Translator:
     else:
         model, choice = chooser.without_dev()
     logger.info("auto: chose %s: %s", choice["chosen"], choice["reason"])
+    if request.mono and model.kind in (Cascade.kind, WithSpare.kind):
+        logger.warning("a cascade has no use for monolingual text; for a table that has, choose the strategy combined")
     if model.can(Capability.TABLE):
         model = model.but(record=pair_of(model).record | {"dev": choice.get("dev")})
     return model.but(choice=choice | {"minutes": minutes, "skipped": chooser.budget.skipped})

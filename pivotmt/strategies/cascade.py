@@ -14,7 +14,7 @@ from pivotmt.storage import stored
 from pivotmt.strategies.request import Request, check_path
 from pivotmt.systems.candidates import Candidates, Lister, candidates_of
 from pivotmt.tensors.segments import take
-from pivotmt.translator.contract import Composite, Query, Translator
+from pivotmt.translator.contract import Capability, Composite, Query, Translator
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.facts import with_words_fixed
 from pivotmt.translator.memory import Pair
@@ -37,6 +37,9 @@ class Cascade(Composite, Lister):
     @property
     def languages(self) -> tuple[str, ...]:
         return self.source, *(leg.target for leg in self.legs)
+
+    def can(self, capability: Capability) -> bool:
+        return super().can(capability) and (capability is not Capability.TUNE or self.legs[-1].can(capability))
 
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
         """The last leg's lists for the best pivot text."""

@@ -62,6 +62,7 @@ class Request:
     config: Config
     tunes: bool = True  # false leaves the tuning to the caller
     mono: Sequence[Sequence[str]] = ()  # target texts, each for one more LM of a table that is built
+    names: Sequence[str] = ()  # of the paths, in messages; by default they are named after their pivots
 
     def __post_init__(self) -> None:
         if not self.paths:
@@ -89,7 +90,8 @@ class Request:
     def with_only(self, keeps: Callable[[Sequence[Translator]], bool]) -> "Request | None":
         """The request for some of its routes, or None if no pivot is left."""
         paths, direct = list(filter(keeps, self.paths)), self.direct if self.direct and keeps([self.direct]) else None
-        return dataclasses.replace(self, paths=paths, direct=direct) if any(len(legs) > 1 for legs in paths) else None
+        has_pivot = any(len(legs) > 1 for legs in paths)
+        return dataclasses.replace(self, paths=paths, direct=direct, names=()) if has_pivot else None
 
     @property
     def name(self) -> str:

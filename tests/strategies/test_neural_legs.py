@@ -1,14 +1,17 @@
 """Strategies with a stand-in for a neural leg, which knows the whole toy language but fails at the word for old."""
 
 import dataclasses
+import pickle
 
 import pytest
 
 import pivotmt
 from pivotmt.errors import InputError
+from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.systems.text_only import TextOnly
 from pivotmt.translator.contract import Capability
 from tests.experiment import toy
+from tests.pretrained import tiny
 from tests.strategies.test_sentence_strategies import BIRD, GERMAN, HORSE, QUICK, TUNING, paths  # noqa: F401
 
 # ruff: noqa: F811
@@ -55,6 +58,35 @@ def test_a_failed_line_takes_the_other_path(paths, device, name, place):
     assert (old.text, old.failed) == ("Alt katze folgt hund hier.", "") and "en" not in old.path
     assert (bird.text, bird.path, blank.text) == (GERMAN[1], ("fr", "en", "de"), "")
     assert model.translate([]) == []
+
+
+@pytest.mark.parametrize("name", ["select", "fallback", "nbest", "auto"])
+def test_a_neural_middle_leg_translates_and_is_left_where_it_fails(paths, device, name):
+    path = [paths[0][0], Network("en", "es", device), paths[1][1]]
+    lines = ["Vieux chat suit chien ici.", "Chat suit chien ici."]
+    old, sound = pivotmt.pivot([path], name).translate_in_detail(lines, "fast")
+    assert (old.failed, sound.failed) == ("a loop", "")
+    assert (sound.text, sound.path) == ("Katze folgt hund hier.", ("fr", "en", "es", "de"))
+    (old,) = pivotmt.pivot([path, paths[0]], name).translate_in_detail(lines[:1], "fast")
+    assert (old.text, old.failed, old.path) == ("Alt katze folgt hund hier.", "", ("fr", "en", "de"))
+
+
+@pytest.mark.parametrize("name", ["select", "fallback", "nbest"])
+def test_a_real_network_keeps_a_number_and_still_pickles(paths, name):
+    network = Pretrained("en", "de", tiny.network())
+    if paths[0][0].device != network.device:
+        pytest.skip("the tiny network is on the CPU")
+    found, blank = pivotmt.pivot([[paths[0][0], network], paths[1]], name).translate(["Chat suit 417 chien.", ""])
+    assert (found.count("417"), blank) == (1, "")
+    assert pickle.loads(pickle.dumps(network)).translate(["The cat."]) == network.translate(["The cat."])
+
+
+def test_a_cascade_that_ends_in_a_network_learns_a_domain_but_cannot_be_tuned(paths, device):
+    path, lines = [paths[0][0], Network("en", "de", device)], ([HORSE], ["Ein Ross."])
+    model = pivotmt.pivot([path], "cascade", domain=lines)
+    assert model.translate([HORSE]) == ["Ein Ross."]
+    with pytest.raises(InputError, match="en-de, the last leg, is a neural model, which has no weights"):
+        pivotmt.tune_model(model, [toy.sentences(language, 20, "choice") for language in ("fr", "de")])
 
 
 def test_with_no_other_path_a_failed_line_is_kept_with_its_warning(paths, device):

@@ -11,6 +11,7 @@ from typing import Any
 from pivotmt.metrics.bootstrap import Estimate, estimates
 from pivotmt.metrics.scores import Scorer
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.strategies.ranking.branching import is_neural
 from pivotmt.strategies.ranking.rescoring import Rescorer
 from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.dev import DevSet
@@ -20,7 +21,7 @@ logger = logging.getLogger(__name__)
 ROUNDS = 3  # of tuning on half of the lines; later ones hardly move a score
 # The lead that it takes to replace a simpler model, in standard errors of the difference.
 TIE = 0.5
-SLOW = 1.0  # more for a model that runs several systems
+SLOW = 1.0  # more for a model that runs several systems, or a network where the other has none
 MADE = 1.0  # more on a made dev set, whose input came back through the very legs that now translate it
 
 
@@ -82,9 +83,11 @@ class Contest:
 
     def winner(self, entries: Sequence[Entry]) -> Entry:
         """The simplest entry, unless another leads it by enough. Among equally simple ones, the earlier is kept."""
-        best, *others = sorted(entries, key=lambda entry: entry.complexity)
+        best, *others = sorted(entries, key=lambda entry: (entry.complexity, is_neural(entry.model)))
         for entry in others:
             errors = TIE + SLOW * (entry.complexity == 2) + MADE * self.is_made
+            if is_neural(entry.model) and not is_neural(best.model):
+                errors = max(errors, TIE + SLOW)
             spread = float((entry.estimate.samples - best.estimate.samples).std())
             if entry.estimate.score - best.estimate.score > errors * spread:
                 best = entry

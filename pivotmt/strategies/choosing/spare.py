@@ -29,6 +29,9 @@ class WithSpare(Composite, Lister):
     def writes(self) -> TextSide:
         return self.systems[0].writes
 
+    def can(self, capability: Capability) -> bool:
+        return super().can(capability) and any(system.can(capability) for system in self.systems)
+
     def candidates(self, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
         (first,) = without_failed([candidates_of(self.systems[0], segments, n, query)])
         lines = first.sentence[first.is_failed].unique()

@@ -137,10 +137,10 @@ class Drafter:
 
     @functools.cached_property
     def _names(self) -> NameGuard:
-        def generate(texts: list[str], beam: int) -> list[list[Output]]:
-            return self.network.generate(list(map(self.pieces, texts)), self.languages, n=beam, beam=beam, scores=True)
+        return NameGuard(self._unguarded)
 
-        return NameGuard(generate)
+    def _unguarded(self, texts: list[str], beam: int) -> list[list[Output]]:
+        return self.network.generate(list(map(self.pieces, texts)), self.languages, n=beam, beam=beam, scores=True)
 
     def _shown(self, sentence: Segment, hidden: Collection[int] = ()) -> Shown:
         texts = [sentence.text[span.start : span.end] for span in sentence.fixed]
