@@ -176,7 +176,9 @@ class Chooser:
     def _consensus(self, contest: Contest, seconds: float) -> Iterator[tuple[str, Translator]]:
         """Of every path and the best table, which are all there already."""
         tables = [entry for entry in contest.entries if entry.complexity == 0]
-        if self.budget.affords("consensus", seconds):
+        if contest.is_made and not any(map(is_neural, self.cascades.values())):
+            self.budget.skip("consensus", "only a real dev set could show that it is worth its time")
+        elif self.budget.affords("consensus", seconds):
             systems = [*self.cascades.values(), *([contest.winner(tables).finish()] if tables else [])]
             settings = self._as("consensus", self.request).settings(ConsensusSettings)
             yield "consensus", untuned_consensus(systems, settings, settings.sharpness)

@@ -4,7 +4,12 @@ import pytest
 
 import pivotmt
 from pivotmt.errors import InputError
+from pivotmt.settings import build, load_config
+from pivotmt.settings.tuning import TuningSettings
+from pivotmt.strategies.choosing.contest import Contest
+from pivotmt.strategies.select import Select
 from pivotmt.translator.contract import Capability
+from pivotmt.translator.dev import DevSet
 from tests.strategies.test_sentence_strategies import BIRD, DEV, GERMAN, HORSE, QUICK, TUNING, paths  # noqa: F401
 
 # ruff: noqa: F811
@@ -25,6 +30,16 @@ def test_a_table_that_no_other_beats_is_the_model_itself(paths, tmp_path):
         *("cascade-en", "cascade-es", "cascade-en, tuned", "cascade-es, tuned", "combined", "synthetic", "consensus")
     ]
     assert choice["chosen"] == "combined" and scores["combined"] > scores["cascade-en"]
+
+
+def test_a_consensus_gets_no_credit_for_the_tuning_of_its_table(paths):
+    right, wrong = (pivotmt.pivot(own, "combined", settings=QUICK) for own in (paths, paths[:1]))
+    dev = DevSet([HORSE, BIRD] * 10, [GERMAN[:2] * 10])
+    contest = Contest(dev, build(TuningSettings, load_config()), is_made=False)
+    contest._score("table", wrong, wrong.translate(dev.source_lines), lambda: right)
+    contest.enter("holder", Select([right]))
+    table, holder = contest.entries
+    assert holder.estimate.score > table.estimate.score and contest.winner(contest.entries) is table
 
 
 def test_what_does_not_fit_the_time_is_named(paths):

@@ -75,11 +75,19 @@ class Contest:
 
     def _score(self, name: str, model: Translator, lines: Sequence[str], finish: Callable[[], Translator]) -> None:
         metrics = Scorer(self.dev.references, lowercase=True).metrics
-        deciding = metrics[self.settings.tuner.metric]
-        (estimate,) = estimates(deciding, deciding.statistics(lines))
         scores = {key: round(metric(lines), 2) for key, metric in metrics.items()}
         logger.info("auto: %s has dev BLEU %.2f and chrF %.2f", name, scores["bleu"], scores["chrf"])
-        self.entries.append(Entry(name, model, functools.cache(finish), estimate, scores))
+        self.entries.append(Entry(name, model, functools.cache(finish), self._estimate(lines), scores))
+
+    def _estimate(self, lines: Sequence[str]) -> Estimate:
+        metric = Scorer(self.dev.references, lowercase=True).metrics[self.settings.tuner.metric]
+        return estimates(metric, metric.statistics(lines))[0]
+
+    def _bar(self, best: Entry, entry: Entry) -> Estimate:
+        """What an entry must beat. If it holds the best table tuned on all lines, that table gets the same help."""
+        if best.complexity == 0 and entry.complexity == 2 and any(part is best.finish() for part in entry.model.parts):
+            return self._estimate(self._translated(best.finish(), self.dev))
+        return best.estimate
 
     def winner(self, entries: Sequence[Entry]) -> Entry:
         """The simplest entry, unless another leads it by enough. Among equally simple ones, the earlier is kept."""
@@ -88,8 +96,9 @@ class Contest:
             errors = TIE + SLOW * (entry.complexity == 2) + MADE * self.is_made
             if is_neural(entry.model) and not is_neural(best.model):
                 errors = max(errors, TIE + SLOW)
-            spread = float((entry.estimate.samples - best.estimate.samples).std())
-            if entry.estimate.score - best.estimate.score > errors * spread:
+            bar = self._bar(best, entry)
+            spread = float((entry.estimate.samples - bar.samples).std())
+            if entry.estimate.score - bar.score > errors * spread:
                 best = entry
         return best
 
@@ -102,7 +111,7 @@ class Contest:
         figures = f"its dev {self.settings.tuner.metric_name} is {own:.2f}, and that of {rival.name} is {other:.2f}"
         if own > other:
             return f"{figures}, the next best"
-        return f"{figures}; on {len(self.dev.source_lines):,} lines that is a tie, which goes to the simpler one"
+        return f"{figures}; on {len(self.dev.source_lines):,} lines that is no sure lead, so the simpler one is kept"
 
     def table(self) -> list[dict[str, Any]]:
         return [{"name": entry.name, **entry.scores} for entry in self.entries]
