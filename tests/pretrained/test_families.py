@@ -41,14 +41,14 @@ def test_output_and_scores_equal_those_of_transformers(kind):
     given = tokenizer(prompt + text, return_tensors="pt")
     start = [model.config.decoder_start_token_id, *tokenizer.convert_tokens_to_ids([first] if first else [])]
     vocabulary = {number: token for token, number in tokenizer.get_vocab().items()}
-    marks = {None, "<pad>", *network.special} - {"</s>"}
+    marks = {None, "<pad>", *network.special} - {"</s>", "<unk>"}
     hidden = [number for number in range(model.config.vocab_size) if vocabulary.get(number) in marks]
     ids = model.generate(**given, decoder_input_ids=torch.tensor([start]), max_new_tokens=12, suppress_tokens=hidden)
     expected = tokenizer.decode(ids[0, len(start) :], skip_special_tokens=True, clean_up_tokenization_spaces=False)
 
     pieces = network.pieces([text, "a dog"], "en")
     (ours,), (other,) = network.generate(pieces, LANGUAGES, attention=True)
-    assert ours.text[: ours.places[:12][-1][1]].split() == expected.split()
+    assert ours.text[: ours.places[:12][-1][1]].replace("\ufffd", "").split() == expected.split()
     assert ours.text != other.text
     assert ours.attention.shape == (len(ours.places), len(pieces[0].tokens))
 

@@ -21,7 +21,7 @@ UNIT = r"\w+|\S"
 class Scripted:
     """It gives the answers that it was given, and copies any other text. Each word attends to the same or its match."""
 
-    longest, device = 400, torch.device("cpu")
+    longest, device, letters = 400, torch.device("cpu"), frozenset("aAqä")
 
     def __init__(self, answers):
         self.answers, self.shown = answers, []
@@ -237,3 +237,9 @@ def test_a_network_can_be_kept_from_digits_that_its_source_lacks():
 def test_a_number_longer_than_the_network_reads_comes_through():
     number = "1," * 600 + "1"
     assert number in Pretrained("en", "de", tiny.network()).translate([f"the cat {number}"])[0]
+
+
+def test_a_capital_that_the_network_lacks_is_found_and_another_letter_is_reported():
+    model = leg({"the change": "die \ufffdnderung \ufffd", "the size": "die Gr\ufffdsse"})
+    found = model.translate_in_detail(["the change", "the size"])
+    assert [(each.text, each.warnings) for each in found] == [("die Änderung", []), ("die Grsse", [Fault.MISSPELT])]

@@ -11,7 +11,9 @@ from pivotmt.systems.pretrained.names import SHORT_TITLE
 from pivotmt.systems.pretrained.network import Output
 from pivotmt.systems.pretrained.showing import Shown
 from pivotmt.systems.pretrained.span_finder import SpanFinder
+from pivotmt.systems.pretrained.subwords import UNWRITTEN
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled
+from pivotmt.translator.links import meet
 from pivotmt.translator.punctuation import Edit, edited
 from pivotmt.translator.results import Translation
 
@@ -21,6 +23,8 @@ _START = r"(?:[\p{Pd}•]++\s*+)*+(?P<letter>(?:\p{Ll}(?!\p{Lu}))?)"  # but iPho
 _AFTER_DOUBTFUL_STOP = (
     rf"\b(?!{SHORT_TITLE} )\p{{Lu}}\p{{L}}++\. (?=(\p{{Lu}}\p{{L}}{{0,3}})\b)"  # It was Tom. He left.
 )
+_UNWRITTEN = rf"(?<!\S){UNWRITTEN}++ | ?{UNWRITTEN}++$|{UNWRITTEN}++"
+_UNWRITTEN_LETTER = rf"\p{{L}}{UNWRITTEN}|{UNWRITTEN}\p{{L}}"
 _SHORTEST_JUDGED = 8  # subwords; a shorter text may well be half as long in another language
 _SHORTEST_SHARE, _LONGEST_SHARE = 0.5, 3.0  # of the source's subwords
 
@@ -34,6 +38,7 @@ class Fault(enum.StrEnum):
     LOST = "the neural model lost a number, name or placeholder, which was put back by a guess at its place"
     INVENTED = "the neural model wrote a number or placeholder that the source lacks, which was taken out"
     CHANGED = "the neural model may have changed a number"
+    MISSPELT = "a word lacks a letter that the neural model cannot write"
 
 
 class Draft(NamedTuple):
@@ -60,9 +65,16 @@ def checked(shown: Shown, output: Output, draft: Translation) -> Draft:
             Fault.CHANGED: finder.lacks_digits,
         }
         faults.update(filter(signs.__getitem__, signs))
-    draft = _with_plain_start(draft, shown.sentence.text)
+    draft = _with_plain_start(_without_unwritten(draft), shown.sentence.text)
     found = [fault for fault in Fault if fault in faults]
     return Draft(dataclasses.replace(draft, failed=str(found[0])) if found else draft, found, lost)
+
+
+def _without_unwritten(draft: Translation) -> Translation:
+    for found in reversed(list(compiled(_UNWRITTEN).finditer(draft.text))):
+        if not any(meet(found.span(), span[:2]) for span in draft.fixed):
+            draft = edited(draft, Edit(*found.span()))
+    return draft
 
 
 def _with_plain_start(draft: Translation, source: str) -> Translation:
@@ -84,6 +96,8 @@ def _faults_of_form(shown: Shown, output: Output) -> Iterator[Fault]:
     is_short = read >= _SHORTEST_JUDGED and written < _SHORTEST_SHARE * read
     if is_short or (given and not made) or has_gap(output) or _runs_on(shown.text, output.text):
         yield Fault.DROPPED
+    if compiled(_UNWRITTEN_LETTER).search(output.text):
+        yield Fault.MISSPELT
     if given == made and sum(word.islower() and len(word) > 2 for word in shown.free_text.split()) >= 4:
         yield Fault.COPIED
 

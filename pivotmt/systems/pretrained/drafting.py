@@ -12,6 +12,7 @@ from pivotmt.systems.pretrained.attention import word_links
 from pivotmt.systems.pretrained.checking import Draft, Fault, checked
 from pivotmt.systems.pretrained.confidence import rated
 from pivotmt.systems.pretrained.cutting import Parts
+from pivotmt.systems.pretrained.letters import Capitals
 from pivotmt.systems.pretrained.names import NameGuard, copied_names, follows_title
 from pivotmt.systems.pretrained.network import Network, Output, Pieces
 from pivotmt.systems.pretrained.recasting import Recast
@@ -142,6 +143,10 @@ class Drafter:
     def _unguarded(self, texts: list[str], beam: int) -> list[list[Output]]:
         return self.network.generate(list(map(self.pieces, texts)), self.languages, n=beam, beam=beam, scores=True)
 
+    @functools.cached_property
+    def _capitals(self) -> Capitals:
+        return Capitals(self.network, self.languages)
+
     def _shown(self, sentence: Segment, hidden: Collection[int] = ()) -> Shown:
         texts = [sentence.text[span.start : span.end] for span in sentence.fixed]
         written = [
@@ -159,7 +164,11 @@ class Drafter:
         options = {"n": beam, "beam": beam, "prefixes": prefixes, **limits}
         made = self.network.generate(pieces, self.languages, scores=True, attention=True, **options) if rows else []
         outputs = dict(zip(rows, made, strict=True))
-        pairs = [(row, output) for row, own in enumerate(shown) for output in outputs.get(row) or [_copy(own)]]
+        pairs = [
+            (row, self._capitals.restored(own.pieces, output))
+            for row, own in enumerate(shown)
+            for output in outputs.get(row) or [_copy(own)]
+        ]
         drafts = [
             Translation(
                 each.text, each.score, (), self.languages, links=word_links(shown[row], each) if query.links else ()

@@ -17,7 +17,7 @@ from torch import Tensor
 from pivotmt.errors import InputError, missing_extra
 from pivotmt.storage import stored
 from pivotmt.systems.pretrained.families import Family
-from pivotmt.systems.pretrained.subwords import Pieces, Place, Splitter, joined
+from pivotmt.systems.pretrained.subwords import UNWRITTEN, Pieces, Place, Splitter, joined
 from pivotmt.tensors.workers import worker_count
 
 __all__ = ["Network", "Output", "Pieces"]
@@ -79,6 +79,11 @@ class Network:
         """The subwords of source texts. No family cuts its source languages differently from each other."""
         return [self._split_source(text) for text in texts]
 
+    @property
+    def letters(self) -> set[str]:
+        """Those that are subwords by themselves."""
+        return {token for token in self._known if len(token) == 1 and token.isalpha()}
+
     def generate(
         self,
         pieces: Sequence[Pieces],
@@ -102,7 +107,8 @@ class Network:
         starts = [start + self._readable(self._split_target(prefix)) for prefix in prefixes or [""] * len(pieces)]
         rooms = [2 * len(source.tokens) + len(forced) + 16 for source, forced in zip(pieces, starts, strict=True)]
         limits = [min(math.ceil(room / _LIMIT_STEP) * _LIMIT_STEP, self.positions) for room in rooms]
-        banned = set(self.special) - {self._config["eos_token"]}
+        unknown = self._config["unk_token"]
+        banned = set(self.special) - {self._config["eos_token"], unknown}
         if not new_digits:
             banned |= {token for token in self._known if any(map(str.isdigit, token))}.difference(*sources)
 
@@ -142,7 +148,8 @@ class Network:
                 score = totals[rank] * (len(tokens) if beam > 1 else 1) if scores else 0.0
                 own = slice(len(start), end), slice(len(before), len(before) + len(source.tokens))
                 matrix = np.array(weights[rank], dtype=np.float32)[own] if attention else None
-                found.append(Output(*joined(tokens[len(start) : end]), score, ended, matrix))
+                written = [UNWRITTEN if token == unknown else token for token in tokens[len(start) : end]]
+                found.append(Output(*joined(written), score, ended, matrix))
             return found
 
         return [outputs(source, pending[row].result()) for row, source in enumerate(pieces)]

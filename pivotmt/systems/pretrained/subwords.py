@@ -7,6 +7,7 @@ from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
 Place = tuple[int, int]
+UNWRITTEN = "\ufffd"  # stands in an output for what the vocabulary lacks
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")  # how some vocabularies spell a rare character
 
 
