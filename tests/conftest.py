@@ -1,4 +1,7 @@
-"""Every test runs under two checks that stand in for a GPU, and tensor tests also run on CUDA where there is one."""
+"""Every test runs under two checks that stand in for a GPU, and tensor tests also run on CUDA where there is one.
+
+`pytest -m cuda` runs only those on CUDA. With PIVOTMT_SIMULATE=orderly or disturbed, they get the simulated device.
+"""
 
 import os
 import sys
@@ -7,6 +10,22 @@ from pathlib import Path
 import pytest
 import torch
 from torch.overrides import TorchFunctionMode
+
+from tests.simulated import installing
+
+SIMULATION = os.environ.get("PIVOTMT_SIMULATE")
+
+
+def cuda_devices():
+    marks = [pytest.mark.cuda]
+    if SIMULATION:
+        if SIMULATION not in ("orderly", "disturbed"):
+            raise pytest.UsageError(f"PIVOTMT_SIMULATE must be orderly or disturbed, not {SIMULATION}")
+        try:
+            installing.install(disturb=SIMULATION == "disturbed")
+        except installing.Unavailable as reason:
+            marks.append(pytest.mark.skip(str(reason)))
+    return [pytest.param("cuda:0", marks=marks)] if SIMULATION or torch.cuda.is_available() else []
 
 
 class RejectUnmovedNumpy(TorchFunctionMode):
@@ -39,7 +58,7 @@ def one_thread():
     torch.set_num_threads(1)
 
 
-@pytest.fixture(scope="session", params=["cpu", *(["cuda:0"] if torch.cuda.is_available() else [])])
+@pytest.fixture(scope="session", params=["cpu", *cuda_devices()])
 def device(request):
     return torch.device(request.param)
 

@@ -62,6 +62,6 @@ def test_a_model_learns_a_cipher_and_its_scores_are_about_probabilities(kind, de
     model = JointModel.train(*corpus, (6, 6), kind, settings, seed=0)
     right, wrong = pair([1, 2, 5, 1], [5, 4, 1, 5]), pair([1, 2, 5, 1], [5, 3, 1, 5])
     scores = model.score(*tensors([right, wrong], device))
-    assert scores[0] == pytest.approx(0, abs=1.5)
+    assert float(scores[0]) == pytest.approx(0, abs=1.5)
     assert scores[1] < scores[0] - 2
     assert torch.equal(model.score(*tensors([wrong], device)), scores[1:])
