@@ -12,7 +12,7 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.storage import registry
+from pivotmt.storage import compression, registry
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.storage.manifest import manifest_text, read_manifest
 
@@ -78,7 +78,7 @@ def test_a_failed_save_leaves_the_earlier_model(tree, device, tmp_path, monkeypa
     storage.save(tree, tmp_path)
     before = sorted(tmp_path.iterdir())
 
-    def full_disk(path, tensors):
+    def full_disk(path, *_):
         path.write_bytes(b"half")
         raise OSError(28, "No space left on device")
 
@@ -136,6 +136,40 @@ def test_a_change_deep_in_a_large_tensor_is_found_and_never_gets_new_checksums(t
         with pytest.raises(InputError, match=f"{path.name} has changed"):
             check()
     assert not (tmp_path / "copy").exists()
+
+
+@storage.stored("test-archive", part=True, seldom_used=["values"])
+@dataclass(frozen=True, eq=False)
+class Archive:
+    values: tuple
+    words: list
+
+
+def test_seldom_used_fields_are_small_checked_at_once_and_unpacked_late(device, tmp_path, monkeypatch):
+    ramp = torch.arange(300_000, device=device)
+    values = (
+        ramp << 40,
+        (ramp % 50).short().view(-1, 2),
+        -ramp.int() % 7 - 3,
+        ramp % 3 > 0,
+        ramp * 0.0,
+        ramp[:0],
+        ramp[7],
+    )
+    storage.save(Archive(values, ["word"] * 300_000), tmp_path)
+    (path,) = tmp_path.glob("*.safetensors")
+    assert path.stat().st_size < 20_000
+    unpack = Mock(wraps=compression.decompressed)
+    monkeypatch.setattr("pivotmt.storage.tensor_files.decompressed", unpack)
+    loaded = storage.load(tmp_path, Archive, device)
+    assert loaded.words == ["word"] * 300_000 and unpack.call_count == 1
+    whole = bytearray(path.read_bytes())
+    whole[8 + int.from_bytes(whole[:8], "little") + 50] ^= 1
+    path.write_bytes(whole)
+    with pytest.raises(InputError, match="has changed"):
+        storage.load(tmp_path, Archive, device)
+    assert loaded.values is loaded.values
+    assert all(own.dtype == saved.dtype and own.equal(saved) for own, saved in zip(loaded.values, values, strict=True))
 
 
 def release(*fields, called="Growing", upgrades=()):

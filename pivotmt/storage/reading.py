@@ -1,12 +1,13 @@
 """Opening and checking model folders."""
 
 import contextlib
+import copy
 import dataclasses
 import json
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from pivotmt import audience
 from pivotmt.drafts import locked
 from pivotmt.errors import InputError
 from pivotmt.storage.manifest import MANIFEST, PRIVATE_FOLDER, damaged, read_manifest
-from pivotmt.storage.registry import PRIVATE, UPGRADES, Stored, class_named
+from pivotmt.storage.registry import PRIVATE, SELDOM_USED, UPGRADES, Deferred, Stored, class_named
 from pivotmt.storage.tensor_files import AS_SAVED, BEFORE_UPGRADES, FILES_OF_PARTS, Saved, TensorFile
 
 logger = logging.getLogger(__name__)
@@ -37,10 +38,9 @@ class _Reader:
         if name not in self.parts:
             if "private" not in node:  # whose mode is always the strictest, and so says nothing
                 audience.note_input(self.files[name].path)
-            with self.files[name].opened() as mapping:
-                source = self.files[name], mapping
-                whole = self.node({"strings": node["private"]}, source) if "private" in node else node
-                part = self.parts[name] = self.instance(whole, source)
+            source = self.files[name], self.files[name].read(mapped=self.mapped)
+            whole = self.node({"strings": node["private"]}, source) if "private" in node else node
+            part = self.parts[name] = self.instance(whole, source)
             FILES_OF_PARTS[part], AS_SAVED[part] = self.files[name], Saved(self.folder.absolute(), node)
         return self.parts[name]
 
@@ -50,7 +50,7 @@ class _Reader:
             raise self.newer(f"a part of the kind '{name}'")
         if version > len(UPGRADES[kind]):
             raise self.newer(f"version {version} of '{name}'")
-        saved = self.fields(node, source)
+        saved = self.fields(node, source, SELDOM_USED[kind] if SELDOM_USED[kind] and _is_current(node) else ())
         fields = dict(saved)
         for upgrade in UPGRADES[kind][version:]:
             fields = upgrade(fields)
@@ -63,15 +63,20 @@ class _Reader:
             BEFORE_UPGRADES[value] = saved
         return value
 
-    def fields(self, node: dict[str, Any], source: Any) -> dict[str, Any]:
-        return {field: self.node(value, source) for field, value in node["fields"].items()}
+    def fields(self, node: dict[str, Any], source: Any, deferred: Container[str] = ()) -> dict[str, Any]:
+        later = copy.copy(self)
+        later.parts = {}  # or a deferred field would keep them all alive
+        return {
+            field: Deferred(later.node, value, source) if field in deferred else self.node(value, source)
+            for field, value in node["fields"].items()
+        }
 
     def newer(self, what: str) -> InputError:
         """The error for what we do not know, which is no damage, since the manifest is as it was saved."""
         return InputError(f"{self.folder} was saved by a newer release: its {MANIFEST} has {what}; upgrade pivotmt")
 
     def node(self, node: Any, source: Any) -> Any:
-        """The value that a node stands for. `source` is the enclosing part's TensorFile and its mapping."""
+        """The value that a node stands for. `source` is the enclosing part's TensorFile and what that stores."""
         if isinstance(node, list):
             return [self.node(item, source) for item in node]
         if not isinstance(node, dict):
@@ -79,14 +84,27 @@ class _Reader:
         if "class" in node:
             return self.part(node) if "file" in node else self.instance(node, source)
         if "tensor" in node:
-            return source[0].tensor(source[1], node["tensor"], mapped=self.mapped).to(self.device)
+            return source[0].restored(source[1], node["tensor"]).to(self.device)
         if "strings" in node:
-            return json.loads(source[0].tensor(source[1], node["strings"], mapped=False).cpu().numpy().tobytes())
+            return json.loads(source[0].restored(source[1], node["strings"]).cpu().numpy().tobytes())
         if "tuple" in node:
             return tuple(self.node(node["tuple"], source))
         if "float" in node:
             return float(node["float"])
         return {key: self.node(item, source) for key, item in node["dict"].items()}
+
+
+def _is_current(node: Any) -> bool:
+    """Whether all its instances have the versions that we write, so that reading it needs no upgrade."""
+    if isinstance(node, list):
+        return all(map(_is_current, node))
+    if not isinstance(node, dict):
+        return True
+    if "class" not in node:
+        return _is_current([*node.get("tuple", ()), *node.get("dict", {}).values()])
+    kind = class_named(node["class"])
+    known = kind is not None and node.get("version", 0) == len(UPGRADES[kind])
+    return known and _is_current(list(node.get("fields", {}).values()))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -160,4 +178,4 @@ def verify(folder: str | os.PathLike[str]) -> None:
     with _opened(folder) as manifest:
         for file in _files(folder, manifest).values():
             if not _is_withheld(file):
-                file.verify()
+                file.read()

@@ -15,13 +15,40 @@ NAMES: dict[type, str] = {}
 PARTS: set[type] = set()
 PRIVATE: dict[type, str] = {}  # what a model cannot do without each
 UPGRADES: dict[type, Sequence[Upgrade]] = {}  # their number is the class's version
+SELDOM_USED: dict[type, Sequence[str]] = {}  # the names of those fields
 
 _PACKAGE = Path(__file__).parents[1]
 _DECORATOR = re.compile(rb'\n@(?:storage\.)?stored\(\s*"([^"]+)"')
 
 
+class Deferred(functools.partial[Any]):
+    """In place of a field's value, the call that makes it."""
+
+
+class _MadeOnFirstUse:
+    """A field that may be given a `Deferred`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __set__(self, instance: Any, value: Any) -> None:
+        vars(instance)[self.name] = value
+
+    def __get__(self, instance: Any, _: type) -> Any:
+        if instance is None:
+            return self
+        if isinstance(value := vars(instance)[self.name], Deferred):
+            value = vars(instance)[self.name] = value()
+        return value
+
+
 def stored(
-    name: str, *, part: bool = False, private: str = "", upgrades: Sequence[Upgrade] = ()
+    name: str,
+    *,
+    part: bool = False,
+    private: str = "",
+    upgrades: Sequence[Upgrade] = (),
+    seldom_used: Sequence[str] = (),
 ) -> Callable[[type[Stored]], type[Stored]]:
     """Mark a frozen dataclass as saveable. Its name, its field names and their meanings are part of the format.
 
@@ -31,12 +58,16 @@ def stored(
     A `part` gets a tensor file of its own, which models that share the part share as a hard link.
     A `private` class holds the user's text. It is a part that lies, with all that it holds, in the private subfolder,
     and loads as None where that is gone. The value says what the model then cannot do, as in "learn from edits".
+    The fields that are `seldom_used` are saved compressed, and unpacked when they are first used. They hold no part.
     """
 
     def register(kind: type[Stored]) -> type[Stored]:
         if repr(CLASSES.get(name, kind)) != repr(kind):  # a notebook may define the same class again
             raise TypeError(f"{CLASSES[name]} and {kind} are both stored as '{name}'")
         CLASSES[name], NAMES[kind], UPGRADES[kind] = kind, name, upgrades
+        SELDOM_USED[kind] = seldom_used
+        for field in seldom_used:
+            setattr(kind, field, _MadeOnFirstUse(field))
         if private:
             PRIVATE[kind] = private
         if part or private:

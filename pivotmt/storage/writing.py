@@ -13,15 +13,17 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from pivotmt import audience
 from pivotmt.drafts import own_folder, sync
 from pivotmt.errors import InputError, write_error
 from pivotmt.storage.manifest import MANIFEST, OWN_FILE, PRIVATE_FOLDER, is_model_file, manifest_text, read_manifest
-from pivotmt.storage.registry import NAMES, PARTS, PRIVATE, UPGRADES, class_named
+from pivotmt.storage.registry import NAMES, PARTS, PRIVATE, SELDOM_USED, UPGRADES, class_named
 from pivotmt.storage.tensor_files import AS_SAVED, FILES_OF_PARTS, Saved, TensorFile
 
 _LONGEST_INLINE_LIST = 256
+_SMALL_BYTES = range(1 << 12, 1 << 20)  # such a tensor is unpacked in a millisecond, so mapping it gains nothing
 _OWNER = audience.Audience(barred=audience.GROUP | audience.OTHERS)
 
 
@@ -75,6 +77,7 @@ class _Writer:
         self.added: list[Path] = []
         self.parts: dict[int, Any] = {}
         self.in_private = False
+        self.unmapped = WeakIdKeyDictionary()  # the tensors to compress, whatever their size
 
     def new_draft(self, home: Path, name: str) -> Path:
         self.added.append(home / f"{name}.{os.urandom(8).hex()}.tmp")
@@ -104,9 +107,12 @@ class _Writer:
         unchanged = earlier and earlier.fits(tensors)
         if unchanged and (linked := self.link(earlier, home)):
             return linked
+        to_compress = {n for n, own in enumerate(tensors) if own in self.unmapped or own.nbytes in _SMALL_BYTES}
+        if unchanged:  # so that the copy has the same name
+            to_compress = earlier.compressed
         with audience.separate(_OWNER if "private" in node else audience.current()):
-            written = TensorFile.write(self.new_draft(home, NAMES[type(value)]), tensors)
-        if unchanged and written.checksums != earlier.checksums:  # new checksums would hide the damage for good
+            written = TensorFile.write(self.new_draft(home, NAMES[type(value)]), tensors, to_compress)
+        if unchanged and written.content != earlier.content:  # new checksums would hide the damage for good
             raise earlier.error("has changed since it was saved")
         content = hashlib.sha256(json.dumps([node, written.checksums]).encode()).hexdigest()[:16]
         place = home / f"{NAMES[type(value)]}.{content}.safetensors"
@@ -128,13 +134,18 @@ class _Writer:
                 os.link(earlier.path, linked.path)
                 self.added.append(linked.path)
             elif not linked.path.samefile(earlier.path):
-                linked.verify()  # a copy, perhaps a broken one
+                linked.read()  # a copy, perhaps a broken one
             return linked if linked.path.stat().st_size == linked.size else None
         except (OSError, InputError):  # deleted since, or on another file system
             return None
 
     def instance(self, value: Any, tensors: list[Tensor]) -> dict[str, Any]:
-        fields = {field.name: self.node(getattr(value, field.name), tensors) for field in dataclasses.fields(value)}
+        fields = {}
+        for field in dataclasses.fields(value):
+            before = len(tensors)
+            fields[field.name] = self.node(getattr(value, field.name), tensors)
+            if field.name in SELDOM_USED[type(value)]:
+                self.unmapped.update((tensor, True) for tensor in tensors[before:])
         version = len(UPGRADES[type(value)])
         return {"class": NAMES[type(value)], "fields": fields} | ({"version": version} if version else {})
 
@@ -147,6 +158,7 @@ class _Writer:
             return {"tensor": len(tensors) - 1}
         if isinstance(value, list) and len(value) > _LONGEST_INLINE_LIST and set(map(type, value)) == {str}:
             tensors.append(_json_tensor(value))
+            self.unmapped[tensors[-1]] = True
             return {"strings": len(tensors) - 1}
         if isinstance(value, list | tuple):
             items = [self.node(item, tensors) for item in value]

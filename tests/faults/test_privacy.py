@@ -15,6 +15,7 @@ from pivotmt.cli.main import run_command
 from pivotmt.storage.manifest import PRIVATE_FOLDER
 from pivotmt.translator.contract import Capability
 from tests.experiment import toy
+from tests.folders import all_bytes
 
 SECRET = "zorblat quuxly frobnitz"
 QUICK = {"tuner.rounds": 1, "tuner.nbest": 5, "tuner.beam": "fast"}
@@ -27,10 +28,6 @@ def run(line):
 def readable(place):
     paths = [Path(place), *Path(place).rglob("*")]
     return [path for path in paths if path.is_file() and path.stat().st_mode & 0o077]
-
-
-def all_bytes(folder):
-    return b"".join(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ from pivotmt.systems.pretrained.checking import Fault
 from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.systems.pretrained.network import Output, Pieces
 from pivotmt.translator.segments import Fixed, Paired, Segment
+from tests.folders import all_bytes
 from tests.pretrained import tiny
 
 UNIT = r"\w+|\S"
@@ -221,7 +222,7 @@ def test_a_saved_leg_keeps_its_corrections_private(tmp_path):
     model = Pretrained("en", "de", tiny.network()).learn(["the house"], ["das Geheimnis"])
     model.save(tmp_path / "model")
     assert pivotmt.load(tmp_path / "model").translate(["the house"]) == ["das Geheimnis"]
-    assert not any(b"Geheimnis" in path.read_bytes() for path in (tmp_path / "model").glob("*.*"))
+    assert b"Geheimnis" not in all_bytes(tmp_path / "model", "*.*")
     assert model.reversed() is None
     assert len(model.scores(["the house " * 300, ""], ["das Haus", ""])) == 2
 

@@ -11,6 +11,7 @@ import pivotmt
 from pivotmt.cli.main import run_command
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.translator import journal
+from tests.folders import all_bytes
 
 LINE, OTHER = "Petit chat voit Zorglub.", "Vieux cheval suit Zorglub."
 SUGGESTION = {"q": LINE, "s": "A kitten spots Zed!", "source": "fr", "target": "en"}
@@ -69,7 +70,7 @@ def test_what_was_taken_back_goes_with_the_journal(folder):
     assert run_command(["learn", str(folder), "--forget-line", LINE]) == 0
     teach(folder, "Two.").save(folder)
     (folder / journal.JOURNAL).unlink()
-    assert not any(b"zxsecret" in path.read_bytes() for path in folder.rglob("*.*"))
+    assert b"zxsecret" not in all_bytes(folder)
     teach(folder, "Three.")
     assert learned(folder) == ["Two.", "Three."]
 

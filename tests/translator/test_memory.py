@@ -2,11 +2,14 @@ import dataclasses
 import random
 
 import pytest
+import torch
 
 import pivotmt
 from pivotmt.errors import InputError
 from pivotmt.settings.beam import Beam
+from pivotmt.systems.phrase import corpus_memory
 from pivotmt.systems.text_only import TextOnly
+from pivotmt.translator.slots import key_of
 from tests.translator.conftest import SETTINGS, WordForWord, segment, sentences, shown
 
 LINE, WRITTEN = "Chat rouge mange.", "A  RED cat – it eats!"
@@ -152,3 +155,13 @@ def test_a_corrected_verse_comes_back_on_its_lines_if_its_sentences_pair_up(targ
 def test_bad_pairs_are_refused(pairs):
     with pytest.raises(InputError):
         WordForWord("fr", "en").learn(*pairs)
+
+
+def test_a_corpus_s_pairs_are_found_in_any_block(device, monkeypatch):
+    monkeypatch.setattr(corpus_memory, "_PAIRS_A_BLOCK", 2)
+    sources, targets = ["un é", "deux", "deux", "a 12", "deux"], ["one", "two", "pair", "a 12", "both"]
+    memory = corpus_memory.CorpusMemory.of(sources, targets, torch.ones(5, dtype=torch.bool, device=device))
+    lines = ["deux", "rien", "un é", "a 12"]
+    found = memory.with_keys(lines, list(map(key_of, lines)))
+    assert [[pair.target for pair in own] for own in found] == [["two", "pair", "both"], [], ["one"], ["a 12"]]
+    assert memory.sources() == ["a 12"]

@@ -15,7 +15,11 @@ from pivotmt.text.vocabulary import Text
 from pivotmt.translator.dev import DevSet
 
 
-@stored("aligned-corpus", private="give `pivot` synthetic text or a dev set, or give a good lean copy")
+@stored(
+    "aligned-corpus",
+    private="give `pivot` synthetic text or a dev set, or give a good lean copy",
+    seldom_used=("source", "target", "links"),
+)
 @dataclass(frozen=True, eq=False)
 class AlignedCorpus:
     """What a pair was trained on, kept for the strategies that need more than its table."""

@@ -2,10 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
+import zstandard
 from torch import Tensor
 
 from pivotmt.storage import stored
@@ -15,6 +16,7 @@ from pivotmt.text.vocabulary import Text
 from pivotmt.translator.memory import MOST_VOTES, Pair, length_ratio, lengths_agree
 from pivotmt.translator.slots import has_slots, key_of, plain
 
+_PAIRS_A_BLOCK = 4096  # compressed together; part of the format
 _FEWEST_TOKENS = 4  # a word that the corpus has less often is linked to anything
 _LEAST_SUPPORT = 0.5  # of the corpus's mean
 _PRIOR = 3.0  # the weight of that mean in each line's, so that a line of rare words is not suspected
@@ -24,8 +26,11 @@ _PRIOR = 3.0  # the weight of that mean in each line's, so that a line of rare w
 @dataclass(frozen=True, eq=False)
 class CorpusMemory:
     keys: Tensor  # [N] sorted; equal ones are in the corpus's order
-    offsets: Tensor  # [N + 1] into `text`
-    text: Tensor  # [bytes] for each pair its source, if that has slots and so says more than its key; "\n"; its target
+    offsets: Tensor  # [N + 1] into the pairs' entries, end to end
+    text: Tensor  # [bytes] the entries
+    blocks: Tensor | None = (
+        None  # [B + 1] into `text`, where each block of entries is compressed; None if they are plain
+    )
 
     @staticmethod
     def of(sources: Sequence[str], targets: Sequence[str], trusted: Tensor) -> "CorpusMemory":
@@ -37,33 +42,49 @@ class CorpusMemory:
         keys, order = torch.tensor([key_of(sources[row]) for row in rows], dtype=torch.int64, device=device).sort(
             stable=True
         )
-        text, sizes = bytearray(b"\n"), []  # torch cannot take an empty buffer
-        for row in map(rows.__getitem__, order.tolist()):
-            entry = f"{plain(sources[row]) * has_slots(sources[row])}\n{targets[row].strip()}".encode(errors="replace")
-            text += entry
-            sizes.append(len(entry))
-        offsets = offsets_of(torch.tensor(sizes, dtype=torch.int64, device=device)) + 1
-        return CorpusMemory(keys, offsets, torch.frombuffer(text, dtype=torch.uint8).to(device))
+        rows = list(map(rows.__getitem__, order.tolist()))
+        text, bounds = bytearray(b"\n"), [1]  # torch cannot take an empty buffer
+        sizes: list[int] = []
+        for start in range(0, len(rows), _PAIRS_A_BLOCK):
+            entries = [_entry(sources[row], targets[row]) for row in rows[start : start + _PAIRS_A_BLOCK]]
+            text += zstandard.compress(b"".join(entries))
+            sizes += map(len, entries)
+            bounds.append(len(text))
+        offsets = offsets_of(keys.new_tensor(sizes))
+        return CorpusMemory(
+            keys, offsets, torch.frombuffer(text, dtype=torch.uint8).to(device), keys.new_tensor(bounds)
+        )
 
     def with_keys(self, lines: Sequence[str], keys: Sequence[int]) -> list[list[Pair]]:
         """The latest pairs with each line's key."""
         wanted = self.keys.new_tensor(keys)
         starts, stops = (torch.searchsorted(self.keys, wanted, right=right).tolist() for right in (False, True))
+        latest = [range(max(start, stop - MOST_VOTES), stop) for start, stop in zip(starts, stops, strict=True)]
+        rows = sorted(set(itertools.chain.from_iterable(latest)))
+        entries = dict(zip(rows, self._entries(rows), strict=True))
         return [
-            [self._pair(row, line) for row in range(max(start, stop - MOST_VOTES), stop)]
-            for line, start, stop in zip(lines, starts, stops, strict=True)
+            [Pair(source or plain(line), target) for source, target in map(entries.__getitem__, own)]
+            for line, own in zip(lines, latest, strict=True)
         ]
 
     def sources(self) -> list[str]:
         """The sources that it holds as text: those with slots."""
-        text = self.text.cpu().numpy().tobytes()
-        entries = (text[start:stop] for start, stop in itertools.pairwise(self.offsets.tolist()))
-        return [source.decode() for entry in entries if (source := entry.partition(b"\n")[0])]
+        return [source for source, _ in self._entries(range(len(self.keys))) if source]
 
-    def _pair(self, row: int, line: str) -> Pair:
-        start, stop = self.offsets[row : row + 2].tolist()
-        source, _, target = self.text[start:stop].cpu().numpy().tobytes().decode().partition("\n")
-        return Pair(source or plain(line), target)
+    def _entries(self, rows: Iterable[int]) -> Iterator[list[str]]:
+        """The source and the target of each of some sorted rows."""
+        for block, own in itertools.groupby(rows, lambda row: row // _PAIRS_A_BLOCK):
+            first = block * _PAIRS_A_BLOCK
+            offsets = self.offsets[first : first + _PAIRS_A_BLOCK + 1]
+            start, stop = (offsets[[0, -1]] if self.blocks is None else self.blocks[block : block + 2]).tolist()
+            data = self.text[start:stop].cpu().numpy().tobytes()
+            text, ends = data if self.blocks is None else zstandard.decompress(data), (offsets - offsets[0]).tolist()
+            yield from (text[ends[row - first] : ends[row - first + 1]].decode().split("\n", 1) for row in own)
+
+
+def _entry(source: str, target: str) -> bytes:
+    """A pair's source, if that has slots and so says more than its key, and its target."""
+    return f"{plain(source) * has_slots(source)}\n{target.strip()}".encode(errors="replace")
 
 
 def supported(source: Text, target: Text, links: Ragged) -> Tensor:
