@@ -24,6 +24,7 @@ ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("models-*.tar.xz"))
 NEVER_KEPT = {"checkpoint"}  # only the job that wrote one reads it
 UNRELEASED = {"corpus-memory", "learned", "expectations", "sure-words"}  # the next release's archive must have these
 UNRELEASED |= {"with-spare"}
+UNRELEASED |= {f"{kind}-column" for kind in ("rising", "pair-keys", "unpadded", "coded", "quantised")}
 UNRELEASED |= {"confidence-calibration"}
 UNRELEASED |= {"pretrained", "rewordings", "pretrained-network", "pretrained-family"}
 UNRELEASED |= {"overlay", "growing-counts", "learned-phrases", "occurrences", "wording"}

@@ -2,7 +2,6 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,7 +14,8 @@ from pivotmt.decode.log_linear import REORDERING, UNKNOWN_WORD_SCORE, LogLinearM
 from pivotmt.decode.tallies import Tallies, source_tallies
 from pivotmt.decode.terms import Terms, TextWithSpans
 from pivotmt.decode.zones import rules_at
-from pivotmt.phrases.table import LONGEST_PHRASE, PAIR_COLUMNS, PhraseTable
+from pivotmt.phrases.table import LONGEST_PHRASE, PhraseTable
+from pivotmt.tensors.packed import Column
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
     best_in_group,
@@ -85,8 +85,8 @@ class Options:
         table, first_copy = model.table, len(phrase) - len(copies)
         rows = torch.cat([pair, pair.new_zeros(len(phrase) - len(pair))])
 
-        def column(values: Tensor) -> Tensor:
-            found = take(values, rows) if len(table) else values.new_empty(len(rows), values.shape[1])
+        def column(values: Column) -> Tensor:
+            found = take(values, rows) if len(table) else values[:0].new_empty(len(rows), values.shape[1])
             found[len(pair) :] = 0
             return found
 
@@ -96,14 +96,15 @@ class Options:
             words = pad(words, (0, 0, 0, fixed.shape[1] - len(words)))
             words[:, len(pair) : first_copy] = fixed.T
         targets = TargetPhrases(words, words.clamp(max=1).sum(0, dtype=torch.int32), copied, table, rows)
-        counts = table.scores.new_zeros(len(rows), 3 + len(model.marked_words))  # words, phrases, unknown words, marks
+        scores = column(table.scores)
+        counts = scores.new_zeros(len(rows), 3 + len(model.marked_words))  # words, phrases, unknown words, marks
         if model.marked_words:
             marks = words.new_zeros(len(table.target_vocabulary) + len(copied), dtype=torch.int64)
             marks[marks.new_tensor(model.marked_words)] = torch.arange(3, counts.shape[1], device=table.device)
             # Other words are counted in column 0, which is then overwritten.
             counts.scatter_add_(1, take(marks, words.T), counts.new_ones(1, 1).expand(words.T.shape))
         counts[:, 0], counts[:, 1], counts[first_copy:, 2] = -targets.lengths, 1, UNKNOWN_WORD_SCORE
-        values, reordering = torch.cat([column(table.scores), counts], dim=1), column(table.reordering)
+        values, reordering = torch.cat([scores, counts], dim=1), column(table.reordering)
         rows[len(pair) :] = -1
         features = tuple(feature.bind(targets) for feature in model.features)
         return Options(phrase, targets, values, reordering, features)
@@ -181,9 +182,8 @@ def with_best_pairs_first(model: LogLinearModel) -> LogLinearModel:
         phrase, pair = expand_ranges(offsets[:-1], offsets.diff())
         return take(pair, order_by_group(Options.of(model, phrase, pair, pair[:0], []).estimates(model), phrase))
 
-    rows = torch.cat(list(parallel_map(order, shard_bounds(table.offsets, 200_000), table.device)))
-    columns: dict[str, Any] = {name: take(getattr(table, name), rows) for name in PAIR_COLUMNS}
-    return dataclasses.replace(model, table=dataclasses.replace(table, **columns))
+    rows = torch.cat(list(parallel_map(order, shard_bounds(table.offsets[:], 200_000), table.device)))
+    return dataclasses.replace(model, table=table.with_rows(rows))
 
 
 @dataclass(frozen=True, eq=False)

@@ -99,7 +99,7 @@ class BilingualLMFeature:
         table, keys = phrases.table, self.target.of_options(phrases).long()  # [W, O]
         if len(table):
             pair = phrases.pair.clamp(min=0)
-            words = table.sources.words(torch.searchsorted(table.offsets, pair, right=True) - 1).padded(UNKNOWN)
+            words = table.source_words(pair).padded(UNKNOWN)
             words = words * (words < len(self.source.symbols))  # a word that was learned later has no symbol
             links, places = take(table.links, pair), torch.arange(len(keys), device=keys.device)[:, None]
             for number, spread in enumerate(take(_spread(self.source.symbols), words.T)):

@@ -30,8 +30,8 @@ def infer_processing(table: PhraseTable, target_lines: Sequence[str], settings: 
     if settings.method == "whitespace":
         return TextProcessing(Tokenizer.whitespace(), Tokenizer.whitespace(), Restorer(None))
     last_words = table.sources.keys[1:] & 0xFFFFFFFF
-    source_counts = segment_sum(table.offsets.diff()[1:], last_words, len(table.source_vocabulary))
-    target_counts = torch.bincount(table.targets.reshape(-1), minlength=len(table.target_vocabulary))
+    source_counts = segment_sum(table.offsets[1:].diff(), last_words, len(table.source_vocabulary))
+    target_counts = torch.bincount(table.targets[:].reshape(-1), minlength=len(table.target_vocabulary))
     source = _tokenizer(_counted(table.source_vocabulary, source_counts), settings)
     target = _tokenizer(_counted(table.target_vocabulary, target_counts), settings)
     return TextProcessing(source, target, Restorer.learn(target_lines or _plain_text(target), target, table.device))

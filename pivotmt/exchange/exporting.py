@@ -96,9 +96,9 @@ def _marks_as_score(model: LogLinearModel) -> LogLinearModel:
     if not model.marked_words:
         return model
     table, weights = model.table, model.named(model.weights)
-    marks = table.scores.new_zeros(len(table.target_vocabulary))
-    marks[table.offsets.new_tensor(model.marked_words)] = marks.new_tensor(weights[MARKED_WORDS])
-    scores = torch.cat([table.scores, take(marks, table.targets).sum(1, keepdim=True)], dim=1)
+    marks = table.scores[:0].new_zeros(len(table.target_vocabulary))
+    marks[table.offsets[:0].new_tensor(model.marked_words)] = marks.new_tensor(weights[MARKED_WORDS])
+    scores = torch.cat([table.scores[:], take(marks, table.targets[:]).sum(1, keepdim=True)], dim=1)
     table = dataclasses.replace(table, scores=scores, score_names=(*table.score_names, "marked_words"))
     plain, weights[TABLE] = dataclasses.replace(model, table=table, marked_words=()), [*weights[TABLE], 1.0]
     return plain.with_weights([weight for name in plain.columns for weight in weights[name]])

@@ -54,7 +54,7 @@ class Expansion:
         return (*later, *GENERATION_SCORES, SHARE + "generated") if self.steps else ()
 
     def widened(self, table: PhraseTable) -> PhraseTable:
-        scores = pad(table.scores, (0, len(self.score_names)))
+        scores = pad(table.scores[:], (0, len(self.score_names)))
         return dataclasses.replace(table, scores=scores, score_names=table.score_names + self.score_names)
 
     def table_for(self, seen: PhraseTable, text: Text) -> PhraseTable:

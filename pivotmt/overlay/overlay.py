@@ -43,9 +43,9 @@ class Overlay:
     def empty(table: PhraseTable) -> "Overlay":
         nothing, phrases = (
             Counts.empty(table.device),
-            LearnedPhrases(table.targets.new_zeros(0), table.counts.new_zeros(0)),
+            LearnedPhrases(table.targets[:0].new_zeros(0), table.counts[:0].new_zeros(0)),
         )
-        links = Ragged.from_lengths(table.targets.new_zeros(0, 2), table.offsets[:0])
+        links = Ragged.from_lengths(table.targets[:0].new_zeros(0, 2), table.offsets[:0])
         return Overlay(table.source_vocabulary, table.target_vocabulary, links, nothing, phrases, Wording(nothing))
 
     def adding(

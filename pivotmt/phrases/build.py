@@ -91,7 +91,7 @@ class _Passes:
             found = self.occurrences.get(shard)
             own = count_shard(shard, found, self.source.values, self.words[shard], self.settings)
             totals = torch.stack([own.tally.counts, own.tally.partners], dim=1)
-            self.counted[shard] = self.spill.put([own.sources.keys, totals, *own.pairs.columns])
+            self.counted[shard] = self.spill.put([own.sources.keys[:], totals, *own.pairs.columns])
             return own.pairs_by_count, self.reports.deal(own.tally, (own.tally.keys >> 32) % len(self.words))
 
         pairs_by_count = torch.zeros(6, dtype=torch.int64, device=self.device)

@@ -30,10 +30,10 @@ def write_moses_table(table: PhraseTable, phrase_table_path: str | Path, reorder
         check_output(reordering_path)
     owners, phrases = table.owners(), torch.arange(len(table.sources), device=table.device)
     source = _Spelling.of(table.source_vocabulary, table.sources.words(phrases).padded(0))
-    target = _Spelling.of(table.target_vocabulary, table.targets)
+    target = _Spelling.of(table.target_vocabulary, table.targets[:])
     source_ranks = take(source.ranks, owners)
     order = torch.sort(source_ranks << 32 | target.ranks, stable=True).indices
-    counts = table.counts.double()
+    counts = table.counts[:].double()
     totals = [
         take(segment_sum(counts, ids, len(side)), ids) for ids, side in ((target.ranks, table), (owners, phrases))
     ]

@@ -57,7 +57,9 @@ def assemble_table(
     """A table of distinct pairs, which may come in any order. The pairs of one source phrase keep theirs."""
     size = sum(column.nbytes for part in parts for column in part.columns) if len(parts) > 1 else 0
     what = f"a table of {sum(map(len, parts)):,} phrase pairs"
-    require_room(size, sources.keys.device, what, "keep fewer, with phrases.keep, phrases.prune_from or strategy.keep")
+    require_room(
+        size, parts[0].sources.device, what, "keep fewer, with phrases.keep, phrases.prune_from or strategy.keep"
+    )
     pairs = Pairs.concatenate(parts)
     if bool((pairs.sources.diff() < 0).any()):
         pairs = pairs.select(torch.sort(pairs.sources, stable=True).indices)

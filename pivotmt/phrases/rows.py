@@ -26,7 +26,7 @@ def pair_groups(sources: Tensor, targets: Tensor) -> tuple[Tensor, int]:
 
 def orientation_probabilities(table: PhraseTable, rows: Tensor) -> Tensor:
     """[N, 2, 3] backward and forward, monotone, swap and discontinuous, whatever the table's layout."""
-    result = table.scores.new_tensor(TYPICAL_ORIENTATIONS).repeat(len(rows), 2, 1)
+    result = torch.tensor(TYPICAL_ORIENTATIONS, device=table.device).repeat(len(rows), 2, 1)
     if table.layout:
         own = take(table.reordering, rows).exp_()
         for number, side in enumerate(("backward", "forward")):

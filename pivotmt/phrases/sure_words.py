@@ -92,7 +92,7 @@ class SureWords:
     def of_table(table: PhraseTable) -> "SureWords":
         """Learn from a sample of a table's pairs, for a model that has no corpus."""
         rows = torch.arange(0, len(table), len(table) * 4 // _TOKENS + 1, device=table.device)
-        source = table.sources.words(torch.searchsorted(table.offsets, rows, right=True) - 1)
+        source = table.source_words(rows)
         sides = (
             Text(table.source_vocabulary, source),
             Text(table.target_vocabulary, unpadded(take(table.targets, rows))),

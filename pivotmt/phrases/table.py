@@ -1,15 +1,17 @@
 """The phrase table: flat tensors sorted by source phrase, so that a lookup reads only what it needs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
+from pivotmt.tensors.packed import Coded, Column, last_at_most, selected
 from pivotmt.tensors.prefixes import prefix_levels
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import find_sorted, take, where_true
+from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.vocabulary import Vocabulary
 
 LONGEST_PHRASE = 7  # a pair's links fit one int64
@@ -25,7 +27,7 @@ SHARE = "share_"  # begins the name of a mixture's score that is a plain fractio
 class PhraseTrie:
     """Phrases and all their prefixes. Id 0 is the empty phrase; ids rise with length, then prefix, then last word."""
 
-    keys: Tensor  # [S] int64, sorted: id of the prefix << 32 | last word; -1 for the empty phrase
+    keys: Column  # [S] int64, sorted: id of the prefix << 32 | last word; -1 for the empty phrase
     longest: int
 
     @staticmethod
@@ -56,11 +58,15 @@ class PhraseTrie:
     def __len__(self) -> int:
         return len(self.keys)
 
+    def first_children(self, phrases: Tensor) -> Tensor:
+        """[N] where the phrases that add a word to each of these begin. They end where the next id's begin."""
+        return last_at_most(self.keys, (phrases << 32) - 1).add_(1)
+
     def with_prefixes(self, chosen: Tensor, lengths: int) -> list[Tensor]:
         """For so many lengths, the ids of the phrases that the [S] mask chooses, or that begin a chosen one."""
         bounds, chosen = [1], chosen.clone()
         for _ in range(lengths):
-            bounds.append(int(torch.searchsorted(self.keys, bounds[-1] << 32)))
+            bounds.append(int(self.first_children(torch.tensor([bounds[-1]], device=chosen.device))))
         levels = []
         for length in reversed(range(lengths)):
             levels.append(where_true(chosen[bounds[length] : bounds[length + 1]]) + bounds[length])
@@ -75,7 +81,8 @@ class PhraseTrie:
         for length in range(self.longest):
             keys = prefix << 32 | take(words, take(starts, span) + length)
             wanted, inverse = torch.unique(keys, return_inverse=True)
-            phrase = take(torch.mul(*find_sorted(self.keys, wanted)), inverse)
+            places = last_at_most(self.keys, wanted)
+            phrase = take(places.mul_(take(self.keys, places) == wanted), inverse)
             found[:, length].scatter_(0, span, phrase)
             alive = where_true((phrase > 0) & (take(lengths, span) > length + 1))
             span, prefix = take(span, alive), take(phrase, alive)
@@ -131,19 +138,19 @@ def link_points(links: int) -> list[tuple[int, int]]:
 @stored("phrase-table", part=True)
 @dataclass(frozen=True, eq=False)
 class PhraseTable:
-    """P phrase pairs over S source phrases."""
+    """P phrase pairs over S source phrases. Columns may be packed: read the rows that you need, with `take`."""
 
     source_vocabulary: Vocabulary
     target_vocabulary: Vocabulary
     sources: PhraseTrie
-    offsets: Tensor  # [S + 1] int64: the pairs of each source phrase, which may be none
-    targets: Tensor  # [P, W] int32 target words, padded on the right with 0; W <= LONGEST_PHRASE
-    scores: Tensor  # [P, F] float32 feature values: natural logs, where they are probabilities
+    offsets: Column  # [S + 1] int64: the pairs of each source phrase, which may be none
+    targets: Column  # [P, W] int32 target words, padded on the right with 0; W <= LONGEST_PHRASE
+    scores: Column  # [P, F] float32 feature values: natural logs, where they are probabilities
     score_names: tuple[str, ...]  # F
-    reordering: Tensor  # [P, R] float32 natural logs; R is 0 without a layout
+    reordering: Column  # [P, R] float32 natural logs; R is 0 without a layout
     layout: ReorderingLayout | None
-    links: Tensor  # [P] int64: bit 8 * i + j links source word i to target word j
-    counts: Tensor  # [P] float32: how often the pair was seen, or 0 if that is not known
+    links: Column  # [P] int64: bit 8 * i + j links source word i to target word j
+    counts: Column  # [P] float32: how often the pair was seen, or 0 if that is not known
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -154,7 +161,19 @@ class PhraseTable:
 
     def owners(self) -> Tensor:
         """[P] the source phrase of each pair."""
-        return Ragged(self.targets, self.offsets).owners()
+        return torch.repeat_interleave(self.offsets[:].diff(), output_size=len(self))
+
+    def source_words(self, rows: Tensor) -> Ragged:
+        return self.sources.words(last_at_most(self.offsets, rows))
+
+    def with_rows(self, rows: Tensor) -> "PhraseTable":
+        """The table with other rows under the same offsets. What is packed stays packed, and no value changes."""
+        columns: dict[str, Any] = {name: selected(getattr(self, name), rows) for name in PAIR_COLUMNS}
+        return replace(self, **columns)
+
+    def with_counts(self, change: Callable[[Tensor], Tensor]) -> "PhraseTable":
+        own = self.counts
+        return replace(self, counts=Coded(own.codes, change(own.book)) if isinstance(own, Coded) else change(own[:]))
 
     def row_ranges(self, phrases: Ragged) -> tuple[Tensor, Tensor]:
         """[N] the first row of each source phrase's pairs, and [N] how many it has."""

@@ -121,7 +121,7 @@ class Templates:
             # The first linked word proposes the translations; `_scored` hears the others.
             before = ((linked & -linked) - 1 & EACH_BYTE) % 255  # the sum of the bytes below its own
             word = take(phrases.values, take(phrases.offsets, phrase) + before * (linked != 0)).long()
-            wanted = take(self.class_table.targets[:, place], template)
+            wanted = take(self.class_table.targets, template)[:, place]
             slot = self.slots.find(word.masked_fill_(linked == 0, NULL) << 32 | wanted) * (wanted != 0)
             fits = where_true((slot != 0) | (wanted == 0))
             slots = take(torch.cat([slots, slot[:, None]], dim=1), fits)

@@ -61,8 +61,10 @@ class _Product:
     def __init__(self, first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> None:
         self.first, self.second, self.settings = first, second, settings
         self.pivot_ids = second.source_vocabulary.ids(first.target_vocabulary.words, first.device)
-        seen = take(offsets_of(first.counts.ceil().long()), first.offsets).diff()  # [S], 0 where that is not known
-        several_words = first.sources.keys >> 32 > 0
+        seen = take(
+            offsets_of(first.counts[:].ceil().long()), first.offsets[:]
+        ).diff()  # [S], 0 where that is not known
+        several_words = first.sources.keys[:] >> 32 > 0
         self.limits = torch.where(several_words & (seen > 0), seen * settings.keep_per_count, settings.keep)
 
     def routes(self, start: int, stop: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -72,11 +74,11 @@ class _Product:
         words = unpadded(take(first.targets, row))
         starts, count = second.row_ranges(words.mapped(self.pivot_ids))
         met = where_true(count)
-        direct = take(first.scores[:, DIRECT], take(row, met))
+        direct = take(first.scores, take(row, met))[:, DIRECT]
         met = take(met, best_in_group(direct, take(source, met), stop - start, self.settings.pivots)[0])
         route, second_row = expand_ranges(take(starts, met), take(count, met))
         source, row = take(take(source, met), route), take(take(row, met), route)
-        direct = take(first.scores[:, DIRECT], row) + take(second.scores[:, DIRECT], second_row)
+        direct = take(first.scores, row)[:, DIRECT] + take(second.scores, second_row)[:, DIRECT]
         best = segment_max(direct, source, stop - start, -torch.inf)
         likely = where_true(direct > take(best, source) - self.settings.margin)
         return take(source, likely) + start, take(row, likely), take(second_row, likely)
@@ -92,7 +94,7 @@ class _Product:
         # The mean of the two hops' orientations does better than composing them, which overstates disorder.
         hops = orientation_probabilities(first, first_row) + orientation_probabilities(second, second_row)
         reordering = repeatable_sum(hops.flatten(1) * (share / 2)[:, None], pair, size).log_()
-        counts = take(first.counts, first_row) * take(second.scores[:, DIRECT], second_row).exp()
+        counts = take(first.counts, first_row) * take(second.scores, second_row)[:, DIRECT].exp()
         best = segment_argmax(products[:, DIRECT] + products[:, INVERSE], pair, size)
         links = compose_links(take(first.links, take(first_row, best)), take(second.links, take(second_row, best)))
         pairs = Pairs(
@@ -103,9 +105,9 @@ class _Product:
 
 def triangulate(first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> PhraseTable:
     """The tables must begin with STANDARD_SCORES. Vocabularies are joined through their strings."""
-    product, bounds = _Product(first, second, settings), shard_bounds(first.offsets, PAIRS_A_SHARD)
+    product, bounds = _Product(first, second, settings), shard_bounds(first.offsets[:], PAIRS_A_SHARD)
     parts = list(track(parallel_map(product.pairs, bounds, first.device), "triangulating", len(bounds)))
-    if first.links.any() and second.links.any():
+    if first.links[:].any() and second.links[:].any():
         parts = _with_new_lexical_weights(parts, first)
     layout = LAYOUT if first.layout or second.layout else None
     if layout is None:

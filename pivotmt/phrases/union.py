@@ -25,7 +25,7 @@ class TableUnion:
         self.width = max(table.targets.shape[1] for table in tables)
         self.layout = LAYOUT if any(table.layout for table in tables) else None
         self.sources, self.own_phrase = self._join_tries()
-        counts = sum(take(table.offsets.diff(), own) for table, own in zip(tables, self.own_phrase, strict=True))
+        counts = sum(take(table.offsets[:].diff(), own) for table, own in zip(tables, self.own_phrase, strict=True))
         assert isinstance(counts, Tensor)
         self.shards = shard_bounds(offsets_of(counts), PAIRS_A_SHARD)
 
@@ -33,10 +33,10 @@ class TableUnion:
         """The trie of all phrases that lead to a pair, and for each table [S] its own id of each, or 0."""
         longest = max(table.sources.longest for table in self.tables)
         words = [self.source_vocabulary.ids(table.source_vocabulary.words, self.device) for table in self.tables]
-        joined = [torch.zeros_like(table.sources.keys) for table in self.tables]  # own id -> id in the union
+        joined = [table.offsets[:1].new_zeros(len(table.sources)) for table in self.tables]  # own id -> union id
         levels, size = [joined[0].new_full((1,), -1)], 1
         for owns in zip(
-            *(table.sources.with_prefixes(table.offsets.diff() > 0, longest) for table in self.tables), strict=True
+            *(table.sources.with_prefixes(table.offsets[:].diff() > 0, longest) for table in self.tables), strict=True
         ):
             keys = []
             for table, own, word_ids, ids in zip(self.tables, owns, words, joined, strict=True):

@@ -90,13 +90,13 @@ class NameFinder:
         ranks = self.names.vocabulary.ids(vocabulary.words, keys.device)
         is_name = take(self.names.names, ranks)
         # A joined table also has other legs' words, whose capitals were not counted.
-        is_word = keys.new_tensor(list(map(str.isalpha, vocabulary.words))) * (ranks != UNKNOWN)
+        is_word = ranks.new_tensor(list(map(str.isalpha, vocabulary.words)), dtype=torch.int64) * (ranks != UNKNOWN)
 
         def children(phrases: Tensor) -> tuple[Tensor, Tensor]:
-            first, stop = (torch.searchsorted(keys, phrases + step << 32) for step in (0, 1))
+            first, stop = (self.table.sources.first_children(phrases + step) for step in (0, 1))
             return expand_ranges(first, stop - first)
 
-        singles = children(keys.new_zeros(1))[1]
+        singles = children(is_word.new_zeros(1))[1]
         single, pair = children(singles)
         stops = where_true((take(keys, pair) & 0xFFFFFFFF) == vocabulary.index.get(".", -1))
         stop, triple = children(take(pair, stops))

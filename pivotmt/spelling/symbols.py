@@ -2,15 +2,13 @@
 
 import dataclasses
 import unicodedata
-from typing import Any
 
 import torch
-from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
-from pivotmt.phrases.table import PAIR_COLUMNS
+from pivotmt.tensors.packed import Rising
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import expand_ranges, row_runs, take, where_true
+from pivotmt.tensors.segments import expand_ranges, take, where_true
 from pivotmt.text.patterns import Kind, kind_of, signs_as_letters
 
 _SURE = 3  # occurrences, after which "," may well be "and", and "15h00" may be "3 p.m."
@@ -20,7 +18,7 @@ _JUDGED = (*_PUNCTUATION, Kind.NUMBER, Kind.VERBATIM)
 
 
 def without_misread_symbols(table: PhraseTable, letters: str) -> PhraseTable:
-    """The table, which is used up, without pairs that misread a symbol. A token left with none is copied."""
+    """The table without pairs that misread a symbol. A token left with none is copied."""
     marked = (word for word in table.source_vocabulary.words if not word.isalpha())
     symbols = [word for word in marked if kind_of(signs_as_letters(word, letters)) in _JUDGED]
     ids = table.source_vocabulary.ids(symbols, table.device)
@@ -35,19 +33,9 @@ def without_misread_symbols(table: PhraseTable, letters: str) -> PhraseTable:
     if not misread:
         return table
     keep = torch.ones(len(table), dtype=torch.bool, device=table.device).index_fill_(0, rows.new_tensor(misread), False)
-    columns: dict[str, Any] = {name: _compacted(getattr(table, name), keep) for name in PAIR_COLUMNS}
-    dropped = torch.searchsorted(rows.new_tensor(sorted(misread)), table.offsets)
-    return dataclasses.replace(table, offsets=dropped.neg_().add_(table.offsets), **columns)
-
-
-def _compacted(column: Tensor, keep: Tensor) -> Tensor:
-    """The rows to keep, moved up in place, since a copy of a large table would not fit the memory budget."""
-    end = 0
-    for run in row_runs(len(column), column.device):
-        kept = take(column[run], where_true(keep[run]))
-        column[end : end + len(kept)] = kept
-        end += len(kept)
-    return column[:end]
+    offsets = table.offsets[:]
+    dropped = torch.searchsorted(rows.new_tensor(sorted(misread)), offsets)
+    return dataclasses.replace(table.with_rows(where_true(keep)), offsets=Rising.of(offsets - dropped))
 
 
 def _is_faithful(symbol: str, translation: list[str]) -> bool:

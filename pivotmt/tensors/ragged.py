@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import expand_ranges, offsets_of, take, take_ranges, where_true
+from pivotmt.tensors.segments import Rows, expand_ranges, offsets_of, take, take_ranges, where_true
 
 
 @stored("ragged")
@@ -69,7 +69,7 @@ class Ragged:
     def with_values(self, values: Tensor) -> "Ragged":
         return Ragged(values, self.offsets)
 
-    def mapped(self, table: Tensor) -> "Ragged":
+    def mapped(self, table: Rows) -> "Ragged":
         """The same rows with `table[value]` for each value."""
         return self.with_values(take(table, self.values))
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -10,7 +11,16 @@ from torch import Tensor
 RUN_LENGTH = {"cpu": 1 << 17, "cuda": 1 << 24}
 
 
-def take(values: Tensor, index: Tensor) -> Tensor:
+class Rows(Protocol):
+    """A tensor, or a column of `tensors.packed`."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def index_select(self, dim: int, index: Tensor, /) -> Tensor: ...
+
+
+def take(values: Rows, index: Tensor) -> Tensor:
     """`values[index]` along the first dimension, several times faster on the CPU."""
     if index.dim() == 1:
         return values.index_select(0, index)

@@ -17,7 +17,6 @@ from pivotmt.systems.candidates import Candidates, Lister
 from pivotmt.systems.phrase.lean_copies import Runs, lean_table
 from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take
 from pivotmt.text.factors import INPUT, check_factors, plain_references
 from pivotmt.text.text_side import TextSide
 from pivotmt.text.tokenizer import Tokenizer
@@ -85,7 +84,7 @@ class Factored(Lister):
         ids = torch.arange(len(bundles), dtype=torch.int32, device=self.device)
         alone = Ragged.from_lengths(ids, torch.ones_like(ids))
         table = self.expansion.table_for(self.pair.model.table, Text(bundles, alone))
-        options = take(table.offsets.diff(), table.sources.find(alone)).tolist()
+        options = table.row_ranges(alone)[1].tolist()
         words = zip(bundles.words, self.expansion.side.values(bundles, SURFACE), options, strict=True)
         bare = {bundle: surface.ljust(len(bundle)) for bundle, surface, count in words if not count}
 

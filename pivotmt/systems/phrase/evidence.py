@@ -14,6 +14,7 @@ from pivotmt.phrases.table import STANDARD_SCORES
 from pivotmt.systems.phrase.source_text import SourceText
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
+    Rows,
     expand_ranges,
     find_sorted,
     repeatable_sum,
@@ -108,10 +109,12 @@ class Witness:
         table, (start, read, written, pair) = self.decoder.model.table, phrases.values[:, : PAIR + 1].unbind(1)
         listed = where_true(pair >= 0)
 
-        def of_pairs(column: Tensor) -> Tensor:
-            return column.new_zeros(len(pair)).index_copy_(0, listed, take(column, take(pair, listed)))
+        def of_pairs(column: Rows) -> Tensor:
+            found = take(column, take(pair, listed))
+            return found.new_zeros(len(pair), *found.shape[1:]).index_copy_(0, listed, found)
 
-        columns = {name: of_pairs(self._scores(name)).clamp_(-15, 0) for name in STANDARD_SCORES}
+        scores = of_pairs(table.scores)
+        columns = {name: _standard(scores, name).clamp(-15, 0) for name in STANDARD_SCORES}
         columns["inverse_lexical"] /= read
         columns["direct_lexical"] /= written.clamp(min=1)
         jumps = (start != (start + read).roll(1)) & (phrases.positions() > 0)
@@ -122,11 +125,6 @@ class Witness:
             "written": written.clamp(min=1).float().log(),
             "jump": jumps,
         }
-
-    def _scores(self, name: str) -> Tensor:
-        """[P] one of the standard scores. An imported table may have fewer."""
-        scores = self.decoder.model.table.scores
-        return scores[:, min(STANDARD_SCORES.index(name), scores.shape[1] - 1)]
 
     def _table_support(self, tokens: Tensor, origin: Tensor) -> Columns:
         """How likely each token is in a translation of its source word, and of the longer phrases around that."""
@@ -145,7 +143,7 @@ class Witness:
         first = take(table.offsets, phrase)
         span, pair = expand_ranges(first, (take(table.offsets, phrase + 1) - first).clamp_(max=PAIRS_READ))
         has_token = (take(table.targets, pair) == take(take(tokens, token), span)[:, None]).any(1)
-        chance = take(self._scores("direct_phrase"), pair).clamp(max=0).exp()
+        chance = _standard(take(table.scores, pair), "direct_phrase").clamp(max=0).exp()
         support = repeatable_sum(chance * has_token, span, len(phrase)).clamp_(max=1)
         seen = repeatable_sum(_known(take(table.counts, pair)).clamp(max=1000), span, len(phrase))
         trust = seen / (seen + 1) * ~is_single
@@ -227,3 +225,8 @@ def _ngrams(words: Ragged, length: int) -> Tensor:
     """[M] a key for each token, or with a length of 2, for it and the one before it."""
     tokens = words.values.long()
     return tokens if length == 1 else (tokens.roll(1) * (words.positions() > 0)) << 32 | tokens
+
+
+def _standard(scores: Tensor, name: str) -> Tensor:
+    """[N] one of the standard scores, from a table's rows. An imported table may have fewer."""
+    return scores[:, min(STANDARD_SCORES.index(name), scores.shape[1] - 1)]

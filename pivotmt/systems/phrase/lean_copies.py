@@ -95,7 +95,7 @@ def _mask(vocabulary: Vocabulary, ids: Tensor) -> Tensor:
 def telling_words(table: PhraseTable, source: Runs, target: Runs) -> set[str]:
     sources = _mask(table.source_vocabulary, table.sources.keys[1:] & 0xFFFFFFFF)
     words = source.telling_words(table.source_vocabulary, sources)
-    words |= target.telling_words(table.target_vocabulary, _mask(table.target_vocabulary, table.targets))
+    words |= target.telling_words(table.target_vocabulary, _mask(table.target_vocabulary, table.targets[:]))
     return words - source.shared_words() - target.shared_words()
 
 
@@ -108,7 +108,7 @@ def lean_table(table: PhraseTable, source: Runs, target: Runs, left_out: set[str
     phrases = table.sources.words(torch.arange(len(table.sources), device=table.device))
     owners = table.owners()
     kept = take(_allowed(phrases, table.source_vocabulary, source, left_out), owners)
-    rows = where_true(kept & _allowed(unpadded(table.targets), table.target_vocabulary, target, left_out))
+    rows = where_true(kept & _allowed(unpadded(table.targets[:]), table.target_vocabulary, target, left_out))
     own, owner = torch.unique(take(owners, rows), return_inverse=True)
     trie, ids = PhraseTrie.of_phrases(phrases.select(own))  # a new one, since a trie spells out its phrases
     vocabularies = table.source_vocabulary, table.target_vocabulary

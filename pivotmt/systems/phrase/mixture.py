@@ -47,7 +47,7 @@ def table_of_resources(
         Component(component_name(number), corpus.select(places).table(settings), 1 / len(parts))
         for number, places in parts.items()
     ]
-    pooled.counts.zero_()  # the mixture adds counts up, and the resources' own tables have every occurrence
+    pooled = pooled.with_counts(torch.zeros_like)  # the mixture adds counts up, and the others have every occurrence
     return mix([Component("pooled", pooled, 1), *own], settings.keep)
 
 

@@ -132,8 +132,7 @@ def _table(
     again = torch.arange(len(rows), device=rows.device).repeat(len(links))
     pooled = AlignedCorpus(corpus.source.select(again), corpus.target.select(again), Ragged.concatenate(links))
     table = table_of_resources(pooled, rows.repeat(len(links)), corpora, settings.phrases)
-    table.counts.div_(len(links))  # the guards ask how often the corpus has a pair
-    return table
+    return table.with_counts(lambda counts: counts / len(links))  # the guards ask how often the corpus has a pair
 
 
 def _lm(
