@@ -13,4 +13,7 @@ def track(items: Iterable[Item], label: str, total: int | None = None) -> Iterab
         return items
     from tqdm import tqdm
 
-    return tqdm(items, desc=label, total=total, leave=False, delay=0.3)
+    class Bar(tqdm):
+        monitor_interval = 0  # its thread would stay, and keep the process from forking
+
+    return Bar(items, desc=label, total=total, leave=False, delay=0.3, miniters=1)

@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 
 from pivotmt.bulk import walking
 from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, open_ledger
-from pivotmt.bulk.sharing import Work, lead
+from pivotmt.bulk.sharing import Work, lead, on_every_core
 from pivotmt.documents.document import Document
 from pivotmt.documents.file_languages import other_language
 from pivotmt.documents.formats import format_of
@@ -67,7 +67,10 @@ def translate_folder(
         with open_ledger(out, (model, beam, tokenized, encoding, layout)) as ledger:
             return _FolderRun(folder, ledger, work, model.source, model.target, encoding, layout).run()
 
-    return lead(job, lambda segments, _: model.translate_segments(segments, beam, tokenized=tokenized))
+    def work(segments: list[Segment], _: int) -> list[Translation]:
+        return model.translate_segments(segments, beam, tokenized=tokenized)
+
+    return lead(job, on_every_core(work, model))
 
 
 class _Block(NamedTuple):

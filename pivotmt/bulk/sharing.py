@@ -1,18 +1,49 @@
-"""Sharing each batch among the ranks of torchrun, of which the first reads and writes."""
+"""Sharing each batch among the ranks of torchrun, of which the first reads and writes, and among a rank's cores."""
 
 import bisect
+import contextlib
+import functools
 import itertools
 from collections.abc import Callable
 from typing import TypeVar
 
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
+from pivotmt.parallel.forks import can_fork, forked
+from pivotmt.tensors.memory import GIGABYTE, budget_bytes, divided_budget
+from pivotmt.tensors.workers import one_thread, worker_count
+from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.segments import Segment
 
 Result = TypeVar("Result")
 Item = TypeVar("Item", str, Segment)
 Output = TypeVar("Output")
 Work = Callable[[list[Item], int], list[Output]]  # from lines or segments, and the number of those before them
+
+SMALLEST_SHARE = 25_000  # characters; less does not pay for a process
+_PROCESS_BYTES = GIGABYTE // 2  # of the memory budget
+
+
+def on_every_core(work: Work[Item, Output], model: Translator) -> Work[Item, Output]:
+    """The same work, with a process for each core's share of a large batch, since threads would wait for the GIL."""
+    if any(leaf.can(Capability.SCORE) for leaf in model.leaves):  # a network has threads of its own
+        return work
+
+    def shared(lines: list[Item], before: int) -> list[Output]:
+        room = budget_bytes(model.device) // _PROCESS_BYTES
+        count = min(worker_count(model.device), sum(map(_size, lines)) // SMALLEST_SHARE, room)
+        if count < 2 or not can_fork():
+            return work(lines, before)
+        first, *others = (
+            functools.partial(work, lines[start:stop], before + start)
+            for start, stop in _shares(lines, count)
+            if start < stop
+        )
+        with one_thread(), divided_budget(count), contextlib.ExitStack() as children:
+            results = [first, *(children.enter_context(forked(share)) for share in others)]
+            return [output for result in results for output in result()]
+
+    return shared
 
 
 def lead(job: Callable[[Work[Item, Output]], Result], work: Work[Item, Output]) -> Result:
@@ -40,9 +71,7 @@ def lead(job: Callable[[Work[Item, Output]], Result], work: Work[Item, Output]) 
 
 def _do_share(work: Work[Item, Output], lines: list[Item], before: int) -> list[list[Output] | InputError]:
     """Each rank's output for its run of the lines, or its complaint about them."""
-    sizes = (len(line if isinstance(line, str) else line.text) + 1 for line in lines)
-    ends = list(itertools.accumulate(sizes, initial=0))
-    start, stop = (bisect.bisect_left(ends, ends[-1] * (ranks.rank() + side) // ranks.rank_count()) for side in (0, 1))
+    start, stop = _shares(lines, ranks.rank_count())[ranks.rank()]
     outcome: list[Output] | InputError
     try:
         with ranks.alone():
@@ -50,3 +79,13 @@ def _do_share(work: Work[Item, Output], lines: list[Item], before: int) -> list[
     except InputError as error:
         outcome = error
     return ranks.gather(outcome)
+
+
+def _shares(lines: list[Item], count: int) -> list[tuple[int, int]]:
+    """The starts and stops of so many runs of the lines, with about as much text in each."""
+    ends = list(itertools.accumulate(map(_size, lines), initial=0))
+    return list(itertools.pairwise(bisect.bisect_left(ends, ends[-1] * share // count) for share in range(count + 1)))
+
+
+def _size(line: str | Segment) -> int:
+    return len(line if isinstance(line, str) else line.text) + 1

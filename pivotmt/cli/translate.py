@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pivotmt.cli import options
+from pivotmt.cli import options, process
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
@@ -168,7 +168,7 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
 
             files.write_blocks(arguments.output, streams.answers(texts, chunks))
 
-    sharing.lead(job, work)
+    sharing.lead(job, sharing.on_every_core(work, model))
 
 
 def _translate_file(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
@@ -217,7 +217,7 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
 
             files.write_pieces(output, (files.packed(written(block), output) for block in blocks))
 
-    sharing.lead(job, work)
+    sharing.lead(job, sharing.on_every_core(work, model))
 
 
 def _translate_folder(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
@@ -253,7 +253,8 @@ def run(arguments: argparse.Namespace) -> None:
     preset = {"decoder": width} if width else {}
     settings = with_flags(arguments.settings, {"decoder.unknown": arguments.unknown})
     beam = build(Beam, load_config(settings | preset)["decoder"], "decoder")
-    model = pivotmt.load(arguments.model, arguments.device, mapped=True)
+    with process.long_import():
+        model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     if arguments.glossary:
         model = model.with_glossary(ranks.on_first(lambda: options.glossary(arguments)))
     (_translate_folder if is_folder else _translate_file)(model, beam, arguments)

@@ -49,6 +49,17 @@ def memory_budget(config: Mapping[str, Any]) -> Iterator[None]:
         _stated = before
 
 
+@contextlib.contextmanager
+def divided_budget(processes: int) -> Iterator[None]:
+    """A block in which so many forked processes share the host's budget."""
+    global _stated
+    before, _stated = _stated, budget_bytes(torch.device("cpu")) / GIGABYTE / processes
+    try:
+        yield
+    finally:
+        _stated = before
+
+
 def budget_bytes(device: torch.device) -> int:
     """The most that this process should hold on a device; the CPU stands for the host."""
     if device.type == "cuda":

@@ -3,6 +3,7 @@
 Our operations are too small for torch to split well, but they release the GIL. So each core gets its own batches.
 """
 
+import contextlib
 import itertools
 import os
 import sys
@@ -54,6 +55,17 @@ def named_device(name: str | torch.device, config: Mapping[str, Any]) -> torch.d
 def worker_count(device: torch.device) -> int:
     """The number of workers: as many as torch has threads, or one for a GPU."""
     return torch.get_num_threads() if device.type == "cpu" else 1
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """A block that leaves the other cores to other processes."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _use_one_thread(shared_count: int) -> None:

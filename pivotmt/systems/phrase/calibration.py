@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import torch
-from sacrebleu.metrics import CHRF
 from torch import Tensor
 
 from pivotmt.storage import stored
@@ -65,6 +64,8 @@ class Sample(Calibration):
 
     def outcomes(self, references: Sequence[str], writes: TextSide) -> tuple[Evidence, Tensor, Tensor]:
         """The evidence; [M] whether each token's word is in its reference; and [H] each line's chrF, over 100."""
+        from sacrebleu.metrics import CHRF  # translating must not wait for it
+
         ((evidence, translations, places),) = self.seen
         texts = [each.text for each in translations]
         expected = [{word.lower() for word, *_ in line} for line in writes.words(references, False)]

@@ -1,0 +1,102 @@
+import fcntl
+import logging
+import os
+import signal
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+
+from pivotmt.bulk import sharing
+from pivotmt.errors import InputError
+from pivotmt.parallel.forks import forked
+from pivotmt.tensors.memory import budget_bytes
+from tests.experiment import toy
+
+LINES = list("abcdef")
+logger = logging.getLogger("pivotmt.test")
+
+
+@pytest.fixture
+def on_three_cores(model, monkeypatch):
+    monkeypatch.setattr(sharing, "SMALLEST_SHARE", 1)
+    monkeypatch.setattr(threading, "active_count", lambda: 1)  # other tests leave idle threads
+    torch.set_num_threads(3)
+    children = set(psutil.Process().children())
+    yield lambda work: sharing.on_every_core(work, model)
+    assert set(psutil.Process().children()) <= children
+    assert torch.get_num_threads() == 3
+
+
+def test_shares_and_their_warnings_come_in_order(on_three_cores, caplog):
+    def work(lines, before):
+        logger.warning("from line %d", before)
+        return [(line, os.getpid(), torch.get_num_threads(), budget_bytes(torch.device("cpu"))) for line in lines]
+
+    lines, processes, threads, budgets = zip(*on_three_cores(work)(LINES, 10), strict=True)
+    assert (list(lines), len(set(processes)), set(threads)) == (LINES, 3, {1})
+    assert 3 * max(budgets) <= budget_bytes(torch.device("cpu"))
+    assert caplog.messages == ["from line 10", "from line 12", "from line 14"]
+
+
+def test_a_model_translates_the_same_in_shares(on_three_cores, model):
+    def work(lines, _):
+        return [(os.getpid(), each) for each in model.explain(lines)]
+
+    lines = toy.sentences("fr", 9, 1)
+    processes, found = zip(*on_three_cores(work)(lines, 0), strict=True)
+    assert len(set(processes)) == 3
+    assert list(found) == model.explain(lines)
+
+
+def test_the_first_error_is_raised(on_three_cores):
+    def work(lines, before):
+        if before:
+            raise InputError("bad", place="text", line=before + 1)
+        return lines
+
+    with pytest.raises(InputError, match="text, line 3: bad"):
+        on_three_cores(work)(LINES, 0)
+
+
+def test_an_interrupt_ends_the_children(on_three_cores):
+    def work(lines, before):
+        return signal.pause() if before else signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        on_three_cores(work)(LINES, 0)
+
+
+def test_the_parent_does_the_share_of_a_killed_child(on_three_cores):
+    parent = os.getpid()
+
+    def work(lines, _):
+        return lines if os.getpid() == parent else signal.raise_signal(signal.SIGKILL)
+
+    assert on_three_cores(work)(LINES, 0) == LINES
+
+
+def test_the_parent_works_alone_if_it_may_not_fork(on_three_cores, monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    assert on_three_cores(lambda lines, _: lines)(LINES, 0) == LINES
+
+
+def test_a_child_holds_no_locked_file(on_three_cores, tmp_path):
+    with (tmp_path / "lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        with forked(lambda: Path(f"/proc/self/fd/{file.fileno()}").exists()) as holds:
+            assert not holds()
+
+
+def test_no_fork_beside_another_thread():
+    done = threading.Event()
+    (thread := threading.Thread(target=done.wait)).start()
+    with forked(os.getpid) as process:
+        done.set()
+        assert process() == os.getpid()
+    thread.join()
