@@ -85,6 +85,8 @@ class PhraseTrie:
             phrase = take(places.mul_(take(self.keys, places) == wanted), inverse)
             found[:, length].scatter_(0, span, phrase)
             alive = where_true((phrase > 0) & (take(lengths, span) > length + 1))
+            if not len(alive):
+                break
             span, prefix = take(span, alive), take(phrase, alive)
         return found
 

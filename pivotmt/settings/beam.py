@@ -1,5 +1,6 @@
 """The width of the search."""
 
+import functools
 from dataclasses import dataclass, replace
 
 from pivotmt.settings import group_settings, require
@@ -41,5 +42,10 @@ class Beam:
 
     @staticmethod
     def of(preset: "str | Beam", unknown: str | None = None) -> "Beam":
-        beam = preset if isinstance(preset, Beam) else group_settings(Beam, "decoder", preset)
+        beam = preset if isinstance(preset, Beam) else _preset(str(preset or ""))
         return beam if unknown is None else replace(beam, unknown=unknown)
+
+
+@functools.cache  # reading conf/ takes a tenth of a sentence's time
+def _preset(name: str) -> Beam:
+    return group_settings(Beam, "decoder", name)

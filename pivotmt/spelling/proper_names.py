@@ -145,6 +145,7 @@ class NameFinder:
         before = places - torch.minimum(take(reach, places), take(inside, places))  # at an edge, the place itself
         after = torch.minimum(places + 1, take(text.sentences.offsets, line + 1) - 1)
         words = map(text.vocabulary.words.__getitem__, take(text.sentences.values, places).tolist())
+        entries = self._entries(ids, torch.cat([places, before, places]), torch.cat([places, places, after]) + 1)
         columns = (
             words,
             map(cased.forms.__getitem__, take(cased.sentences.values, places).tolist()),
@@ -153,10 +154,7 @@ class NameFinder:
             _written(cased, before, unless=before == places),
             _written(cased, after, unless=after == places),
             take(_lines_with_cases(cased, has_capital), line).tolist(),
-            *(
-                self._entries(ids, first, last + 1)
-                for first, last in ((places,) * 2, (before, places), (places, after))
-            ),
+            *(entries[start : start + len(places)] for start in range(0, len(entries), len(places))),
         )
         return dict(zip(places.tolist(), map(_Capital, *columns), strict=True))
 
@@ -173,13 +171,16 @@ class NameFinder:
     def _entries(self, ids: Tensor, starts: Tensor, stops: Tensor) -> list[_Entry]:
         phrases = Ragged.from_lengths(take(ids, expand_ranges(starts, stops - starts)[1]), stops - starts)
         first, counts = self.table.row_ranges(phrases)
+        distinct, inverse = torch.unique((first << 32 | counts) * (counts > 0), return_inverse=True)
+        first, counts = distinct >> 32, distinct & 0xFFFFFFFF
         rows = Ragged.from_lengths(expand_ranges(first, counts.clamp_(max=_PAIRS_READ))[1], counts)
         words = self.table.target_vocabulary.words
         seen = (take(self.table.counts, first.clamp(max=len(self.table) - 1)) * (counts > 0)).tolist()
-        return [
+        entries = [
             _Entry([[words[word] for word in option if word] for option in options], count)
             for options, count in zip(rows.mapped(self.table.targets).tolist(), seen, strict=True)
         ]
+        return list(map(entries.__getitem__, inverse.tolist()))
 
     def _is_name(self, capital: _Capital, follows_name: bool) -> bool:
         (names, nouns), word = self._usual, capital.word

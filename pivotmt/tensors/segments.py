@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -29,7 +30,7 @@ def take(values: Rows, index: Tensor) -> Tensor:
 
 def take_flags(flags: Iterable[bool], index: Tensor) -> Tensor:
     """`take` from Python's truth values, such as one for each word of a vocabulary."""
-    return take(index.new_tensor(list(flags), dtype=torch.bool), index)
+    return take(torch.from_numpy(np.fromiter(flags, dtype=np.bool_)).to(index.device), index)
 
 
 def overwrite(values: Tensor, changes: dict[int, int] | dict[int, bool]) -> None:

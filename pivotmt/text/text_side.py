@@ -69,7 +69,12 @@ class TextSide:
             return word
         small = lower(word, orthography.dotless)
         known = orthography.vocabulary.index.get(small)
-        return small if known and orthography.casing.usual[known] == LOWER else word
+        return small if known and self._usual_cases[known] == LOWER else word
+
+    @functools.cached_property
+    def _usual_cases(self) -> list[int]:
+        assert self.restorer and self.restorer.orthography
+        return self.restorer.orthography.casing.usual.tolist()
 
     def starting_sentence(self, word: str) -> str:
         """A word as the language's text starts a sentence with it."""

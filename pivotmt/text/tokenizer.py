@@ -60,7 +60,9 @@ class CasedText:
 
     @property
     def written_forms(self) -> list[str]:
-        return list(map(patterns.unmarked, self.forms)) if self.marked else self.forms
+        whole = "".join(self.forms) if self.marked else ""
+        has_marks = INNER_HYPHEN in whole or CONTINUATION in whole
+        return list(map(patterns.unmarked, self.forms)) if has_marks else self.forms
 
     def places(self) -> Tensor:
         """[M, 2] each token's start and end in `lines`."""

@@ -40,6 +40,7 @@ logger = logging.getLogger(__name__)
 
 LARGEST_NBEST = 10_000
 _MOST_LISTED = 20_000_000  # characters in the n-best lists that are searched at once; they take a gigabyte or two
+_NOTHING = Segment("")
 
 
 class Capability(enum.Enum):
@@ -70,6 +71,10 @@ class Query:
     def uses_memory(self) -> bool:
         """Memory holds raw text, and is no part of a search that is compared with Moses'."""
         return self.beam.memory and self.beam.guards and not self.tokenized
+
+    @property
+    def wants_only_text(self) -> bool:
+        return self.bare and not (self.links or self.explain or self.features)
 
 
 Search = Callable[[Sequence[Segment], int, Query], list[list[Translation]]]
@@ -199,10 +204,9 @@ class Translator(ABC):
         found = self._trained_pairs(lines, keys)
         if self.learned:
             found = [own + self.learned.with_key(key) for own, key in zip(found, keys, strict=True)]
-        return [
-            recalled(line, pairs, languages, self.reads) if pairs else None
-            for line, pairs in zip(lines, found, strict=True)
-        ]
+        distinct = {line: pairs for line, pairs in zip(lines, found, strict=True) if pairs}
+        known = {line: recalled(line, pairs, languages, self.reads) for line, pairs in distinct.items()}
+        return list(map(known.get, lines))
 
     def _trained_pairs(self, lines: Sequence[str], keys: Sequence[int]) -> list[list[Pair]]:
         """For each line, the pairs with its key that the model did not get from `learn`."""
@@ -287,18 +291,21 @@ class Translator(ABC):
     def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         """`search` as users get it: each line keeps its layout, and its facts are fixed, unless it is in memory."""
         _require_room(segments, n)
-        return self._remembering(self._laid_out, segments, n, query)
+        return self._remembering(self._laid_out, segments, range(len(segments)), n, query)
 
     def _remembering(
-        self, search: Search, segments: Sequence[Segment], n: int, query: Query
+        self, search: Search, segments: Sequence[Segment], rows: Sequence[int], n: int, query: Query
     ) -> list[list[Translation]]:
-        """A search's lists, with people's translations first. Those get their links from the best draft."""
-        known = self.recall([segment.text for segment in segments]) if query.uses_memory else []
-        if any(pair and segment.paired for pair, segment in zip(known, segments, strict=False)):
+        """A search's lists, with people's translations of some rows first. They get their links from the best draft."""
+        pairs = self.recall([segments[row].text for row in rows]) if rows and query.uses_memory else []
+        known = {row: pair for row, pair in zip(rows, pairs, strict=False) if pair}
+        if any(segments[row].paired for row in known):
             query = dataclasses.replace(query, links=True)
+        if known and n == 1 and query.wants_only_text:  # a line without spans then needs no draft
+            segments = [_NOTHING if row in known and not any(own[1:]) else own for row, own in enumerate(segments)]
         lists = search(segments, n, query)
-        for row, pair in enumerate(known):
-            if pair and (first := remembered(segments[row], lists[row][0], pair)):
+        for row, pair in known.items():
+            if first := remembered(segments[row], lists[row][0], pair):
                 lists[row] = [first, *(each for each in lists[row] if each.text != first.text)][:n]
         return lists
 
@@ -313,7 +320,9 @@ class Translator(ABC):
         ]
         if not any(lines):
             return self._guarded(cells, n, query)
-        found = iter(self._remembering(self._guarded, cells, n, query))
+        is_new = (bool(line) for line in lines for _ in (line.segments if line else [None]))  # to `recall`
+        rows = list(itertools.compress(itertools.count(), is_new))
+        found = iter(self._remembering(self._guarded, cells, rows, n, query))
         return [line.translations([next(found) for _ in line.segments]) if line else next(found) for line in lines]
 
     @property

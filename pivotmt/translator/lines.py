@@ -19,7 +19,7 @@ from pivotmt.translator.segments import Link, Paired, Segment, inner_places
 
 _MARGIN = rf"\s*+(?:{MARKER}|\(?[^\W\d_]\)\s++|\(\d{{1,3}}\)\s++)*+"  # • or a) or (12)
 _WORD = r"[\p{L}\p{N}]"  # a cell without one is copied
-_HAS_LAYOUT = re.compile(rf"[\t<&_]|\s$|^(?:\s|\W+$|{MARKER}|\(?\w{{1,3}}\)\s)")
+_STARTS_WITH_LAYOUT = re.compile(rf"\s|\W+$|{MARKER}|\(?\w{{1,3}}\)\s")
 _TAG = r"<(?P<end>/?)(?P<name>[A-Za-z][\w:.\-]*+|\d++)(?:\s[^<>]{0,500}+)?>"
 _ENTITY = r"&#?\w{2,10}+;"
 # A word with one sign in it, as in &Open, that is no part of an address, an entity or a call.
@@ -66,7 +66,7 @@ class Line:
 
         `ends` gives more places at which to cut a cell.
         """
-        if segment.fixed or segment.paired or not (_HAS_LAYOUT.search(segment.text) or (ends and ends(segment.text))):
+        if segment.fixed or segment.paired or not (_has_layout(segment.text) or (ends and ends(segment.text))):
             return None
         return Line(segment.text, known, ends) if segment.text.strip() or "\t" in segment.text else None
 
@@ -77,6 +77,11 @@ class Line:
     def _joined(self, found: list[Translation]) -> Translation:
         parts = [cell.filled(each) for cell, each in zip(self.cells, found, strict=True)]
         return concatenated(parts, self.gaps, [0] * len(parts))
+
+
+def _has_layout(text: str) -> bool:
+    has_sign = "\t" in text or "<" in text or "&" in text or "_" in text  # far faster than a pattern
+    return has_sign or text[-1:].isspace() or bool(_STARTS_WITH_LAYOUT.match(text))
 
 
 def ranks_of(lists: Sequence[list[Translation]]) -> list[list[Translation]]:

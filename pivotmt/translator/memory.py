@@ -1,6 +1,7 @@
 """Whole lines that people have translated, and which of them to trust."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections import Counter
@@ -148,12 +149,15 @@ def recalled(line: str, pairs: Sequence[Pair], languages: tuple[str, str], reads
         gains_stop = is_label and reads.ends_sentences and _has_stop(target) and not _has_stop(source)
         return not gains_stop and facts_agree(source, target, languages, reads)
 
+    @functools.cache  # a corpus repeats its formulas
+    def fit(source: str, target: str, is_correction: bool) -> str | None:
+        if (is_correction or is_sound(source, target)) and (text := refilled(source, target, line, languages, reads)):
+            return text if source == line else line.replace(line.strip(), text.strip(), 1)  # with the line's own edges
+        return None
+
     def fitted(pairs: Sequence[Pair], corrections: bool) -> Iterable[str]:
         latest = [pair for pair in reversed(pairs) if pair.is_correction == corrections][:MOST_VOTES]
-        for source, target, _ in latest:
-            if (corrections or is_sound(source, target)) and (text := refilled(source, target, line, languages, reads)):
-                # The spaces at a line's edges are its own.
-                yield text if source == line else line.replace(line.strip(), text.strip(), 1)
+        return filter(None, itertools.starmap(fit, latest))
 
     if text := next(itertools.chain(fitted(same, True), fitted(pairs, True)), None):
         return Pair(line, text, True)

@@ -5,6 +5,7 @@ A corpus of verses teaches a heading to end with a colon, and a quotation to ope
 
 import dataclasses
 import functools
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,6 +22,7 @@ _INTRODUCTION = r"(?r)(?:^|\p{Term})\s*"  # He said:
 _THREE_WORDS = r"\s*+[\w'’\-]++(?:,? [\w'’\-]++){2}"
 _CLAUSE_START = r"(?r)^|[.:;?!…]\S*\s"
 _INVERTED = {"?": "¿", "!": "¡"}
+_QUESTION_OR_CRY = re.compile("[?¿!¡]")
 
 
 class Edit(NamedTuple):
@@ -32,6 +34,8 @@ class Edit(NamedTuple):
 def mended(found: list[Translation], segment: Segment, reads: "TextSide", writes: "TextSide") -> list[Translation]:
     """A segment's translations, mended and still distinct."""
     is_fragment = segment.text.rstrip()[-1:].isalnum() and reads.ends_sentences
+    if len(found) == 1 and not (is_fragment or segment.fixed or _QUESTION_OR_CRY.search(found[0].text)):
+        return found
     distinct: dict[str, Translation] = {}
     for each in found:
         edits = [*_after_marks(segment, each, writes), *_inverted_marks(each, writes)]

@@ -1,5 +1,6 @@
 """A line's slots, its numbers and placeholders: how a translation is carried over to a line that has other ones."""
 
+import functools
 import hashlib
 import re
 import unicodedata
@@ -19,12 +20,13 @@ if TYPE_CHECKING:
 
 _SLOT = rf"(?=[%{{$#:\[]){PLACEHOLDERS}|(?P<number>{DIGITS})"
 _STEM = 6  # letters that tell "million" from "milliard", in any of their forms
-_MAY_HAVE_SLOT = re.compile(r"[\d%{$]|:\w")  # most lines have none, and this is far faster to search for
+_MAY_HAVE_SLOT = re.compile(r"[\d%{$:](?:(?<!:)|\w)")  # most lines have none, and this is far faster to search for
 
 
 def plain(text: str) -> str:
     """A line without the differences that nobody sees."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    is_tidy = text.isprintable() and "  " not in text  # of all white space, only the plain one is printable
+    return unicodedata.normalize("NFC", text.strip() if is_tidy else " ".join(text.split()))
 
 
 def key_of(text: str) -> int:
@@ -47,7 +49,7 @@ def facts_agree(source: str, target: str, languages: tuple[str, str], reads: "Te
     endings = [sum(map(_has_ending, own)) for own in sides]  # 138a is not 138
     if placeholders[0] != placeholders[1] or endings[0] < endings[1] or not any(map(eq, *map(_readings, sides))):
         return False
-    spans = with_facts_fixed(Segment(source), languages, reads).fixed
+    spans = with_facts_fixed(Segment(source), languages, reads).fixed if sides[0] else ()
     stems = [lower(span.translation[:_STEM]) for span in spans if span.translation and span.language]
     return all(stem in lower(target) for stem in stems)
 
@@ -56,6 +58,8 @@ def refilled(source: str, target: str, line: str, languages: tuple[str, str], re
     """The target, with the slots of a line that has its source's key. None if that cannot be done safely."""
     changes, places, written = defaultdict(list), defaultdict(list), {}
     source, line = plain(source), plain(line)
+    if source == line:
+        return target
     for old, new in zip(_slots(source), _slots(line), strict=True):
         changes[_identity(old)].append((old, new))
     for slot in _slots(target):
@@ -89,11 +93,15 @@ def _readings(slots: list[regex.Match[str]]) -> tuple[object, ...]:
 
 def _is_on_half_day_clock(slot: regex.Match[str], language: str) -> bool:
     """Whether a number stands with the language's a.m. or p.m."""
+    return bool(_half_day_clock(language).match(slot.string, slot.start()))
+
+
+@functools.lru_cache(maxsize=64)
+def _half_day_clock(language: str) -> regex.Pattern[str]:
     periods = numerals.locale.day_periods["format"]["abbreviated"] if (numerals := Numerals.of(language)) else {}
     names = (re.sub(r"\W", "", periods.get(name, name)) for name in ("am", "pm"))
     words = "|".join(r"\.?\s?".join(name) for name in names)
-    pattern = rf"(?i)(?<=(?={UNSPACED_CHARACTER})(?:{words})\s?)|\S+\s(?:{words})\b"
-    return bool(compiled(pattern).match(slot.string, slot.start()))
+    return compiled(rf"(?i)(?<=(?={UNSPACED_CHARACTER})(?:{words})\s?)|\S+\s(?:{words})\b")
 
 
 def _has_ending(slot: regex.Match[str]) -> bool:

@@ -22,7 +22,7 @@ from pivotmt.systems.phrase.ordering import rules_of
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.stand_ins import StandIns
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import take, take_flags, where_true
 from pivotmt.text.long_sentences import split_long
 from pivotmt.text.patterns import Kind, kind_of, unmarked
 from pivotmt.text.places import size_of, sizes_of, token_places
@@ -143,17 +143,21 @@ class SourceReader:
         for line, (whole, spans, _) in enumerate(segments):
             for number, span in sorted(enumerate(spans), key=lambda pair: pair[1].start) if spans else ():
                 text = whole[span.start : span.end]
-                term = Term(line, number, span, text, *spellings(Fixed(0, 0, *span[2:]), text))
-                terms.append(self._number_in(whole, term) if span.kind.is_number else term)
-        return terms
+                terms.append(Term(line, number, span, text, *spellings(Fixed(0, 0, *span[2:]), text)))
+        return self._with_numbers_bound(segments, terms)
 
-    def _number_in(self, line: str, term: Term) -> Term:
-        """A number's term, bound to its unit, and with the ending that the word before it calls for."""
-        if decade := self.stand_ins.decade(line, term.span, self.model.table):
-            return term._replace(final=decade, reads_as=term.text, writes_as=decade, bound=1)
-        words = companions(line, term.span, self.languages[0], self.stand_ins.reads.vocabulary.index)
-        before, after = (len(self.processing.source.tokenize(own)) if own else 0 for own in words)
-        return term._replace(bound=before, bound_after=after)
+    def _with_numbers_bound(self, segments: Sequence[Segment], terms: list[Term]) -> list[Term]:
+        """The terms, with each number bound to its unit, and with the ending that the word before it calls for."""
+        numbers = {at: (segments[own.line].text, own.span) for at, own in enumerate(terms) if own.span.kind.is_number}
+        decades, ranks = self.stand_ins.decades(numbers, self.model.table), self.stand_ins.reads.vocabulary.index
+        size = functools.cache(lambda words: len(self.processing.source.tokenize(words)))
+        for at, (line, span) in numbers.items():
+            if decade := decades.get(at):
+                terms[at] = terms[at]._replace(final=decade, reads_as=terms[at].text, writes_as=decade, bound=1)
+            else:
+                before, after = map(size, companions(line, span, self.languages[0], ranks))
+                terms[at] = terms[at]._replace(bound=before, bound_after=after)
+        return terms
 
     def _term_tokens(
         self, terms: Sequence[Term], source: Tokenizer, beam: Beam
@@ -207,8 +211,7 @@ def _name_terms(text: Text, names: dict[int, Name]) -> dict[int, Term]:
 
 def _masks(text: Text) -> Tensor:
     """[T] the masks' places among the tokens."""
-    is_mask = torch.tensor([word == _MASK for word in text.vocabulary.words], device=text.device)
-    return where_true(take(is_mask, text.sentences.values))
+    return where_true(take_flags(map(_MASK.__eq__, text.vocabulary.words), text.sentences.values))
 
 
 def _places(lines: list[str], text: Text, masks: Tensor, terms: Sequence[Term], tokenizer: Tokenizer) -> Tensor:

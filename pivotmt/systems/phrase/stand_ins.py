@@ -6,16 +6,19 @@ An unseen 1987 reads as 2000, 3,125 as 1,5, and %(name)s as %s. The span's own t
 import functools
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pivotmt.phrases.table import PhraseTable
+from pivotmt.tensors.segments import take, where_true
 from pivotmt.text.patterns import compiled, lower
 from pivotmt.text.text_side import TextSide
+from pivotmt.text.vocabulary import Text
 from pivotmt.translator.segments import Fixed, SpanKind
 
 _WORDS = r"\w++(?:[ .,:'’\-]\w++)*+"  # which the table may know as they are
 _OPAQUE = "{0}"
-_DECADE = r"(?:[12]\d)?[1-9]0"
+_DECADE = re.compile(r"(?:[12]\d)?[1-9]0")
 _LAST_WORD = r"(?r)(\p{L}+)\s"
 _WELL_KNOWN = 0.3  # the share of a vocabulary whose words have contexts enough
 _TRIED = 20  # numbers of one shape
@@ -36,17 +39,27 @@ class StandIns:
             return text, final
         return (text, text) if self._is_shared(text) and len(text) > 1 and text[0] in "%{" else (self._placeholder,) * 2
 
-    def decade(self, line: str, span: Fixed, table: PhraseTable) -> str | None:
-        """A round number with its ending, as in 1990s, if the table gives it one after the word before it."""
-        number = line[span.start : span.end]
-        before = (
-            self._decade_ending and re.fullmatch(_DECADE, number) and compiled(_LAST_WORD).match(line, 0, span.start)
-        )
-        if not before:
-            return None
-        best = next(iter(table.entries([lower(before[1]), number])), {"target": ()})["target"]
-        decade = number + self._decade_ending
-        return decade if any(word.endswith(decade) for word in best) else None
+    def decades(self, numbers: Mapping[int, tuple[str, Fixed]], table: PhraseTable) -> dict[int, str]:
+        """Of some numbers in their lines, those that the table gives an ending after the word before, as in 1990s."""
+        phrases = {
+            key: [lower(before[1]), number]
+            for key, (line, span) in numbers.items()
+            if _DECADE.fullmatch(number := line[span.start : span.end])
+            and self._decade_ending
+            and (before := compiled(_LAST_WORD).match(line, 0, span.start))
+        }
+        if not phrases:
+            return {}
+        wanted = Text.from_tokens(list(phrases.values()), table.device).in_vocabulary(table.source_vocabulary)
+        first, counts = table.row_ranges(wanted)
+        listed, words = where_true(counts > 0), table.target_vocabulary.words
+        keys = map(list(phrases).__getitem__, listed.tolist())
+        return {
+            key: decade
+            for key, best in zip(keys, take(table.targets, take(first, listed)).tolist(), strict=True)
+            for decade in [phrases[key][1] + self._decade_ending]
+            if any(words[word].endswith(decade) for word in best if word)
+        }
 
     @functools.cached_property
     def _decade_ending(self) -> str:

@@ -5,6 +5,7 @@ A context is one integer key for each position. They come from general to specif
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -21,15 +22,21 @@ def context(first: Tensor, second: Tensor | int = 0, kinds: Tensor | int = 0) ->
     return (first.long() << 26).add_(second).mul_(256).add_(kinds)
 
 
-def _matches(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-    """The positions whose key is among the sorted `known`, and its place there."""
-    if not len(known):
-        return known, known
-    maybe = torch.zeros(_FILTER_SIZE, dtype=torch.bool, device=keys.device).index_fill_(0, known % _FILTER_SIZE, True)
-    positions = where_true(take(maybe, keys % _FILTER_SIZE))  # spares most keys the search
-    places, present = find_sorted(known, take(keys, positions))
-    found = where_true(present)
-    return take(positions, found), take(places, found)
+class _KeySet:
+    """Sorted keys, with a filter that spares most others the search."""
+
+    def __init__(self, known: Tensor) -> None:
+        self.known = known
+        self.maybe = known.new_zeros(_FILTER_SIZE, dtype=torch.bool).index_fill_(0, known % _FILTER_SIZE, True)
+
+    def matches(self, keys: Tensor) -> tuple[Tensor, Tensor]:
+        """The positions whose key is known, and its place among those."""
+        if not len(self.known):
+            return self.known, self.known
+        positions = where_true(take(self.maybe, keys % _FILTER_SIZE))
+        places, present = find_sorted(self.known, take(keys, positions))
+        found = where_true(present)
+        return take(positions, found), take(places, found)
 
 
 @stored("rules")
@@ -46,7 +53,7 @@ class Rules:
         for keys, least_gain in contexts:
             candidates, errors = torch.unique(take(keys, where_true(guess != truth)), return_counts=True)
             candidates = take(candidates, where_true(errors >= least_gain))  # [C]
-            positions, places = _matches(candidates, keys)
+            positions, places = _KeySet(candidates).matches(keys)
             seen, guessed = take(truth, positions), take(guess, positions)
             counts = torch.bincount(places * _OUTCOMES + seen, minlength=len(candidates) * _OUTCOMES)  # [C * outcomes]
             best = commonest(counts.view(-1, _OUTCOMES))  # [C]
@@ -59,11 +66,20 @@ class Rules:
 
     def apply(self, contexts: Iterable[tuple[Tensor, int]], guess: Tensor) -> Tensor:
         """[P] uint8, the corrected guess."""
-        guess = guess.to(torch.uint8, copy=True)
-        for (keys, _), known, outcomes in zip(contexts, self.keys, self.outcomes, strict=True):
-            positions, places = _matches(known, keys)
-            guess.index_copy_(0, positions, take(outcomes, places))
-        return guess
+        known, verdicts = self._together
+        positions, places = known.matches(torch.stack([keys for keys, _ in contexts], dim=1).view(-1))
+        count = len(self.keys)
+        own = take(verdicts, places * count + positions % count)
+        return (guess.int().scatter_reduce(0, positions // count, own, "amax") % _OUTCOMES).to(torch.uint8)
+
+    @cached_property
+    def _together(self) -> tuple[_KeySet, Tensor]:
+        """The U keys of all C kinds of context, and [U * C] each rule's outcome, raised above all earlier kinds'."""
+        keys, rule = torch.unique(torch.cat(self.keys), return_inverse=True)
+        kind = torch.cat([torch.full_like(own, number) for number, own in enumerate(self.keys)])
+        raised = ((kind + 1) * _OUTCOMES + torch.cat(self.outcomes)).int()
+        verdicts = raised.new_zeros(len(keys) * len(self.keys))
+        return _KeySet(keys), verdicts.index_copy_(0, rule * len(self.keys) + kind, raised)
 
 
 def commonest(counts: Tensor) -> Tensor:

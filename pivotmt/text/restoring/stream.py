@@ -43,7 +43,8 @@ class Stream:
         """[M] four times the word id, plus its role if it is a quotation mark."""
         symbols = self.sentences.values * 4
         for kind in (Kind.DOUBLE_QUOTE, Kind.SINGLE_QUOTE):
-            places = where_true(self.kinds == kind)
+            if not len(places := where_true(self.kinds == kind)):
+                continue
             lines = torch.searchsorted(self.sentences.offsets, places, right=True)
             order = torch.arange(len(places), device=places.device)
             rank = order - torch.searchsorted(lines, lines)
@@ -53,14 +54,12 @@ class Stream:
         return symbols
 
     def window(self, places: Tensor) -> Window:
-        first = take(self.is_first, places)
-        second = first | take(self.is_first, (places - 1).clamp_(min=0))
-        symbols, kinds = [], []
-        for shift, beyond in ((-2, second), (-1, first), (0, first & False), (1, take(self.is_first, places + 1))):
-            index = (places + shift).clamp_(0, len(self.kinds) - 1)
-            symbols.append(take(self.symbols, index).masked_fill_(beyond, 4 * START))
-            kinds.append(take(self.kinds, index).masked_fill_(beyond, Kind.EDGE))
-        return Window(places, symbols, kinds)
+        index = (places + torch.arange(-2, 2, device=places.device)[:, None]).clamp_(min=0)  # [4, P]
+        _, second, first, last = take(self.is_first, index)
+        beyond = torch.stack([first | second, first, torch.zeros_like(first), last])
+        index.clamp_(max=len(self.kinds) - 1)
+        symbols = take(self.symbols, index).masked_fill_(beyond, 4 * START)
+        return Window(places, list(symbols), list(take(self.kinds, index).masked_fill_(beyond, Kind.EDGE)))
 
 
 def is_among(kinds: Tensor, *wanted: Kind) -> Tensor:
