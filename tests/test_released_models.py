@@ -14,6 +14,8 @@ import pivotmt
 from pivotmt import storage
 from pivotmt.bulk.folders import FolderReport
 from pivotmt.lm import TextLanguageModel
+from pivotmt.phrases.compact import compacted
+from pivotmt.phrases.table import PAIR_COLUMNS
 from pivotmt.settings.beam import Beam
 from pivotmt.storage.registry import class_named, homes
 from pivotmt.systems.glossary import read_glossary
@@ -57,6 +59,16 @@ def test_an_old_model_can_be_joined_and_saved_again(releases, tmp_path, device):
     assert pivotmt.load(tmp_path, str(device)).translate(["Vieux chat suit chien ici."]) == [
         "Old cat follows dog here."
     ]
+
+
+@pytest.mark.parametrize("name", ["pair", "lean"])
+def test_an_old_table_is_packed_without_loss(name, releases, tmp_path, device):
+    old = pivotmt.load(releases[0] / name, str(device))
+    table = compacted(old.model.table)
+    dataclasses.replace(old, model=dataclasses.replace(old.model, table=table)).save(tmp_path)
+    for column in ("offsets", *PAIR_COLUMNS):
+        assert getattr(table, column)[:].tolist() == getattr(old.model.table, column)[:].tolist()
+    assert results(tmp_path, FRENCH, str(device)) == results(releases[0] / name, FRENCH, str(device))
 
 
 def test_every_stored_class_is_in_some_model(releases):

@@ -19,6 +19,7 @@ from pivotmt.exchange.conventions import infer_processing
 from pivotmt.exchange.ini import Ini
 from pivotmt.lm import read_arpa
 from pivotmt.phrases import PhraseTable
+from pivotmt.phrases.compact import compacted
 from pivotmt.phrases.moses import read_moses_table
 from pivotmt.settings import build
 from pivotmt.settings.beam import Beam
@@ -66,6 +67,7 @@ def import_moses(
     model = LogLinearModel.from_named_weights(table, features, dict(blueprint.weights), blueprint.distortion_limit)
     model = with_best_pairs_first(model)
     processing = infer_processing(table, target_lines, tokenizer_settings)
+    model = dataclasses.replace(model, table=compacted(model.table))
     own_source, own_target = ini.languages or ("source", "target")
     return PhraseBased(source or own_source, target or own_target, processing, model, None, {ORIGIN: "Moses"})
 

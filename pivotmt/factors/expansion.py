@@ -72,7 +72,9 @@ class Expansion:
             return dataclasses.replace(pairs, sources=take(numbers, pairs.sources).int())
 
         parts = list(parallel_map(work, torch.arange(len(trie), device=device).split(PHRASES_A_JOB), device))
-        return assemble_table(parts, trie, text.vocabulary, seen.target_vocabulary, seen.layout, seen.score_names)
+        return assemble_table(
+            parts, trie, text.vocabulary, seen.target_vocabulary, seen.layout, seen.score_names, plain=True
+        )
 
     def _translated(self, phrases: list[Ragged]) -> Pairs:
         """Every choice of one pair from each step whose targets are equally long. The targets are generation keys."""

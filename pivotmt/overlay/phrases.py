@@ -107,7 +107,7 @@ class LearnedPhrases:
             mixed = self._mixed(table, listed.select(where_true(is_mixed)), owner, found, len(trie))
             parts = [listed.select(where_true(~is_mixed)), mixed.best(scan)]
         names = (*table.score_names, *LEARNED_SCORES)
-        return assemble_table(parts, trie, text.vocabulary, target_vocabulary, table.layout, names)
+        return assemble_table(parts, trie, text.vocabulary, target_vocabulary, table.layout, names, plain=True)
 
     def _mixed(self, table: PhraseTable, listed: Pairs, owner: Tensor, found: Occurrences, phrases: int) -> Pairs:
         """The pairs of both. The table's probabilities count as a few more occurrences of their phrase."""

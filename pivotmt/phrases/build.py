@@ -6,19 +6,20 @@ occurs in many shards, so their tallies are dealt again, by target, and the tota
 
 import re
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from pivotmt.errors import InputError
+from pivotmt.phrases.compact import with_packed_index
 from pivotmt.phrases.merging import FinishedShard, merge_shards
 from pivotmt.phrases.occurrences import Extractor, Occurrences
 from pivotmt.phrases.pair_counts import Correction, Report, Smoothing, add_up_reports
 from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.settings import PhraseSettings
 from pivotmt.phrases.shards import CountedPairs, count_shard, fallback_pairs, score_pairs
-from pivotmt.phrases.table import PAIR_COLUMNS, STANDARD_SCORES, PhraseTable, PhraseTrie
+from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie
 from pivotmt.progress import track
 from pivotmt.tensors.prefixes import first_word_shards
 from pivotmt.tensors.ragged import Ragged
@@ -43,15 +44,16 @@ def build_table(source: Text, target: Text, links: Ragged, settings: PhraseSetti
         smoothing = builder.count()
         builder.add_up_targets()
         trie, offsets, columns = builder.score(smoothing, width)
-    return PhraseTable(
+    table = PhraseTable(
         source_vocabulary=source.vocabulary,
         target_vocabulary=target.vocabulary,
         sources=trie,
         offsets=offsets,
         score_names=STANDARD_SCORES,
         layout=settings.reordering_model.layout if settings.reordering_model else None,
-        **dict(zip(PAIR_COLUMNS, columns, strict=True)),
+        **columns,
     )
+    return with_packed_index(table)
 
 
 class _Passes:
@@ -109,7 +111,7 @@ class _Passes:
             self.corrections.add(*dealt)
         self.reports.clear()
 
-    def score(self, smoothing: Smoothing, width: int) -> tuple[PhraseTrie, Tensor, list[Tensor]]:
+    def score(self, smoothing: Smoothing, width: int) -> tuple[PhraseTrie, Tensor, dict[str, Any]]:
         def work(shard: int) -> FinishedShard:
             keys, totals, *columns = self.spill.get(self.counted.pop(shard))
             counted = CountedPairs(*columns)

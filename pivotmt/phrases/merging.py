@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from pivotmt.phrases.compact import BYTES_TO_PACK, packed_columns
 from pivotmt.phrases.pairs import Pairs
-from pivotmt.phrases.table import PhraseTrie
+from pivotmt.phrases.table import PAIR_COLUMNS, PhraseTrie
 from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.segments import expand_ranges, take
 from pivotmt.tensors.spill import Spill, Ticket
@@ -33,8 +35,8 @@ class FinishedShard:
         return FinishedShard(_with_parents(take(trie.keys, kept[1:]), renumbered), pairs, counts.new_tensor(sizes))
 
 
-def merge_shards(tickets: Sequence[Ticket], sizes: Tensor, spill: Spill) -> tuple[PhraseTrie, Tensor, list[Tensor]]:
-    """The trie, each phrase's offset, and the columns of `Pairs` after the first.
+def merge_shards(tickets: Sequence[Ticket], sizes: Tensor, spill: Spill) -> tuple[PhraseTrie, Tensor, dict[str, Any]]:
+    """The trie, each phrase's offset, and the packed PAIR_COLUMNS.
 
     A ticket holds a shard's keys and its pairs. Phrases are numbered by length, then by first word, so a shard
     fills one run of the table for each length.
@@ -43,23 +45,22 @@ def merge_shards(tickets: Sequence[Ticket], sizes: Tensor, spill: Spill) -> tupl
     by_length = sizes.permute(1, 2, 0).flatten(1)  # [2, longest * shards]
     starts = (by_length.cumsum(1) - by_length).view(2, -1, len(sizes)).permute(2, 0, 1)  # like sizes
     phrases, pairs = by_length.sum(1).tolist()
-    models = spill.get(tickets[0], slice(0))[2:]
-    row_bytes = sum(model.shape[1:].numel() * model.element_size() for model in models)
-    require_room(pairs * row_bytes + 16 * phrases, spill.device, f"a table of {pairs:,} phrase pairs", _REMEDY)
-    columns = [model.new_empty(pairs, *model.shape[1:]) for model in models]
+    require_room(pairs * BYTES_TO_PACK + 16 * phrases, spill.device, f"a table of {pairs:,} phrase pairs", _REMEDY)
     keys, offsets = sizes.new_full((phrases + 1,), -1), sizes.new_zeros(phrases + 2)
 
     def place(shard: int) -> None:
-        own_keys, sources, *own_columns = spill.get(tickets[shard])
+        own_keys, sources = spill.get(tickets[shard][:2])
         ids = expand_ranges(starts[shard, 0] + 1, sizes[shard, 0])[1]
         keys.scatter_(0, ids, _with_parents(own_keys, torch.cat([ids.new_zeros(1), ids])))
         offsets.scatter_(0, ids + 1, torch.bincount(sources, minlength=len(ids) + 1)[1:])
-        for column, own in zip(columns, own_columns, strict=True):
-            for start, run in zip(starts[shard, 1].tolist(), own.split(sizes[shard, 1].tolist()), strict=True):
-                column[start : start + len(run)] = run
+
+    def runs_of(name: str) -> list[Tensor]:
+        columns = (spill.get([ticket[2 + PAIR_COLUMNS.index(name)]])[0] for ticket in tickets)
+        runs = [column.split(own) for column, own in zip(columns, sizes[:, 1].tolist(), strict=True)]
+        return [run for of_length in zip(*runs, strict=True) for run in of_length]
 
     list(parallel_map(place, range(len(tickets)), spill.device))
-    return PhraseTrie(keys, max(int(sizes[:, 0].any(0).sum()), 1)), offsets.cumsum_(0), columns
+    return PhraseTrie(keys, max(int(sizes[:, 0].any(0).sum()), 1)), offsets.cumsum_(0), packed_columns(runs_of)
 
 
 def _with_parents(keys: Tensor, renumbered: Tensor) -> Tensor:

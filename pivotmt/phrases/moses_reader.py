@@ -36,7 +36,7 @@ def read_moses_table(
     layout: ReorderingLayout | None,
     device: torch.device,
 ) -> PhraseTable:
-    """Every pair of the file. Four scores are taken as STANDARD_SCORES; any other number are score_0, score_1, ..."""
+    """Every pair of the file, in plain columns. Four scores are STANDARD_SCORES; others are score_0, score_1, ..."""
     if (reordering_path is None) != (layout is None):
         raise InputError("a reordering table and its type, such as msd-bidirectional-fe, must be given together")
     words = WordIds("source"), WordIds("target")
@@ -52,7 +52,7 @@ def read_moses_table(
     del lines
     count = pairs.scores.shape[1]
     names = STANDARD_SCORES if count == len(STANDARD_SCORES) else tuple(f"score_{number}" for number in range(count))
-    return assemble_table([pairs], trie, source_vocabulary, target_vocabulary, layout, names)
+    return assemble_table([pairs], trie, source_vocabulary, target_vocabulary, layout, names, plain=True)
 
 
 def _source_keys(sources: Ragged) -> Tensor:

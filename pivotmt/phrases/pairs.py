@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from pivotmt.phrases.compact import BYTES_TO_PACK, packed_columns, with_packed_index
 from pivotmt.phrases.table import PAIR_COLUMNS, STANDARD_SCORES, PhraseTable, PhraseTrie, ReorderingLayout
 from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.records import Columns
@@ -53,22 +54,24 @@ def assemble_table(
     target_vocabulary: Vocabulary,
     layout: ReorderingLayout | None,
     score_names: tuple[str, ...] = STANDARD_SCORES,
+    *,
+    plain: bool = False,
 ) -> PhraseTable:
-    """A table of distinct pairs, which may come in any order. The pairs of one source phrase keep theirs."""
-    size = sum(column.nbytes for part in parts for column in part.columns) if len(parts) > 1 else 0
-    what = f"a table of {sum(map(len, parts)):,} phrase pairs"
-    require_room(
-        size, parts[0].sources.device, what, "keep fewer, with phrases.keep, phrases.prune_from or strategy.keep"
+    """A table of distinct pairs, which may come in any order. The pairs of one source phrase keep theirs.
+
+    It is compact, unless it is `plain`, which is quicker for one that serves a single input.
+    """
+    owners = torch.cat([part.sources for part in parts])
+    what, remedy = f"a table of {len(owners):,} phrase pairs", "phrases.keep, phrases.prune_from or strategy.keep"
+    require_room(len(owners) * BYTES_TO_PACK, owners.device, what, f"keep fewer, with {remedy}")
+    if bool((owners.diff() < 0).any()):
+        parts = [Pairs.concatenate(parts).select(torch.sort(owners, stable=True).indices)]
+    offsets = offsets_of(torch.bincount(owners, minlength=len(sources)))
+    if plain:
+        columns = dict(zip(PAIR_COLUMNS, Pairs.concatenate(parts).columns[1:], strict=True))
+    else:
+        columns = packed_columns(lambda name: [getattr(part, name) for part in parts])
+    table = PhraseTable(
+        source_vocabulary, target_vocabulary, sources, offsets, score_names=score_names, layout=layout, **columns
     )
-    pairs = Pairs.concatenate(parts)
-    if bool((pairs.sources.diff() < 0).any()):
-        pairs = pairs.select(torch.sort(pairs.sources, stable=True).indices)
-    return PhraseTable(
-        source_vocabulary=source_vocabulary,
-        target_vocabulary=target_vocabulary,
-        sources=sources,
-        offsets=offsets_of(torch.bincount(pairs.sources, minlength=len(sources))),
-        score_names=score_names,
-        layout=layout,
-        **{name: getattr(pairs, name) for name in PAIR_COLUMNS},
-    )
+    return table if plain else with_packed_index(table)

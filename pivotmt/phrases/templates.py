@@ -99,7 +99,9 @@ class Templates:
             for pairs, scores in scored
         ]
         names = (*table.score_names, *TEMPLATE_SCORES)
-        return assemble_table(parts, trie, table.source_vocabulary, table.target_vocabulary, table.layout, names)
+        return assemble_table(
+            parts, trie, table.source_vocabulary, table.target_vocabulary, table.layout, names, plain=True
+        )
 
     def _filled(self, phrases: Ragged, wanted: Tensor) -> Pairs:
         """For the wanted phrases, each template with its best words, and with the next best in any one place."""

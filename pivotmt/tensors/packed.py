@@ -5,7 +5,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_columns
-from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, row_runs, take
+from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, row_runs, segment_min, take
 
 _BLOCK_BITS = 5
 _LEVELS = 256
@@ -63,16 +63,24 @@ def selected(column: Column, rows: Tensor) -> Column:
     return column.select(rows) if isinstance(column, Packed) else take(column, rows)
 
 
-def runs_of(column: Column) -> list[Tensor]:
-    return list(column[:].split(RUN_LENGTH[column.device.type]))
-
-
 def last_at_most(column: Column, wanted: Tensor) -> Tensor:
     """[N] the last row of a rising column that is at most each wanted value. None is below the first row."""
     if isinstance(column, Tensor):
         return torch.searchsorted(column, wanted, right=True).sub_(1)
     assert isinstance(column, Rising | PairKeys)
     return column.last_at_most(wanted)
+
+
+def _even_runs(runs: Sequence[Tensor], least: int = 0) -> Iterator[Tensor]:
+    """The same rows in one or more runs that suit the device, or that have about `least` rows if that is more."""
+    length = max(least, RUN_LENGTH[runs[0].device.type])
+    waiting = [runs[0][:0]]
+    for piece in (piece for run in runs for piece in run.split(length)):
+        if sum(map(len, waiting)) + len(piece) > length:
+            yield torch.cat(waiting)
+            waiting = []
+        waiting.append(piece)
+    yield torch.cat(waiting)
 
 
 def _narrow(values: Tensor, bound: int) -> Tensor:
@@ -157,7 +165,7 @@ class Unpadded(Packed):
     @staticmethod
     def of(runs: Sequence[Tensor]) -> "Unpadded":
         ids, lengths = [], []
-        for run in runs:
+        for run in _even_runs(runs):
             real = run != 0
             ids.append(_narrow(run[real], int(run.max()) + 1 if run.numel() else 0))
             lengths.append(real.sum(1, dtype=torch.uint8))
@@ -174,7 +182,7 @@ class Unpadded(Packed):
         return _wide(take(self.ids, places)).mul_(places < take(self.offsets, rows + 1)[:, None])
 
     def select(self, rows: Tensor) -> "Unpadded":
-        return Unpadded.of([take(self, run) for run in runs_of(rows)])
+        return Unpadded.of([take(self, run) for run in _even_runs([rows])])
 
 
 @stored("coded-column")
@@ -190,14 +198,14 @@ class Coded(Packed):
         """None if more than `most` rows are distinct. Rows of several values are told apart by a 64-bit hash."""
         book, own_codes = runs[0][:0], []
         keys = _keys(book)
-        for run in runs:
+        for run in _even_runs(runs, 2 * most):  # each run is sorted with all the rows that are known
             known = len(keys)
             distinct, inverse = torch.unique(torch.cat([keys, _keys(run)]), return_inverse=True)
             if len(distinct) > most:
                 return None
             # Known rows keep their codes, and new ones follow in the order in which they first appear.
             places = torch.arange(len(inverse), device=run.device)
-            first = torch.empty_like(distinct).scatter_reduce_(0, inverse, places, "amin", include_self=False)
+            first = segment_min(places, inverse, len(distinct), len(places))
             first, order = first.sort()
             code = torch.empty_like(order).scatter_(0, order, places[: len(order)])
             keys, book = take(distinct, order), torch.cat([book, take(run, first[known:] - known)])
@@ -238,7 +246,7 @@ class Quantised(Packed):
         lowest, highest = ends.amin(0), ends.amax(0)
         span = highest - lowest
         scale = (_LEVELS - 1) ** 2 / span.clamp(min=1e-30)
-        codes = [(highest - run).mul_(scale).sqrt_().round_().to(torch.uint8) for run in runs]
+        codes = [(highest - run).mul_(scale).sqrt_().round_().to(torch.uint8) for run in _even_runs(runs)]
         depths = torch.arange(_LEVELS, device=span.device).square_() / (_LEVELS - 1) ** 2
         return Quantised(torch.cat(codes), highest - depths[:, None] * span)
 

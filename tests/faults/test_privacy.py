@@ -137,7 +137,7 @@ def test_a_lean_copy_has_only_runs_that_two_lines_have(home, joined):
     sides = {
         "fr": [[table.source_vocabulary.words[word] for word in phrase] for phrase in sources],
         model.target: [row[1].split() for row in rows if len(row) > 1]
-        + [[table.target_vocabulary.words[word] for word in phrase if word] for phrase in table.targets.tolist()],
+        + [[table.target_vocabulary.words[word] for word in phrase if word] for phrase in table.targets[:].tolist()],
     }
     for language, phrases in sides.items():
         lines = {f" <s> {line.lower().replace('.', ' .')} </s> " for line in Path(language).read_text().splitlines()}

@@ -173,7 +173,7 @@ def test_pruning_keeps_the_best_pairs_and_their_scores(device):
     corpus = encode(random_corpus(1), device)
     whole, pruned = (build_table(*corpus, settings_of(keep=keep)) for keep in (None, 3))
     assert len(whole.entries(["a"])) > 3
-    assert pruned.offsets.diff().tolist() == whole.offsets.diff().clamp(max=3).tolist()
+    assert pruned.offsets[:].diff().tolist() == whole.offsets[:].diff().clamp(max=3).tolist()
     for words in (["a"], ["b"], ["a", "b"]):
         assert pruned.entries(words) == whole.entries(words)[:3]
     assert pruned.entries(["a"])[0]["target"] == ["u"]
@@ -226,17 +226,17 @@ def test_threads_and_job_sizes_change_nothing(device, request):
     request.getfixturevalue("small_jobs")
     torch.set_num_threads(3)
     second = build_table(*corpus, settings_of(keep=4))
-    assert torch.equal(first.sources.keys, second.sources.keys)
+    assert torch.equal(first.sources.keys[:], second.sources.keys[:])
     for name in ("offsets", "targets", "scores", "reordering", "links", "counts"):
-        assert torch.equal(getattr(first, name), getattr(second, name))
+        assert torch.equal(getattr(first, name)[:], getattr(second, name)[:])
 
 
 def test_lexical_weights_of_any_pairs(device):
     source, target, links = encode(random_corpus(2), device)
     table = build_table(source, target, links, settings_of(longest=7, lexical_fallback=0))
     lexicon = Lexicon.estimate(source.sentences, target.sentences, links)
-    targets = unpadded(table.targets)
-    weights = lexicon.weights(table.sources.words(table.owners()), targets, unpack_links(table.links))
+    targets = unpadded(table.targets[:])
+    weights = lexicon.weights(table.sources.words(table.owners()), targets, unpack_links(table.links[:]))
     assert torch.equal(weights, table.scores[:, [1, 3]])
     unused = Ragged.from_lists([[3]], device)
     weights = lexicon.weights(unused, unused, Ragged.from_lists([[(0, 0)]], device))

@@ -110,7 +110,7 @@ def test_lexical_weights_are_estimated_from_the_composed_links(device):
 
 def test_triangulation_prunes_and_takes_tables_without_links_or_reordering(device):
     first = random_table(3, "abc", "pqr", device, reordering="none")
-    first = dataclasses.replace(first, links=first.links * 0, counts=first.counts * 0)
+    first = dataclasses.replace(first, links=first.links[:] * 0, counts=first.counts[:] * 0)
     second = random_table(4, "pqr", "xyz", device, reordering="none")
     joined = pairs_of(triangulate(first, second, dataclasses.replace(UNPRUNED, keep=2)))
     assert max(Counter(source for source, _ in joined).values()) == 2
@@ -151,5 +151,5 @@ def test_a_source_phrase_mixes_the_tables_that_know_it(seed, good_enough, device
 
 def test_the_counts_of_a_very_large_corpus_do_not_overflow(device):
     table = random_table(0, "abc", "xy", device)
-    table = dataclasses.replace(table, counts=table.counts * 0 + 2**28)
-    assert mix([Component("1", table, 1), Component("2", table, 1)], 999).counts.unique().tolist() == [2**29]
+    table = dataclasses.replace(table, counts=table.counts[:] * 0 + 2**28)
+    assert mix([Component("1", table, 1), Component("2", table, 1)], 999).counts[:].unique().tolist() == [2**29]

@@ -18,12 +18,13 @@ from pivotmt.lm.arpa_writer import ngrams_by_order
 from pivotmt.lm.automaton import build_automaton
 from pivotmt.lm.listing import LN_10, Ngrams
 from pivotmt.lm.model import with_boundaries
-from pivotmt.phrases import Pairs, PhraseTable, PhraseTrie, assemble_table
+from pivotmt.phrases import PhraseTable, PhraseTrie
+from pivotmt.phrases.compact import compacted
 from pivotmt.phrases.rows import unpadded
 from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.tensors.hashing import hash_columns, hash_prefixes, mixed
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import find_sorted, segment_max, segment_min, segment_sum, take, where_true
+from pivotmt.tensors.segments import find_sorted, offsets_of, segment_max, segment_min, segment_sum, take, where_true
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
 SHORTEST_RUN = 3
@@ -111,9 +112,8 @@ def lean_table(table: PhraseTable, source: Runs, target: Runs, left_out: set[str
     rows = where_true(kept & _allowed(unpadded(table.targets[:]), table.target_vocabulary, target, left_out))
     own, owner = torch.unique(take(owners, rows), return_inverse=True)
     trie, ids = PhraseTrie.of_phrases(phrases.select(own))  # a new one, since a trie spells out its phrases
-    vocabularies = table.source_vocabulary, table.target_vocabulary
-    pairs = Pairs.of_rows(table, take(ids, owner), rows)
-    return assemble_table([pairs], trie, *vocabularies, table.layout, table.score_names)
+    offsets = offsets_of(torch.bincount(take(ids, owner), minlength=len(trie)))  # both tries order phrases alike
+    return compacted(dataclasses.replace(table.with_rows(rows), sources=trie, offsets=offsets))
 
 
 def lean_lm(lm: LanguageModel, runs: Runs, left_out: set[str]) -> LanguageModel:
