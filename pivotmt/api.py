@@ -34,6 +34,7 @@ from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.systems.seen_lines import dev_for, is_of_another_domain
 from pivotmt.tensors.checkpoints import checkpoint
 from pivotmt.tensors.memory import memory_budget
+from pivotmt.tensors.precision import full_precision
 from pivotmt.tensors.workers import choose_device, named_device
 from pivotmt.text.factors import INPUT, in_files, reference_place
 from pivotmt.text.files import display_name, read_parallel
@@ -67,7 +68,7 @@ def running(config: Config, device: str | torch.device = "auto") -> Iterator[tor
     require(threads.isdecimal() and int(threads) > 0, "threads", config["threads"], "a whole number of at least 1")
     torch.set_num_threads(int(threads))
     try:
-        with memory_budget(config):
+        with memory_budget(config), full_precision():
             yield named_device(device, config)
     finally:
         torch.set_num_threads(before)

@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
 from pivotmt.parallel import ranks
 from pivotmt.tensors.segments import expand_ranges, take
-from pivotmt.tensors.workers import parallel_map
+from pivotmt.tensors.workers import batch_scale, parallel_map
 from pivotmt.text.vocabulary import Text
 
 Result = TypeVar("Result")
@@ -19,10 +19,11 @@ logger = logging.getLogger(__name__)
 
 PADDING = 0
 LONGEST_SENTENCE = torch.iinfo(torch.int16).max
-# For each kind of device: the most cells in a batch, and how many cells cost as much as starting one HMM step.
-# Float sums depend on a batch's shape, so these follow neither the memory budget nor the number of ranks.
+# On the CPU: the most cells in a batch, and how many cells cost as much as starting one HMM step.
+# A batch's shape changes how floats are rounded, so these follow neither the memory budget nor the number of ranks.
 _CPU_SIZES = 1_000_000, 1_000
-_GPU_SIZES = 16_000_000, 200_000
+_LAUNCH_COST = 1000  # a GPU gets through so many times more cells while a step is launched
+_JUMP_SAMPLE = 4000  # jumps are a few dozen numbers, and this many pairs estimate them well
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +33,24 @@ class PaddedSide:
     first: Tensor  # [B] where the fragment starts in its sentence
 
 
+class JumpSample(NamedTuple):
+    size: int  # jumps are counted in so many of a batch's first pairs
+    weight: int  # how many pairs of the corpus each of them stands for
+
+
 @dataclass(frozen=True, eq=False)
 class PairBatch:
     number: int  # among this rank's batches
     pairs: Tensor  # [B] rows of the corpus; a long pair comes in several fragments
     sides: tuple[PaddedSide, PaddedSide]
+    sample: JumpSample
 
     def tensors(self) -> list[Tensor]:
         return [self.pairs, *(tensor for side in self.sides for tensor in (side.stems, side.lengths, side.first))]
 
     @staticmethod
-    def of(number: int, tensors: Sequence[Tensor]) -> "PairBatch":
-        return PairBatch(number, tensors[0], (PaddedSide(*tensors[1:4]), PaddedSide(*tensors[4:])))
+    def of(number: int, tensors: Sequence[Tensor], sample: JumpSample) -> "PairBatch":
+        return PairBatch(number, tensors[0], (PaddedSide(*tensors[1:4]), PaddedSide(*tensors[4:])), sample)
 
 
 def cut_into_fragments(lengths: Tensor, max_length: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -70,10 +77,11 @@ def group_by_shape(lengths: Tensor, most_cells: int, step_cost: int) -> list[Ten
     while waiting:
         members = waiting.pop()
         own = lengths.index_select(1, members)
-        orders = own.sort(dim=1, stable=True).indices  # [2, B] by source length, and by target length
+        keys = torch.cat([own, own.amax(0, keepdim=True)])
+        orders = keys.sort(dim=1, stable=True).indices  # [3, B] by the length of the source, the target and the longer
         ordered = torch.stack([own.index_select(1, order) for order in orders], 1)  # [side, order, B]
-        before = _cost_of_prefixes(ordered, step_cost)
-        split = before[:, :-1] + _cost_of_prefixes(ordered.flip(2), step_cost).flip(1)[:, 1:]  # [2, B - 1]
+        before, after = (_cost_of_prefixes(each, most_cells, step_cost) for each in (ordered, ordered.flip(2)))
+        split = before[:, :-1] + after.flip(1)[:, 1:]  # [3, B - 1]
         if len(members) > 1 and split.min() < before[0, -1]:
             axis, last = divmod(int(split.argmin()), len(members) - 1)
             waiting += take(members, orders[axis]).tensor_split([last + 1])
@@ -83,10 +91,10 @@ def group_by_shape(lengths: Tensor, most_cells: int, step_cost: int) -> list[Ten
     return groups
 
 
-def _cost_of_prefixes(lengths: Tensor, step_cost: int) -> Tensor:
+def _cost_of_prefixes(lengths: Tensor, most_cells: int, step_cost: int) -> Tensor:
     height, width = lengths.cummax(-1).values.long()
-    sizes = torch.arange(1, lengths.shape[-1] + 1, device=lengths.device)
-    return height * width * sizes + (height + width) * step_cost
+    cells = height * width * torch.arange(1, lengths.shape[-1] + 1, device=lengths.device)
+    return cells + (height + width) * (cells // most_cells + 1) * step_cost
 
 
 def each_batch(work: Callable[[PairBatch], Result], source: Text, target: Text, max_length: int) -> list[Result]:
@@ -94,6 +102,9 @@ def each_batch(work: Callable[[PairBatch], Result], source: Text, target: Text, 
     device, texts = source.device, (source.sentences, target.sentences)
     ranks.require_alike((source, target), "the text to align")
     pairs, first, lengths = cut_into_fragments(torch.stack([own.lengths for own in texts]), max_length)
+    # The sample follows from the line numbers, so the batches have no say in it. Their hash evens out any pattern.
+    weight = max(len(pairs) // _JUMP_SAMPLE, 1)
+    left_out = (pairs * 0x9E3779B1 & 0xFFFFFFFF) * weight >> 32 != 0
 
     def side(number: int, members: Tensor) -> PaddedSide:
         sizes, starts = take(lengths[number], members), take(first[number], members)
@@ -104,9 +115,12 @@ def each_batch(work: Callable[[PairBatch], Result], source: Text, target: Text, 
 
     def visit(job: tuple[int, Tensor]) -> Result:
         number, members = job
-        return work(PairBatch(number, take(pairs, members), (side(0, members), side(1, members))))
+        later, order = take(left_out, members).byte().sort(stable=True)
+        members, sample = take(members, order), JumpSample(len(members) - int(later.sum()), weight)
+        return work(PairBatch(number, take(pairs, members), (side(0, members), side(1, members)), sample))
 
     # Grouping is one job, but its many small operations are faster on a worker's single thread.
-    sizes = _CPU_SIZES if device.type == "cpu" else _GPU_SIZES
+    scale = min(ranks.gather(batch_scale(device)))
+    sizes = _CPU_SIZES[0] * scale, _CPU_SIZES[1] * (1 if device.type == "cpu" else _LAUNCH_COST)
     (groups,) = parallel_map(lambda shapes: group_by_shape(shapes, *sizes), [lengths.short()], device)
     return list(parallel_map(visit, enumerate(ranks.share(groups)), device))

@@ -12,14 +12,15 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from pivotmt.align.batches import PADDING, PairBatch, each_batch
+from pivotmt.align.batches import PADDING, JumpSample, PairBatch, each_batch
 from pivotmt.align.numbering import Numbering, distinct
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.tensors.memory import require_room
+from pivotmt.tensors.precision import full_precision
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.spill import Spill, Ticket
-from pivotmt.tensors.workers import parallel_map
+from pivotmt.tensors.workers import batch_scale, parallel_map
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 Result = TypeVar("Result")
@@ -35,7 +36,9 @@ class CellIndex:
     block: tuple[int, int]  # how many source and target stems the dense block holds
     rare_pairs: Tensor  # [2, R] int32 stems of the slots after the block
     spill: Spill
-    batches: list[tuple[Ticket, Ticket]]  # a batch with the int32 flat places of its rare cells, and their slots
+    batches: list[
+        tuple[Ticket, Ticket, JumpSample]
+    ]  # a batch with the int32 flat places of its rare cells, and their slots
 
     @staticmethod
     def build(source: Text, target: Text, max_length: int, spill: Spill) -> "CellIndex":
@@ -52,16 +55,18 @@ class CellIndex:
 
         with Spill(spill.device) as scratch:
 
-            def find(batch: PairBatch) -> tuple[Ticket, Ticket, Ticket]:
+            def find(batch: PairBatch) -> tuple[Ticket, Ticket, Ticket, JumpSample]:
                 places, keys, key_of_cell = _find_rare(batch, block, width, dtype)
-                return spill.put([*batch.tensors(), places]), scratch.put([keys]), scratch.put([key_of_cell])
+                ticket = spill.put([*batch.tensors(), places])
+                return ticket, scratch.put([keys]), scratch.put([key_of_cell]), batch.sample
 
             found = dict(enumerate(each_batch(find, source, target, max_length)))
-            numbering = Numbering([keys for _, keys, _ in found.values()], dtype, scratch, keep)
+            numbering = Numbering([keys for _, keys, *_ in found.values()], dtype, scratch, keep)
 
-            def finish(number: int) -> tuple[Ticket, Ticket]:
-                batch, _, key_of_cell = found.pop(number)
-                return batch, spill.put([take(numbering.of_run(number).add_(dense), *scratch.get(key_of_cell))])
+            def finish(number: int) -> tuple[Ticket, Ticket, JumpSample]:
+                batch, _, key_of_cell, sample = found.pop(number)
+                slots = take(numbering.of_run(number).add_(dense), *scratch.get(key_of_cell))
+                return batch, spill.put([slots]), sample
 
             batches = list(parallel_map(finish, range(len(found)), spill.device))
         return CellIndex((source.vocabulary, target.vocabulary), block, torch.cat(rare_pairs, 1), spill, batches)
@@ -81,11 +86,13 @@ class CellIndex:
             with torch.inference_mode():
                 return work(*self._open(number))
 
-        return list(track(parallel_map(visit, range(len(self.batches)), self.device), label, len(self.batches)))
+        with full_precision():
+            return list(track(parallel_map(visit, range(len(self.batches)), self.device), label, len(self.batches)))
 
     def _open(self, number: int) -> tuple[PairBatch, Tensor]:
-        (*tensors, places), (rare_slots,) = map(self.spill.get, self.batches[number])
-        batch = PairBatch.of(number, tensors)
+        own, rare, sample = self.batches[number]
+        (*tensors, places), (rare_slots,) = self.spill.get(own), self.spill.get(rare)
+        batch = PairBatch.of(number, tensors, sample)
         rows, columns = (
             side.stems.masked_fill(side.stems >= size, PADDING)
             for side, size in zip(batch.sides, self.block, strict=True)
@@ -106,7 +113,7 @@ class CellIndex:
         common = operation(source[: self.block[0], None], target[: self.block[1]])
         rare = (
             operation(take(source, rows), take(target, columns))
-            for rows, columns in self.rare_pairs.split(_SLOTS_AT_ONCE, 1)
+            for rows, columns in self.rare_pairs.split(_SLOTS_AT_ONCE * batch_scale(self.device), 1)
         )
         return torch.cat([common.flatten(), *rare])
 

@@ -32,6 +32,7 @@ class Direction:
     emitted_lengths: Tensor  # [B]
     jumps: Tensor  # [2 * max_length + 3] the weight of each jump, with 0 in the middle
     fertility: FertilityView | None = None
+    sampled: int | None = None  # jumps are counted in so many of the first pairs, or else in all
 
     def odds(self, weights: Tensor) -> Tensor:
         """[I, J, B] how much likelier each link is than the null link, given weights that broadcast to [I, B]."""

@@ -61,6 +61,7 @@ class Training:
                 counts = self._restart(counts, following)
                 spill = spills.enter_context(Spill(self.index.device))
                 _Pass(number, parameters, counts, counted, spill, self.settings).run(self.index)
+                del parameters  # or two tables of them would be held at once
                 _add_up(counts)
         return counts
 
@@ -125,7 +126,7 @@ class _Pass:
                 total.scatter_add_(0, places, amounts)
             for own, posterior in zip(self.counts, posteriors, strict=True):
                 if posterior.jump_counts is not None:
-                    own.jumps.add_(_fixed_point(posterior.jump_counts))
+                    own.jumps.add_(_fixed_point(posterior.jump_counts), alpha=batch.sample.weight)
 
     def _fertility_counts(self, batch: PairBatch, posteriors: list[Posterior]) -> list[Addition]:
         """What a batch adds to the fertility counts. A model without whole alignments gives its likeliest links."""

@@ -14,8 +14,6 @@ from pivotmt.tensors.segments import take
 
 # The lexicon keeps odds below 1e7, so this many steps stay well inside float32.
 _STEPS_BETWEEN_RESCALING = 4
-# Jumps are a few dozen numbers, and this many pairs of each batch estimate them well.
-_JUMP_SAMPLE = 64
 
 
 def hmm(direction: Direction, settings: AlignerSettings, training: bool) -> Posterior:
@@ -30,7 +28,8 @@ def hmm(direction: Direction, settings: AlignerSettings, training: bool) -> Post
     endings = take(jumps, lengths - origins).div_(normaliser)  # [I + 1, B]
     total = (states[-1] * endings).sum(0)  # [B]
     _backward(odds, transitions[1:], endings[1:] / total, scales)
-    jump_counts = _count_jumps(states, odds, transitions, widths, len(jumps)) if training else None
+    before, after = states[:-1, :, : direction.sampled], odds[:, :, : direction.sampled]
+    jump_counts = _count_jumps(before, after, transitions, widths, len(jumps)) if training else None
     log_odds = torch.stack([total, *scales.values()]).log_().sum(0)
     return Posterior(odds.mul_(arrivals.transpose(0, 1)), log_odds, jump_counts)
 
@@ -60,7 +59,6 @@ def _backward(odds: Tensor, transitions: Tensor, future: Tensor, scales: dict[in
 
 
 def _count_jumps(states: Tensor, futures: Tensor, transitions: Tensor, widths: Tensor, size: int) -> Tensor:
-    before, after = states[:-1, :, :_JUMP_SAMPLE], futures[:, :, :_JUMP_SAMPLE].permute(1, 2, 0)
-    crossings = torch.bmm(before, after).sum(0).mul_(transitions * (states.shape[2] / before.shape[2]))  # [I + 1, I]
+    crossings = torch.bmm(states, futures.permute(1, 2, 0)).sum(0).mul_(transitions)  # [I + 1, I]
     # Rows are spread out and then summed, since adding floats into shared places is not repeatable on CUDA.
     return crossings.new_zeros(len(crossings), size).scatter_(1, widths, crossings).sum(0)

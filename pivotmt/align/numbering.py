@@ -10,11 +10,11 @@ from pivotmt.parallel import ranks
 from pivotmt.tensors.memory import working_bytes
 from pivotmt.tensors.segments import offsets_of, take
 from pivotmt.tensors.spill import Spill, Ticket
-from pivotmt.tensors.workers import parallel_map, worker_count
+from pivotmt.tensors.workers import batch_scale, parallel_map, worker_count
 
 _SAMPLING = 256  # one key in so many helps to choose the ranges
 _BYTES_TO_SORT_A_KEY = 64
-_MOST_KEYS_IN_A_RANGE = 3_000_000
+_MOST_KEYS_IN_A_RANGE = 500_000
 
 
 def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,7 +55,9 @@ class Numbering:
         device, workers = self._spill.device, worker_count(self._spill.device)
         own = torch.cat([self._none, *(self._spill.get(run)[0][_SAMPLING // 2 :: _SAMPLING].clone() for run in runs)])
         sample = torch.cat(ranks.gather(own)).sort().values
-        size = min(working_bytes(device) // (_BYTES_TO_SORT_A_KEY * workers), _MOST_KEYS_IN_A_RANGE)
+        size = min(
+            working_bytes(device) // (_BYTES_TO_SORT_A_KEY * workers), _MOST_KEYS_IN_A_RANGE * batch_scale(device)
+        )
         step = min(ranks.gather(max(size // _SAMPLING, 1)))
         return sample[step::step].contiguous()
 

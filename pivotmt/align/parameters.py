@@ -125,7 +125,7 @@ def directions(parameters: tuple[Estimates, Estimates], batch: PairBatch, tables
             view = FertilityView(
                 own.fertility, sentences(batch, number, own.fertility.classes, other.classes), given.stems
             )
-        return Direction(counts, *scales, given.lengths, emitted.lengths, own.jumps, view)
+        return Direction(counts, *scales, given.lengths, emitted.lengths, own.jumps, view, batch.sample.size)
 
     return [direction(0, tables[0]), direction(1, tables[-1].transpose(0, 1))]
 

@@ -19,7 +19,7 @@ from pivotmt.phrases.table import SHARE
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, expand_ranges, segment_min, take, where_true
-from pivotmt.tensors.workers import parallel_map
+from pivotmt.tensors.workers import batch_scale, parallel_map
 from pivotmt.text.vocabulary import Text
 
 PHRASES_A_JOB = 10_000
@@ -71,7 +71,8 @@ class Expansion:
                 pairs = _with_new(pairs, self._generated(self._translated(stepped), len(numbers)))
             return dataclasses.replace(pairs, sources=take(numbers, pairs.sources).int())
 
-        parts = list(parallel_map(work, torch.arange(len(trie), device=device).split(PHRASES_A_JOB), device))
+        jobs = torch.arange(len(trie), device=device).split(PHRASES_A_JOB * batch_scale(device))
+        parts = list(parallel_map(work, jobs, device))
         return assemble_table(
             parts, trie, text.vocabulary, seen.target_vocabulary, seen.layout, seen.score_names, plain=True
         )

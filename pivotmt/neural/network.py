@@ -13,11 +13,14 @@ from torch import Tensor
 
 from pivotmt.neural.settings import NeuralSettings
 from pivotmt.storage import stored
+from pivotmt.tensors.precision import full_precision
 from pivotmt.tensors.segments import take
+from pivotmt.tensors.workers import batch_scale
 
 BATCH, NOISE = 512, 128  # examples, and the noise words that they share
 INPUT_RATE, DENSE_RATE, OUTPUT_RATE = 2.0, 2e-3, 1.0
 SCORED_AT_ONCE = 4096
+_LARGEST_SCALE = 16  # one sentence pays for a whole block, too
 
 
 @stored("network")
@@ -28,13 +31,15 @@ class Network:
     outputs: Tensor  # [output words, H]
     priors: Tensor  # [output words] log frequencies; the network scores the difference from them
 
+    @full_precision()
     def score(self, contexts: Tensor, words: Tensor) -> Tensor:
         """[N] for [N, places] contexts. Blocks are padded to one shape, so that rounding cannot depend on N."""
-        padding = -len(words) % SCORED_AT_ONCE
+        block = SCORED_AT_ONCE * min(batch_scale(words.device), _LARGEST_SCALE)
+        padding = -len(words) % block
         contexts, padded = (torch.cat([x, x.new_zeros(padding, *x.shape[1:])]) for x in (contexts, words))
         scores = [
             (take(self.embeddings, context).flatten(1) @ self.layer).relu_().mul_(take(self.outputs, word)).sum(1)
-            for context, word in zip(contexts.split(SCORED_AT_ONCE), padded.split(SCORED_AT_ONCE), strict=True)
+            for context, word in zip(contexts.split(block), padded.split(block), strict=True)
         ]
         return torch.cat(scores)[: len(words)] + take(self.priors, words)
 

@@ -5,6 +5,7 @@ Our operations are too small for torch to split well, but they release the GIL. 
 
 import contextlib
 import itertools
+import math
 import os
 import sys
 import threading
@@ -21,16 +22,22 @@ from pivotmt.parallel import ranks
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+# A core gets through about so many bytes of text while CUDA starts and loads its kernels.
+_SMALL_WORK, _USEFUL_CORES = 2_000_000, 4
+_BYTES_A_SCALE, _LARGEST_SCALE = 1 << 29, 64
+
 _starting = threading.Lock()
 
 if sys.platform != "win32":  # a forked child has none of OpenMP's threads, and would wait for them for ever
     os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
-def choose_device(name: str | torch.device = "auto") -> torch.device:
+def choose_device(name: str | torch.device = "auto", work: float = math.inf) -> torch.device:
+    """`auto` is a GPU if there is one, and if `work`, in bytes of text, makes up for starting it."""
     name = str(name)
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        is_small = work < _SMALL_WORK * min(torch.get_num_threads(), _USEFUL_CORES) and ranks.rank_count() == 1
+        name = "cpu" if is_small or not torch.cuda.is_available() else "cuda"
     kind, _, number = name.partition(":")
     if name == "cpu":
         return torch.device("cpu")
@@ -44,12 +51,12 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
     return torch.device("cuda", int(number) if number else torch.cuda.current_device())
 
 
-def named_device(name: str | torch.device, config: Mapping[str, Any]) -> torch.device:
+def named_device(name: str | torch.device, config: Mapping[str, Any], work: float = math.inf) -> torch.device:
     """The device that a call's argument or its settings name. If both do, they must agree."""
     named = {choose_device(own) for own in (name, config["device"]) if own != "auto"}
     if len(named) > 1:
         raise InputError(f"the setting device={config['device']} contradicts the device {name}", "leave it out")
-    return named.pop() if named else choose_device()
+    return named.pop() if named else choose_device("auto", work)
 
 
 def worker_count(device: torch.device) -> int:
@@ -68,6 +75,16 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def batch_scale(device: torch.device) -> int:
+    """How many times larger a batch should be than on the CPU, where it is sized for a core's caches.
+
+    It follows a GPU's whole memory, not what is free, so that one card always makes the same batches.
+    """
+    if device.type == "cpu":
+        return 1
+    return min(max(torch.cuda.mem_get_info(device)[1] // _BYTES_A_SCALE, 1), _LARGEST_SCALE)
+
+
 def _use_one_thread(shared_count: int) -> None:
     with _starting:
         torch.get_num_threads()  # a thread's first call adopts the shared count, and would undo the next line
@@ -83,16 +100,20 @@ def parallel_map(work: Callable[[Job], Result], jobs: Iterable[Job], device: tor
 
     Each job sees one torch thread, so its float sums do not depend on the thread count, and nested maps run inline.
     """
+    return threaded_map(work, jobs, worker_count(device))
+
+
+def threaded_map(work: Callable[[Job], Result], jobs: Iterable[Job], workers: int) -> Iterator[Result]:
+    """`parallel_map` with a given number of workers. One worker is the calling thread itself."""
 
     def work_alone(job: Job) -> Result:
         with ranks.alone():
             return work(job)
 
-    workers = worker_count(device)
     if workers == 1:
         yield from map(work_alone, jobs)
         return
-    pool = ThreadPoolExecutor(workers, initializer=_use_one_thread, initargs=(workers,))
+    pool = ThreadPoolExecutor(workers, initializer=_use_one_thread, initargs=(torch.get_num_threads(),))
     pending: deque[Future[Result]] = deque()
     try:
         for job in jobs:

@@ -96,6 +96,16 @@ def test_the_memory_budget_changes_nothing(changes, device, monkeypatch):
         assert torch.equal(other.scores, alignment.scores)
 
 
+def test_the_batches_change_neither_links_nor_jumps(device, monkeypatch):
+    monkeypatch.setattr(batches, "_JUMP_SAMPLE", 30)
+    sides = texts(*corpus(100)[:2], device)
+    aligner, whole = Aligner.train_and_align(*sides, settings())
+    monkeypatch.setattr(batches, "_CPU_SIZES", (500, 0))
+    other, parted = Aligner.train_and_align(*sides, settings())
+    assert parted.links.tolist() == whole.links.tolist()
+    assert other.counts[0].jumps.tolist() == pytest.approx(aligner.counts[0].jumps.tolist(), rel=1e-3, abs=300)
+
+
 def test_a_table_beyond_the_budget_is_refused(device, monkeypatch):
     monkeypatch.setattr(memory, "budget_bytes", lambda _: 10_000)
     with pytest.raises(InputError, match=r"table of word pairs needs .* aligner\.prefix"):
