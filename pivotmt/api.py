@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import logging
+import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -38,6 +39,7 @@ from pivotmt.tensors.precision import full_precision
 from pivotmt.tensors.workers import choose_device, named_device
 from pivotmt.text.factors import INPUT, in_files, reference_place
 from pivotmt.text.files import display_name, read_parallel
+from pivotmt.text.sizes import bytes_in, characters_in
 from pivotmt.translator.contract import Capability, Translator, as_lines
 from pivotmt.translator.dev import DevSet
 from pivotmt.translator.journal import caught_up
@@ -61,7 +63,7 @@ def load(folder: PathLike, device: str = "auto", *, mapped: bool = False) -> Tra
 
 
 @contextlib.contextmanager
-def running(config: Config, device: str | torch.device = "auto") -> Iterator[torch.device]:
+def running(config: Config, device: str | torch.device = "auto", work: float = math.inf) -> Iterator[torch.device]:
     """Set the config's threads and memory and choose its device, and afterwards leave the process as it was."""
     before = torch.get_num_threads()
     threads = str(before if config["threads"] in (None, "null") else config["threads"])
@@ -69,7 +71,7 @@ def running(config: Config, device: str | torch.device = "auto") -> Iterator[tor
     torch.set_num_threads(int(threads))
     try:
         with memory_budget(config), full_precision():
-            yield named_device(device, config)
+            yield named_device(device, config, work)
     finally:
         torch.set_num_threads(before)
 
@@ -124,7 +126,7 @@ def train(
 
     is_open = tune and "preset" not in (settings or ()) and not training.factors.used
     model: PhraseBased | Factored
-    with running(config, device) as place:
+    with running(config, device, _size(whole) + characters_in(*texts)) as place:
         if is_open and dev_set and recipes.are_worth_trying(whole, dev_set):
             model = recipes.best_of_recipes(functools.partial(trained, known_links={}), settings or {})
         else:
@@ -134,6 +136,10 @@ def train(
         if dev_set and not lessons and is_of_another_domain(dev_set, model):
             logger.info("the dev set is unlike the corpus; give it as --domain, and its lines are learned too")
         return model
+
+
+def _size(corpora: Sequence[Corpus]) -> int:
+    return sum(characters_in(own.source_lines, own.target_lines) for own in corpora)
 
 
 def _mono(mono: Sequence[Lines], encoding: str) -> list[tuple[str, list[str]]]:
@@ -184,7 +190,7 @@ def gloss(
     """The word-for-word baseline, from term lists in any form that `train` takes."""
     config = config_for("train --gloss", settings)
     terms = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
-    with running(config, device) as place:
+    with running(config, device, _size(terms)) as place:
         return build_gloss(source, target, terms, build(TrainingSettings, config), place)
 
 
@@ -203,13 +209,15 @@ def read_corpora(
     if _is_path(corpora):
         raise InputError(_CORPORA_FORM)
     config = load_config(settings)
-    preparing, place = build(PreparingSettings, config), named_device(device, config)
+    preparing = build(PreparingSettings, config)
     filtered = any(key.partition(".")[0] == "filters" for key in settings or ())  # aligned pairs only on request
 
     def read(number: int, corpus: Any) -> Corpus:
         if isinstance(corpus, Corpus):
             return corpus
-        if paths := _paths(corpus):
+        paths = _paths(corpus)
+        place = named_device(device, config, bytes_in(paths))
+        if paths:
             return Corpus(
                 name_of(paths), *training_lines(paths, (source, target), encoding, preparing, place, filtered)
             )
@@ -254,7 +262,8 @@ def prepare(
         material = [TextPairs.of(lines.name, "line", rows)]
     name = name_of(paths) or "the corpus"
     terms = read_terms(os.fspath(dictionary), languages, preparing.corpus, encoding) if dictionary else []
-    with running(config, device) as place:
+    work = bytes_in(paths) if paths else _size([lines])
+    with running(config, device, work) as place:
         prepared = prepare_corpus(name, material, languages, held_out, preparing, place, terms)
     others: list[Any] = [dictionary, *([exclude] if _is_path(exclude) else exclude)]
     return dataclasses.replace(prepared, inputs=[*paths, *map(os.fspath, filter(_is_path, others))])

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 PADDING = 0
 LONGEST_SENTENCE = torch.iinfo(torch.int16).max
 # On the CPU: the most cells in a batch, and how many cells cost as much as starting one HMM step.
-# A batch's shape changes how floats are rounded, so these follow neither the memory budget nor the number of ranks.
+# A batch's shape changes how floats are rounded, so these follow neither the threads nor the number of ranks.
 _CPU_SIZES = 1_000_000, 1_000
 _LAUNCH_COST = 1000  # a GPU gets through so many times more cells while a step is launched
 _JUMP_SAMPLE = 4000  # jumps are a few dozen numbers, and this many pairs estimate them well

@@ -18,6 +18,7 @@ from pivotmt.errors import InputError
 from pivotmt.settings import group_settings
 from pivotmt.tensors.segments import where_true
 from pivotmt.tensors.workers import choose_device
+from pivotmt.text.sizes import characters_in
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 from pivotmt.text.vocabulary import Text
 
@@ -73,7 +74,8 @@ class WordAligner:
         first, second = (
             Tokenizer.whitespace() if tokenized else Tokenizer.learn(lines, tokenizer) for lines in (source, target)
         )
-        texts = first.encode(source, choose_device(device)), second.encode(target, choose_device(device))
+        place = choose_device(device, characters_in(source, target))
+        texts = first.encode(source, place), second.encode(target, place)
         _report_empty(*texts)
         aligner, alignment = Aligner.train_and_align(*texts, settings or group_settings(AlignerSettings, "aligner"))
         return WordAligner((first, second), aligner), _with_text(alignment, *texts)

@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 
 from pivotmt.bulk import walking
 from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, open_ledger
-from pivotmt.bulk.sharing import Work, lead, on_every_core
+from pivotmt.bulk.sharing import Work, bulk_scale, lead, on_every_core
 from pivotmt.documents.document import Document
 from pivotmt.documents.file_languages import other_language
 from pivotmt.documents.formats import format_of
@@ -61,11 +61,12 @@ def translate_folder(
     """
     require(layout in get_args(Layout), "layout", layout, "auto, lines or wrapped")
     folder, out, beam = expanded(folder), expanded(out), Beam.of(preset, unknown)
+    scale = bulk_scale(model.device)
 
     def job(work: Work[Segment, Translation]) -> FolderReport:
         check_folders(folder, out)
         with open_ledger(out, (model, beam, tokenized, encoding, layout)) as ledger:
-            return _FolderRun(folder, ledger, work, model.source, model.target, encoding, layout).run()
+            return _FolderRun(folder, ledger, work, model.source, model.target, encoding, layout, scale).run()
 
     def work(segments: list[Segment], _: int) -> list[Translation]:
         return model.translate_segments(segments, beam, tokenized=tokenized)
@@ -90,6 +91,7 @@ class _FolderRun:
     target: str
     encoding: str
     layout: Layout
+    scale: int  # of the largest batch
     report: FolderReport = field(default_factory=FolderReport)
 
     def run(self) -> FolderReport:
@@ -116,7 +118,7 @@ class _FolderRun:
                 began = time.monotonic()
                 self._finish(batch)
                 fitting = size * BATCH_SECONDS / max(time.monotonic() - began, 0.001)
-                batch, size, limit = [], 0, int(min(max(fitting, SMALLEST_BATCH), LARGEST_BATCH))
+                batch, size, limit = [], 0, int(min(max(fitting, SMALLEST_BATCH), LARGEST_BATCH * self.scale))
             while counted < report.translated + report.already_done + len(report.failures):
                 counted += 1
                 yield None

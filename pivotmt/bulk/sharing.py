@@ -4,14 +4,17 @@ import bisect
 import contextlib
 import functools
 import itertools
+import operator
 from collections.abc import Callable
 from typing import TypeVar
+
+import torch
 
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
 from pivotmt.parallel.forks import can_fork, forked
 from pivotmt.tensors.memory import GIGABYTE, budget_bytes, divided_budget
-from pivotmt.tensors.workers import one_thread, worker_count
+from pivotmt.tensors.workers import batch_scale, one_thread, threaded_map, worker_count
 from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.segments import Segment
 
@@ -22,24 +25,35 @@ Work = Callable[[list[Item], int], list[Output]]  # from lines or segments, and 
 
 SMALLEST_SHARE = 25_000  # characters; less does not pay for a process
 _PROCESS_BYTES = GIGABYTE // 2  # of the memory budget
+GPU_SHARE = 8_000_000  # characters that keep a GPU full
+_SHARES_IN_HAND = 2  # the host reads or finishes the text of one while the GPU searches the other
+_LARGEST_SCALE = 8  # the host holds a whole batch's text and translations
+
+
+def bulk_scale(device: torch.device) -> int:
+    """How many times more text a batch should have than for one process on the CPU, so that each rank is kept full."""
+    return ranks.rank_count() * min(batch_scale(device), _LARGEST_SCALE)
 
 
 def on_every_core(work: Work[Item, Output], model: Translator) -> Work[Item, Output]:
-    """The same work, with a process for each core's share of a large batch, since threads would wait for the GIL."""
+    """The same work, with a process for each core's share of a large batch, since threads would wait for the GIL.
+
+    CUDA does not survive a fork, so a GPU's shares go to threads, which overlap wherever one waits for the device.
+    """
     if any(leaf.can(Capability.SCORE) for leaf in model.leaves):  # a network has threads of its own
         return work
 
     def shared(lines: list[Item], before: int) -> list[Output]:
-        room = budget_bytes(model.device) // _PROCESS_BYTES
-        count = min(worker_count(model.device), sum(map(_size, lines)) // SMALLEST_SHARE, room)
+        size = sum(map(_size, lines))
+        if model.device.type != "cpu" and size > GPU_SHARE:
+            jobs = _jobs(work, lines, before, size // GPU_SHARE + 1)
+            return list(itertools.chain(*threaded_map(operator.call, jobs, _SHARES_IN_HAND)))
+        count = min(worker_count(model.device), size // SMALLEST_SHARE, budget_bytes(model.device) // _PROCESS_BYTES)
         if count < 2 or not can_fork():
             return work(lines, before)
-        first, *others = (
-            functools.partial(work, lines[start:stop], before + start)
-            for start, stop in _shares(lines, count)
-            if start < stop
-        )
-        with one_thread(), divided_budget(count), contextlib.ExitStack() as children:
+        first, *others = _jobs(work, lines, before, count)
+        children = contextlib.ExitStack()
+        with one_thread(), divided_budget(count), children:
             results = [first, *(children.enter_context(forked(share)) for share in others)]
             return [output for result in results for output in result()]
 
@@ -79,6 +93,11 @@ def _do_share(work: Work[Item, Output], lines: list[Item], before: int) -> list[
     except InputError as error:
         outcome = error
     return ranks.gather(outcome)
+
+
+def _jobs(work: Work[Item, Output], lines: list[Item], before: int, count: int) -> list[Callable[[], list[Output]]]:
+    runs = [(start, stop) for start, stop in _shares(lines, count) if start < stop]
+    return [functools.partial(work, lines[start:stop], before + start) for start, stop in runs]
 
 
 def _shares(lines: list[Item], count: int) -> list[tuple[int, int]]:

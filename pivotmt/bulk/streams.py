@@ -13,15 +13,16 @@ from pivotmt.text import files
 CHUNK_LINES, CHUNK_CHARACTERS = 20_000, 4_000_000
 
 
-def chunks_of(path: str, encoding: str, most_lines: int) -> Iterator[list[str]]:
+def chunks_of(path: str, encoding: str, most_lines: int, scale: int = 1) -> Iterator[list[str]]:
     """Full chunks of a file. Of a pipe or a terminal, whatever has arrived: one line, or a full chunk."""
 
     def lines() -> Iterator[str]:
         yield from files.iter_input(path, encoding)
 
+    most_characters = CHUNK_CHARACTERS * scale
     if _may_keep_waiting(path):
-        return _Arrivals(most_lines).chunks(lines())
-    return _full_chunks(lines() if path == "-" else refuse_syntax(path, lines()), most_lines)
+        return _Arrivals(most_lines, most_characters).chunks(lines())
+    return _full_chunks(lines() if path == "-" else refuse_syntax(path, lines()), most_lines, most_characters)
 
 
 def answers(work: Work[str, str], chunks: Iterable[list[str]]) -> Iterator[list[str]]:
@@ -39,13 +40,13 @@ def _may_keep_waiting(path: str) -> bool:
     return not stat.S_ISREG(status.st_mode)
 
 
-def _full_chunks(lines: Iterable[str], most_lines: int) -> Iterator[list[str]]:
+def _full_chunks(lines: Iterable[str], most_lines: int, most_characters: int) -> Iterator[list[str]]:
     chunk: list[str] = []
     characters = 0
     for line in lines:
         chunk.append(line)
         characters += len(line)
-        if len(chunk) >= most_lines or characters >= CHUNK_CHARACTERS:
+        if len(chunk) >= most_lines or characters >= most_characters:
             yield chunk
             chunk, characters = [], 0
     if chunk:
@@ -55,8 +56,8 @@ def _full_chunks(lines: Iterable[str], most_lines: int) -> Iterator[list[str]]:
 class _Arrivals:
     """A pipe's chunks. A thread gathers the next while the last is translated, so a fast writer gets large ones."""
 
-    def __init__(self, most_lines: int) -> None:
-        self.most_lines, self.changed = most_lines, threading.Condition()
+    def __init__(self, most_lines: int, most_characters: int) -> None:
+        self.most_lines, self.most_characters, self.changed = most_lines, most_characters, threading.Condition()
         self.lines: list[str] = []
         self.characters, self.ended = 0, False
         self.error: Exception | None = None
@@ -69,7 +70,7 @@ class _Arrivals:
             raise self.error
 
     def _has_room(self) -> bool:
-        return len(self.lines) < self.most_lines and self.characters < CHUNK_CHARACTERS
+        return len(self.lines) < self.most_lines and self.characters < self.most_characters
 
     def _gather(self, lines: Iterable[str]) -> None:
         try:

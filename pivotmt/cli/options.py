@@ -8,6 +8,7 @@ A command calls `add_shared(parser)`, and by the time of its `run` these are rea
 """
 
 import argparse
+import math
 import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -115,6 +116,7 @@ def flag_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 def resolve(arguments: argparse.Namespace) -> None:
     if not hasattr(arguments, "set") or hasattr(arguments, "overrides"):  # Hydra reads an experiment's settings
         return
+    from pivotmt.cli.workload import workload
     from pivotmt.settings import parse_overrides, uses
 
     arguments.settings = uses.with_flags(parse_overrides(arguments.set), flag_settings(arguments))
@@ -122,7 +124,7 @@ def resolve(arguments: argparse.Namespace) -> None:
         uses.refuse(arguments.settings, ["tokenizer"], "with --tokenized")
     preset = {"preset": getattr(arguments, "preset", None)} if arguments.command in ("train", "pivot") else {}
     arguments.settings = uses.with_flags(arguments.settings, preset)
-    arguments.device = start_torch(uses.config_for(arguments.command, _as_checked(arguments)))
+    arguments.device = start_torch(uses.config_for(arguments.command, _as_checked(arguments)), workload(arguments))
 
 
 def _as_checked(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -136,8 +138,8 @@ def _as_checked(arguments: argparse.Namespace) -> dict[str, Any]:
     return with_flags(settings, {name: getattr(arguments, name, None) for name in ("strategy", "filters")})
 
 
-def start_torch(config: Mapping[str, Any]) -> "torch.device":
-    """Import torch, give it the config's number of threads, and choose the device."""
+def start_torch(config: Mapping[str, Any], work: float = math.inf) -> "torch.device":
+    """Import torch, give it the config's number of threads, and choose the device for so much work."""
     with process.long_import():
         import torch
 
@@ -151,7 +153,7 @@ def start_torch(config: Mapping[str, Any]) -> "torch.device":
         threads = str(config["threads"])
         require(threads.isdecimal() and 1 <= int(threads) <= MOST_THREADS, "threads", threads, f"1 to {MOST_THREADS}")
         torch.set_num_threads(int(threads))
-    device = choose_device(config["device"])
+    device = choose_device(config["device"], work)
     if ranks.rank_count() > 1 and device.type == "cuda":
         if str(config["device"]).startswith("cuda:") and os.environ["LOCAL_WORLD_SIZE"] != "1":
             raise InputError(

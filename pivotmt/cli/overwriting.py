@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +24,21 @@ def _names(value: Any) -> Iterator[str]:
             yield from _names(item)
 
 
+def names_in(arguments: argparse.Namespace, keys: Iterable[str]) -> list[str]:
+    return list(_names([getattr(arguments, key, None) for key in keys]))
+
+
+def inputs_of(arguments: argparse.Namespace) -> list[str]:
+    return names_in(arguments, _INPUTS.split())
+
+
 def check_files(arguments: argparse.Namespace) -> None:
-    given = vars(arguments)
-    inputs = list(_names([given.get(key) for key in _INPUTS.split()]))
+    inputs = inputs_of(arguments)
     for name in inputs:
         audience.note_input(Path("/dev/stdin") if name == "-" else expanded(name))
     places: set[str] = set()
     for key in _OUTPUTS:
-        for name in _names(given.get(key)):
+        for name in names_in(arguments, [key]):
             flag, place = "-o" if key == "output" else f"--{key}", os.path.realpath(expanded(name))
             if lost := overwritten(name, inputs):
                 subject = "standard output" if name == "-" else f"{flag} {name}"

@@ -7,11 +7,10 @@ import logging
 from pathlib import Path
 
 from pivotmt.cli import options
+from pivotmt.cli.workload import BACKWARDS
 from pivotmt.errors import InputError
 
 logger = logging.getLogger(__name__)
-
-BACKWARDS = "backwards:"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

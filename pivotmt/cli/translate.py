@@ -136,6 +136,7 @@ def _review(model: "Translator", arguments: argparse.Namespace, unit: str) -> It
 
 def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
     from pivotmt.bulk import sharing, streams
+    from pivotmt.parallel import ranks
     from pivotmt.text import factors, files
     from pivotmt.translator.contract import as_segments
 
@@ -157,9 +158,13 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
                 translation.warn(f"{files.display_name(arguments.file)}, line {number}")
         return found if arguments.review else [translation.text for translation in found]
 
+    scale = sharing.bulk_scale(model.device)
+    most_lines = min(
+        scale * streams.CHUNK_LINES, 10 * streams.CHUNK_LINES // (arguments.nbest or 1) * ranks.rank_count()
+    )
+
     def job(shared_work: "Work[str, Any]") -> None:
-        most_lines = min(streams.CHUNK_LINES, 10 * streams.CHUNK_LINES // (arguments.nbest or 1))
-        chunks = streams.chunks_of(arguments.file, arguments.encoding, most_lines)
+        chunks = streams.chunks_of(arguments.file, arguments.encoding, most_lines, scale)
         with _review(model, arguments, "line") as review:
 
             def texts(lines: list[str], before: int) -> list[str]:

@@ -25,6 +25,7 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.workers import choose_device, named_device
 from pivotmt.text.apostrophes import Apostrophes
 from pivotmt.text.files import iter_lines
+from pivotmt.text.sizes import characters_in
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 
 _TOKENIZER_COMMENT = "# pivotmt tokenizer: "
@@ -56,7 +57,7 @@ class TextLanguageModel:
             tokenizer = Tokenizer.whitespace()
         else:
             tokenizer = Tokenizer.learn(lines, build(TokenizerSettings, config["tokenizer"], "tokenizer"))
-        text = tokenizer.encode(lines, named_device(device or "auto", config))
+        text = tokenizer.encode(lines, named_device(device or "auto", config, characters_in(lines)))
         if not len(text.sentences.values):
             raise InputError("the training text has no words; give one sentence a line")
         return TextLanguageModel(tokenizer, estimate(text, lm_settings))

@@ -18,6 +18,7 @@ import torch
 
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
+from pivotmt.tensors.memory import budget_bytes
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -78,11 +79,12 @@ def one_thread() -> Iterator[None]:
 def batch_scale(device: torch.device) -> int:
     """How many times larger a batch should be than on the CPU, where it is sized for a core's caches.
 
-    It follows a GPU's whole memory, not what is free, so that one card always makes the same batches.
+    On a GPU it follows the memory budget, in powers of two, so that a little more or less free memory changes nothing.
     """
     if device.type == "cpu":
         return 1
-    return min(max(torch.cuda.mem_get_info(device)[1] // _BYTES_A_SCALE, 1), _LARGEST_SCALE)
+    fitting = max(budget_bytes(device) // _BYTES_A_SCALE, 1)
+    return min(1 << (fitting.bit_length() - 1), _LARGEST_SCALE)
 
 
 def _use_one_thread(shared_count: int) -> None:

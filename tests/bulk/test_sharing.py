@@ -9,6 +9,7 @@ import psutil
 import pytest
 import torch
 
+import pivotmt
 from pivotmt.bulk import sharing
 from pivotmt.errors import InputError
 from pivotmt.parallel.forks import forked
@@ -100,3 +101,23 @@ def test_no_fork_beside_another_thread():
         done.set()
         assert process() == os.getpid()
     thread.join()
+
+
+def test_a_gpu_has_two_shares_in_hand_and_translates_the_same(model_folder, device, monkeypatch):
+    if device.type == "cpu":
+        pytest.skip("the CPU's shares go to processes")
+    model, lines = pivotmt.load(model_folder, device), toy.sentences("fr", 12, 1)
+    monkeypatch.setattr(sharing, "GPU_SHARE", sum(map(len, lines)) // 3)
+    both = threading.Barrier(2, timeout=60)
+
+    def work(own, before):
+        both.wait()
+        return list(enumerate(model.translate(own), before))
+
+    assert sharing.on_every_core(work, model)(lines, 5) == list(enumerate(model.translate(lines), 5))
+
+
+def test_each_rank_and_a_gpu_get_whole_chunks(device, monkeypatch):
+    alone = sharing.bulk_scale(device)
+    monkeypatch.setattr(sharing.ranks, "rank_count", lambda: 3)
+    assert (alone > 1, sharing.bulk_scale(device)) == (device.type == "cuda", 3 * alone)

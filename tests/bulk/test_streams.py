@@ -33,7 +33,7 @@ def test_lines_that_arrive_meanwhile_make_one_bounded_chunk():
         full.set()
         yield "d"
 
-    chunks = streams._Arrivals(3).chunks(lines())
+    chunks = streams._Arrivals(3, 100).chunks(lines())
     assert next(chunks) == ["first"]
     taken.set()
     full.wait()

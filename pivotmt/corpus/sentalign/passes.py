@@ -18,6 +18,7 @@ from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.settings import group_settings
 from pivotmt.tensors.workers import choose_device, parallel_map
+from pivotmt.text.sizes import characters_in
 from pivotmt.translator.contract import Translator
 
 LONGEST_DOCUMENT = 500_000  # items
@@ -59,7 +60,8 @@ def align_documents(
     settings = settings or group_settings(SentenceAlignerSettings, "sentalign")
     given = [(BareText.of(source), BareText.of(target)) for source, target in pairs]
     whole = [pair for pair in given if pair[0].sentences and pair[1].sentences]
-    found = iter(_align(whole, settings, choose_device(device), dictionary, model) if whole else [])
+    work = sum(characters_in(*pair) for pair in pairs)
+    found = iter(_align(whole, settings, choose_device(device, work), dictionary, model) if whole else [])
     return [
         next(found) if source.sentences and target.sentences else _alone(source, target) for source, target in given
     ]
