@@ -8,7 +8,8 @@ decoders.svg to the work folder.
 Any row runs alone, and replaces only its own earlier results there. Moses' trained and tuned systems stay there too,
 and are used again with the times that they took; delete peers/ to measure them afresh.
 
-A time is the median of --repeat runs. Memory is the peak resident size of a command's largest process.
+A time is the median of --repeat runs. Memory is the peak resident size of a command's largest process;
+the row `footprint` adds up all that translate.
 """
 
 import argparse
@@ -63,6 +64,7 @@ ROWS = {
     "choosing-messages": choosing.messages,
     "presets": usage.presets,
     "latency": usage.latency,
+    "footprint": usage.footprint,
     "completion": usage.completion,
     "operations": usage.operations,
     "serving": serving.serving,

@@ -69,7 +69,7 @@ def translate_folder(
             return _FolderRun(folder, ledger, work, model.source, model.target, encoding, layout, scale).run()
 
     def work(segments: list[Segment], _: int) -> list[Translation]:
-        return model.translate_segments(segments, beam, tokenized=tokenized)
+        return model.translate_segments(segments, beam, tokenized=tokenized, bare=True)
 
     return lead(job, on_every_core(work, model))
 

@@ -118,7 +118,7 @@ def _best(
 
     if arguments.review:
         return model.best(segments, Query(beam, arguments.tokenized, links=True, confidence=True))
-    return model.translate_segments(segments, beam, tokenized=arguments.tokenized)
+    return model.translate_segments(segments, beam, tokenized=arguments.tokenized, bare=True)
 
 
 @contextlib.contextmanager

@@ -28,7 +28,7 @@ class Model:
     beam: Beam
 
     def translate(self, segments: list[Segment]) -> list[Translation]:
-        return self.translator.translate_segments(segments, self.beam)
+        return self.translator.best(segments, Query(self.beam, bare=True))
 
     def sentences(self, line: str) -> list[str]:
         """A line's sentences, with an endless one in pieces. A line that is in memory stays whole."""

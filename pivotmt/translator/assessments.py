@@ -1,6 +1,5 @@
 """A translation as a reviewer needs it: how sure each word and the whole line are, and why."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -43,7 +42,8 @@ class Assessment:
     reasons: list[str]  # the warnings, and then the words' reasons, as sentences
 
     def as_json(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        """Unlike `asdict`, this copies no list, which would take longer than the search."""
+        return vars(self) | {"words": [dict(vars(word)) for word in self.words]}
 
 
 def assessments(
@@ -65,16 +65,17 @@ def _assessed(
     copied, words = set(map(lower, translation.copied)), []
     for _, start, end in tokens:
         confidence, reasons = (1.0, ()) if is_sure else weakest(ratings_of(start, end), translation.confidence)
-        if flagged(start, end):
+        word = text[start:end]
+        if left and flagged(start, end):
             confidence, reasons = min(confidence, UNSURE_WORD), (Reason.UNKNOWN,)
-        elif lower(text[start:end]) in copied and not is_sure:
+        elif copied and lower(word) in copied and not is_sure:
             reasons = (Reason.NAME,)
-        elif not any(map(str.isalnum, text[start:end])):
+        elif not any(map(str.isalnum, word)):
             reasons = ()
         elif confidence < UNSURE_WORD and not reasons:
             reasons = (Reason.UNSURE,)
         source = sorted({link[2:] for link in links_of(start, end)})
-        words.append(Word(text[start:end], round(confidence, DIGITS), source, start, end, list(reasons)))
+        words.append(Word(word, round(confidence, DIGITS), source, start, end, list(reasons)))
     dropped = [word for word in translation.unknown if lower(word) in copied and lower(word) not in lower(text)]
     translated = (len(text) - sum(span.end - span.start for span in left)) / max(len(text + "".join(dropped)), 1)
     confidence = min(translation.confidence, translated) * (WARNING_FACTOR if translation.warnings else 1)
@@ -92,7 +93,8 @@ def _reasons(source: str, words: list[Word]) -> list[str]:
         own = [source[start:end] for start, end in word.source] if reason in (Reason.RARE, Reason.GUESSED) else []
         return max(own, key=len, default=word.text)
 
+    doubtful = [word for word in words if word.reasons]
     lists = {
-        reason: dict.fromkeys(named(word, reason) for word in words if reason in word.reasons) for reason in Reason
+        reason: dict.fromkeys(named(word, reason) for word in doubtful if reason in word.reasons) for reason in Reason
     }
     return [f"{reason}: {', '.join(own)}" for reason, own in lists.items() if own]

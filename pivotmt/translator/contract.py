@@ -59,22 +59,24 @@ class Query:
 
     beam: Beam
     tokenized: bool = False  # the text is only split at white space
-    bare: bool = False  # not even the unknown words
+    bare: bool = False  # not even the unknown words, nor a remembered line's score
     links: bool = False
     explain: bool = False  # each hop's phrases
     features: bool = False
     typed: str = ""  # a hint: a leg into `typed_language` may favour translations that start like this
     typed_language: str = ""
     confidence: bool = False  # it needs the links too
+    warnings: bool = False  # these, though it is bare
 
     @property
     def uses_memory(self) -> bool:
         """Memory holds raw text, and is no part of a search that is compared with Moses'."""
         return self.beam.memory and self.beam.guards and not self.tokenized
 
-    @property
-    def wants_only_text(self) -> bool:
-        return self.bare and not (self.links or self.explain or self.features)
+    def needs_draft(self, segment: Segment, pair: Pair) -> bool:
+        """Whether a line in memory must still be searched. A corpus's pair keeps the warnings of an equal draft."""
+        is_detailed = not self.bare or self.links or self.explain or self.features
+        return is_detailed or bool(segment.fixed or segment.paired) or (self.warnings and not pair.is_correction)
 
 
 Search = Callable[[Sequence[Segment], int, Query], list[list[Translation]]]
@@ -253,12 +255,17 @@ class Translator(ABC):
         return assessments(segments, found, self.reads, self.writes, tokenized)
 
     def translate_segments(
-        self, segments: Sequence[Segment], preset: str | Beam = "default", *, tokenized: bool = False
+        self,
+        segments: Sequence[Segment],
+        preset: str | Beam = "default",
+        *,
+        tokenized: bool = False,
+        bare: bool = False,
     ) -> list[Translation]:
-        """The best translation of each, with its spans in their new places."""
+        """The best translation of each, with its spans in their new places. `bare` adds nothing but warnings."""
         for number, segment in enumerate(segments, 1):
             check_segment(segment, number)
-        return self.best(segments, Query(Beam.of(preset), tokenized))
+        return self.best(segments, Query(Beam.of(preset), tokenized, bare=bare, warnings=True))
 
     def translate_in_detail(
         self, lines: Sequence[str], preset: str | Beam = "default", *, tokenized: bool = False
@@ -299,10 +306,10 @@ class Translator(ABC):
         """A search's lists, with people's translations of some rows first. They get their links from the best draft."""
         pairs = self.recall([segments[row].text for row in rows]) if rows and query.uses_memory else []
         known = {row: pair for row, pair in zip(rows, pairs, strict=False) if pair}
+        if n == 1 and (done := {row for row, pair in known.items() if not query.needs_draft(segments[row], pair)}):
+            segments = [_NOTHING if row in done else segment for row, segment in enumerate(segments)]
         if any(segments[row].paired for row in known):
             query = dataclasses.replace(query, links=True)
-        if known and n == 1 and query.wants_only_text:  # a line without spans then needs no draft
-            segments = [_NOTHING if row in known and not any(own[1:]) else own for row, own in enumerate(segments)]
         lists = search(segments, n, query)
         for row, pair in known.items():
             if first := remembered(segments[row], lists[row][0], pair):

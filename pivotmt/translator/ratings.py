@@ -57,6 +57,8 @@ def chained(first: float, second: float) -> float:
 
 def weakest(ratings: Sequence[Rating], otherwise: float) -> tuple[float, tuple[Reason, ...]]:
     """The least confidence of some ratings, and all their reasons."""
+    if len(ratings) == 1:  # as for most words
+        return ratings[0][2:]
     reasons = dict.fromkeys(reason for rating in ratings for reason in rating.reasons)
     return min((rating.confidence for rating in ratings), default=otherwise), tuple(reasons)
 

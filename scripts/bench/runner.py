@@ -1,5 +1,6 @@
 """Running and measuring commands."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -13,6 +14,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 HERE = Path(__file__).absolute().parent
 PYTHON = shlex.quote(sys.executable)
@@ -87,11 +90,12 @@ class Bench:
     def write(self, name: str, lines: Sequence[str]) -> None:
         (self.work / name).write_bytes("".join(line + "\n" for line in lines).encode())
 
-    def run(self, command: str) -> Result:
-        """Once. Standard output goes to last.out, and standard error to last.log."""
+    def run(self, command: str, *, sampled: bool = False) -> Result:
+        """Once, into last.out and last.log. `sampled` counts its children's memory too, and spoils its time."""
         print(f"   {command}", file=sys.stderr, flush=True)
         packages = os.pathsep.join(filter(None, [str(HERE.parent.parent), os.environ.get("PYTHONPATH")]))
         environment = os.environ | {"LC_ALL": "C", "OMP_NUM_THREADS": str(self.threads), "PYTHONPATH": packages}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled already
         Path("/proc/self/clear_refs").write_text("5")  # or the child would inherit our own peak as its least
         with (self.work / "last.out").open("wb") as output, (self.work / "last.log").open("wb") as log:
             began = time.perf_counter()
@@ -99,12 +103,13 @@ class Bench:
             child = subprocess.Popen(
                 shell, cwd=self.work, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=log
             )
+            together = _peak_together(child.pid) if sampled else 0
             _, child.returncode, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - began
         if child.returncode:
             complaint = (self.work / "last.log").read_text("utf-8", "replace").strip().splitlines()[-2:]
             raise Failure(f"`{command}` ended with: {' '.join(complaint)}")
-        return Result(seconds, usage.ru_maxrss / 1024, details={"command": command})
+        return Result(seconds, max(usage.ru_maxrss, together) / 1024, details={"command": command})
 
     def timed(self, command: str, *, output: str = "") -> Result:
         """The median of the repeats. `output` is a folder to remove before each."""
@@ -129,3 +134,14 @@ class Bench:
         """sacreBLEU on detokenised text, ignoring case."""
         self.run(f"{PYTHON} -m sacrebleu {reference} -i {translation} --lowercase --score-only --width 2 --force")
         return f"BLEU {self.read('last.out').strip()}"
+
+
+def _peak_together(pid: int) -> int:
+    """The most kilobytes that a process holds until it ends, with the pages that its children have for themselves."""
+    parent, peak = psutil.Process(pid), 0
+    while parent.status() != psutil.STATUS_ZOMBIE:
+        with contextlib.suppress(psutil.Error):
+            own = sum(child.memory_full_info().uss for child in parent.children(recursive=True))
+            peak = max(peak, parent.memory_info().rss + own)
+        time.sleep(0.02)
+    return peak // 1024

@@ -29,6 +29,12 @@ def latency(bench: Bench) -> Iterator[Row]:
     yield Row(f"One sentence of {SENTENCE_WORDS} words, once loaded", result)
 
 
+def footprint(bench: Bench) -> Iterator[Row]:
+    models.tuned(bench)
+    command = bench.ours(f"translate {models.TUNED} {corpora.europarl(bench, 'test.fr')} -o ours.text")
+    yield Row("Translate the test set: all its processes", Result(None, bench.run(command, sampled=True).megabytes))
+
+
 def completion(bench: Bench) -> Iterator[Row]:
     models.tuned(bench)
     texts, lines = (corpora.unseen(bench, code, 2000) for code in ("fr", "en")), 5 if bench.quick else TYPED_LINES

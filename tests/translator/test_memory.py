@@ -37,6 +37,15 @@ def test_the_latest_correction_comes_back_and_can_be_taken_back(model):
     assert learned.translate([LINE], dataclasses.replace(Beam.of("fast"), memory=False)) != [WRITTEN]
 
 
+def test_a_corrected_line_is_searched_only_for_more_than_its_text(legs, monkeypatch):
+    learned, search, searched = legs["fr-en"].learn([LINE], [WRITTEN]), type(legs["fr-en"]).search, []
+    monkeypatch.setattr(type(learned), "search", lambda *a: searched.extend(own.text for own in a[1]) or search(*a))
+    assert learned.translate([LINE, "Chat.", f"• {LINE}"])[::2] == [WRITTEN, f"• {WRITTEN}"]
+    assert learned.translate_segments([segment(LINE)], bare=True)[0].text == WRITTEN
+    assert list(filter(None, searched)) == ["Chat."]
+    assert learned.translate_in_detail([LINE])[0].links
+
+
 @pytest.mark.parametrize(
     ("source", "target", "line", "expected"),
     [

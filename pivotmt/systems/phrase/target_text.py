@@ -79,7 +79,7 @@ class Finisher:
             copies = phrases.filter(is_copy)
             copied = copies.with_values(take(self.source.pieces.sentences.values, copies.values[:, SOURCE_START]))
             unknown = Text(self.source.pieces.vocabulary, copied).tokens()
-        doubts = {} if self.query.bare else self._doubts(phrases)
+        doubts = self._doubts(phrases) if self.query.warnings or not self.query.bare else {}
         pairs = self._phrases(words, phrases, is_copy, written) if self.query.explain else None
         translations = []
         for row, (line, text, score) in enumerate(zip(lines, texts, scores, strict=True)):
