@@ -39,7 +39,7 @@ def _symbol_lm(sentences: Ragged, size: int, order: int) -> LanguageModel:
     text = Text(
         Vocabulary.of(map(str, range(size))), sentences.with_values(sentences.values.int() + len(SPECIAL_WORDS))
     )
-    return estimate(text, LMSettings(order, prune=()))
+    return estimate(text, LMSettings(order, quantize=True))
 
 
 @stored("class-lm-feature")

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pivotmt.lm.arpa_words import spell
 from pivotmt.lm.listing import LN_10
-from pivotmt.lm.model import STATE_BITS, STATE_MASK, LanguageModel, arc_orders, arc_states, arc_weights
+from pivotmt.lm.model import LanguageModel
 from pivotmt.progress import track
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
@@ -39,13 +39,13 @@ def _blocks(lm: LanguageModel, path: str | Path, moses: bool, comments: Sequence
 
 def ngrams_by_order(lm: LanguageModel) -> Iterator[tuple[Tensor, Tensor]]:
     """Each order's words and log10 weights."""
-    state_words = lm.states.new_zeros(1, 0)  # [states of the order below, order - 1]
+    state_words = lm.suffixes.new_zeros(1, 0)  # [states of the order below, order - 1]
     for order, (contexts, words, arcs) in enumerate(_arcs_by_order(lm), 1):
         ngrams = torch.cat([take(state_words, contexts - lm.first_states[order - 1]), words.int()[:, None]], 1)
-        columns = [(arc_weights(arcs) + take(lm.total_backoffs, contexts)).clamp_(max=0)]
+        columns = [(lm.arc_weights(arcs) + take(lm.total_backoffs, contexts)).clamp_(max=0)]
         if order < lm.order:
             # An n-gram is a state if its arc leads to a state of its own length. The others back off for free.
-            next_states = arc_states(arcs)
+            next_states = lm.arc_states(arcs)
             own = where_true(next_states >= lm.first_states[order])
             states = take(next_states, own)
             state_words = take(ngrams, take(own, states.argsort()))
@@ -55,21 +55,15 @@ def ngrams_by_order(lm: LanguageModel) -> Iterator[tuple[Tensor, Tensor]]:
 
 def _arcs_by_order(lm: LanguageModel) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """Each order's context states, words and arcs, sorted by state and word."""
-    words = where_true(lm.known)
-    yield torch.zeros_like(words), words, take(lm.unigram_arcs, words)
-    keys, arcs = lm.arcs.items()
-    orders = arc_orders(arcs)
-    for order in range(2, lm.order + 1):
-        own = where_true(orders == order)
-        own_keys = take(keys, own)
-        pairs, places = ((own_keys & STATE_MASK) << 32 | own_keys >> STATE_BITS).sort()
-        yield pairs >> 32, pairs & 0xFFFFFFFF, take(arcs, take(own, places))
+    for order in range(1, lm.order + 1):
+        states, words, arcs = lm.arcs_of_order(order)
+        pairs, places = (states << 32 | words).sort()
+        yield pairs >> 32, pairs & 0xFFFFFFFF, take(arcs, places)
 
 
 def _own_backoffs(lm: LanguageModel, states: Tensor) -> Tensor:
     """A state's total back-off less that of its longest suffix."""
-    suffixes = take(lm.states[:, 1], states).clamp_(min=0) if lm.order > 2 else torch.zeros_like(states)
-    return take(lm.total_backoffs, states) - take(lm.total_backoffs, suffixes)
+    return take(lm.total_backoffs, states).float() - take(lm.total_backoffs, take(lm.suffixes, states))
 
 
 def _lines(spellings: Ragged, words: Tensor, weights: Tensor) -> bytes:

@@ -32,6 +32,7 @@ class LMSettings:
     order: int
     prune: tuple[int, ...] = ()
     prune_from: int = 0
+    quantize: bool = False
 
     def __post_init__(self) -> None:
         require(1 <= self.order <= HIGHEST_ORDER, "lm.order", self.order, f"from 1 to {HIGHEST_ORDER}")
@@ -50,7 +51,7 @@ def estimate(text: Text, settings: LMSettings) -> LanguageModel:
     with Spill(text.device) as spill:
         known, orders = _smooth_all(_count(text, pruned_counts, spill), pruned_counts)
     release_freed_memory(len(text.sentences.values) * _TOKEN_BYTES)
-    model = build_automaton(text.vocabulary, known, orders)
+    model = build_automaton(text.vocabulary, known, orders, settings.quantize)
     return dataclasses.replace(model, pruned_orders=sum(map(bool, pruned_counts)))
 
 

@@ -48,8 +48,8 @@ class TextLanguageModel:
     ) -> "TextLanguageModel":
         """Estimate a model from lines. `settings` overrides keys of conf/, as in {"tokenizer.split_hyphens": True}."""
         _check_lines(lines)
-        # The pruning that costs a translator nothing does cost perplexity, so here it must be asked for.
-        whole = {"lm.prune": (), "lm.prune_from": 0}
+        # Pruning and rounding cost a translator nothing, but change perplexity, so here they must be asked for.
+        whole = {"lm.prune": (), "lm.prune_from": 0, "lm.quantize": False}
         config = config_for("lm train", whole | with_flags(settings, {"lm.order": order}))
         lm_settings = build(LMSettings, config["lm"], "lm")
         if tokenized:

@@ -145,7 +145,7 @@ def test_a_lean_copy_has_only_runs_that_two_lines_have(home, joined):
         assert runs and not [run for run in runs if sum(run in line for line in lines) < 2]
     (lm,) = lean.language_models
     words = torch.nonzero(lm.known).flatten()
-    for state in range(len(lm.states)):
+    for state in range(len(lm.suffixes)):
         assert float(lm.step(torch.full_like(words, state), words)[0].exp().sum()) == pytest.approx(1, abs=1e-3)
     assert lean.translate(toy.sentences("fr", 5, 0)) == toy.sentences(model.target, 5, 0)
 

@@ -8,7 +8,7 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.lm import LanguageModel, LMSettings, estimate, write_arpa
+from pivotmt.lm import LanguageModel, LMSettings, automaton, estimate, read_arpa, write_arpa
 from pivotmt.lm.kneser_ney import require_room_to_estimate
 from pivotmt.tensors import memory, segments, shuffle, spill
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
@@ -30,7 +30,7 @@ def train(sentences, order, device, prune=()):
 
 def every_step(lm):
     """[states, words] log probabilities and next states."""
-    states, words = (torch.arange(count, device=lm.device) for count in (len(lm.states), len(lm.vocabulary)))
+    states, words = (torch.arange(count, device=lm.device) for count in (len(lm.suffixes), len(lm.vocabulary)))
     return [result.view(len(states), -1) for result in lm.step(*torch.cartesian_prod(states, words).T)]
 
 
@@ -71,9 +71,31 @@ def test_estimates_equal_those_of_lmplz(order, prune, device, tmp_path):
     assert ours == {ngram: pytest.approx(weights, abs=2e-5) for ngram, weights in theirs.items()}
 
 
+@pytest.mark.parametrize("order", [1, 2, 5])
+def test_a_quantized_model_has_the_same_ngrams_and_nearly_their_scores(order, device, tmp_path, monkeypatch):
+    sentences = CORPORA["estimated discounts"]
+    text, exact = Text.from_tokens(sentences, device), train(sentences, order, device)
+    assert estimate(text, LMSettings(order, quantize=True)).codebook is None  # too small to gain
+    monkeypatch.setattr(automaton, "FEWEST_TO_QUANTIZE", 0)
+    storage.save(estimate(text, LMSettings(order, quantize=True)), tmp_path / "lm")
+    lm, reference = storage.load(tmp_path / "lm", LanguageModel, device), kneser_ney(sentences, order)
+    assert lm.arcs.narrow and len(lm.codebook) <= 1024
+    (scores, states), (exact_scores, exact_states) = every_step(lm), every_step(exact)
+    assert torch.equal(states, exact_states)
+    assert (scores - exact_scores).abs().max() < 0.015
+    queries = sentences[:20] + random_sentences(2, 30)
+    expected = [score for query in queries for score in word_scores(reference, query)]
+    assert stepped_scores(lm, queries) == pytest.approx(expected, abs=0.007)
+    assert lm.has_seen(text.sentences).all()
+    write_arpa(lm, tmp_path / "lm.arpa")
+    assert parse_arpa((tmp_path / "lm.arpa").read_text()).keys() == reference.keys()
+    listed = read_arpa(tmp_path / "lm.arpa", device)
+    assert sentence_scores(listed, queries) == pytest.approx(sentence_scores(lm, queries), abs=1e-4)
+
+
 def test_states_are_the_contexts_that_have_a_continuation(device):
     sentences = CORPORA["few words"]
-    assert len(train(sentences, 4, device).states) == len({ngram[:-1] for ngram in kneser_ney(sentences, 4)})
+    assert len(train(sentences, 4, device).suffixes) == len({ngram[:-1] for ngram in kneser_ney(sentences, 4)})
 
 
 def test_words_that_never_occur_score_as_unknown(device, tmp_path):
@@ -129,7 +151,7 @@ def test_shards_spills_and_threads_change_no_bit(prune, device, monkeypatch):
     torch.set_num_threads(3)
     pieced = train(sentences, 5, device, prune)
     assert torch.equal(whole.arcs.entries, pieced.arcs.entries)
-    assert torch.equal(whole.states, pieced.states)
+    assert torch.equal(whole.suffixes, pieced.suffixes)
 
 
 @pytest.mark.parametrize("prune", [(0, 1), (0, 0, 1, 2), (0, 1000)])

@@ -161,7 +161,7 @@ class _FactoredParts:
         for name in self.settings.factors.chosen_lms:
             text, ids = self.target_factors[name]
             text = text.select(where_true(text.sentences.lengths > 0))
-            lm = estimate(text, LMSettings(self.settings.model.symbol_lm_order, prune=()))
+            lm = estimate(text, LMSettings(self.settings.model.symbol_lm_order, quantize=True))
             symbols = take(lm.vocabulary.ids(text.vocabulary.words, ids.device), ids)
             features[f"FactorLM.{name}"] = LanguageModelFeature(lm, symbols)
         return features

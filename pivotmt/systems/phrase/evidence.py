@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pivotmt.decode import Decoded, Decoder, LanguageModelFeature
 from pivotmt.decode.derivations import PAIR, SOURCE_START, TARGET_LENGTH, word_links
-from pivotmt.lm.model import arc_orders, arc_weights, with_boundaries
+from pivotmt.lm.model import with_boundaries
 from pivotmt.phrases.table import STANDARD_SCORES
 from pivotmt.systems.phrase.source_text import SourceText
 from pivotmt.tensors.ragged import Ragged
@@ -178,10 +178,10 @@ class Witness:
         alone = lm.step_from_empty(text.values.long())[0].clamp(min=-14)
         expected = alone.exp() * take(text.lengths, text.owners())
         return {
-            "order": arc_orders(own),
-            "next_order": arc_orders(following),
-            "context": arc_weights(own).clamp(-14, 0),
-            "next_context": arc_weights(following).clamp(-14, 0),
+            "order": lm.arc_orders(own),
+            "next_order": lm.arc_orders(following),
+            "context": lm.arc_weights(own).clamp(-14, 0),
+            "next_context": lm.arc_weights(following).clamp(-14, 0),
             "frequency": alone,
             "by_chance": 1 - (-3 * expected).exp(),
         }

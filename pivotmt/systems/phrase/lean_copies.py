@@ -144,7 +144,8 @@ def lean_lm(lm: LanguageModel, runs: Runs, left_out: set[str]) -> LanguageModel:
         orders.append(Ngrams(context, words[-1].long(), suffix, logs, torch.zeros_like(logs)))
         below, places = hash_columns(words[0], words[1:]).sort()
     pruned_orders = max(len(orders) - SHORTEST_RUN + 1, 0)
-    return dataclasses.replace(build_automaton(lm.vocabulary, lm.known, orders), pruned_orders=pruned_orders)
+    lean = build_automaton(lm.vocabulary, lm.known, orders, quantize=lm.codebook is not None)
+    return dataclasses.replace(lean, pruned_orders=pruned_orders)
 
 
 def lean_model(model: LogLinearModel, source: Runs, target: Runs, left_out: set[str]) -> LogLinearModel:
