@@ -71,8 +71,8 @@ class _Hash:
     """The hash functions of a table with two slots to a bucket. Torch takes constants faster as tensors."""
 
     buckets: int
+    middle: Tensor  # [1], which widens int32 as a scalar would not
     key_mixer: Tensor
-    middle: Tensor
     half_word: Tensor
     shard_shift: Tensor
     shard_mask: Tensor
@@ -80,16 +80,16 @@ class _Hash:
     @staticmethod
     def of(buckets: int, shard_bits: int, key_bits: int, device: torch.device) -> "_Hash":
         mixer = _wrapped(_key_mixer(buckets) << 64 - key_bits)
-        constants = [mixer, buckets << 31, 32, 64 - shard_bits, (1 << shard_bits) - 1]
-        return _Hash(buckets, *torch.tensor(constants, device=device))
+        constants = [mixer, 32, 64 - shard_bits, (1 << shard_bits) - 1]
+        return _Hash(buckets, torch.tensor([buckets << 31], device=device), *torch.tensor(constants, device=device))
 
     def mix(self, keys: Tensor) -> Tensor:
         return keys * self.key_mixer
 
     def bucket(self, mixed: Tensor) -> Tensor:
         """The signed top half of a mixed key, scaled to [0, buckets)."""
-        top = mixed >> self.half_word
-        return torch.add(self.middle, top, alpha=self.buckets, out=top).bitwise_right_shift_(self.half_word)
+        top = mixed.view(torch.int32)[1::2]
+        return torch.add(self.middle, top, alpha=self.buckets).bitwise_right_shift_(self.half_word)
 
     def slot(self, mixed: Tensor, bucket: Tensor, pilot: Tensor) -> Tensor:
         """The middle square of key and pilot picks a slot in the bucket's shard."""
