@@ -7,6 +7,7 @@ table_limit: 12 # those kept as options, once the weights and the LM have scored
 rerank: 0 # translations that a model's neural networks rescore, if it has any
 distortion_limit: null # the model's own; 0 is monotone
 longest_piece: 200 # longer lines are translated in pieces of at most this many tokens
+longest_part: 60 # longer sentences are searched as parts of at most this many tokens, side by side
 unknown: copy # what becomes of a word that is left untranslated: copy, mark (as *word) or drop
 guards: true # keep numbers, names, placeholders, quotes and negations; false decodes as Moses does, to compare searches
 memory: true # a line that a person has translated comes back as they wrote it

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from pivotmt.decode.constraints import Demands
 from pivotmt.decode.derivations import feature_values, output_words, phrase_records
-from pivotmt.decode.distinct_paths import best_distinct
+from pivotmt.decode.detours import best_detours
+from pivotmt.decode.distinct_paths import best_distinct, best_of_equals
 from pivotmt.decode.graph import best_derivations
 from pivotmt.decode.log_linear import LogLinearModel
 from pivotmt.decode.options import Batch, Input, look_up
@@ -21,6 +22,7 @@ from pivotmt.decode.steering import Steering
 from pivotmt.parallel import ranks
 from pivotmt.progress import track
 from pivotmt.settings.beam import Beam
+from pivotmt.tensors.hashing import hash_rows
 from pivotmt.tensors.memory import budget_bytes
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
@@ -76,6 +78,7 @@ class _Request:
     nbest: int
     phrases: bool
     features: bool
+    detours: bool
 
 
 class Decoder:
@@ -96,9 +99,10 @@ class Decoder:
         self.lengths = text.sentences.lengths  # [N] of the sentences to decode, and -1 for others
         self.kept_options: dict[tuple[int, ...], Batch] | None = {} if keep_options else None  # by their rows
 
-    def again(self, rows: Tensor, demands: Demands | None) -> "Decoder":
-        """A decoder for some of the same sentences, under further demands."""
+    def again(self, rows: Tensor, demands: Demands | None, longest_part: int | None = None) -> "Decoder":
+        """A decoder for some of the same sentences, under further demands, and perhaps in shorter parts."""
         other = copy.copy(self)
+        other.beam = dataclasses.replace(self.beam, longest_part=longest_part or self.beam.longest_part)
         other.input = dataclasses.replace(self.input, demands=demands)
         other.lengths = torch.full_like(self.lengths, -1).index_copy_(0, rows, take(self.lengths, rows))
         return other
@@ -123,12 +127,15 @@ class Decoder:
         nbest: int = 1,
         phrases: bool = False,
         features: bool = False,
+        detours: bool = False,
         refine: Callable[[Decoded], Decoded] = lambda found: found,
     ) -> Decoded:
-        """Each sentence's best translations. `refine` takes a batch's on its worker, so that not all are held."""
-        request = _Request(
-            self.model if weights is None else self.model.with_weights(weights), nbest, phrases, features
-        )
+        """Each sentence's best translations, or with `detours`, a list for tuning.
+
+        `refine` takes a batch's on its worker, so that not all are held.
+        """
+        model = self.model if weights is None else self.model.with_weights(weights)
+        request = _Request(model, nbest, phrases, features, detours)
         ranks.require_alike((self.input.sentences, request.model.weights), "the text to translate or in its weights")
         batches = self._batches(nbest)
         if self.kept_options:  # batches follow `nbest` and a GPU's free memory, so those of earlier calls may not recur
@@ -165,7 +172,8 @@ class Decoder:
         count = math.ceil(tokens * token_bytes / budget / workers) * workers
         count = min(count, max(math.ceil(tokens * token_bytes / budget), tokens // SMALLEST_SHARED_BATCH))
         sizes = torch.bincount((ends - 1) * count // tokens).tolist()
-        return [batch for share in rows.split(sizes) if len(share) for batch in share.split(MOST_SENTENCES - 1)]
+        most = MOST_SENTENCES // math.ceil(2 * int(lengths[0]) / self.beam.longest_part)  # each may have so many parts
+        return [batch for share in rows.split(sizes) if len(share) for batch in share.split(max(most - 1, 1))]
 
     def _decode_or_halve(self, rows: Tensor, request: _Request) -> Decoded:
         try:
@@ -187,12 +195,20 @@ class Decoder:
     def _decode_batch(self, rows: Tensor, request: _Request) -> Decoded:
         batch = self._look_up(rows)
         steering = self.steering.bind(batch.options.targets, rows) if self.steering else None
-        graph, options = Search(request.model, batch, self.beam, steering).run(), batch.options
-        found = best_derivations(graph) if request.nbest == 1 else best_distinct(graph, options.targets, request.nbest)
-        return Decoded(
+        search, options = Search(request.model, batch, self.beam, steering), batch.options
+        graph, parts = search.run(), search.parts
+        del search
+        lists = best_detours if request.detours else best_distinct
+        found = best_derivations(graph) if request.nbest == 1 else lists(graph, options.targets, request.nbest)
+        found = parts.joined(found, request.nbest)
+        decoded = Decoded(
             take(rows, found.sentence),
             output_words(found, graph, options),
             found.score,
             phrase_records(found, graph, options) if request.phrases else None,
             feature_values(found, graph, options, request.model) if request.features else None,
         )
+        if request.nbest == 1 or request.detours or not parts.has_cuts:
+            return decoded
+        # A word may end one part or start the next, which gives the same text twice.
+        return decoded.select(best_of_equals(hash_rows(decoded.words) + decoded.sentence, decoded.scores)[0])

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.decode.coverage import ORIENTATIONS, item_of, orientation_of
+from pivotmt.decode.features import closing
 from pivotmt.decode.graph import Derivations, WordGraph
 from pivotmt.decode.log_linear import LogLinearModel
 from pivotmt.decode.options import Options
@@ -28,8 +29,7 @@ def phrase_records(derivations: Derivations, graph: WordGraph, options: Options)
     """[phrases, 4] in the order of the output. PAIR is the table's row, or -1 for a word that passed through."""
     arc = item_of(derivations.steps.values)
     move, option = graph.moves.move_of(take(graph.cell, arc)), take(graph.option, arc)
-    origin = take(take(graph.sentence_starts, derivations.sentence), derivations.steps.owners())
-    start = take(graph.gap, take(graph.source, arc)) + take(graph.moves.offset, move) - origin
+    start = take(graph.token, take(graph.gap, take(graph.source, arc)) + take(graph.moves.offset, move))
     columns = [
         start,
         take(graph.moves.length, move),
@@ -65,6 +65,8 @@ def _step_values(steps: Tensor, graph: WordGraph, options: Options, model: LogLi
     option, cell = take(graph.option, arc), take(graph.cell, arc)
     is_final = torch.zeros_like(graph.gap, dtype=torch.bool).index_fill_(0, graph.final_node, True)
     last = take(is_final, take(graph.target, arc))
+    ends = where_true(last)
+    following = take(graph.following, take(graph.sentence, take(graph.target, take(arc, ends))))
     columns = [take(options.values, option), -take(graph.moves.jump.view(-1), cell)[:, None]]
     if layout := model.table.layout:
         counted = torch.zeros(len(steps), len(layout.names), dtype=torch.bool, device=steps.device)
@@ -76,5 +78,6 @@ def _step_values(steps: Tensor, graph: WordGraph, options: Options, model: LogLi
         columns.append(take(options.reordering, option) * counted)
     for feature, states in zip(options.features, graph.states, strict=True):
         added, after = feature.advance(take(states, take(graph.source, arc)), option)
-        columns.append((take(feature.estimates, option) + added + feature.finish(after) * last)[:, None])
+        added.index_add_(0, ends, closing(feature, take(after, ends), following))
+        columns.append((take(feature.estimates, option) + added)[:, None])
     return torch.cat(columns, dim=1)

@@ -39,27 +39,34 @@ class _Paths(NamedTuple):
         return _Paths(*(take(values, index) for values in self))
 
 
+class Texts(NamedTuple):
+    """Hashes of the words in a graph."""
+
+    text: Tensor  # [arcs]
+    power: Tensor  # [arcs] BASE to the number of its words
+    prefix: Tensor  # [ports] of the best path to each
+
+    @staticmethod
+    def of(graph: WordGraph, targets: TargetPhrases) -> "Texts":
+        text, power = (take(values, graph.option) for values in _hash_phrases(targets))
+        prefix = torch.zeros_like(graph.best_arc, dtype=torch.int64)
+        for start, stop in itertools.pairwise(node * ORIENTATIONS for node in graph.first_of_stack[1:]):
+            arc = graph.best_arc[start:stop]
+            before = take(prefix, take(graph.source_port, arc))
+            torch.addcmul(take(text, arc), before, take(power, arc), out=prefix[start:stop])
+        return Texts(text, power, prefix)
+
+
 class _Enumeration:
     def __init__(self, graph: WordGraph, targets: TargetPhrases, size: int) -> None:
         self.graph, self.size, self.device = graph, size, graph.target.device
         self.arcs_by_target = torch.sort(graph.target, stable=True).indices
         self.first_arc = offsets_of(torch.bincount(graph.target, minlength=len(graph.gap)))
-        self.source_port = graph.source_port(torch.arange(len(graph.target), device=self.device))
-        self.text, self.power = (take(values, graph.option) for values in _hash_phrases(targets))  # [arcs]
-        self.prefix = self._hash_best_prefixes()
+        self.text, self.power, self.prefix = Texts.of(graph, targets)
         self.floor = graph.final_score.new_full((graph.sentences,), -torch.inf)  # the n-th best loss so far
         self.allowance = torch.full_like(graph.final_node, 2 * size)  # paths, before a sentence is pruned again
         self.trail: list[tuple[Tensor, Tensor]] = []  # (step, the link of the step after it)
         self.trail_length = 0
-
-    def _hash_best_prefixes(self) -> Tensor:
-        prefix = torch.zeros_like(self.graph.best_arc)  # [ports]
-        bounds = [node * ORIENTATIONS for node in self.graph.first_of_stack]
-        for start, stop in itertools.pairwise(bounds[1:]):
-            arc = self.graph.best_arc[start:stop]
-            before = take(prefix, take(self.source_port, arc))
-            prefix[start:stop] = before.mul_(take(self.power, arc)).add_(take(self.text, arc))
-        return prefix
 
     def run(self) -> Derivations:
         graph = self.graph
@@ -77,7 +84,7 @@ class _Enumeration:
     def _merge(self, paths: _Paths, due: Tensor) -> _Paths:
         """Of suffixes with the same words from the same port, only the best can matter."""
         key = take(paths.suffix, due).add_(take(paths.port, due).mul_(MIXER))
-        return paths.select(take(due, _best_of_equals(key, take(paths.loss, due))[0]))
+        return paths.select(take(due, best_of_equals(key, take(paths.loss, due))[0]))
 
     def _extend(self, paths: _Paths) -> _Paths:
         node, orientation = item_of(paths.port), orientation_of(paths.port)
@@ -93,13 +100,13 @@ class _Enumeration:
         self.trail_length += len(step)
         power = take(paths.power, path)
         suffix = take(self.text, arc).mul_(power).add_(take(paths.suffix, path))
-        port = take(self.source_port, arc)
+        port = take(self.graph.source_port, arc)
         return _Paths(take(paths.sentence, path), port, loss, suffix, power.mul_(take(self.power, arc)), link)
 
     def _best_texts(self, paths: _Paths) -> tuple[Tensor, Tensor, Tensor]:
         """The best path of each sentence's n best texts, their ranks, and a mask of all paths to those texts."""
         text = take(self.prefix, paths.port).mul_(paths.power).add_(paths.suffix).add_(paths.sentence * MIXER)
-        best, leader = _best_of_equals(text, paths.loss)
+        best, leader = best_of_equals(text, paths.loss)
         top, rank = best_in_group(take(paths.loss, best), take(paths.sentence, best), self.graph.sentences, self.size)
         top = take(best, top)
         return top, rank, take(torch.zeros_like(text, dtype=torch.bool).index_fill_(0, top, True), leader)
@@ -129,7 +136,7 @@ class _Enumeration:
         return unpad(torch.stack(columns, dim=1))
 
 
-def _best_of_equals(keys: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+def best_of_equals(keys: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
     """The first best item of each key, in their own order, and for every item the one that stands for it."""
     distinct, group = torch.unique(keys, return_inverse=True)
     leader = take(segment_argmax(scores, group, len(distinct)), group)

@@ -11,6 +11,7 @@ from typing import Protocol
 from torch import Tensor
 
 from pivotmt.phrases.table import PhraseTable
+from pivotmt.tensors.segments import take, where_true
 
 # (states [E], source spans [E]) -> a weighted guess at `advance` for each span's T options, [E, T]
 Preview = Callable[[Tensor, Tensor], Tensor]
@@ -31,7 +32,8 @@ class BoundFeature(Protocol):
     """A feature, ready for one batch's options. States are int64; equal states must have equal futures."""
 
     @property
-    def start(self) -> int: ...
+    def start(self) -> int:
+        """The state at a sentence's start. State 0 is that of no context."""
 
     @property
     def estimates(self) -> Tensor:
@@ -45,6 +47,17 @@ class BoundFeature(Protocol):
 
     def preview(self, options: Tensor, weight: float) -> Preview | None:
         """A cheap guess at `advance` over a [spans, T] grid of options. It steers pruning and enters no score."""
+
+
+def closing(feature: BoundFeature, states: Tensor, following: Tensor) -> Tensor:
+    """[N] the score for ending a sentence, or where `following` is not -1, for going on with that option.
+
+    The next part scores that boundary as well, so each takes half.
+    """
+    rows, scores = where_true(following >= 0), feature.finish(states)
+    if len(rows):
+        scores.index_copy_(0, rows, feature.advance(take(states, rows), take(following, rows))[0] / 2)
+    return scores
 
 
 class Feature(Protocol):

@@ -1,10 +1,13 @@
 """Future costs: the best score, out of context, of translating what a coverage leaves."""
 
+import bisect
+import operator
+
 import torch
 from torch import Tensor
 
 from pivotmt.decode.coverage import Moves, first_free
-from pivotmt.tensors.segments import take
+from pivotmt.tensors.segments import expand_ranges, take
 
 
 def future_scores(span_scores: Tensor, starts: Tensor, lengths: list[int], moves: Moves) -> Tensor:
@@ -15,7 +18,7 @@ def future_scores(span_scores: Tensor, starts: Tensor, lengths: list[int], moves
     """
     window = moves.window
     to_end = _to_sentence_end(span_scores, starts, lengths, window)  # [positions + padding]
-    between = _short_stretches(span_scores, window)
+    between = short_stretches(span_scores, window)
     positions = len(span_scores)
     # by_coverage[c][p]: the words from p on, less those whose bit is set in c. Bit 0 is clear: p itself is free.
     by_coverage = {0: to_end[: positions + window]}
@@ -32,25 +35,25 @@ def _to_sentence_end(span_scores: Tensor, starts: Tensor, lengths: list[int], wi
     positions, longest = span_scores.shape
     to_end = span_scores.new_zeros(positions + max(window, longest) + 1)
     ends = starts + torch.tensor(lengths, device=starts.device)
-    steps = torch.arange(1, longest + 1, device=starts.device)
-    active = len(lengths)
-    for remaining in range(1, lengths[0] + 1):
-        while lengths[active - 1] < remaining:
-            active -= 1
-        position = ends[:active] - remaining
-        best = (take(span_scores, position) + take(to_end, position[:, None] + steps)).amax(1)
-        to_end.scatter_(0, position, best)
-    return to_end
+    # The sentences lie side by side in `best`, with their ends in one row, and are filled in from there.
+    sizes = [bisect.bisect_right(lengths, -remaining, key=operator.neg) for remaining in range(1, lengths[0] + 1)]
+    before, sentence = expand_ranges(ends.new_zeros(len(sizes)), ends.new_tensor(sizes))
+    position = take(ends, sentence) - before - 1
+    best = span_scores.new_zeros(len(sizes) + longest, len(lengths))
+    by_row = take(span_scores, position).T.split(sizes, dim=1)  # [longest, sentences] each
+    for row, own in zip(reversed(range(len(sizes))), by_row, strict=True):
+        torch.amax(best[row + 1 : row + 1 + longest, : own.shape[1]] + own, 0, out=best[row, : own.shape[1]])
+    return to_end.scatter_(0, position, take(best.view(-1), (len(sizes) - 1 - before) * len(lengths) + sentence))
 
 
-def _short_stretches(span_scores: Tensor, window: int) -> dict[int, Tensor]:
+def short_stretches(span_scores: Tensor, window: int) -> dict[int, Tensor]:
     """For each width under the window's, [positions] the best way to translate that many words."""
     positions, longest = span_scores.shape
     by_length = span_scores.T.contiguous()
     between: dict[int, Tensor] = {}
     for width in range(1, window):
         best = by_length[width - 1].clone() if width <= longest else torch.full_like(by_length[0], -torch.inf)
-        for first in range(1, min(width - 1, longest) + 1):
+        for first in range(1, min(width - 1, longest, positions) + 1):
             head = best[: positions - first]
             torch.maximum(head, by_length[first - 1, : positions - first] + between[width - first][first:], out=head)
         between[width] = best

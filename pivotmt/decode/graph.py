@@ -15,6 +15,8 @@ from pivotmt.decode.coverage import ORIENTATIONS, Moves, orientation_of, oriente
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take, where_true
 
+_STEPS_A_WAIT = 4
+
 
 @dataclass(frozen=True, eq=False)
 class WordGraph:
@@ -22,10 +24,13 @@ class WordGraph:
 
     moves: Moves
     first_of_stack: list[int]  # node numbers, with the total last
+    first_arc_of_stack: list[int]  # likewise, of the arcs into each stack after the first
+    sentence: Tensor  # [nodes]
     gap: Tensor  # [nodes] the first uncovered position
     states: list[Tensor]  # [nodes] for each feature
-    sentence_starts: Tensor  # [B] positions
+    token: Tensor  # [positions] the place of each in its sentence
     final_node: Tensor  # [B]
+    following: Tensor  # [B] the option that likely follows a part, or -1
     final_score: Tensor  # [B]
     source: Tensor  # [arcs] node
     target: Tensor  # [arcs] node
@@ -37,18 +42,20 @@ class WordGraph:
     def sentences(self) -> int:
         return len(self.final_node)
 
-    def source_port(self, arcs: Tensor) -> Tensor:
-        return oriented(take(self.source, arcs), take(self.moves.orientation.view(-1), take(self.cell, arcs)))
+    @cached_property
+    def source_port(self) -> Tensor:
+        """[arcs + 1]. The last stands for no arc, and leads to an empty hypothesis."""
+        ports = oriented(self.source, take(self.moves.orientation.view(-1), self.cell))
+        return torch.cat([ports, ports.new_zeros(1)])
 
     @cached_property
     def best_arc(self) -> Tensor:
-        """[ports] the first arc that loses nothing; what the empty hypotheses get has no effect."""
-        last = len(self.source) - 1
-        arcs = torch.where(
-            self.loss == 0, torch.arange(last + 1, dtype=torch.int32, device=self.loss.device)[:, None], last
-        )
-        best = arcs.new_full((len(self.gap), ORIENTATIONS), last)
-        return best.scatter_reduce_(0, self.target[:, None].expand_as(arcs), arcs, "amin").view(-1).long()
+        """[ports] the first arc that loses nothing, or no arc for an empty hypothesis."""
+        none = len(self.source)
+        numbers = torch.arange(none, dtype=torch.int32, device=self.loss.device)
+        arcs = torch.where(self.loss == 0, numbers[:, None], none)
+        best = arcs.new_full((len(self.gap), ORIENTATIONS), none)
+        return best.scatter_reduce_(0, self.target[:, None].expand_as(arcs), arcs, "amin").view(-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +68,18 @@ class Derivations:
 
 
 def best_derivations(graph: WordGraph) -> Derivations:
-    port = oriented(graph.final_node)
-    columns = []
-    while len(where_true(going := port >= graph.sentences * ORIENTATIONS)):
-        arc = take(graph.best_arc, port)
-        columns.append(torch.where(going, oriented(arc, orientation_of(port)), -1))
-        port = graph.source_port(arc) * going
-    sentence = torch.arange(graph.sentences, device=port.device)
-    return Derivations(sentence, graph.final_score, unpad(torch.stack(columns[::-1], dim=1)))
+    sentence = torch.arange(graph.sentences, device=graph.final_node.device)
+    return Derivations(sentence, graph.final_score, unpad(steps_into(graph, oriented(graph.final_node))))
+
+
+def steps_into(graph: WordGraph, port: Tensor) -> Tensor:
+    """[H, K] the steps of the best path to each of H ports, padded with -1."""
+    arcs, ports = [], [port]
+    while len(arcs) % _STEPS_A_WAIT or int(ports[-1].max()) >= graph.sentences * ORIENTATIONS or not arcs:
+        arcs.append(take(graph.best_arc, ports[-1]))
+        ports.append(take(graph.source_port, arcs[-1]))
+    arc, port = torch.stack(arcs[::-1], dim=1), torch.stack(ports[-2::-1], dim=1)
+    return oriented(arc, orientation_of(port.int())).long().masked_fill_(arc == len(graph.source), -1)
 
 
 def unpad(steps: Tensor) -> Ragged:

@@ -199,9 +199,8 @@ class RankedOptions:
     forward: Tensor  # [O, 3] at most 0
     at_end: Tensor  # [O] takes the forward score back, since nothing follows the last phrase
 
-    def option_at(self, place: Tensor, row: Tensor, phrase: Tensor) -> Tensor:
-        """[N] the options at flat places of an [E, T] matrix, whose rows there are those phrases' rows of `grid`."""
-        return take(self.grid.view(-1), place.add_(phrase.sub_(row), alpha=self.grid.shape[1]))
+    def option_at(self, phrase: Tensor, column: Tensor) -> Tensor:
+        return take(self.grid.view(-1), column.add(phrase, alpha=self.grid.shape[1]))
 
 
 def rank(model: LogLinearModel, batch: Batch, limit: int) -> RankedOptions:

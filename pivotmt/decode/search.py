@@ -1,8 +1,8 @@
 """The beam search. All sentences of a batch advance together, one stack of covered words at a time.
 
-Items of all sentences lie in flat tensors, so a sentence costs only what its threshold lets through. A score
-always includes the future cost, except in `_Stack.ports`. Every torch call in a step counts, however small: on
-CUDA it is a launch, and on the CPU it hands the GIL to another worker.
+Items of all sentences lie in flat tensors, so a sentence costs only what its threshold lets through. Each part of a
+long sentence counts as a sentence here. A score always includes the future cost, except in `_Stack.ports`. Every torch
+call in a step counts, however small: on CUDA it is a launch, and on the CPU it hands the GIL to another worker.
 """
 
 import itertools
@@ -14,17 +14,18 @@ from torch import Tensor
 
 from pivotmt.decode.chart import Chart
 from pivotmt.decode.coverage import ORIENTATIONS, moves_for, oriented
-from pivotmt.decode.features import BoundFeature
+from pivotmt.decode.features import BoundFeature, closing
 from pivotmt.decode.graph import WordGraph
 from pivotmt.decode.log_linear import DISTORTION, LogLinearModel
 from pivotmt.decode.options import Batch, rank
+from pivotmt.decode.parts import Parts
 from pivotmt.decode.pruning import prune, prune_grid
 from pivotmt.decode.steering import BoundSteering
 from pivotmt.settings.beam import Beam
-from pivotmt.tensors.hashing import hash_columns
-from pivotmt.tensors.segments import segment_max, take, where_true
+from pivotmt.tensors.hashing import BASE, MIXER
+from pivotmt.tensors.segments import segment_max, take, take_columns, where_true
 
-KEY_BITS = 48  # of a recombination key's hash; the sentence takes the bits above
+KEY_BITS = 45  # of a recombination key's hash; the sentence takes the bits above
 MOST_SENTENCES = 1 << (63 - KEY_BITS)
 INFORMED = 0.8  # of the threshold, for scores that have seen their context
 
@@ -33,8 +34,7 @@ class _Edges(NamedTuple):
     """A hypothesis and a source span, scored with the span's best option."""
 
     score: Tensor
-    node: Tensor
-    move: Tensor
+    ends: Tensor  # [2, N] the move and the node
 
 
 class _Candidates(NamedTuple):
@@ -45,7 +45,9 @@ class _Candidates(NamedTuple):
     node: Tensor
     cell: Tensor  # control * moves + move
     option: Tensor
-    states: list[Tensor]  # after the option
+    control: Tensor  # after the option, as are the next two
+    gap: Tensor
+    states: list[Tensor]
 
 
 class _Stack(NamedTuple):
@@ -69,18 +71,21 @@ class _Nodes:
         self.table = table
         self.sentence, self.control, self.gap, *self.states = table.unbind()
 
-    def add(self, sentence: Tensor, control: Tensor, gap: Tensor, states: list[Tensor]) -> int:
-        first, count = self.first_of_stack[-1], len(sentence)
+    def add(self, columns: list[Tensor], group: Tensor, count: int) -> Tensor:
+        """[columns, count] a new stack, with a node for each group of items. A group's items agree in all columns."""
+        first = self.first_of_stack[-1]
         if first + count > self.table.shape[1]:
             self._use(torch.cat([self.table, self.table.new_empty(len(self.table), first + count)], dim=1))
-        self.table.narrow(1, first, count).copy_(torch.stack([sentence, control, gap, *states]))
         self.first_of_stack.append(first + count)
-        return first
+        return self.table.narrow(1, first, count).scatter_(1, group.expand(len(columns), -1), torch.stack(columns))
 
 
-def _recombination_key(sentence: Tensor, control: Tensor, states: list[Tensor]) -> Tensor:
+def _recombination_key(candidates: _Candidates) -> Tensor:
     """[N] equal for hypotheses that have the same future, and sorted by sentence."""
-    return hash_columns(control, states).bitwise_right_shift_(64 - KEY_BITS).add_(sentence, alpha=1 << KEY_BITS)
+    key = candidates.control * MIXER
+    for number, state in enumerate(candidates.states, 1):
+        key.add_(state, alpha=pow(BASE, number, 1 << 63))
+    return key.bitwise_right_shift_(64 - KEY_BITS).add_(candidates.sentence, alpha=1 << KEY_BITS)
 
 
 class Search:
@@ -89,11 +94,12 @@ class Search:
     def __init__(self, model: LogLinearModel, batch: Batch, beam: Beam, steering: BoundSteering | None = None) -> None:
         self.beam, self.threshold = beam, beam.threshold * model.scale
         self.device = batch.lengths.device
-        self.lengths: list[int] = batch.lengths.tolist()
         self.ranked = rank(model, batch, beam.table_limit)
+        # What is typed steers a sentence from its first word to its last.
+        self.parts = Parts.of(batch, self.ranked, len(batch.phrase_at) if steering else beam.longest_part)
         self.features: list[tuple[BoundFeature | BoundSteering, float]]
         self.features = list(zip(batch.options.features, map(model.weight, model.feature_names), strict=True))
-        self.starts = [torch.full_like(batch.lengths, feature.start) for feature in batch.options.features]
+        self.starts = [self._start_states(feature) for feature in batch.options.features]
         self.own_features = len(self.features)
         if steering:
             self.features.append((steering, model.scale))
@@ -101,11 +107,19 @@ class Search:
         self.previews = [feature.preview(self.ranked.grid, weight) for feature, weight in self.features]
         limit = beam.distortion_limit_or(model.distortion_limit)
         self.moves = moves_for(limit, batch.phrase_at.shape[1], self.device)
-        self.chart = Chart(batch, self.ranked, self.moves, model.weight(DISTORTION))
+        self.chart = Chart(batch, self.ranked, self.parts, self.moves, model.weight(DISTORTION))
+        self.lengths = self.chart.lengths
         self.nodes = _Nodes(len(self.features), len(batch.phrase_at) * min(beam.candidates, 64), self.device)
         self.waiting: dict[int, list[_Edges]] = defaultdict(list)  # by the number of words that they cover
         self.last_edges: list[tuple[Tensor, ...]] = []  # edges, with a mask of those that complete their sentence
         self.arcs: list[tuple[Tensor, ...]] = []
+
+    def _start_states(self, feature: BoundFeature) -> Tensor:
+        before = self.parts.before
+        states = torch.full_like(before, feature.start)
+        if len(rows := where_true(before >= 0)):
+            states.index_copy_(0, rows, feature.advance(torch.zeros_like(rows), take(before, rows))[1])
+        return states
 
     def run(self) -> WordGraph:
         """Fill the stacks in turn. Edges that complete a sentence are set aside, and fill one last stack together."""
@@ -116,72 +130,68 @@ class Search:
             while going and self.lengths[going - 1] == covered:
                 going -= 1
             if covered in self.waiting:
-                edges = _Edges(*map(torch.cat, zip(*self.waiting.pop(covered), strict=True)))
-                sentence = take(self.nodes.sentence, edges.node)
+                edges = _Edges(*(torch.cat(own, -1) for own in zip(*self.waiting.pop(covered), strict=True)))
+                sentence = take(self.nodes.sentence, edges.ends[1])
                 if going < active:
                     self.last_edges.append((*edges, sentence >= going))
                 kept = prune(edges.score, sentence, active, self.beam.edges, self.threshold, going)
                 if len(kept):
-                    self._send_edges(self._fill_stack(self._extend(edges, sentence, kept, going)), covered, going)
+                    self._send_edges(self._fill_stack(self._extend(edges, kept, going)), covered, going)
             active = going
         return self._graph(self._fill_last_stack())
 
     def _empty_hypotheses(self) -> _Stack:
         sentence = torch.arange(len(self.lengths), device=self.device)
         control = torch.zeros_like(sentence)
-        first = self.nodes.add(sentence, control, self.chart.starts, self.starts)
+        self.nodes.add([sentence, control, self.chart.starts, *self.starts], sentence, len(sentence))
         ports = torch.zeros(len(sentence), ORIENTATIONS, device=self.device)
-        return _Stack(first, sentence, control, self.chart.starts, ports)
+        return _Stack(0, sentence, control, self.chart.starts, ports)
 
     def _send_edges(self, stack: _Stack, covered: int, active: int) -> None:
         """Score every move from the stack's hypotheses, and queue the good ones at the stacks that they reach."""
         scores = self.chart.move_scores(stack.ports, stack.control, stack.gap)  # [K, moves]
         cut = segment_max(scores.amax(1), stack.sentence, active, -torch.inf).sub_(self.threshold)
         good = scores >= take(cut, stack.sentence).unsqueeze(1)
-        move, node = good.T.nonzero().T.contiguous().unbind()  # sorted by move, and so by length
+        ends = good.T.nonzero().T.contiguous()  # sorted by move, and so by length
+        move, node = ends.unbind()
         score = take(scores.view(-1), self.moves.cell(node, move))  # `scores` is laid out as the tables are
         bounds = torch.searchsorted(move, self.moves.first_of_length).tolist()
         sizes = [stop - start for start, stop in itertools.pairwise(bounds)]
-        parts = (values.split_with_sizes(sizes) for values in (score, node.add_(stack.first), move))
-        for length, edges in enumerate(zip(*parts, strict=True), 1):
+        node.add_(stack.first)
+        shares = (values.split_with_sizes(sizes, -1) for values in (score, ends))
+        for length, edges in enumerate(zip(*shares, strict=True), 1):
             if sizes[length - 1]:
                 self.waiting[covered + length].append(_Edges(*edges))
 
-    def _extend(self, edges: _Edges, sentence: Tensor, kept: Tensor, active: int) -> _Candidates:
+    def _extend(self, edges: _Edges, kept: Tensor, active: int) -> _Candidates:
         """The best options of the E edges that were kept, chosen by the features' previews and scored in full."""
-        score, node, move, sentence = (take(values, kept) for values in (*edges, sentence))
-        cell = self.moves.cell(take(self.nodes.control, node), move)
-        phrase = self.chart.phrase(take(self.nodes.gap, node), move)
+        move, node = take_columns(edges.ends, kept).unbind()
+        sentence, control, gap, *states = take_columns(self.nodes.table, node).unbind()
+        cell, phrase = self.moves.cell(control, move), self.chart.phrase(gap, move)
         row = oriented(phrase, take(self.chart.orientation, cell))
-        states = [take(values, node) for values in self.nodes.states]
-        guesses = scores = take(self.ranked.behind, row).add_(score.unsqueeze(1))  # [E, T]
+        guesses = scores = take(self.ranked.behind, row).add_(take(edges.score, kept).unsqueeze(1))  # [E, T]
         for preview, state in zip(self.previews, states, strict=True):
             if preview:
                 guesses = preview(state, phrase).add_(guesses)
-        edge, place = prune_grid(guesses, sentence, active, self.beam.candidates, self.threshold * INFORMED)
+        edge, column = prune_grid(guesses, sentence, active, self.beam.candidates, self.threshold * INFORMED).unbind()
 
-        score = take(scores.view(-1), place)
-        option = self.ranked.option_at(place, edge, take(phrase, edge))
+        score = take(scores.view(-1), column.add(edge, alpha=scores.shape[1]))
+        of_edges = torch.stack([sentence, node, cell, phrase, gap, *states])
+        sentence, node, cell, phrase, gap, *states = take_columns(of_edges, edge).unbind()
+        option = self.ranked.option_at(phrase, column)
         for number, (feature, weight) in enumerate(self.features):
-            added, states[number] = feature.advance(take(states[number], edge), option)
+            added, states[number] = feature.advance(states[number], option)
             score += added.mul_(weight)
-        return _Candidates(score, take(sentence, edge), take(node, edge), take(cell, edge), option, states)
+        control, gap = take(self.chart.next_control, cell), take(self.chart.advance, cell).add_(gap)
+        return _Candidates(score, sentence, node, cell, option, control, gap, states)
 
     def _fill_stack(self, candidates: _Candidates) -> _Stack:
         """Make the next stack, in which candidates with the same key become one hypothesis."""
-        control = take(self.chart.next_control, candidates.cell)
-        key = _recombination_key(candidates.sentence, control, candidates.states)
-        keys, group = torch.unique(key, return_inverse=True)  # sorted by sentence
-        numbers = torch.arange(len(group), device=self.device)
-        member = keys.scatter_(0, group, numbers)  # any one will do: they agree in all that is read from it
-        sentence, control, cell, node, *own = (
-            take(values, member)
-            for values in (candidates.sentence, control, candidates.cell, candidates.node, *candidates.states)
-        )
-        gap = take(self.nodes.gap, node).add_(take(self.chart.advance, cell))
-        first = self.nodes.add(sentence, control, gap, own)
+        keys, group = torch.unique(_recombination_key(candidates), return_inverse=True)  # sorted by sentence
+        first, columns = self.nodes.first_of_stack[-1], [candidates.sentence, candidates.control, candidates.gap]
+        sentence, control, gap = self.nodes.add(columns + candidates.states, group, len(keys))[:3].unbind()
         scores = take(self.ranked.forward, candidates.option).add_(candidates.score.unsqueeze(1))  # [N, 3]
-        ports = self._add_arcs(candidates, scores, group, first, len(member))
+        ports = self._add_arcs(candidates, scores, group, first, len(keys))
         future = self.chart.future_of(control, gap)
         most = 2 * self.beam.candidates  # only a flood of ties gives a sentence more, and those go no further
         future[most:].masked_fill_(sentence[most:] == sentence[:-most], torch.inf)
@@ -190,19 +200,20 @@ class Search:
     def _fill_last_stack(self) -> Tensor:
         """[B] the best scores. Each sentence's candidates meet in one node."""
         sentences = len(self.lengths)
-        *columns, completes = map(torch.cat, zip(*self.last_edges, strict=True))
+        score, ends, completes = (torch.cat(own, -1) for own in zip(*self.last_edges, strict=True))
         chosen = where_true(completes)
-        edges = _Edges(*(take(values, chosen) for values in columns))
-        sentence = take(self.nodes.sentence, edges.node)
+        edges = _Edges(take(score, chosen), take_columns(ends, chosen))
+        sentence = take(self.nodes.sentence, edges.ends[1])
         kept = prune(edges.score, sentence, sentences, self.beam.edges, self.threshold, sentences)
-        candidates = self._extend(edges, sentence, kept, sentences)
+        candidates = self._extend(edges, kept, sentences)
         # No phrase follows, so neither the forward orientation nor a jump back is due.
         score = candidates.score + take(self.ranked.at_end, candidates.option)
-        score += take(self.chart.debt, take(self.chart.next_control, candidates.cell))
+        score += take(self.chart.debt, candidates.control)
+        following = take(self.parts.after, candidates.sentence)
         for (feature, weight), states in zip(self.features, candidates.states, strict=True):
-            score += feature.finish(states).mul_(weight)
-        blank = torch.zeros_like(self.chart.starts)
-        first = self.nodes.add(blank, blank, blank, [blank] * len(self.features))
+            score += closing(feature, states, following).mul_(weight)
+        first, numbers = self.nodes.first_of_stack[-1], torch.arange(sentences, device=self.device)
+        self.nodes.add([numbers] + [torch.zeros_like(numbers)] * (2 + len(self.features)), numbers, sentences)
         scores = score.unsqueeze(1).repeat(1, ORIENTATIONS)
         return self._add_arcs(candidates, scores, candidates.sentence, first, sentences)[:, 0]
 
@@ -211,23 +222,27 @@ class Search:
         ports = scores.new_full((nodes, ORIENTATIONS), -torch.inf)
         ports.scatter_reduce_(0, group.unsqueeze(1).expand_as(scores), scores, "amax")
         loss = scores.sub_(take(ports, group))
-        self.arcs.append((candidates.node, candidates.cell, candidates.option, group + first, loss))
+        self.arcs.append((torch.stack([candidates.node, candidates.cell, candidates.option, group + first]), loss))
         return ports
 
     def _graph(self, final_score: Tensor) -> WordGraph:
-        source, cell, option, target, loss = map(torch.cat, zip(*self.arcs, strict=True))
+        arcs, losses = zip(*self.arcs, strict=True)
+        source, cell, option, target = torch.cat(arcs, dim=1).unbind()
         bounds = self.nodes.first_of_stack
         return WordGraph(
             moves=self.moves,
             first_of_stack=bounds,
+            first_arc_of_stack=list(itertools.accumulate(map(len, losses), initial=0)),
+            sentence=self.nodes.sentence[: bounds[-1]],
             gap=self.nodes.gap[: bounds[-1]],
             states=self.nodes.states[: self.own_features],
-            sentence_starts=self.chart.starts,
+            token=self.chart.token,
             final_node=torch.arange(bounds[-2], bounds[-1], device=self.device),
+            following=self.parts.after,
             final_score=final_score,
             source=source,
             target=target,
             cell=cell,
             option=option,
-            loss=loss,
+            loss=torch.cat(losses),
         )

@@ -28,9 +28,10 @@ class Beam:
     guards: bool = True
     memory: bool = True
     unknown: str = "copy"
+    longest_part: int = 200
 
     def __post_init__(self) -> None:
-        for name in ("edges", "candidates", "threshold", "table_scan", "table_limit", "longest_piece"):
+        for name in ("edges", "candidates", "threshold", "table_scan", "table_limit", "longest_piece", "longest_part"):
             require(getattr(self, name) > 0, f"decoder.{name}", getattr(self, name), "above 0")
         require(0 <= self.rerank <= 1000, "decoder.rerank", self.rerank, "from 0 to 1000")
         require(self.unknown in ("copy", "mark", "drop"), "decoder.unknown", self.unknown, "copy, mark or drop")

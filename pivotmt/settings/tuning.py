@@ -13,6 +13,7 @@ class TunerSettings:
     metric: Literal["bleu", "chrf"]
     rounds: int
     patience: int
+    settled: float
     nbest: int
     beam: str
     marked_words: int
@@ -24,7 +25,7 @@ class TunerSettings:
     def __post_init__(self) -> None:
         for name in ("rounds", "patience", "nbest", "sharpness", "restraint", "largest_step"):
             require(getattr(self, name) > 0, f"tuner.{name}", getattr(self, name), "above 0")
-        for name in ("marked_words", "random_directions"):
+        for name in ("settled", "marked_words", "random_directions"):
             require(getattr(self, name) >= 0, f"tuner.{name}", getattr(self, name), "at least 0")
 
     @property

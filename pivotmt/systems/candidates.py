@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pivotmt.tensors.hashing import mixed
-from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import best_in_group, offsets_of, take, where_true
+from pivotmt.tensors.hashing import hash_rows
+from pivotmt.tensors.segments import best_in_group, take, where_true
 from pivotmt.text.tokenizer import Tokenizer
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.contract import Query, Storable, Translator
@@ -65,7 +64,7 @@ class Candidates:
 
     def distinct(self) -> "Candidates":
         """Only the best row for each line and sequence of words."""
-        group = torch.unique(_hashes(self.words.sentences) + self.sentence, return_inverse=True)[1]
+        group = torch.unique(hash_rows(self.words.sentences) + self.sentence, return_inverse=True)[1]
         return self.select(best_in_group(self.scores, group, 0, 1)[0].sort().values)
 
     def cut_by(self, tokenizer: Tokenizer) -> "Candidates":
@@ -175,8 +174,3 @@ def _stacked(parts: Sequence[Candidates], name: str) -> Tensor:
     blocks = [part.features.get(name, part.scores.new_zeros(len(part), 0)) for part in parts]
     width = max(block.shape[1] for block in blocks)
     return torch.cat([torch.nn.functional.pad(block, (0, width - block.shape[1])) for block in blocks])
-
-
-def _hashes(rows: Ragged) -> Tensor:
-    """[N] int64: the sum over a row of each word mixed with its place."""
-    return take(offsets_of(mixed((rows.positions() << 32).add_(rows.values))), rows.offsets).diff()

@@ -18,7 +18,8 @@ import torch
 from torch import Tensor
 
 from pivotmt.storage import stored
-from pivotmt.tensors.segments import row_runs, take, take_rows, where_true
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import offsets_of, row_runs, take, take_rows, where_true
 from pivotmt.tensors.workers import parallel_map
 
 MIXER = -7046029254386353131  # 2^64 over the golden ratio: multiplying by it spreads any key over the high bits
@@ -40,6 +41,11 @@ def mixed(keys: Tensor) -> Tensor:
     hashes = keys * MIXER
     hashes = hashes.bitwise_xor_(hashes >> 31).mul_(BASE)
     return hashes.bitwise_xor_(hashes >> 29)
+
+
+def hash_rows(rows: Ragged) -> Tensor:
+    """[N] int64: the sum over a row of each word mixed with its place."""
+    return take(offsets_of(mixed((rows.positions() << 32).add_(rows.values))), rows.offsets).diff()
 
 
 def hash_columns(first: Tensor, others: Iterable[Tensor]) -> Tensor:

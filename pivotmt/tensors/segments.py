@@ -28,6 +28,11 @@ def take(values: Rows, index: Tensor) -> Tensor:
     return values.index_select(0, index.reshape(-1)).view(*index.shape, *values.shape[1:])
 
 
+def take_columns(values: Tensor, index: Tensor) -> Tensor:
+    """`take` from each row of a matrix, in one operation."""
+    return values.gather(1, index.expand(len(values), -1))
+
+
 def take_flags(flags: Iterable[bool], index: Tensor) -> Tensor:
     """`take` from Python's truth values, such as one for each word of a vocabulary."""
     return take(torch.from_numpy(np.fromiter(flags, dtype=np.bool_)).to(index.device), index)

@@ -2,7 +2,8 @@
 
 Scores define a distribution over each n-best list, and the objective is the BLEU or chrF of the expected statistics.
 The lists only describe the neighbourhood of the weights that made them, so moving the distributions has a price. A
-step costs two products of a matrix and a vector, which makes the method linear in the number of features.
+step costs two products of a matrix and a vector, which makes the method linear in the number of features. The
+weights stay on the host, as their many small operations would each be a launch.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,41 +33,45 @@ class Objective:
 
     def spreads(self) -> Tensor:
         """[F] each feature's standard deviation within a list."""
-        variance = torch.zeros_like(self.start)
+        variance = torch.zeros_like(self.start, device=self.blocks[0].features.device)
         for block in self.blocks:
             share = block.padding.softmax(1)
             centred = block.features - (block.features * share).sum(2, keepdim=True)
             variance += centred.square_().flatten(1) @ share.view(-1)
-        return (variance / sum(len(block.padding) for block in self.blocks)).sqrt()
+        return (variance / sum(len(block.padding) for block in self.blocks)).sqrt().cpu()
 
     def __call__(self, weights: Tensor) -> tuple[float, Tensor]:
         """The value and its gradient."""
         probabilities, log_ratios = [], []
-        expected, divergence = weights.new_zeros(len(self.blocks[0].statistics)), 0.0
+        sharpened, sums = (weights * self.sharpness).to(self.blocks[0].features), []
         for block, start_scores, start_total in zip(self.blocks, self.start_scores, self.start_totals, strict=True):
-            scores = block.scores(weights * self.sharpness)
+            scores = block.scores(sharpened)
             padded = scores + block.padding
             probability = padded.softmax(1)
             total = padded.amax(1, keepdim=True) - probability.amax(1, keepdim=True).log()
             log_ratio = scores.sub_(start_scores).sub_(total - start_total)
-            expected += block.statistics.flatten(1) @ probability.view(-1)
-            divergence += float(probability.view(-1) @ log_ratio.view(-1))
+            sums += [block.statistics.flatten(1) @ probability.view(-1), log_ratio.view(1, -1) @ probability.view(-1)]
             probabilities.append(probability)
             log_ratios.append(log_ratio)
+        totals = torch.cat(sums).cpu().double().view(len(self.blocks), -1).sum(0)
+        expected, divergence = totals[:-1].clone(), float(totals[-1])
         with torch.enable_grad():
             score = log_score(expected.requires_grad_(), SOFTNESS)
-            slope = torch.autograd.grad(score, expected)[0].float()  # [C]
-        gradient = torch.zeros_like(weights)
+            slope = torch.autograd.grad(score, expected)[0].to(sharpened)  # [C]
+        gradients = []
         for block, probability, log_ratio in zip(self.blocks, probabilities, log_ratios, strict=True):
             gain = (slope @ block.statistics.flatten(1)).view_as(probability).sub_(log_ratio, alpha=self.price)
             gain.sub_((gain * probability).sum(1, keepdim=True)).mul_(probability)
-            gradient += block.features.flatten(1) @ gain.view(-1)
+            gradients.append(block.features.flatten(1) @ gain.view(-1))
+        gradient = torch.stack(gradients).cpu().double().sum(0)
         return float(score.detach()) - self.price * divergence, gradient * self.sharpness
 
 
 def maximise_expected_bleu(
     blocks: Sequence[Block], weights: Tensor, free: Tensor, sharpness: float, restraint: float
 ) -> Tensor:
+    device, weights, free = weights.device, weights.cpu(), free.cpu()
+
     @torch.inference_mode(False)  # a caller may be in that mode, which allows no gradients
     def work(_: None) -> Tensor:
         softened = _soften(blocks, weights, sharpness)
@@ -81,7 +86,7 @@ def maximise_expected_bleu(
         return weights + _ascend(in_units, torch.zeros_like(weights)) * units
 
     # On a worker, so that the float sums do not depend on the number of threads.
-    return next(parallel_map(work, [None], weights.device))
+    return next(parallel_map(work, [None], device)).to(device)
 
 
 def _soften(blocks: Sequence[Block], weights: Tensor, sharpness: float) -> float:

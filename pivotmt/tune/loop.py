@@ -65,7 +65,8 @@ def tune_weights(
             best = weights
         elif trial.score < max(history) - OVERSHOOT:  # its lists now show why, so try again from the best
             weights, caution = best, 2 * caution
+        has_settled = abs(trial.score - max(history)) < settings.settled
         history.append(trial.score)
-        if idle == settings.patience:
+        if has_settled or idle == settings.patience:
             break
     return TuningResult(best, history)

@@ -9,7 +9,7 @@ from pivotmt.tensors.hashing import MIXER
 from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import rank_in_group, segment_min, take
 
-SENTENCES_A_BLOCK = 250
+SENTENCES_A_BLOCK = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Block:
 
     def scores(self, weights: Tensor) -> Tensor:
         """[S, N] without the padding's -inf."""
-        return (weights.float() @ self.features.flatten(1)).view_as(self.padding)
+        return (weights.to(self.features) @ self.features.flatten(1)).view_as(self.padding)
 
 
 class Pool:

@@ -8,9 +8,12 @@ import torch
 from pivotmt.decode import Decoder
 from pivotmt.decode.coverage import moves_for
 from pivotmt.decode.future import future_scores
+from pivotmt.decode.options import Input, look_up
+from pivotmt.decode.parts import best_choices
 from pivotmt.decode.search import Search
 from pivotmt.errors import InputError
 from pivotmt.settings.beam import Beam
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.text.vocabulary import Text
 from tests.decode.reference import WIDE, exhaustive, random_model
 
@@ -54,6 +57,48 @@ def test_results_do_not_depend_on_the_batch(seed, preset, device):
     assert together.scores.tolist() == [score for found, _ in alone for score in found.scores.tolist()]
     weighted = together.features @ torch.tensor(model.weights, device=device)
     assert weighted.tolist() == pytest.approx(together.scores.tolist(), abs=2e-3)
+
+
+@pytest.mark.parametrize(("seed", "longest"), [(1, 1), (2, 4), (3, 7)])
+def test_parts_join_into_whole_translations_in_any_batch(seed, longest, device):
+    model, _ = random_model(seed, device, limit=6)
+    sentences, beam = random_sentences(seed, 4, 20), dataclasses.replace(Beam.of("default"), longest_part=longest)
+    found, texts = decode(model, sentences, beam, nbest=5, phrases=True, features=True)
+    assert texts == [text for words in sentences for text in decode(model, [words], beam, nbest=5)[1]]
+    assert len(set(zip(found.sentence.tolist(), texts, strict=True))) == len(texts) > len(sentences)
+    weighted = found.features @ torch.tensor(model.weights, device=device)
+    assert weighted.tolist() == pytest.approx(found.scores.tolist(), abs=2e-3)
+    for sentence, phrases in zip(found.sentence.tolist(), found.phrases.tolist(), strict=True):
+        covered = [place for start, length, *_ in phrases for place in range(start, start + length)]
+        assert sorted(covered) == list(range(len(sentences[sentence])))
+    batch = look_up(model, Input.of(Text.from_tokens([list("abc" * 9)], device), model.table), found.sentence[:1], 9)
+    assert len(Search(model, batch, beam).run().first_of_stack) <= longest + 2
+
+
+def test_the_best_choices_of_parts_are_those_of_all_combinations(device):
+    rng = random.Random(0)
+    lists = [sorted((rng.random() for _ in range(rng.randint(1, 4))), reverse=True) for _ in range(8)]
+    scores, bounds = Ragged.from_lists(lists, device, torch.float32), [0, 5, 6, 8]
+    whole, sums, chosen = best_choices(scores.owners(), scores.values, torch.tensor(bounds, device=device), 6)
+    for number, (start, stop) in enumerate(itertools.pairwise(bounds)):
+        expected = sorted(map(sum, itertools.product(*lists[start:stop])), reverse=True)[:6]
+        assert sums[whole == number].tolist() == pytest.approx(expected)
+    assert [sum(row) for row in chosen.mapped(scores.values).tolist()] == pytest.approx(sums.tolist())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_detours_are_true_derivations_and_begin_with_the_two_best_translations(seed, device):
+    model, entries = random_model(seed, device)
+    sentences = random_sentences(seed, 3, 5)
+    found, texts = decode(model, sentences, WIDE, nbest=20, features=True, detours=True)
+    weighted = found.features @ torch.tensor(model.weights, device=device)
+    assert weighted.tolist() == pytest.approx(found.scores.tolist(), abs=2e-3)
+    for number, words in enumerate(sentences):
+        expected, best = exhaustive(words, model, entries), {}
+        for sentence, text, score in zip(found.sentence.tolist(), texts, found.scores.tolist(), strict=True):
+            if sentence == number:
+                assert best.setdefault(text, score) <= dict(expected)[text][0] + 1e-3
+        assert list(best.values())[:2] == pytest.approx([score for _, (score, _) in expected[:2]], abs=1e-3)
 
 
 def test_the_narrowest_beam_still_covers_every_word_once(device):

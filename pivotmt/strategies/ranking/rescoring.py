@@ -220,7 +220,7 @@ class Rescorer(Composite, Lister):
 
     def _fitted_to(self, found: Candidates, dev: DevSet, settings: TuningSettings) -> Self:
         weights = self._flat_weights(found.features)
-        tuner = dataclasses.replace(settings.tuner, rounds=min(settings.tuner.rounds, ROUNDS))
+        tuner = dataclasses.replace(settings.tuner, rounds=min(settings.tuner.rounds, ROUNDS), settled=0)
         judge = _judge(found, dev, tuner.metric)
         result = tune_weights(judge, weights, [True] * len(weights), tuple, tuner, settings.seed)
         gain = tuner.metric_name, max(result.history), result.history[0]

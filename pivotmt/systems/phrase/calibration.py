@@ -64,7 +64,7 @@ class Sample(Calibration):
 
     def outcomes(self, references: Sequence[str], writes: TextSide) -> tuple[Evidence, Tensor, Tensor]:
         """The evidence; [M] whether each token's word is in its reference; and [H] each line's chrF, over 100."""
-        from sacrebleu.metrics import CHRF  # translating must not wait for it
+        from pivotmt.metrics.scores import Scorer  # translating must not wait for it
 
         ((evidence, translations, places),) = self.seen
         texts = [each.text for each in translations]
@@ -74,8 +74,8 @@ class Sample(Calibration):
             for line, wanted in zip(writes.words(texts, False), expected, strict=True)
         ]
         is_right = [bool(right[row](*place)) for row, place in zip(evidence.row.tolist(), places.tolist(), strict=True)]
-        chrf = CHRF()
-        scores = [chrf.sentence_score(text, [own]).score / 100 for text, own in zip(texts, references, strict=True)]
+        chrf = Scorer([references], lowercase=False).chrf
+        scores = [chrf.score(line) / 100 for line in chrf.statistics(texts)[0].tolist()]
         return evidence, evidence.sizes.new_tensor(is_right), evidence.sizes.new_tensor(scores)
 
 

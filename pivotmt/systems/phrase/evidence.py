@@ -1,5 +1,6 @@
 """What speaks for and against each word that a pair has written (after Ueffing and Ney 2007)."""
 
+import functools
 import unicodedata
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -72,7 +73,7 @@ class Witness:
         read, written = self._source_words(found, origin), [forms[form] for form in which.tolist()]
         is_capital = origin.new_tensor([word[:1].isupper() for word in read], dtype=torch.bool)
         taken_for = (pieces.vocabulary.words[word] for word in take(pieces.sentences.values, origin).tolist())
-        is_guess = is_capital.new_tensor(list(map(_is_respelt, read, taken_for)))
+        is_guess = is_capital.new_tensor(list(map(functools.cache(_is_respelt), read, taken_for)))
         words = {
             "linked": is_linked,
             "term": is_term,

@@ -2,8 +2,6 @@
 
 import dataclasses
 import functools
-import heapq
-import itertools
 import logging
 import math
 import time
@@ -18,6 +16,7 @@ from torch import Tensor
 from pivotmt.decode import Decoded, Decoder, LanguageModelFeature, LogLinearModel
 from pivotmt.decode.derivations import SOURCE_START
 from pivotmt.decode.log_linear import TABLE
+from pivotmt.decode.parts import best_choices
 from pivotmt.lm import LanguageModel
 from pivotmt.overlay.overlay import LEARNED, Overlay, joined, parted, typical_weights
 from pivotmt.phrases.sure_words import SureWords
@@ -41,7 +40,7 @@ from pivotmt.systems.phrase.teaching import Teacher
 from pivotmt.systems.phrase.tuning import Tuning
 from pivotmt.systems.phrase.typed_words import steering_for
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, take
+from pivotmt.tensors.segments import take
 from pivotmt.text.restorer import Restorer
 from pivotmt.text.text_side import TextSide
 from pivotmt.text.tokenizer import Tokenizer
@@ -353,29 +352,9 @@ def _located(found: Decoded, pieces: Text) -> Ragged:
 def _join_pieces(found: Decoded, bounds: Tensor, n: int) -> Decoded:
     """From the n-best lists of pieces to those of their lines."""
     assert found.phrases is not None
-    if len(found.sentence) == int(bounds[-1]):  # each piece has one translation
-        numbers, chosen = list(range(len(bounds) - 1)), Ragged(found.sentence, bounds)
-    else:
-        numbers, choices = _best_choices(found, bounds, n)
-        chosen = Ragged.from_lists(choices, bounds.device, torch.int64)
-    values = found.scores[:, None] if found.features is None else torch.cat([found.scores[:, None], found.features], 1)
-    summed = torch.nn.functional.embedding_bag(chosen.values, values, chosen.starts, mode="sum")
+    line, scores, chosen = best_choices(found.sentence, found.scores, bounds, n)
     words, phrases = (rows.select(chosen.values).join(chosen.offsets) for rows in (found.words, found.phrases))
-    features = None if found.features is None else summed[:, 1:]
-    return Decoded(torch.tensor(numbers, device=bounds.device), words, summed[:, 0], phrases, features)
-
-
-def _best_choices(found: Decoded, bounds: Tensor, n: int) -> tuple[list[int], list[tuple[int, ...]]]:
-    """Each line's best `n` ways to choose a row for each of its pieces: their lines, and their rows."""
-    scores, first = found.scores.tolist(), offsets_of(torch.bincount(found.sentence)).tolist()
-    numbers, choices = [], []
-    for number, (start, stop) in enumerate(itertools.pairwise(bounds.tolist())):
-        best: list[tuple[float, tuple[int, ...]]] = [(0.0, ())]
-        for piece in range(start, stop):
-            rows = range(first[piece], first[piece + 1])
-            # The pair of ranks (i, j) has i * j pairs that are at least as good, so only small products matter.
-            longer = [(s + scores[row], (*own, row)) for i, (s, own) in enumerate(best, 1) for row in rows[: n // i]]
-            best = heapq.nlargest(n, longer, key=lambda choice: choice[0])
-        numbers += [number] * len(best)
-        choices += [own for _, own in best]
-    return numbers, choices
+    features = found.features
+    if features is not None:
+        features = torch.nn.functional.embedding_bag(chosen.values, features, chosen.starts, mode="sum")
+    return Decoded(line, words, scores, phrases, features)

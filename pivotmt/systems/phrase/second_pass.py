@@ -104,7 +104,8 @@ class SecondPass:
         faults = _faults(found)
         if len(rows := where_true(take(faults, first) > 0)):
             demands = self._demands(found.select(take(first, rows)), decoder)
-            again = self._checked(search(decoder.again(rows, demands)), decoder)
+            shorter = -(-decoder.beam.longest_part // 2)  # these few sentences would take as many steps as all did
+            again = self._checked(search(decoder.again(rows, demands, shorter)), decoder)
             found = _with_better(found, again, take(faults, first))
             faults = _faults(found)
         if len(faults) == len(first):

@@ -8,19 +8,19 @@ from collections.abc import Callable
 import torch
 
 from pivotmt.decode import Decoded, Decoder, LogLinearModel
-from pivotmt.decode.log_linear import UNKNOWN_WORDS
+from pivotmt.decode.log_linear import DISTORTION, UNKNOWN_WORDS
 from pivotmt.errors import InputError
 from pivotmt.metrics.characters import ReferenceCharacters
 from pivotmt.metrics.ngrams import ReferenceNgrams
 from pivotmt.overlay.overlay import Overlay, parted
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
-from pivotmt.systems.phrase.marked_words import words_to_mark
+from pivotmt.systems.phrase.marked_words import with_counts, words_to_mark
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import Reranker, best_by
 from pivotmt.systems.phrase.teaching import Folds, Teacher
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, where_true
+from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, shard_bounds, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.patterns import unmarked
 from pivotmt.text.vocabulary import Text
@@ -30,7 +30,6 @@ from pivotmt.tune.metric import dev_score
 from pivotmt.tune.pool import Hypotheses
 
 STANDARD_SCALE = 0.65  # that of Moses' default weights
-HYPOTHESES_A_JOB = 4000
 RERANKING_ROUNDS = 3  # its lists never change, so more rounds would only undo the tuner's restraint
 
 
@@ -55,12 +54,13 @@ class DevReferences:
         self.ngrams = ReferenceNgrams(sets) if metric == "bleu" else ReferenceCharacters(sets)
 
     def statistics(self, words: Ragged, sentence: torch.Tensor) -> torch.Tensor:
-        def work(start: int) -> torch.Tensor:
-            some = words.slice(start, start + HYPOTHESES_A_JOB)
+        def work(rows: tuple[int, int]) -> torch.Tensor:
+            some = words.slice(*rows)
             some = some.mapped(self.ids) if self.units is None else _spell(some, self.units)
-            return self.ngrams.statistics(some, sentence[start : start + HYPOTHESES_A_JOB])
+            return self.ngrams.statistics(some, sentence[slice(*rows)])
 
-        return torch.cat(list(parallel_map(work, range(0, len(words), HYPOTHESES_A_JOB), words.device)))
+        sizes = words.offsets + torch.arange(len(words) + 1, device=words.device)  # an empty row counts too
+        return torch.cat(list(parallel_map(work, shard_bounds(sizes, RUN_LENGTH[words.device.type]), words.device)))
 
 
 def _spell(sentences: Ragged, letters: Ragged) -> Ragged:
@@ -107,8 +107,7 @@ class Tuning:
         references = DevReferences(self.references, decoder.output_words, spaced, metric)
 
         def judge(found: Decoded) -> Trial:
-            best = found.words.select(offsets_of(torch.bincount(found.sentence))[:-1])
-            score = self.metric(self.processing.restorer.restore(decoder.as_text(best), self.lines))
+            score = self.metric(self.processing.restorer.restore(_best(found, decoder), self.lines))
             if found.features is None:
                 return Trial(score, None)
             statistics = references.statistics(found.words, found.sentence)
@@ -120,23 +119,33 @@ class Tuning:
         self, model: LogLinearModel, overlay_weights: Weights = ()
     ) -> tuple[LogLinearModel, Weights, list[float]]:
         """The tuned model, the weights of any overlay, and the dev score of each round."""
-        if (room := self.settings.tuner.marked_words - len(model.marked_words)) > 0:
-            model = model.marking(words_to_mark(Decoder(model, self.source, self.beam), self.references[0], room))
-        plain, scan = model, self.beam.table_scan
+        plain, scan, tuner = model, self.beam.table_scan, self.settings.tuner
         parts = [(own.model_for(model, overlay_weights, text, scan), text) for text, own in self.folds] or [
             (model, self.source)
         ]
         decoder, model = Folds([Decoder(*part, self.beam, keep_options=True) for part in parts]), parts[0][0]
-        judge, free = self._judge(decoder), _free(model, len(model.weights))
+        found = decoder.decode(nbest=max(tuner.nbest, 2), features=True, detours=True)
+        room, vocabulary = max(tuner.marked_words - len(model.marked_words), 0), plain.table.target_vocabulary
+        words = words_to_mark(_best(found, decoder), self.references[0], vocabulary, room)
+        if words := [word for word in words if word not in model.marked_words]:
+            # Their weights start at 0, so the lists that showed them serve for the first round too.
+            marked = [vocabulary.words[word] for word in words]
+            found = with_counts(found, marked, decoder.output_words, model.columns[DISTORTION].start)
+            decoder = Folds([Decoder(own.marking(words), text, self.beam, keep_options=True) for own, text in parts])
+            plain, model = plain.marking(words), model.marking(words)
+        judge, free, first = self._judge(decoder), _free(model, len(model.weights)), [found]
+        del found
 
         def decode(weights: Weights, nbest: int) -> Trial:
-            return judge(decoder.decode(weights, nbest=nbest, features=nbest > 1))
+            if first:
+                return judge(first.pop())
+            return judge(decoder.decode(weights, nbest=nbest, features=nbest > 1, detours=True))
 
         def normalise(weights: Weights) -> Weights:
             factor = STANDARD_SCALE / model.with_weights(weights).scale
             return tuple(weight * factor if tuned else weight for weight, tuned in zip(weights, free, strict=True))
 
-        result = tune_weights(decode, model.weights, free, normalise, self.settings.tuner, self.settings.seed)
+        result = tune_weights(decode, model.weights, free, normalise, tuner, self.settings.seed)
         weights = result.weights
         if self.folds:
             both = parted(plain, torch.tensor(weights, dtype=torch.float64, device="cpu"))
@@ -152,9 +161,13 @@ class Tuning:
         def rerank(weights: Weights, _: int) -> Trial:
             return Trial(judge(best_by(found, weights, 1)).score, lists)
 
-        tuner = dataclasses.replace(self.settings.tuner, rounds=RERANKING_ROUNDS)
+        tuner = dataclasses.replace(self.settings.tuner, rounds=RERANKING_ROUNDS, settled=0)
         result = tune_weights(rerank, start, _free(model, len(start)), tuple, tuner, self.settings.seed)
         return dataclasses.replace(reranker, weights=result.weights), result.history
+
+
+def _best(found: Decoded, decoder: Decoder) -> Text:
+    return decoder.as_text(found.words.select(offsets_of(torch.bincount(found.sentence))[:-1]))
 
 
 def _free(model: LogLinearModel, weights: int) -> list[bool]:
