@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 
 Weights = tuple[float, ...]
 SMALLEST_GAIN = 0.02  # points; less does not count against the tuner's patience
+FEWEST_ROUNDS = 3  # before tuning can count as settled
 OVERSHOOT = 0.3  # points; a round that loses more is undone
 
 
@@ -65,7 +66,9 @@ def tune_weights(
             best = weights
         elif trial.score < max(history) - OVERSHOOT:  # its lists now show why, so try again from the best
             weights, caution = best, 2 * caution
-        has_settled = abs(trial.score - max(history)) < settings.settled
+        # Far from good weights, a round or two may change no translation at all.
+        has_climbed = number >= FEWEST_ROUNDS and max(history) > history[0] + settings.settled
+        has_settled = has_climbed and abs(trial.score - max(history)) < settings.settled
         history.append(trial.score)
         if has_settled or idle == settings.patience:
             break

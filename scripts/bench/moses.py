@@ -15,6 +15,7 @@ PROGRAMS = """
     lmplz build_binary processLexicalTableMin addLexROtoPT CreateProbingPT2 extractor kbmira
 """
 REORDERING = "wbe-msd-bidirectional-fe"
+FIRST_SEED = 1
 TUNING_POP_LIMIT, MOST_ROUNDS, PATIENCE = 100, 8, 2
 # In the order of Moses2's n-best lists.
 FIRST_WEIGHTS = {
@@ -73,6 +74,11 @@ class System:
         """Leaves tuned.ini, and text.ini: the same system with its text tables."""
         self.trained()
         return self._once("tuning", self._tune)
+
+    def retuned(self, seed: int) -> Result:
+        """Another run of tuning, with another seed for kbmira. It leaves the tuned system as it is."""
+        self.trained()
+        return self._once(f"tuning.{seed}", lambda: self._tune(seed))
 
     def _once(self, stage: str, work: Callable[[], Result]) -> Result:
         record = self.bench.work / self.folder / f"{stage}.json"
@@ -139,7 +145,7 @@ class System:
         ]
         self.bench.write(f"{here}/{name}", lines)
 
-    def _tune(self) -> Result:
+    def _tune(self, seed: int = FIRST_SEED) -> Result:
         """Full steps of kbmira overshoot the word penalty, so it takes short ones from the best weights so far.
 
         Scoring a round is not timed, and neither are the rounds after the best, unless the first was the best.
@@ -153,7 +159,7 @@ class System:
         step, counted = 0.5, 0
         for number in range(2 if bench.quick else MOST_ROUNDS):
             if number:
-                runs.append(self._optimise(number, best))
+                runs.append(self._optimise(number, best, seed))
                 proposal = [float(line.split()[1]) for line in bench.lines(f"{here}/proposal")]
                 scale = sum(map(abs, best)) / sum(map(abs, proposal))
                 weights = [old + step * (scale * new - old) for old, new in zip(best, proposal, strict=True)]
@@ -168,16 +174,17 @@ class System:
                 break
             else:
                 step /= 2
-        self._write_ini("tuned.ini", best)
-        self._write_ini("text.ini", best, text=True)
+        if seed == FIRST_SEED:
+            self._write_ini("tuned.ini", best)
+            self._write_ini("text.ini", best, text=True)
         return in_turn(runs[: counted or None]).rated(f"BLEU {max(history):.2f}", bleu_by_round=history)
 
-    def _optimise(self, rounds: int, weights: Sequence[float]) -> Result:
+    def _optimise(self, rounds: int, weights: Sequence[float], seed: int) -> Result:
         self.bench.write(f"{self.folder}/start", [f"{name}= {w}" for name, w in zip(NAMES, weights, strict=True)])
         lists = [f"--ffile {number}.features --scfile {number}.scores" for number in range(rounds)]
         return self.bench.run(
             f"cd {self.folder}; extractor --sctype BLEU {lists[-1]} -r dev.ref -n nbest; "
-            f"kbmira -J 20 -r 1 --dense-init start {' '.join(lists)} -o proposal"
+            f"kbmira -J 20 -r {seed} --dense-init start {' '.join(lists)} -o proposal"
         )
 
 

@@ -58,12 +58,26 @@ def train(bench: Bench) -> Iterator[Row]:
     yield Row(work, ours, "Moses with fast_align", theirs.rated(bench.bleu(reference, "peer.text")))
 
 
+def _mean(runs: list[Result]) -> Result:
+    """Of runs that are rated by BLEU."""
+    seconds, bleu = [run.seconds or 0 for run in runs], statistics.fmean(float(run.quality.split()[1]) for run in runs)
+    return Result(
+        statistics.fmean(seconds), max(run.megabytes or 0 for run in runs), f"BLEU {bleu:.2f}", {"runs": seconds}
+    )
+
+
 def tune(bench: Bench) -> Iterator[Row]:
-    theirs = moses.System(bench, "fr", "en").tuned() if moses.is_installed(bench) else None
-    ours = models.tuned(bench).rated(models.bleu_on(bench, models.TUNED, "dev"))
-    yield Row("Tune that model (dev BLEU)", ours, "Moses2 and kbmira", theirs)
+    seeds = () if bench.quick else (2, 3)  # besides the first run's
+    command, model = f"tune {models.UNTUNED} --dev {corpora.pair(bench, 'dev')}", "models/retuned"
+    runs, theirs = [models.tuned(bench).rated(models.bleu_on(bench, models.TUNED, "dev"))], None
+    for seed in seeds:
+        ours = bench.timed(bench.ours(f"{command} --seed {seed} -o {model}"), output=model)
+        runs.append(ours.rated(models.bleu_on(bench, model, "dev")))
+    if moses.is_installed(bench):
+        system = moses.System(bench, "fr", "en")
+        theirs = _mean([system.tuned(), *map(system.retuned, seeds)])
+    yield Row(f"Tune that model, mean of {len(runs)} (dev BLEU)", _mean(runs), "Moses2 and kbmira", theirs)
     # Moses is timed only up to its best round, so this row stops ours too, once it is as good.
-    command, model = f"tune {models.UNTUNED} --dev {corpora.pair(bench, 'dev')}", "models/briefly-tuned"
     for rounds in range(1, moses.MOST_ROUNDS) if theirs else ():
         ours = bench.timed(bench.ours(f"{command} --set tuner.rounds={rounds} -o {model}"), output=model)
         ours = ours.rated(models.bleu_on(bench, model, "dev"))
