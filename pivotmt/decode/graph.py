@@ -74,8 +74,9 @@ def best_derivations(graph: WordGraph) -> Derivations:
 
 def steps_into(graph: WordGraph, port: Tensor) -> Tensor:
     """[H, K] the steps of the best path to each of H ports, padded with -1."""
-    arcs, ports = [], [port]
-    while len(arcs) % _STEPS_A_WAIT or int(ports[-1].max()) >= graph.sentences * ORIENTATIONS or not arcs:
+    arcs: list[Tensor] = []
+    ports = [port]
+    while not arcs or len(arcs) % _STEPS_A_WAIT or int(ports[-1].max()) >= graph.sentences * ORIENTATIONS:
         arcs.append(take(graph.best_arc, ports[-1]))
         ports.append(take(graph.source_port, arcs[-1]))
     arc, port = torch.stack(arcs[::-1], dim=1), torch.stack(ports[-2::-1], dim=1)

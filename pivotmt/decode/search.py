@@ -211,7 +211,8 @@ class Search:
         score += take(self.chart.debt, candidates.control)
         following = take(self.parts.after, candidates.sentence)
         for (feature, weight), states in zip(self.features, candidates.states, strict=True):
-            score += closing(feature, states, following).mul_(weight)
+            own = feature.finish(states) if isinstance(feature, BoundSteering) else closing(feature, states, following)
+            score += own.mul_(weight)
         first, numbers = self.nodes.first_of_stack[-1], torch.arange(sentences, device=self.device)
         self.nodes.add([numbers] + [torch.zeros_like(numbers)] * (2 + len(self.features)), numbers, sentences)
         scores = score.unsqueeze(1).repeat(1, ORIENTATIONS)

@@ -28,7 +28,7 @@ class Beam:
     guards: bool = True
     memory: bool = True
     unknown: str = "copy"
-    longest_part: int = 200
+    longest_part: int = 60
 
     def __post_init__(self) -> None:
         for name in ("edges", "candidates", "threshold", "table_scan", "table_limit", "longest_piece", "longest_part"):
