@@ -14,6 +14,7 @@ from pivotmt.factors.generation import GENERATION_SCORES, GenerationTable, exten
 from pivotmt.factors.settings import SURFACE
 from pivotmt.factors.side import FactoredSide
 from pivotmt.phrases import STANDARD_SCORES, Pairs, PhraseTable, PhraseTrie, assemble_table
+from pivotmt.phrases.compact import packed_column
 from pivotmt.phrases.rows import DIRECT, pair_groups
 from pivotmt.phrases.table import SHARE
 from pivotmt.storage import stored
@@ -54,7 +55,7 @@ class Expansion:
         return (*later, *GENERATION_SCORES, SHARE + "generated") if self.steps else ()
 
     def widened(self, table: PhraseTable) -> PhraseTable:
-        scores = pad(table.scores[:], (0, len(self.score_names)))
+        scores = packed_column("scores", [pad(table.scores[:], (0, len(self.score_names)))])
         return dataclasses.replace(table, scores=scores, score_names=table.score_names + self.score_names)
 
     def table_for(self, seen: PhraseTable, text: Text) -> PhraseTable:

@@ -17,13 +17,13 @@ _TWO_BYTES = 1 << 16
 
 def packed_columns(runs_of: Callable[[str], Sequence[Tensor]]) -> dict[str, Any]:
     """PAIR_COLUMNS, from a function that gives each one's rows in runs. They are asked for one at a time."""
-    return {name: _packed(name, runs_of(name), exact=False) for name in PAIR_COLUMNS}
+    return {name: packed_column(name, runs_of(name)) for name in PAIR_COLUMNS}
 
 
 def compacted(table: PhraseTable) -> PhraseTable:
     """The table with whatever is still a plain tensor packed, and no value changed."""
     plain = {name: column for name in PAIR_COLUMNS if isinstance(column := getattr(table, name), Tensor)}
-    columns: dict[str, Any] = {name: _packed(name, [column], exact=True) for name, column in plain.items()}
+    columns: dict[str, Any] = {name: packed_column(name, [column], exact=True) for name, column in plain.items()}
     return with_packed_index(replace(table, **columns))
 
 
@@ -32,7 +32,7 @@ def with_packed_index(table: PhraseTable) -> PhraseTable:
     return replace(table, sources=sources, offsets=Rising.of(table.offsets[:]))
 
 
-def _packed(name: str, runs: Sequence[Tensor], exact: bool) -> Column:
+def packed_column(name: str, runs: Sequence[Tensor], exact: bool = False) -> Column:
     if name == "targets":
         return Unpadded.of(runs)
     pairs = sum(map(len, runs))

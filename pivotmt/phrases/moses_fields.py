@@ -153,25 +153,20 @@ def _link_bits(text: bytes) -> int:
     return bits
 
 
-def _pair_count(text: bytes) -> float:
-    """The third of Moses' counts: target, source, pair. Old tables have only two."""
-    if len(text.split()) > 3:
-        raise LineError(f"there are more than three counts; {_RUN_TOGETHER}")
+def _count(text: bytes) -> float:
+    """NaN for what is not a count."""
     try:
-        count = float([*text.split(), b"0", b"0", b"0"][2])
+        count = float(text or 0)
     except ValueError:
-        count = math.nan
-    if not 0 <= count <= _LARGEST_NUMBER:
-        shown = text.decode()[:60]
-        raise LineError(f"'{shown}' does not give the pair's count; write three counts, or leave the field empty")
-    return count
+        return math.nan
+    return count if 0 <= count <= _LARGEST_NUMBER else math.nan
 
 
 class OptionalFields:
     """Links and counts, which few spellings cover."""
 
     def __init__(self) -> None:
-        self._bits, self._counts = Memo(_link_bits, np.int64), Memo(_pair_count, np.float32)
+        self._bits, self._counts = Memo(_link_bits, np.int64), Memo(_count, np.float32)
 
     def links(self, field: Field, sources: Ragged, targets: Ragged) -> Tensor:
         """[N] link bits."""
@@ -182,4 +177,11 @@ class OptionalFields:
         return bits
 
     def counts(self, field: Field, device: torch.device) -> Tensor:
-        return torch.from_numpy(self._counts(field.tokens, field.firsts, field.counts)).to(device)
+        """[N] the third of Moses' counts: target, source, pair. Old tables have only two."""
+        if field.counts.max() > 3:
+            raise LineError(f"there are more than three counts; {_RUN_TOGETHER}")
+        counts = self._counts(field.tokens, field.firsts + 2, field.counts // 3)
+        if np.isnan(counts).any():
+            shown = str(field)[:60]
+            raise LineError(f"'{shown}' does not give the pair's count; write three counts, or leave the field empty")
+        return torch.from_numpy(counts).to(device)

@@ -1,6 +1,6 @@
 """The settings of conf/phrases/."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pivotmt.phrases.reordering import REORDERING_MODELS, ReorderingModel
@@ -35,6 +35,11 @@ class PhraseSettings:
 
     def prunes(self, source_tokens: int) -> bool:
         return self.prune_from is not None and source_tokens >= self.prune_from
+
+    def for_copies(self, copies: int) -> "PhraseSettings":
+        """The settings that prune so many copies of a corpus as these prune the corpus."""
+        prune_from = self.prune_from and self.prune_from * copies
+        return replace(self, prune_from=prune_from, prune_count=self.prune_count * copies)
 
     @property
     def reordering_model(self) -> ReorderingModel | None:

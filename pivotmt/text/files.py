@@ -10,10 +10,11 @@ import logging
 import lzma
 import os
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from zlib_ng import gzip_ng, zlib_ng
 
 from pivotmt import audience
 from pivotmt.drafts import draft_for, sync
@@ -24,11 +25,14 @@ logger = logging.getLogger(__name__)
 
 _BLOCK_BYTES = 1 << 20
 LONGEST_LINE = 100_000_000  # characters: a whole book on one line fits, and an endless stream does not
-ARCHIVES: dict[str, Any] = {
-    ".gz": lambda file, mode: gzip.GzipFile("", mode, 6, file, mtime=0),  # no name or date: equal text, equal bytes
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
+
+
+def _open_gzip(file: Any, mode: str) -> Any:
+    """zlib-ng unpacks twice as fast. No name or date is written, so that equal text gives equal bytes."""
+    return gzip_ng.GzipNGFile(fileobj=file, mode=mode) if mode == "rb" else gzip.GzipFile("", mode, 6, file, mtime=0)
+
+
+ARCHIVES: dict[str, Any] = {".gz": _open_gzip, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def display_name(path: str | Path) -> str:
@@ -59,7 +63,7 @@ def byte_blocks(path: str | Path) -> Iterator[bytes]:
         raise InputError(f"cannot read {name}: there is no such file") from None
     except IsADirectoryError:
         raise InputError(f"cannot read {name}: it is a folder; name a file") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, zlib_ng.error, lzma.LZMAError) as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"cannot read {name}: {error.strerror.lower()}") from error
         raise InputError(

@@ -131,7 +131,7 @@ def _table(
         return table_of_resources(corpus, rows, corpora, settings.phrases)
     again = torch.arange(len(rows), device=rows.device).repeat(len(links))
     pooled = AlignedCorpus(corpus.source.select(again), corpus.target.select(again), Ragged.concatenate(links))
-    table = table_of_resources(pooled, rows.repeat(len(links)), corpora, settings.phrases)
+    table = table_of_resources(pooled, rows.repeat(len(links)), corpora, settings.phrases.for_copies(len(links)))
     return table.with_counts(lambda counts: counts / len(links))  # the guards ask how often the corpus has a pair
 
 
