@@ -4,7 +4,7 @@ smoothing: kneser-ney # of phrase probabilities, or none
 reordering: msd-bidirectional-fe # msd|monotonicity - backward|forward|bidirectional - f|fe, or none
 reordering_smoothing: 0.5 # added to the count of each orientation
 keep: 40 # targets for each source phrase; null keeps all
-prune_from: 1000000 # source tokens from which a corpus loses its rare long pairs; null is never
+prune_from: 1500000 # source tokens from which a corpus loses its rare long pairs; null is never
 prune_count: 1 # rare: seen at most so often
 prune_words: 6 # long: with at least so many words on the two sides together
 lexical_fallback: 3 # translations for a word that has links but no phrase of its own; 0 leaves it unknown
