@@ -23,6 +23,7 @@ from bench import (
     choosing,
     confidence,
     decoding,
+    devices,
     documents,
     facts,
     learning,
@@ -66,7 +67,8 @@ ROWS = {
     "latency": usage.latency,
     "footprint": usage.footprint,
     "completion": usage.completion,
-    "operations": usage.operations,
+    "launches": devices.launches,
+    "generated": devices.generated,
     "serving": serving.serving,
     "folder": bulk.folder,
     "word": bulk.word_files,
@@ -82,19 +84,21 @@ ROWS = {
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder of corpora")
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the folder of corpora; only `generated` needs none")
     parser.add_argument("--work", type=Path, default=Path("runs/benchmark"), metavar="DIR", help="default: %(default)s")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--threads", type=int, default=2, metavar="N", help="cores for either side (default: 2)")
     parser.add_argument("--repeat", type=int, default=1, metavar="N", help="runs of each timed command (default: 1)")
-    parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N, for pivotmt (default: cpu)")
+    parser.add_argument("--device", default="cpu", help="cpu (default), cuda, cuda:N or, for `generated`, simulated")
     parser.add_argument("--quick", action="store_true", help="use small cuts of the data, to try the script")
     parser.add_argument("--no-peers", action="store_true", help="run only pivotmt")
     arguments = parser.parse_args()
     cores = len(os.sched_getaffinity(0))
     if not 1 <= arguments.threads <= cores or arguments.repeat < 1:
         parser.error(f"--threads must be from 1 to {cores}, and --repeat at least 1")
-    if not arguments.data.is_dir():
+    if arguments.data is None and arguments.only != ["generated"]:
+        parser.error("give --data")
+    if arguments.data and not arguments.data.is_dir():
         parser.error(f"there is no folder {arguments.data}")
     return arguments
 
@@ -105,7 +109,7 @@ def main() -> int:
     work = arguments.work.absolute() / ("quick" if arguments.quick else "full")
     work.mkdir(parents=True, exist_ok=True)
     shared = {name: getattr(arguments, name) for name in ("threads", "repeat", "device", "quick")}
-    bench = Bench(arguments.data.absolute(), work, peers=not arguments.no_peers, **shared)
+    bench = Bench((arguments.data or work).absolute(), work, peers=not arguments.no_peers, **shared)
     try:
         machine = bench.probe("machine")
     except Failure as failure:

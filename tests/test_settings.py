@@ -1,6 +1,4 @@
 import pytest
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
 from pivotmt.errors import InputError
 from pivotmt.settings import CONF, build, choices, load_config, parse_overrides
@@ -42,11 +40,12 @@ GROUPS = [group for group, own in load_config().items() if isinstance(own, dict)
 
 
 def by_hydra(overrides):
+    hydra, omegaconf = map(pytest.importorskip, ("hydra", "omegaconf"))
     """An experiment's config, less what only experiments have. They test with another beam than the default."""
     assignments = [f"{key}={value}" for key, value in ({"decoder": "default"} | overrides).items()]
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        shared, config = compose("config"), compose("run", assignments)
-    return OmegaConf.to_container(OmegaConf.masked_copy(config, list(shared)), resolve=True)
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        shared, config = hydra.compose("config"), hydra.compose("run", assignments)
+    return omegaconf.OmegaConf.to_container(omegaconf.OmegaConf.masked_copy(config, list(shared)), resolve=True)
 
 
 @pytest.mark.parametrize(

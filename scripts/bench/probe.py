@@ -1,40 +1,32 @@
 """Measurements from inside one process. Usage: probe.py DEVICE FUNCTION JSON_ARGUMENTS; prints the result as JSON."""
 
-import dataclasses
+import contextlib
 import functools
+import importlib
 import json
 import platform
 import re
 import statistics
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import pivotmt
 from pivotmt.cli import process
+from pivotmt.cli.main import run_command
 from pivotmt.lm import TextLanguageModel
 from pivotmt.settings import build, group_settings, load_config
 from pivotmt.settings.beam import Beam
-from pivotmt.systems.phrase.pair import PhraseBased
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.files import read_lines, write_lines
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 
 MOST_LATENCY_SENTENCES = 40
-BATCH, SHORT, LONG = 16, 10, 30  # sentences, and their two lengths, for counting operations
-# On CUDA these wait for the device, to learn a value or the size of their result, or to copy from the host.
-WAITING_OPERATIONS = """
-    item _local_scalar_dense is_nonzero equal nonzero nonzero_numpy argwhere masked_select bincount
-    _unique _unique2 unique_dim unique_consecutive
-"""
-WAITING_FUNCTIONS = (torch.Tensor.tolist, torch.Tensor.cpu, torch.Tensor.new_tensor, torch.tensor)
+SIMULATED = "simulated"  # a name for DEVICE
 
 
 def _seconds(device: torch.device, work: Callable[..., Any], *arguments: Any) -> float:
@@ -137,74 +129,27 @@ def _keys(complete: Callable[[str], str], wanted: str) -> int:
     return keys
 
 
-@dataclasses.dataclass
-class _Tally:
-    operations: Counter[str] = dataclasses.field(default_factory=Counter)
-    synchronisations: Counter[str] = dataclasses.field(default_factory=Counter)
+def command(device: torch.device, arguments: list[str]) -> dict[str, Any]:
+    """A command's seconds and, on the simulated device, its launches, waits and copies by package."""
+    watch: contextlib.AbstractContextManager[dict] = contextlib.nullcontext({})
+    if sys.argv[1] == SIMULATED:
+        watch = importlib.import_module("tests.simulated.counting").counting()
+
+    def run() -> None:
+        if status := run_command([*arguments, "--device", str(device), "--quiet"]):
+            sys.exit(status)
+
+    torch.zeros(1, device=device)  # starts it
+    with watch as counts:
+        return {"seconds": _seconds(device, run), "counts": counts}
 
 
-class _CountOperations(TorchDispatchMode):
-    """Views launch nothing, so they are not counted."""
-
-    def __init__(self, tally: _Tally) -> None:
-        super().__init__()
-        self.tally = tally
-
-    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = function.overloadpacket.__name__, kwargs or {}
-        result = function(*args, **kwargs)
-        if not (function.is_view and _shares_memory(args[0], result)):
-            self.tally.operations[name] += 1
-        by_mask = name.startswith("index") and isinstance(args[1], list | tuple) and any(map(_is_mask, args[1]))
-        unsized = name == "repeat_interleave" and kwargs.get("output_size") is None
-        if by_mask or (unsized and not isinstance(args[1 % len(args)], int)) or name in WAITING_OPERATIONS.split():
-            self.tally.synchronisations[name] += 1
-        return result
-
-
-class _CountTransfers(TorchFunctionMode):
-    """On the CPU these never reach the dispatcher."""
-
-    def __init__(self, tally: _Tally) -> None:
-        super().__init__()
-        self.tally = tally
-
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if function in WAITING_FUNCTIONS:
-            self.tally.synchronisations[function.__name__] += 1
-        return function(*args, **(kwargs or {}))
-
-
-def _is_mask(index: Any) -> bool:
-    return isinstance(index, torch.Tensor) and index.dtype == torch.bool
-
-
-def _shares_memory(source: torch.Tensor, result: Any) -> bool:
-    """`to`, `reshape` and `contiguous` may or may not copy."""
-    return not isinstance(result, torch.Tensor) or source.untyped_storage() is result.untyped_storage()
-
-
-def operations(device: torch.device, folder: str, text: str, names: list[str]) -> dict[str, Any]:
-    """A step covers one more word, so its cost is what a batch of long sentences takes beyond one of short ones."""
-    torch.set_num_threads(1)  # a mode sees only its own thread
-    model = pivotmt.load(folder, str(device))
-    assert isinstance(model, PhraseBased)
-    sentences = [tokens for tokens in map(model.processing.source.tokenize, read_lines(text)) if len(tokens) >= LONG]
-
-    def tally(length: int, preset: str) -> dict[str, Counter[str]]:
-        lines, counts = [" ".join(tokens[:length]) for tokens in sentences[:BATCH]], _Tally()
-        model.translate(lines, preset, tokenized=True)  # fills every cache
-        with _CountTransfers(counts), _CountOperations(counts):
-            model.translate(lines, preset, tokenized=True)
-        return vars(counts)
-
-    def each_step(short: dict[str, Counter[str]], long: dict[str, Counter[str]]) -> dict[str, dict[str, float]]:
-        more = {kind: (long[kind] - short[kind]).most_common() for kind in long}
-        return {kind: {name: count / (LONG - SHORT) for name, count in counts} for kind, counts in more.items()}
-
-    return {name: each_step(tally(SHORT, name), tally(LONG, name)) for name in names}
+def _device(name: str) -> torch.device:
+    if name == SIMULATED:
+        importlib.import_module("tests.simulated.installing").install()
+    return choose_device("cuda" if name == SIMULATED else name)
 
 
 if __name__ == "__main__":
     process.prepare()  # as the commands do
-    print(json.dumps(globals()[sys.argv[2]](choose_device(sys.argv[1]), *json.loads(sys.argv[3]))))
+    print(json.dumps(globals()[sys.argv[2]](_device(sys.argv[1]), *json.loads(sys.argv[3]))))

@@ -44,13 +44,6 @@ def completion(bench: Bench) -> Iterator[Row]:
     yield Row(f"`complete` on {SENTENCE_WORDS} words", Result(runs[len(runs) // 2]).rated(quality, runs=runs))
 
 
-def operations(bench: Bench) -> Iterator[Row]:
-    models.tuned(bench)
-    for preset, counts in bench.probe("operations", models.TUNED, corpora.sentences(bench)[0], PRESETS).items():
-        quality = ", ".join(f"{sum(by_name.values()):.1f} {kind}" for kind, by_name in counts.items())
-        yield Row(f"One step of the decoder, preset {preset}", Result().rated(quality, **counts))
-
-
 def commands(bench: Bench) -> Iterator[Row]:
     models.tuned(bench)
     for size in QUICK_SIZES if bench.quick else SIZES:

@@ -1,5 +1,7 @@
 """The simulated device's tensors, and the one function through which all their operations pass."""
 
+import functools
+
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -28,9 +30,6 @@ class CudaTensor(Tensor):
         self.host = self.host.detach().requires_grad_()
         return self
 
-    def tolist(self):
-        return self.cpu().tolist()
-
     def numpy(self, **_):
         raise TypeError("a tensor on cuda:0 cannot become an array; call .cpu() first")
 
@@ -54,7 +53,7 @@ def on_host(tensor):
 
 def map_tensors(change, value):
     if type(value) in (list, tuple):
-        return type(value)(map_tensors(change, each) for each in value)
+        return type(value)([map_tensors(change, each) for each in value])
     return change(value) if isinstance(value, Tensor) else value
 
 
@@ -82,7 +81,7 @@ class Simulator:
         self.generators = {}  # those of the device, by their address
 
     def run(self, operation, args, kwargs):
-        if operation.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+        if _is_composite(operation):
             with Interception():  # inference mode leaves these whole
                 return operation.decompose(*args, **kwargs)
         tensors, target = tensors_in((*args, *kwargs.values())), kwargs.get("device")
@@ -104,6 +103,11 @@ class Simulator:
         if operation._schema.is_mutable:
             return map_tensors(lambda written: _argument_holding(written, tensors), result)
         return map_tensors(CudaTensor, result) if writes_device else result
+
+
+@functools.cache
+def _is_composite(operation):
+    return operation.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd)
 
 
 def _argument_holding(written, arguments):

@@ -47,6 +47,9 @@ def install(disturb=False):
             return real_grad(output, point, **options)
         return device.map_tensors(device.CudaTensor, real_grad(output.host, point.host, **options))
 
+    def tolist(tensor):
+        return torch._C.TensorBase.tolist(tensor.cpu() if isinstance(tensor, device.CudaTensor) else tensor)
+
     def intercept():
         torch._C._set_only_lift_cpu_tensors(True)  # or torch.tensor(..., device="cuda") would pass the mode by
         torch._C._push_on_torch_dispatch_stack(device.Interception())
@@ -57,6 +60,7 @@ def install(disturb=False):
         torch._C._pop_torch_dispatch_stack(None)
 
     torch.Generator, torch.autograd.grad, threading.Thread._bootstrap_inner = device.Generator, grad, start
+    torch.Tensor.tolist = tolist
     intercept()
 
 

@@ -1,5 +1,7 @@
 """What CUDA refuses and the CPU allows."""
 
+import functools
+
 import torch
 
 PRODUCTS = {"mm", "bmm", "addmm", "baddbmm", "mv", "addmv", "dot"}
@@ -8,6 +10,7 @@ INDEXING = {"index", "index_put"}
 TAKING_SCALARS = ("fill", "masked_fill", "index_fill", "index_put", "where", "floor_div", "bitwise", "__")
 
 
+@functools.cache
 def name_of(operation):
     """The same in place and out of place."""
     return operation._opname.rstrip("_")
