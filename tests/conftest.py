@@ -3,6 +3,7 @@
 `pytest -m cuda` runs only those on CUDA. With PIVOTMT_SIMULATE=orderly or disturbed, they get the simulated device.
 """
 
+import importlib.util
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,10 @@ from torch.overrides import TorchFunctionMode
 from tests.simulated import installing
 
 SIMULATION = os.environ.get("PIVOTMT_SIMULATE")
+# A rented GPU may lack Hydra, which these import.
+collect_ignore = (
+    [] if importlib.util.find_spec("hydra") else ["experiment/test_interface.py", "experiment/test_launchers.py"]
+)
 
 
 def cuda_devices():
