@@ -51,6 +51,11 @@ class Lexicon:
     @staticmethod
     def estimate(source: Ragged, target: Ragged, links: Ragged) -> "Lexicon":
         """Relative frequencies of the links of a corpus."""
+        return Lexicon.from_counts(*Lexicon.count_links(source, target, links))
+
+    @staticmethod
+    def count_links(source: Ragged, target: Ragged, links: Ragged) -> tuple[Tensor, Tensor]:
+        """A corpus's sorted keys and their counts, taken in batches."""
 
         def count(start: int, stop: int) -> tuple[Tensor, Tensor]:
             keys = _word_pairs(*(side.slice(start, stop) for side in (source, target, links)))[0]
@@ -62,7 +67,7 @@ class Lexicon:
             parts.append(part)
             if sum(len(keys) for keys, _ in parts) > 3 * len(parts[0][0]) + _KEYS_BEFORE_MERGING:
                 parts = [merged_counts(parts)]
-        return Lexicon.from_counts(*merged_counts(parts))
+        return merged_counts(parts)
 
     @staticmethod
     def count(source: Ragged, target: Ragged, links: Ragged, weights: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,6 +21,7 @@ from pivotmt.tensors.segments import (
     expand_ranges,
     find_sorted,
     order_by_group,
+    row_runs,
     segment_argmax,
     segment_sum,
     take,
@@ -131,8 +132,11 @@ class _SentencesByWord(NamedTuple):
 
     def occurrences(self, words: Tensor, sentences: Tensor) -> Tensor:
         """[N] how often each sentence holds each word."""
-        at, is_there = find_sorted(self.sentences.owners() << 32 | self.sentences.values, words << 32 | sentences)
-        return take(self.repeats, at) * is_there
+        keys, found = self.sentences.owners() << 32 | self.sentences.values, torch.empty_like(words)
+        for run in row_runs(len(words), words.device):
+            at, is_there = find_sorted(keys, words[run] << 32 | sentences[run])
+            found[run] = take(self.repeats, at) * is_there
+        return found
 
 
 class _Candidates:

@@ -38,7 +38,7 @@ def key_of(text: str) -> int:
 
 
 def has_slots(text: str) -> bool:
-    return bool(_slots(text))
+    return bool(_MAY_HAVE_SLOT.search(text) and compiled(_SLOT).search(text))
 
 
 def facts_agree(source: str, target: str, languages: tuple[str, str], reads: "TextSide") -> bool:

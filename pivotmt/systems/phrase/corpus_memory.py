@@ -9,14 +9,17 @@ import torch
 import zstandard
 from torch import Tensor
 
+from pivotmt.phrases.lexicon import Lexicon
 from pivotmt.storage import stored
-from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import offsets_of, segment_sum, take
+from pivotmt.tensors.shuffle import map_batches
 from pivotmt.text.vocabulary import Text
 from pivotmt.translator.memory import MOST_VOTES, Pair, length_ratio, lengths_agree
 from pivotmt.translator.slots import has_slots, key_of, plain
 
 _PAIRS_A_BLOCK = 4096  # compressed together; part of the format
+_TOKEN_BYTES = 80  # the peak of weighing links
 _FEWEST_TOKENS = 4  # a word that the corpus has less often is linked to anything
 _LEAST_SUPPORT = 0.5  # of the corpus's mean
 _PRIOR = 3.0  # the weight of that mean in each line's, so that a line of rare words is not suspected
@@ -84,26 +87,36 @@ class CorpusMemory:
 
 def _entry(source: str, target: str) -> bytes:
     """A pair's source, if that has slots and so says more than its key, and its target."""
-    return f"{plain(source) * has_slots(source)}\n{target.strip()}".encode(errors="replace")
+    return f"{plain(source) if has_slots(source) else ''}\n{target.strip()}".encode(errors="replace")
 
 
 def supported(source: Text, target: Text, links: Ragged) -> Tensor:
     """[N] whether other lines link a pair's words as it does, about as often as is usual in this corpus."""
-    lines, places = links.owners(), links.values.reshape(-1, 2).long()  # [L], [L, 2]
     sides = source.sentences, target.sentences
-    tokens = [take(side.starts, lines) + places[:, number] for number, side in enumerate(sides)]
-    first, second = (take(side.values, own).long() for side, own in zip(sides, tokens, strict=True))
-    _, pair, counts = torch.unique(first << 32 | second, return_inverse=True, return_counts=True)
-    elsewhere = take(counts, pair) - 1  # [L]
-    support = weight = torch.zeros(len(source), dtype=torch.float64, device=links.device)
-    for side, own in zip(sides, tokens, strict=True):
-        seen = take(torch.bincount(side.values), side.values)  # [T]
-        # Common words are linked in any pair, so they say less.
-        weights = (1 - seen.double().log() / math.log(len(side) + 1)).clamp_(min=0)
-        weights *= seen >= _FEWEST_TOKENS
-        shares = (elsewhere / (take(seen, own) - 1).clamp(min=1)).double().sqrt()
-        best = torch.zeros_like(weights).scatter_reduce_(0, own, shares, "amax")
-        support = support + segment_sum(best * weights, side.owners(), len(side))
-        weight = weight + segment_sum(weights, side.owners(), len(side))
+    frequencies = [torch.bincount(side.values) for side in sides]  # [V] each
+    # Common words are linked in any pair, so they say less.
+    word_weights = [
+        (1 - seen.double().log() / math.log(len(source) + 1)).masked_fill_(seen < _FEWEST_TOKENS, 0).clamp_(min=0)
+        for seen in frequencies
+    ]
+    known_keys, known_counts = Lexicon.count_links(*sides, links)
+
+    def weigh(start: int, stop: int) -> Tensor:
+        """[2, lines] each line's support, and the most that it could have."""
+        runs = [side.slice(start, stop) for side in sides]
+        tokens = linked_tokens(runs[0], runs[1], links.slice(start, stop))  # [L] each
+        words = [take(run.values, own).long() for run, own in zip(runs, tokens, strict=True)]
+        keys, pair = torch.unique(words[0] << 32 | words[1], return_inverse=True)
+        elsewhere = take(take(known_counts, torch.searchsorted(known_keys, keys)), pair) - 1  # [L]
+        totals = word_weights[0].new_zeros(2, stop - start)
+        for side, run in enumerate(runs):
+            weights = take(word_weights[side], run.values)  # [T]
+            shares = (elsewhere / (take(frequencies[side], words[side]) - 1).clamp(min=1)).double().sqrt()
+            best = torch.zeros_like(weights).scatter_reduce_(0, tokens[side], shares, "amax")
+            totals += torch.stack([segment_sum(own, run.owners(), len(run)) for own in (best * weights, weights)])
+        return totals
+
+    costs = (sides[0].offsets + sides[1].offsets) * _TOKEN_BYTES
+    support, weight = torch.cat(list(map_batches(weigh, costs, "checking pairs")), dim=1)
     usual = support.sum() / weight.sum().clamp(min=1)
     return support + _PRIOR * usual >= _LEAST_SUPPORT * usual * (weight + _PRIOR)

@@ -81,6 +81,7 @@ def train_pair(
         sources, targets = ([side[row] for row in text.rows.tolist()] for side in (lines.source, lines.target))
         memory = CorpusMemory.of(sources, targets, supported(corpus.source, corpus.target, corpus.links))
         corpus = dataclasses.replace(corpus, memory=memory)
+        sure_words = corpus.sure_words()  # while the table and the LM take no room
     with watch.stage("phrases"):
         table = _table(corpus, text.rows, corpora, settings)
     processing = text.processing
@@ -103,7 +104,7 @@ def train_pair(
         "seconds": watch.seconds,
     }
     model = with_templates(initial_model(table, lms, settings.model, extra), corpus, settings)
-    return PhraseBased(source, target, processing, model, corpus, record, reranker, corpus.sure_words())
+    return PhraseBased(source, target, processing, model, corpus, record, reranker, sure_words)
 
 
 def _aligned(

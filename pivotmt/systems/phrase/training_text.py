@@ -13,7 +13,8 @@ from pivotmt.errors import InputError
 from pivotmt.spelling.names import Capitals
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.tensors.memory import require_room
-from pivotmt.tensors.segments import where_true
+from pivotmt.tensors.ragged import Ragged
+from pivotmt.tensors.segments import offsets_of, take, where_true
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import encode_target
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
@@ -71,11 +72,24 @@ class TrainingText:
         processing = TextProcessing(*tokenizers, restorer, splitter, None)
         if domain_text := lines.target[lines.lm_ranges[0][1] :]:
             processing = processing.following(domain_text)
-        return TrainingText(rows, left_out, source.select(rows), target.select(rows), target, capitals, processing)
+        return TrainingText(
+            rows, left_out, _rows_of(source, rows), _rows_of(target, rows), target, capitals, processing
+        )
 
     def target_between(self, start: int, stop: int) -> Text:
         """A run of target lines, without the empty ones."""
-        return self.all_target.select(where_true(self.all_target.sentences.lengths[start:stop] > 0) + start)
+        return _rows_of(self.all_target, where_true(self.all_target.sentences.lengths[start:stop] > 0) + start)
+
+
+def _rows_of(text: Text, rows: Tensor) -> Text:
+    """`select` of rising rows. If no words lie between them, their tokens are shared and not copied."""
+    sentences = text.sentences
+    if len(rows):
+        offsets = offsets_of(take(sentences.lengths, rows))
+        run = sentences.slice(int(rows[0]), int(rows[-1]) + 1)
+        if len(run.values) == int(offsets[-1]):
+            return Text(text.vocabulary, Ragged(run.values, offsets))
+    return text.select(rows)
 
 
 def _nothing_left(corpora: Sequence[Corpus]) -> InputError:
