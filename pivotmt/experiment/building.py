@@ -12,6 +12,7 @@ import torch
 from pivotmt import storage
 from pivotmt.api import load
 from pivotmt.experiment.cache import Cache, Finished
+from pivotmt.experiment.cores import fill_cache
 from pivotmt.experiment.data.allotment import Allotment
 from pivotmt.experiment.outcome import Outcome, SystemKind
 from pivotmt.experiment.plan import Pair, pair_name
@@ -132,6 +133,21 @@ class Builder(Stages):
         super().__init__(config, cache, device)
         self.allotment = allotment
         self._tokenizers: dict[str, Tokenizer] = {}
+        self._pairs: dict[Pair, System] = {}
+
+    def train_ahead(self, kinds: Mapping[Pair, SystemKind]) -> None:
+        """Train and tune several pairs at once, where that is quicker. The largest start first."""
+        sizes = {pair: self.allotment.characters(pair) for pair in kinds}
+        tasks = [
+            functools.partial(self._made, pair, kinds[pair]) for pair in sorted(kinds, key=lambda own: -sizes[own])
+        ]
+        fill_cache(self.cache, tasks, max(sizes.values(), default=0), self.device)
+
+    def _made(self, pair: Pair, kind: SystemKind) -> System:
+        if pair not in self._pairs:
+            system, dev = self._trained(pair, kind), self.allotment.dev[pair]
+            self._pairs[pair] = self.tuned(pair_name(pair), system, dev) if dev else system
+        return self._pairs[pair]
 
     def _tokenizer(self, language: str) -> Tokenizer:
         """A language's one tokenizer for all legs, since tables can be joined only through text that is cut alike."""
@@ -161,10 +177,8 @@ class Builder(Stages):
         )
 
     def pair(self, pair: Pair, kind: SystemKind) -> System:
-        system = self._trained(pair, kind)
-        if dev := self.allotment.dev[pair]:
-            system = self.tuned(pair_name(pair), system, dev)
-        else:
+        system = self._made(pair, kind)
+        if not self.allotment.dev[pair]:
             logger.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
         model, outcome = system.model, system.outcome
         trained = pair_of(model) if model.can(Capability.TABLE) else cast(Factored, model).pair

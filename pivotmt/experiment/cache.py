@@ -71,6 +71,8 @@ def _record(path: Path, value: Any, seconds: float) -> str:
 class Cache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.made: set[str] = set()  # the keys of the stages that this process ran
+        self.made_ahead: set[str] = set()  # of those that do not count as reused when they are next opened
 
     def place(self, name: str, key: str) -> Path:
         return self.folder / name / key
@@ -99,7 +101,8 @@ class Cache:
             if ranks.on_first(record.exists):
                 finished = None
                 with contextlib.suppress(ValueError, LookupError, TypeError):
-                    finished = opened(record.read_text(encoding="utf-8"), reused=True)
+                    finished = opened(record.read_text(encoding="utf-8"), reused=key not in self.made_ahead)
+                self.made_ahead.discard(key)
                 if all(ranks.gather(finished is not None)) and finished:
                     return finished
                 logger.warning("%s is damaged, and will be made again", folder)
@@ -108,6 +111,7 @@ class Cache:
             start = time.perf_counter()
             value = make(folder)
             text = ranks.on_first(lambda: _record(record, value, time.perf_counter() - start))
+            self.made.add(key)
         # Reading back makes a fresh run and a resumed one go on from the same thing.
         return opened(text, reused=False)
 

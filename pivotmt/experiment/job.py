@@ -1,5 +1,7 @@
 """One job of an experiment, from its config to its results."""
 
+import contextlib
+import gc
 import logging
 import platform
 from collections.abc import Iterator
@@ -19,6 +21,7 @@ from pivotmt.experiment.data.arranging import Arrangement, arrange
 from pivotmt.experiment.data.checks import survey
 from pivotmt.experiment.data.prepared import open_documents
 from pivotmt.experiment.data.texts import Data, open_folder
+from pivotmt.experiment.outcome import SystemKind
 from pivotmt.experiment.plan import Pair, Plan, pair_name, ready_name
 from pivotmt.experiment.ready import ready_leg, ready_names
 from pivotmt.experiment.resource_job import run_resources
@@ -80,8 +83,10 @@ def _pairs(
     """The legs and the direct system. Ready ones come first, so that a wrong name costs no training."""
     for pair, name in ready.items():
         yield ready_name(pair), ready_leg(name, pair, builder)
-    for pair in trained:
-        system = builder.pair(pair, "direct" if pair == plan.ends else "leg")
+    kinds: dict[Pair, SystemKind] = {pair: "direct" if pair == plan.ends else "leg" for pair in trained}
+    builder.train_ahead(kinds)
+    for pair, kind in kinds.items():
+        system = builder.pair(pair, kind)
         system.outcome.use = direct_use if pair == plan.ends else None
         yield pair_name(pair), system
 
@@ -113,6 +118,18 @@ def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
     }
 
 
+@contextlib.contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """A run keeps millions of links, which have no cycles, and which every full collection would visit."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000, 5, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_seldom_collecting()
 def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
     top = Path(settings.out).expanduser()

@@ -1,5 +1,7 @@
+import os
 import re
 import shutil
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -235,3 +237,14 @@ def test_the_saved_models_give_the_translations_that_were_scored(tmp_path):
         model = pivotmt.load(tmp_path / "models" / name)
         expected = model.translate(data.test((model.source, model.target)).source.lines, "fast")
         assert (tmp_path / system["translation"]).read_text("utf-8").splitlines() == expected, name
+
+
+def test_cores_share_the_stages_and_give_the_same_results(finished, tmp_path, monkeypatch):
+    monkeypatch.setattr("pivotmt.experiment.cores.FEWEST_CHARACTERS", 0)
+    monkeypatch.setattr("pivotmt.bulk.sharing.SMALLEST_SHARE", 10)
+    monkeypatch.setattr("threading.active_count", lambda: 1)  # other tests leave idle threads
+    monkeypatch.setattr(os, "fork", fork := Mock(wraps=os.fork))
+    systems = run(finished / "data", tmp_path, "pivots=[en,es]", "strategy=select", "--threads", "2")["systems"]
+    assert fork.call_count >= 2 + len(systems)  # training, scoring, and each translation
+    for name, alone in results_of(finished / "out")["systems"].items():
+        assert systems[name] | {"seconds": 0, "stages": 0} == alone | {"seconds": 0, "stages": 0}

@@ -23,7 +23,7 @@ Traces = list[dict[str, Trace]]  # for each sentence, its distinct words
 
 
 def is_word(token: str) -> bool:
-    return any(map(str.isalpha, token))
+    return token.isalpha() or any(map(str.isalpha, token))
 
 
 class _Line(NamedTuple):

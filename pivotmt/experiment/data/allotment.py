@@ -55,6 +55,13 @@ class Allotment:
     def _whole(self, pair: Pair) -> list[Corpus]:
         return [Corpus(corpus.name, *corpus.contents) for corpus in self._data.required_corpora(pair)]
 
+    def characters(self, pair: Pair) -> int:
+        """About how much text a pair is trained on, with that of its LM."""
+        sources = [corpus.source_lines for corpus in self._whole(pair)]
+        return sum(
+            sum(map(len, lines)) for lines in [*sources, *(own.lines for own in self._data.training_text(pair[1]))]
+        )
+
     def corpora(self, pair: Pair) -> list[Corpus]:
         return [corpus_without(corpus, self._held[pair[0]], self._held[pair[1]]) for corpus in self._whole(pair)]
 

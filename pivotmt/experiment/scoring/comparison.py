@@ -1,6 +1,7 @@
 """Systems against each other: scores, gains, the best path for each sentence, and means over seeds."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Any, TypedDict
 
@@ -32,13 +33,26 @@ def _scorer(outcomes: Outcomes) -> Scorer:
     return Scorer([first.references], first.lowercase)
 
 
-def add_scores(outcomes: Outcomes, cache: Cache) -> None:
-    """Score each system that has references, with p-values against those that are scored alike."""
+def _scored_alike(outcomes: Outcomes) -> list[dict[str, Outcome]]:
     groups: dict[tuple[str | None, bool], dict[str, Outcome]] = {}
     for name, outcome in outcomes.items():
         if outcome.references:
             groups.setdefault((outcome.test_set, outcome.lowercase), {})[name] = outcome
-    for group in groups.values():
+    return list(groups.values())
+
+
+def counting_tasks(outcomes: Outcomes, cache: Cache) -> list[Callable[[], object]]:
+    """The slow part of `add_scores`, as tasks that leave their results in the cache."""
+    return [
+        functools.partial(_statistics, metric, group, cache)
+        for group in _scored_alike(outcomes)
+        for metric in _scorer(group).metrics.values()
+    ]
+
+
+def add_scores(outcomes: Outcomes, cache: Cache) -> None:
+    """Score each system that has references, with p-values against those that are scored alike."""
+    for group in _scored_alike(outcomes):
         scorer = _scorer(group)
         for key, metric in scorer.metrics.items():
             statistics = list(_statistics(metric, group, cache).values())

@@ -1,15 +1,17 @@
 """Every system of a run on the test set: its translation, and the figures that explain it."""
 
+import functools
 import logging
 from collections.abc import Mapping, Sequence
 
 from pivotmt.experiment.analysis.word_analysis import WordAnalysis
 from pivotmt.experiment.building import System
 from pivotmt.experiment.cache import Cache
+from pivotmt.experiment.cores import fill_cache
 from pivotmt.experiment.data.texts import Data
 from pivotmt.experiment.outcome import Outcome, Outcomes, PathsTaken
-from pivotmt.experiment.scoring.comparison import paths_of
-from pivotmt.experiment.scoring.testing import translate_test
+from pivotmt.experiment.scoring.comparison import counting_tasks, paths_of
+from pivotmt.experiment.scoring.testing import KnownLines, translate_test
 from pivotmt.settings.beam import Beam
 from pivotmt.translator.results import Translation
 
@@ -46,15 +48,19 @@ def _rerouting(translations: Sequence[Translation], seconds: float, paths: Outco
 def measure(systems: Mapping[str, System], data: Data, beam: Beam, lowercase: bool, cache: Cache) -> dict[str, Outcome]:
     """Test each system that has a test set, and fill in its outcome."""
     outcomes, whole = {name: system.outcome for name, system in systems.items()}, {}
+    known: KnownLines = {}
     for name, outcome in outcomes.items():
         if test := data.test((outcome.source, outcome.target)):
             logger.info("%s: testing", name)
-            tested = translate_test(systems[name].reopen(), test.source.lines, beam, cache)
+            tested = translate_test(systems[name].reopen(), test.source.lines, beam, cache, known)
             outcome.add_test(test, tested.value, tested.seconds, lowercase)
             if outcome.kind != "leg":
                 whole[name], whole_test = tested, test
     if whole:
-        WordAnalysis(systems, whole, whole_test).add_words(cache)
+        add_words = functools.partial(WordAnalysis(systems, whole, whole_test).add_words, cache)
+        characters, device = sum(map(len, whole_test.source.lines)), systems[next(iter(whole))].model.device
+        fill_cache(cache, [add_words, *counting_tasks(outcomes, cache)], characters, device)
+        add_words()
     paths = paths_of(outcomes)
     for name, tested in whole.items():
         outcome, model = outcomes[name], systems[name].model
