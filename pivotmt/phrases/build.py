@@ -21,6 +21,7 @@ from pivotmt.phrases.settings import PhraseSettings
 from pivotmt.phrases.shards import CountedPairs, count_shard, fallback_pairs, score_pairs
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie
 from pivotmt.progress import track
+from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.prefixes import first_word_shards
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, take
@@ -126,6 +127,7 @@ class _Passes:
             tickets.append(self.spill.put([shard.keys, *shard.pairs.columns]))
             sizes.append(shard.sizes)
         self.corrections.clear()
+        release_freed_memory(len(self.source.values) * _TOKEN_BYTES)
         return merge_shards(tickets, torch.stack(sizes), self.spill)
 
     def _each_shard(self, work: Callable[[int], Result], rows: Callable[[int], int], label: str) -> Iterable[Result]:

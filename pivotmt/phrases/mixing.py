@@ -37,18 +37,18 @@ class Component:
 def mix(components: list[Component], keep: int | None, good_enough: float | None = None) -> PhraseTable:
     """Mix tables. With `good_enough`, a source phrase takes them in order, until one has a target that probable.
 
-    `components` is emptied, so that their tables can go before the result is joined, which holds it twice.
+    `components` is emptied, so that their tables can go before the result is packed.
     """
     union = TableUnion([component.table for component in components])
     priors = torch.tensor([component.weight for component in components], device=union.device)
 
     def mix_shard(bounds: tuple[int, int]) -> Pairs:
-        parts = [union.pairs(number, bounds) for number in range(len(components))]
+        parts = [union.pairs(number, bounds) for number in range(len(priors))]
         if good_enough is not None:
             parts = _back_off(parts, bounds, good_enough)
         return _mix(parts, bounds, priors).best(keep)
 
-    mixed = list(track(parallel_map(mix_shard, union.shards, union.device), "mixing", len(union.shards)))
+    mixed = track(parallel_map(mix_shard, union.shards, union.device), "mixing", len(union.shards))
     # The shares add up to one, so the first says nothing that the others and the phrase count do not.
     shares = [SHARE + component.name for component in components[1:]]
     components.clear()

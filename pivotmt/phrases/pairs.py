@@ -1,6 +1,6 @@
 """Scored phrase pairs in any order, and the table made from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -11,6 +11,7 @@ from pivotmt.phrases.table import PAIR_COLUMNS, STANDARD_SCORES, PhraseTable, Ph
 from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import best_in_group, offsets_of, take
+from pivotmt.tensors.spill import Spill
 from pivotmt.text.vocabulary import Vocabulary
 
 _RANKING_WEIGHTS = (0.5, 0.25, 1.0, 0.25)  # of STANDARD_SCORES
@@ -48,7 +49,7 @@ class Pairs(Columns):
 
 
 def assemble_table(
-    parts: Sequence[Pairs],
+    parts: Iterable[Pairs],
     sources: PhraseTrie,
     source_vocabulary: Vocabulary,
     target_vocabulary: Vocabulary,
@@ -60,17 +61,26 @@ def assemble_table(
     """A table of distinct pairs, which may come in any order. The pairs of one source phrase keep theirs.
 
     It is compact, unless it is `plain`, which is quicker for one that serves a single input.
+    The parts wait in a spill, so those of an iterator are never all in memory.
     """
-    owners = torch.cat([part.sources for part in parts])
-    what, remedy = f"a table of {len(owners):,} phrase pairs", "phrases.keep, phrases.prune_from or strategy.keep"
-    require_room(len(owners) * BYTES_TO_PACK, owners.device, what, f"keep fewer, with {remedy}")
-    if bool((owners.diff() < 0).any()):
-        parts = [Pairs.concatenate(parts).select(torch.sort(owners, stable=True).indices)]
+    with Spill(sources.keys.device) as spill:
+        tickets = [spill.put(part.columns) for part in parts]
+
+        def runs_of(name: str) -> list[Tensor]:
+            return [spill.get([ticket[("sources", *PAIR_COLUMNS).index(name)]])[0] for ticket in tickets]
+
+        owners = torch.cat(runs_of("sources"))
+        what, remedy = f"a table of {len(owners):,} phrase pairs", "phrases.keep, phrases.prune_from or strategy.keep"
+        require_room(len(owners) * BYTES_TO_PACK, owners.device, what, f"keep fewer, with {remedy}")
+        order = torch.sort(owners, stable=True).indices if bool((owners.diff() < 0).any()) else None
+
+        def sorted_runs(name: str) -> list[Tensor]:
+            return runs_of(name) if order is None else [take(torch.cat(runs_of(name)), order)]
+
+        columns = (
+            {name: torch.cat(sorted_runs(name)) for name in PAIR_COLUMNS} if plain else packed_columns(sorted_runs)
+        )
     offsets = offsets_of(torch.bincount(owners, minlength=len(sources)))
-    if plain:
-        columns = dict(zip(PAIR_COLUMNS, Pairs.concatenate(parts).columns[1:], strict=True))
-    else:
-        columns = packed_columns(lambda name: [getattr(part, name) for part in parts])
     table = PhraseTable(
         source_vocabulary, target_vocabulary, sources, offsets, score_names=score_names, layout=layout, **columns
     )

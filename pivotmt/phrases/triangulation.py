@@ -112,7 +112,8 @@ def triangulate(first: PhraseTable, second: PhraseTable, settings: Triangulation
     layout = LAYOUT if first.layout or second.layout else None
     if layout is None:
         parts = [replace(part, reordering=part.reordering[:, :0]) for part in parts]
-    return assemble_table(parts, first.sources, first.source_vocabulary, second.target_vocabulary, layout)
+    drawn = (parts.pop(0) for _ in bounds)  # so that each goes once it is spilled
+    return assemble_table(drawn, first.sources, first.source_vocabulary, second.target_vocabulary, layout)
 
 
 def _with_new_lexical_weights(parts: list[Pairs], first: PhraseTable) -> list[Pairs]:

@@ -1,6 +1,6 @@
 """Several tables seen through one pair of vocabularies and one trie."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -68,9 +68,13 @@ class TableUnion:
             counts=take(table.counts, row),
         )
 
-    def assemble(self, parts: Sequence[Pairs], extra_scores: Sequence[str]) -> PhraseTable:
-        """The last step: it lets go of the tables."""
-        self.tables, self.own_phrase = [], []
-        release_freed_memory()
+    def assemble(self, parts: Iterable[Pairs], extra_scores: Sequence[str]) -> PhraseTable:
+        """The last step: it lets go of the tables once it has all the parts."""
+
+        def drawn() -> Iterator[Pairs]:
+            yield from parts
+            self.tables, self.own_phrase = [], []
+            release_freed_memory()
+
         names = (*STANDARD_SCORES, *extra_scores)
-        return assemble_table(parts, self.sources, self.source_vocabulary, self.target_vocabulary, self.layout, names)
+        return assemble_table(drawn(), self.sources, self.source_vocabulary, self.target_vocabulary, self.layout, names)

@@ -4,6 +4,7 @@ from pivotmt import settings
 from pivotmt.experiment import cache as cache_module
 from pivotmt.experiment.building import Stages
 from pivotmt.experiment.cache import Cache
+from pivotmt.settings import beam
 
 
 def never():
@@ -25,6 +26,7 @@ def test_tuning_depends_on_what_every_named_beam_means(tmp_path, monkeypatch, de
     def key():
         return cache_module.fingerprint(Stages(settings.load_config(), Cache(tmp_path), device).tuning_inputs)
 
+    monkeypatch.setattr(beam, "_preset", beam._preset.__wrapped__)  # a process reads each preset once
     before = key()
     monkeypatch.setitem(settings._read(settings.CONF / "decoder" / "best.yaml"), "edges", 7)
     assert key() != before
