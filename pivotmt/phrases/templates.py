@@ -19,7 +19,7 @@ from pivotmt.storage import stored
 from pivotmt.tensors.hashing import HashTable
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, expand_ranges, repeatable_sum, take, where_true
-from pivotmt.tensors.workers import parallel_map
+from pivotmt.tensors.workers import batch_scale, parallel_map
 from pivotmt.text.vocabulary import SPECIAL_WORDS, UNKNOWN, Text, Vocabulary
 
 TEMPLATE_SCORES = ("template", "lexicon", SHARE + "templates")  # log p(template), log p(words | template), and 1
@@ -83,7 +83,7 @@ class Templates:
         trie = PhraseTrie(PhraseTrie.of_sentences(sentences, longest).keys, longest)
         phrases = trie.words(torch.arange(len(trie), device=table.device))
         first, counts = table.row_ranges(phrases)
-        jobs = where_true((counts == 0) | self.alone).split(PHRASES_A_JOB)
+        jobs = where_true((counts == 0) | self.alone).split(PHRASES_A_JOB * batch_scale(table.device))
         filled = Pairs.concatenate(list(parallel_map(lambda job: self._filled(phrases, job), jobs, table.device)))
         if self.alone:  # a word that fits no template is still better translated than copied
             counts *= (phrases.lengths == 1) & (torch.bincount(filled.sources, minlength=len(trie)) == 0)

@@ -40,7 +40,7 @@ from pivotmt.tensors.segments import (
     take,
     where_true,
 )
-from pivotmt.tensors.workers import parallel_map
+from pivotmt.tensors.workers import batch_scale, parallel_map
 
 PAIRS_A_SHARD = 100_000  # of the first table
 
@@ -105,7 +105,8 @@ class _Product:
 
 def triangulate(first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> PhraseTable:
     """The tables must begin with STANDARD_SCORES. Vocabularies are joined through their strings."""
-    product, bounds = _Product(first, second, settings), shard_bounds(first.offsets[:], PAIRS_A_SHARD)
+    product = _Product(first, second, settings)
+    bounds = shard_bounds(first.offsets[:], PAIRS_A_SHARD * batch_scale(first.device))
     parts = list(track(parallel_map(product.pairs, bounds, first.device), "triangulating", len(bounds)))
     if first.links[:].any() and second.links[:].any():
         parts = _with_new_lexical_weights(parts, first)

@@ -11,6 +11,7 @@ from pivotmt.phrases.rows import LAYOUT, orientation_probabilities
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, PhraseTrie
 from pivotmt.tensors.memory import release_freed_memory
 from pivotmt.tensors.segments import expand_ranges, offsets_of, shard_bounds, take, where_true
+from pivotmt.tensors.workers import batch_scale
 from pivotmt.text.vocabulary import Vocabulary
 
 PAIRS_A_SHARD = 300_000
@@ -27,7 +28,7 @@ class TableUnion:
         self.sources, self.own_phrase = self._join_tries()
         counts = sum(take(table.offsets[:].diff(), own) for table, own in zip(tables, self.own_phrase, strict=True))
         assert isinstance(counts, Tensor)
-        self.shards = shard_bounds(offsets_of(counts), PAIRS_A_SHARD)
+        self.shards = shard_bounds(offsets_of(counts), PAIRS_A_SHARD * batch_scale(self.device))
 
     def _join_tries(self) -> tuple[PhraseTrie, list[Tensor]]:
         """The trie of all phrases that lead to a pair, and for each table [S] its own id of each, or 0."""

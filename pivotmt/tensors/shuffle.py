@@ -14,20 +14,20 @@ from pivotmt.tensors.memory import room_in_hand
 from pivotmt.tensors.records import Columns
 from pivotmt.tensors.segments import expand_ranges, offsets_of, shard_bounds
 from pivotmt.tensors.spill import Spill, Ticket
-from pivotmt.tensors.workers import shared_map
+from pivotmt.tensors.workers import batch_scale, shared_map
 
 Records = TypeVar("Records", bound=Columns)
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# What a job should take: enough to stay in a CPU's cache, or to fill a GPU. Results do not depend on it.
-JOB_BYTES = {"cpu": 40 << 20, "cuda": 2560 << 20}
+# What a job should take on a CPU, to stay in its cache. Results do not depend on it.
+JOB_BYTES = 40 << 20
 _MOST_JOBS = 200  # if memory allows, since each batch has a slice for each shard
 
 
 def job_count(size: int, device: torch.device) -> int:
     """Into how many jobs all ranks cut work that would take `size` bytes at once."""
-    quickest = min(math.ceil(size / JOB_BYTES[device.type]), _MOST_JOBS)
+    quickest = min(math.ceil(size / (JOB_BYTES * batch_scale(device))), _MOST_JOBS)
     return max(ranks.gather(max(quickest, math.ceil(2 * size / room_in_hand(device)), ranks.rank_count())))
 
 

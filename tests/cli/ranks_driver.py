@@ -18,7 +18,7 @@ SMALL_SIZES = [
     (clustering, "_TOKENS_COUNTED_AT_ONCE", 300),
     (numbering, "_SAMPLING", 4),
     (numbering, "_MOST_KEYS_IN_A_RANGE", 500),
-    (shuffle, "JOB_BYTES", {"cpu": 100_000}),
+    (shuffle, "JOB_BYTES", 100_000),
     (spill, "working_bytes", lambda _: 20_000),
 ]
 

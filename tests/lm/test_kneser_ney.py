@@ -145,7 +145,8 @@ def test_scores_do_not_depend_on_batches_threads_or_saving(device, tmp_path, mon
 def test_shards_spills_and_threads_change_no_bit(prune, device, monkeypatch):
     sentences = CORPORA["estimated discounts"]
     whole = train(sentences, 5, device, prune)
-    monkeypatch.setitem(shuffle.JOB_BYTES, device.type, 30_000)
+    monkeypatch.setattr(shuffle, "JOB_BYTES", 30_000)
+    monkeypatch.setattr(shuffle, "batch_scale", lambda _: 1)
     monkeypatch.setitem(segments.RUN_LENGTH, device.type, 100)
     monkeypatch.setattr(spill, "working_bytes", lambda _: 5000)
     torch.set_num_threads(3)

@@ -143,7 +143,8 @@ def slow_table(corpus, settings):
 
 @pytest.fixture
 def small_jobs(monkeypatch):
-    monkeypatch.setattr(shuffle, "JOB_BYTES", {"cpu": 15_000, "cuda": 15_000})
+    monkeypatch.setattr(shuffle, "JOB_BYTES", 15_000)
+    monkeypatch.setattr(shuffle, "batch_scale", lambda _: 1)
     monkeypatch.setattr(spill, "working_bytes", lambda _: 10_000)
     monkeypatch.setattr(lexicon_module, "_KEYS_BEFORE_MERGING", 0)
 

@@ -22,6 +22,7 @@ UNPRUNED = TriangulationSettings(pivots=999, margin=99.0, keep=999, keep_per_cou
 def small_shards(monkeypatch):
     monkeypatch.setattr("pivotmt.phrases.triangulation.PAIRS_A_SHARD", 7)
     monkeypatch.setattr("pivotmt.phrases.union.PAIRS_A_SHARD", 7)
+    monkeypatch.setattr("pivotmt.tensors.workers._LARGEST_SCALE", 2)
 
 
 def random_table(seed, source_words, target_words, device, **changes):
