@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 class _Reader:
     def __init__(self, folder: Path, manifest: dict[str, Any], device: torch.device, mapped: bool) -> None:
         self.folder, self.files, self.device = folder, _files(folder, manifest), device
-        self.mapped = mapped or device.type != "cpu"  # another device gets a copy anyway
+        self.mapped = mapped
         self.parts: dict[str, Any] = {}
         self.lost: set[str] = set()  # what cannot be done for want of private parts
 
