@@ -47,5 +47,5 @@ def fill_cache(cache: Cache, tasks: Sequence[Callable[[], object]], characters: 
         stack.enter_context(one_thread())
         stack.enter_context(divided_budget(count))
         own = functools.partial(work, Path(folder))
-        results = [own, *(stack.enter_context(forked(own)) for _ in range(count - 1))]
-        cache.made_ahead.update(*[result() for result in results])
+        others = [stack.enter_context(forked(own)) for _ in range(count - 1)]
+        cache.made_ahead.update(own(), *(result() for result in others))
