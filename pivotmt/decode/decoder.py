@@ -169,6 +169,8 @@ class Decoder:
         budget = batch_bytes(self.device)
         ends = (lengths + limit).cumsum(0)
         tokens, workers = int(ends[-1]), worker_count(self.device)
+        if self.device.type == "cpu" and self.kept_options is None:  # a short job gains only moments from more memory
+            budget = min(budget, max(tokens * token_bytes // workers // 3 + 1, CPU_BATCH_BYTES // 4))
         count = math.ceil(tokens * token_bytes / budget / workers) * workers
         count = min(count, max(math.ceil(tokens * token_bytes / budget), tokens // SMALLEST_SHARED_BATCH))
         sizes = torch.bincount((ends - 1) * count // tokens).tolist()
