@@ -19,6 +19,7 @@ from pivotmt.lm.arpa_writer import write_arpa
 from pivotmt.lm.kneser_ney import LMSettings, estimate
 from pivotmt.lm.listing import LN_10
 from pivotmt.lm.model import LanguageModel
+from pivotmt.lm.tokenized_text import encode_tokenized
 from pivotmt.settings import build
 from pivotmt.settings.uses import config_for, refuse, with_flags
 from pivotmt.tensors.ragged import Ragged
@@ -57,7 +58,8 @@ class TextLanguageModel:
             tokenizer = Tokenizer.whitespace()
         else:
             tokenizer = Tokenizer.learn(lines, build(TokenizerSettings, config["tokenizer"], "tokenizer"))
-        text = tokenizer.encode(lines, named_device(device or "auto", config, characters_in(lines)))
+        encode = encode_tokenized if tokenized else tokenizer.encode
+        text = encode(lines, named_device(device or "auto", config, characters_in(lines)))
         if not len(text.sentences.values):
             raise InputError("the training text has no words; give one sentence a line")
         return TextLanguageModel(tokenizer, estimate(text, lm_settings))

@@ -20,7 +20,7 @@ from torch import Tensor
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, row_runs, take, take_rows, where_true
-from pivotmt.tensors.workers import parallel_map
+from pivotmt.tensors.workers import batch_scale, parallel_map
 
 MIXER = -7046029254386353131  # 2^64 over the golden ratio: multiplying by it spreads any key over the high bits
 BASE = -4658895280553007687  # of the polynomials that hash a text, modulo 2^64
@@ -30,7 +30,7 @@ _PILOTS = 256
 _LOAD, _NARROW_LOAD = 0.86, 0.9  # a fuller table is slower to build; much fuller, and some bucket finds no pilot
 _SHARD_BITS, _FEWEST_SHARD_BITS = 14, 12  # smaller shards tell more of a key, but fill less evenly
 _LARGEST_BUCKET = 32
-_SLOTS_A_JOB = {"cpu": 1 << 18, "cuda": 1 << 25}  # to stay in a cache, or to fill a GPU; no result depends on it
+_SLOTS_A_JOB = 1 << 18  # on the CPU, to stay in its cache; no result depends on it
 _SMALL_ROUND = 1 << 16  # so many trials take about as long as starting a round's operations
 _MOST_TRIALS = 64  # of one bucket in one round
 _ATTEMPTS = 8
@@ -183,7 +183,7 @@ class HashTable:
 
     def _fill(self, keys: Tensor, values: Tensor) -> bool:
         """Deal the keys among jobs, each of which fills a run of shards."""
-        device, size = keys.device, max(_SLOTS_A_JOB[keys.device.type], 1 << self.shard_bits)
+        device, size = keys.device, max(_SLOTS_A_JOB * batch_scale(keys.device), 1 << self.shard_bits)
         jobs = list(zip(self.entries.split(size), self.pilots.split(size // 2), strict=True))
         if len(jobs) == 1:
             return self._settle(self.entries, self.pilots, 0, keys, values)

@@ -5,7 +5,8 @@ import pytest
 
 from pivotmt.cli.main import run_command
 from pivotmt.errors import InputError
-from pivotmt.lm import TextLanguageModel
+from pivotmt.lm import TextLanguageModel, tokenized_text
+from pivotmt.text.tokenizer import Tokenizer
 from tests.lm.reference_lm import arpa_text, kneser_ney, word_scores
 
 RAW = ["L'homme lit le journal.", "Un homme voit l'enfant.", "", "Un enfant lit, l'homme dort."]
@@ -88,3 +89,22 @@ def test_the_python_interface(device, tmp_path):
     assert model.perplexity(["b", ""]) == pytest.approx(4)
     with pytest.raises(InputError, match="list of sentences"):
         model.score("a b")
+
+
+ODD_LINES = [
+    "b a",
+    "",
+    " \t",
+    "A\xa0a\u2028é\nb\x1cc\r",
+    "a\0 a\0\0 \ud800 \u200b \ufeff",
+    "long" * 9 + " " + "long" * 10,
+    "c",
+]
+
+
+@pytest.mark.parametrize("lines", [[], [""], ODD_LINES])
+def test_tokenized_text_gets_the_tokenizers_ids(lines, device, monkeypatch):
+    monkeypatch.setattr(tokenized_text, "_LINES_A_BLOCK", 2)
+    found, expected = tokenized_text.encode_tokenized(lines, device), Tokenizer.whitespace().encode(lines, device)
+    assert found.vocabulary.words == expected.vocabulary.words
+    assert found.sentences.tolist() == expected.sentences.tolist()

@@ -5,6 +5,7 @@ import torch
 
 from pivotmt.tensors import hashing, segments
 from pivotmt.tensors.hashing import HashTable
+from pivotmt.tensors.workers import batch_scale
 
 
 def build(pairs, device, *bits):
@@ -35,7 +36,7 @@ def test_many_shards_give_one_table_whatever_the_jobs_and_threads(device, monkey
     monkeypatch.setattr(hashing, "_SHARD_BITS", 10)
     pairs = {first << 32 | second: first + second + 1 for first in range(70) for second in range(100)}
     alone = build(pairs, device)
-    monkeypatch.setitem(hashing._SLOTS_A_JOB, device.type, 2048)
+    monkeypatch.setattr(hashing, "_SLOTS_A_JOB", 2048 // batch_scale(device))
     monkeypatch.setitem(segments.RUN_LENGTH, device.type, 999)
     torch.set_num_threads(3)
     with torch.inference_mode():
