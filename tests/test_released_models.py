@@ -9,6 +9,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+import torch
 
 import pivotmt
 from pivotmt import storage
@@ -17,7 +18,9 @@ from pivotmt.lm import TextLanguageModel
 from pivotmt.phrases.compact import compacted
 from pivotmt.phrases.table import PAIR_COLUMNS
 from pivotmt.settings.beam import Beam
+from pivotmt.storage.reading import read_verbatim
 from pivotmt.storage.registry import class_named, homes
+from pivotmt.storage.tensor_files import AS_SAVED
 from pivotmt.systems.glossary import read_glossary
 from pivotmt.text import patterns
 from tests.fixtures.make_models import EXPECTED, FRENCH, MAKERS, results
@@ -93,6 +96,24 @@ def test_an_upgraded_model_can_be_saved_again(releases, tmp_path, device):
     model.save(tmp_path)
     assert '"class_table"' in (tmp_path / storage.MANIFEST).read_text()
     assert pivotmt.load(tmp_path, str(device)).translate(FRENCH) == model.translate(FRENCH)
+
+
+def test_an_old_language_model_loses_nothing(releases, tmp_path):
+    (first,) = pivotmt.load(releases[0] / "pair", "cpu").language_models
+    saved = read_verbatim(AS_SAVED[first]).fields
+    storage.save(first, tmp_path)
+    lm = storage.load(tmp_path, type(first), first.device)
+    assert torch.equal(lm.arcs.entries, saved["arcs"].fields["entries"])
+    assert torch.equal(lm.total_backoffs.view(torch.int32), saved["states"][:, 0])
+    suffixes = lm.suffixes
+    for column in saved["states"].T[1:]:
+        assert torch.equal(suffixes, column.clamp(min=0))
+        suffixes = lm.suffixes[suffixes]
+    found, expected = (
+        {(previous, word): gain for previous, word, gain in zip(*(column.tolist() for column in columns), strict=True)}
+        for columns in (lm.bigram_gains(), saved["bigrams"])
+    )
+    assert found == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_token_pattern_has_a_version(releases):

@@ -14,7 +14,8 @@ from pivotmt.lm.automaton import build_automaton
 from pivotmt.lm.listing import LN_10, Ngrams
 from pivotmt.lm.model import LanguageModel
 from pivotmt.tensors.hashing import HashTable
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import RUN_LENGTH, take, where_true
+from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
 logger = logging.getLogger(__name__)
@@ -56,7 +57,8 @@ class _Trie:
             numbers = torch.arange(1, len(ngrams) + 1, device=word.device)
             self._tables[order] = HashTable.build(ngrams.context << 32 | ngrams.word, numbers)
         keys = context << 32 | word
-        index = torch.cat([self._tables[order].find(part) for part in keys.split(1 << 16)]).sub_(1)
+        runs = keys.split(RUN_LENGTH[keys.device.type])
+        index = torch.cat(list(parallel_map(self._tables[order].find, runs, keys.device))).sub_(1)
         missing = where_true(index < 0)
         if len(missing):
             new_keys, new_index = take(keys, missing).unique(return_inverse=True)

@@ -207,12 +207,13 @@ class HashTable:
         key_counts = [keys_each * count for keys_each, count in enumerate(torch.bincount(bucket_sizes).tolist())]
         if len(key_counts) > _LARGEST_BUCKET:
             return False
-        order = torch.add(buckets, take(bucket_sizes, buckets), alpha=len(pilots)).int().sort().indices
+        ranks, order = torch.add(buckets, take(bucket_sizes, buckets), alpha=len(pilots)).int().sort()
         search = _PilotSearch(self._hash, pilots)
-        for bucket_size, members in reversed(list(enumerate(order.split(key_counts)))):
+        by_size = zip(take(mixed, order).split(key_counts), ranks.split(key_counts), strict=True)
+        for bucket_size, (members, own_ranks) in reversed(list(enumerate(by_size))):
             if len(members):
-                members = members.view(-1, bucket_size).T  # [bucket size, buckets]
-                if not search.place(take(mixed, members), take(buckets, members[0])):
+                own_buckets = own_ranks[::bucket_size].long().sub_(bucket_size * len(pilots))
+                if not search.place(members.view(-1, bucket_size).T.contiguous(), own_buckets):
                     return False
         slots = self._hash.slot(mixed, buckets, take(pilots, buckets))
         if self.narrow:
