@@ -120,9 +120,11 @@ def lean_lm(lm: LanguageModel, runs: Runs, left_out: set[str]) -> LanguageModel:
     """The other n-grams keep their probabilities, and back-off weights hand on the rest."""
     orders: list[Ngrams] = []
     below = lm.unigram_arcs[:0]  # the sorted hashes of the order below
+    least_rest = 1e-6 if lm.codebook is None else 3e-3  # rounded probabilities may add up to more than one
     for order, (words, weights) in enumerate(ngrams_by_order(lm), 1):
         logs = weights[:, 0] * LN_10
         if order == 1:  # listed by id
+            totals = logs.double().exp().sum(0, keepdim=True)  # of all words, after each context of the last order
             ids = torch.arange(len(lm.vocabulary), device=lm.device)
             logs = logs.new_zeros(len(ids)).index_copy_(0, words[:, 0].long(), logs)
             orders.append(Ngrams(torch.zeros_like(ids), ids, torch.zeros_like(ids), logs, torch.zeros_like(logs)))
@@ -137,10 +139,12 @@ def lean_lm(lm: LanguageModel, runs: Runs, left_out: set[str]) -> LanguageModel:
         context, suffix = (take(places, find_sorted(below, hashes)[0]) for hashes in ends)
         lower = orders[-1]
         own, lowers = (
-            (1 - segment_sum(each.double().exp(), context, len(lower))).clamp_(min=1e-6).log_()
+            segment_sum(each.double().exp(), context, len(lower))
             for each in (logs, take(lower.log_probability, suffix))
         )
-        lower.log_backoff.copy_(own - lowers)
+        rest = (1 - own).clamp_(min=least_rest)
+        lower.log_backoff.copy_((rest / (take(totals, lower.suffix) - lowers).clamp_(min=1e-6)).log_())
+        totals = own + rest
         orders.append(Ngrams(context, words[-1].long(), suffix, logs, torch.zeros_like(logs)))
         below, places = hash_columns(words[0], words[1:]).sort()
     pruned_orders = max(len(orders) - SHORTEST_RUN + 1, 0)
