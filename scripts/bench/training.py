@@ -153,8 +153,18 @@ def _language_models(bench: Bench, text: str, name: str) -> Row:
     return Row(work, ours, "lmplz and build_binary", theirs.rated(quality))
 
 
+def _compact_lm(bench: Bench) -> Row:
+    """With the pruning and rounding that a translation model's LM gets."""
+    text = _tokenised(bench, corpora.europarl(bench, "train.fr-en.en"))
+    command = f"lm train {text} --tokenized --set lm.quantize=true --set 'lm.prune=[0,0,0,2]' -o models/compact-lm"
+    ours = bench.timed(bench.ours(command), output="models/compact-lm")
+    size = sum(path.stat().st_size for path in (bench.work / "models/compact-lm").iterdir())
+    return Row("The same LM, pruned and rounded", ours.rated(f"{size / 1e6:.1f} MB"))
+
+
 def estimate_lm(bench: Bench) -> Iterator[Row]:
     yield _language_models(bench, corpora.europarl(bench, "train.fr-en.en"), "lm")
+    yield _compact_lm(bench)
     yield _language_models(bench, corpora.large(bench, "en"), "large-lm")
 
 

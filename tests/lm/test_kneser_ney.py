@@ -8,8 +8,9 @@ import torch
 
 from pivotmt import storage
 from pivotmt.errors import InputError
-from pivotmt.lm import LanguageModel, LMSettings, automaton, estimate, read_arpa, write_arpa
+from pivotmt.lm import LanguageModel, LMSettings, automaton, codebook, estimate, read_arpa, write_arpa
 from pivotmt.lm.kneser_ney import require_room_to_estimate
+from pivotmt.systems.phrase.lean_copies import Runs, lean_lm
 from pivotmt.tensors import memory, segments, shuffle, spill
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 from tests.lm.reference_lm import kneser_ney, parse_arpa, random_sentences, sentence_scores, stepped_scores, word_scores
@@ -91,6 +92,23 @@ def test_a_quantized_model_has_the_same_ngrams_and_nearly_their_scores(order, de
     assert parse_arpa((tmp_path / "lm.arpa").read_text()).keys() == reference.keys()
     listed = read_arpa(tmp_path / "lm.arpa", device)
     assert sentence_scores(listed, queries) == pytest.approx(sentence_scores(lm, queries), abs=1e-4)
+
+
+def test_a_lean_copy_of_a_quantized_model_leaves_room_for_unseen_words(device, monkeypatch):
+    def rounded_up(logs, size):
+        values, codes = codebook.quantized(logs, size)
+        return values + 0.01, codes
+
+    monkeypatch.setattr(automaton, "FEWEST_TO_QUANTIZE", 0)
+    monkeypatch.setattr(automaton, "quantized", rounded_up)
+    sentences = [[f"v{number}", "on", "behalf", "of", f"w{number}"] for number in range(150)] * 2
+    text = Text.from_tokens(sentences + CORPORA["estimated discounts"], device)
+    exact, rounded = (
+        every_step(lean_lm(estimate(text, LMSettings(3, quantize=quantize)), Runs.of([text], device), set()))[0]
+        for quantize in (False, True)
+    )
+    assert (rounded.exp().sum(1) - 1).abs().max() < 0.1
+    assert (rounded - exact).abs().max() < 2
 
 
 def test_states_are_the_contexts_that_have_a_continuation(device):

@@ -142,8 +142,9 @@ def lean_lm(lm: LanguageModel, runs: Runs, left_out: set[str]) -> LanguageModel:
             segment_sum(each.double().exp(), context, len(lower))
             for each in (logs, take(lower.log_probability, suffix))
         )
-        rest = (1 - own).clamp_(min=least_rest)
-        lower.log_backoff.copy_((rest / (take(totals, lower.suffix) - lowers).clamp_(min=1e-6)).log_())
+        unlisted = (take(totals, lower.suffix) - lowers).clamp_(min=1e-6)
+        rest = torch.where(own > 0, (1 - own).clamp_(min=least_rest), unlisted)  # a bare context backs off for free
+        lower.log_backoff.copy_((rest / unlisted).log_())
         totals = own + rest
         orders.append(Ngrams(context, words[-1].long(), suffix, logs, torch.zeros_like(logs)))
         below, places = hash_columns(words[0], words[1:]).sort()
