@@ -36,7 +36,9 @@ class Chart:
         self.rules = None
         if batch.rules and len(batch.rules.values):
             rules = rules_at(batch.rules, offsets_of(batch.lengths))
-            rules += take(part, rules[:, 2].clamp(max=tokens - 1))[:, None] * padding
+            # A range with a cut in it takes in the padding, which no move covers, so the rule binds both parts.
+            last = torch.maximum(rules - 1, rules[:, ::2].repeat_interleave(2, dim=1)).clamp_(max=tokens - 1)
+            rules += take(part, last) * padding
             self.rules = BarredMoves(rules, positions, moves, reach=padding - 1)
 
         # [controls, moves] tables. The offsets are from the gap's row of `phrase_at` and of `scores`.

@@ -13,7 +13,6 @@ from pivotmt.decode.coverage import ORIENTATIONS
 from pivotmt.decode.future import short_stretches
 from pivotmt.decode.graph import Derivations
 from pivotmt.decode.options import Batch, RankedOptions
-from pivotmt.decode.zones import rules_at
 from pivotmt.phrases.table import DISCONTINUOUS, MONOTONE, SWAP
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
@@ -77,7 +76,7 @@ def _cuts(batch: Batch, ranked: RankedOptions, longest: int) -> Tensor:
     reach = (longest + -length // count) // 2
     cut, token = expand_ranges(start + number * length // count - reach, 2 * reach + 1)
     phrase_at = batch.phrase_at[: int(lengths.sum())]
-    merit = take(_merits(phrase_at, ranked).masked_fill_(_within_rules(batch)[: len(phrase_at)], -torch.inf), token)
+    merit = take(_merits(phrase_at, ranked), token)
     best = segment_argmax(merit, cut, len(sentence))
     return take(token, best[take(merit, best) > -torch.inf]).unique()
 
@@ -103,21 +102,16 @@ def _merits(phrase_at: Tensor, ranked: RankedOptions) -> Tensor:
     return merit.masked_fill_((word == 0) | (word.roll(1) == 0), -torch.inf)
 
 
-def _within_rules(batch: Batch) -> Tensor:
-    """[M] whether a cut before each token would divide what a rule of order speaks of."""
-    tokens = len(batch.phrase_at)
-    rules = rules_at(batch.rules, offsets_of(batch.lengths)) if batch.rules else batch.lengths.new_zeros(0, 4)
-    first = torch.where(rules[:, 0] == rules[:, 1], rules[:, 2], rules[:, 0]) + 1
-    inside = expand_ranges(first, (rules[:, 3] - first).clamp_(min=0))[1]
-    return inside.new_zeros(tokens, dtype=torch.bool).index_fill_(0, inside, True)
-
-
 def best_choices(part: Tensor, score: Tensor, bounds: Tensor, n: int) -> tuple[Tensor, Tensor, Ragged]:
     """The `n` best ways to choose a row for each part of a whole: their wholes, their summed scores, and their rows.
 
     `part` and `score` are [H], sorted by part and then by falling score; `bounds` has each whole's first part.
     Neighbouring parts merge in pairs until each whole has one.
     """
+    if len(part) == int(bounds[-1]):  # nothing to choose
+        chosen = Ragged(part, bounds)
+        sums = torch.nn.functional.embedding_bag(part, score[:, None], chosen.starts, mode="sum")[:, 0]
+        return torch.arange(len(chosen), device=part.device), sums, chosen
     chosen = Ragged.from_lengths(torch.arange(len(part), device=part.device), torch.ones_like(part))
     while (parts := int(bounds[-1])) >= len(bounds):
         whole, place = expand_ranges(torch.zeros_like(bounds[1:]), bounds.diff())  # [parts]

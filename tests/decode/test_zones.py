@@ -79,14 +79,14 @@ def test_a_wide_beam_equals_exhaustive_search(seed, device):
         assert found.scores[found.sentence == number].tolist() == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("limit", [0, 1, 3, 6, 8])
-def test_the_narrowest_beam_meets_no_dead_end(limit, device):
+@pytest.mark.parametrize(("limit", "longest_part"), [(0, 60), (1, 4), (3, 60), (6, 60), (6, 7), (8, 60)])
+def test_the_narrowest_beam_meets_no_dead_end(limit, longest_part, device):
     (model, _), rng = random_model(1, device, limit=limit), random.Random(limit)
     weights = list(model.weights)
     weights[model.columns["Distortion0"].start] = -1  # it seeks jumps
     sentences = [rng.choices("aaabbbcc?", k=rng.randint(5, 30)) for _ in range(100)]
     zones = [random_zones(rng, 0, len(words)) for words in sentences]
-    beam = dataclasses.replace(WIDE, edges=1, candidates=1, threshold=0.01)
+    beam = dataclasses.replace(WIDE, edges=1, candidates=1, threshold=0.01, longest_part=longest_part)
     found = decoded(model.with_weights(weights), sentences, zones, beam, phrases=True)
     for words, own, phrases in zip(sentences, zones, found.phrases.tolist(), strict=True):
         spans = [(start, start + length) for start, length, *_ in phrases]
@@ -133,8 +133,8 @@ def test_marks_bar_just_the_orders_that_break_them(seed, device):
         )
 
 
-@pytest.mark.parametrize("limit", [1, 3, 6])
-def test_marks_and_zones_together_meet_no_dead_end(limit, device):
+@pytest.mark.parametrize(("limit", "longest_part"), [(1, 60), (3, 5), (6, 60), (6, 8)])
+def test_marks_and_zones_together_meet_no_dead_end(limit, longest_part, device):
     (model, _), rng = random_model(1, device, limit=limit), random.Random(limit)
     weights = list(model.weights)
     weights[model.columns["Distortion0"].start] = -1
@@ -142,7 +142,7 @@ def test_marks_and_zones_together_meet_no_dead_end(limit, device):
     zones, marks = zip(
         *((random_zones(rng, 0, len(own)), random_marks(rng, len(own))) for own in sentences), strict=True
     )
-    beam = dataclasses.replace(WIDE, edges=1, candidates=1, threshold=0.01)
+    beam = dataclasses.replace(WIDE, edges=1, candidates=1, threshold=0.01, longest_part=longest_part)
     found = decoded(model.with_weights(weights), sentences, zones, beam, marks, phrases=True)
     for own, phrases in zip(marks, found.phrases.tolist(), strict=True):
         assert keeps_marks([(start, start + length) for start, length, *_ in phrases], own)
