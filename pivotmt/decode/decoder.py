@@ -29,7 +29,7 @@ from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.workers import parallel_map, worker_count
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
-LEAST_BATCH_BYTES, CPU_BATCH_BYTES = 16 << 20, 256 << 20
+LEAST_BATCH_BYTES, CPU_BATCH_BYTES = 16 << 20, 96 << 20
 SMALLEST_SHARED_BATCH = 1500  # tokens; below this, a second thread only fights for the GIL
 
 

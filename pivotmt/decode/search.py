@@ -27,6 +27,7 @@ from pivotmt.tensors.segments import segment_max, take, take_columns, where_true
 
 KEY_BITS = 45  # of a recombination key's hash; the sentence takes the bits above
 MOST_SENTENCES = 1 << (63 - KEY_BITS)
+TRUSTED = 0.6  # of what a feature's preview promises; trusting all of it finds worse translations
 INFORMED = 0.8  # of the threshold, for scores that have seen their context
 
 
@@ -101,10 +102,11 @@ class Search:
         self.features = list(zip(batch.options.features, map(model.weight, model.feature_names), strict=True))
         self.starts = [self._start_states(feature) for feature in batch.options.features]
         self.own_features = len(self.features)
+        self.previews = [feature.preview(self.ranked.grid, weight * TRUSTED) for feature, weight in self.features]
         if steering:
+            self.previews.append(steering.preview(self.ranked.grid, model.scale))
             self.features.append((steering, model.scale))
             self.starts.append(steering.starts)
-        self.previews = [feature.preview(self.ranked.grid, weight) for feature, weight in self.features]
         limit = beam.distortion_limit_or(model.distortion_limit)
         self.moves = moves_for(limit, batch.phrase_at.shape[1], self.device)
         self.chart = Chart(batch, self.ranked, self.parts, self.moves, model.weight(DISTORTION))

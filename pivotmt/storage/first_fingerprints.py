@@ -26,6 +26,7 @@ _CLASS_NAMES = {
     "word-guesser": "Guesser",
 }
 _ALSO_HASHED = {"marked_words", "record", "reranker", "splitter", "templates", "unknown_words"}
+_UNKNOWN_THEN = {"forms", "longest_part"}  # the case of a glossary's terms, and a limit that the preset best lifts
 
 
 def first_fingerprint(*values: Any) -> bytes | None:
@@ -42,7 +43,7 @@ def first_fingerprint(*values: Any) -> bytes | None:
 def _as_saved(value: Any) -> SavedInstance:
     if value in AS_SAVED:
         return read_verbatim(AS_SAVED[value])
-    kept = (given_fields(value).keys() | _ALSO_HASHED) - {"forms"}  # it kept no case of a glossary's terms
+    kept = (given_fields(value).keys() | _ALSO_HASHED) - _UNKNOWN_THEN
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.name in kept}
     return SavedInstance(NAMES.get(type(value), "beam"), "", fields)  # the one setting that is a dataclass
 

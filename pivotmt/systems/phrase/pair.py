@@ -243,7 +243,8 @@ class PhraseBased(Lister):
 
     def calibrated(self, dev: DevSet) -> Self:
         """A copy whose confidence is fitted to its translations of `dev`."""
-        query = Query(Beam.of("fast"), links=True, confidence=True)  # the fit serves wider beams about as well
+        beam = dataclasses.replace(Beam.of("fast"), longest_part=24)  # the fit serves wider beams about as well
+        query = Query(beam, links=True, confidence=True)
 
         def translate(calibration: Calibration, lines: list[str]) -> None:
             pair = dataclasses.replace(self.blind_to(dev), calibration=calibration)
