@@ -30,14 +30,15 @@ from pivotmt.tensors.workers import parallel_map, worker_count
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
 LEAST_BATCH_BYTES, CPU_BATCH_BYTES = 16 << 20, 96 << 20
+TUNING_BATCH_BYTES = 256 << 20  # a dev set is searched many times, so fewer steps matter more than memory
 SMALLEST_SHARED_BATCH = 1500  # tokens; below this, a second thread only fights for the GIL
 
 
-def batch_bytes(device: torch.device) -> int:
+def batch_bytes(device: torch.device, most_on_cpu: int = CPU_BATCH_BYTES) -> int:
     """The batches in hand take at most a quarter of the memory budget; on a GPU, of what is left of it."""
     if device.type == "cuda":
         return max((budget_bytes(device) - torch.cuda.memory_allocated(device)) // 4, LEAST_BATCH_BYTES)
-    return min(max(budget_bytes(device) // 4 // worker_count(device), LEAST_BATCH_BYTES), CPU_BATCH_BYTES)
+    return min(max(budget_bytes(device) // 4 // worker_count(device), LEAST_BATCH_BYTES), most_on_cpu)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +167,7 @@ class Decoder:
             return []
         limit = self.beam.distortion_limit_or(self.model.distortion_limit)
         token_bytes = 600 + 60 * self.beam.table_scan + 120 * self.beam.candidates + 12 * (1 << limit) + 40 * nbest
-        budget = batch_bytes(self.device)
+        budget = batch_bytes(self.device, CPU_BATCH_BYTES if self.kept_options is None else TUNING_BATCH_BYTES)
         ends = (lengths + limit).cumsum(0)
         tokens, workers = int(ends[-1]), worker_count(self.device)
         if self.device.type == "cpu" and self.kept_options is None:  # a short job gains only moments from more memory

@@ -59,8 +59,8 @@ def _whole(tokenizer: Callable[[str], str]) -> Callable[[str], list[str]]:
 
 
 def _word_by_word(tokenizer: Callable[[str], str]) -> Callable[[str], list[str]]:
-    """A tokeniser that cuts each distinct word only once, since no rule of 13a looks past a space."""
-    tokens = functools.lru_cache(_WORDS_KEPT)(_whole(tokenizer))
+    """A tokeniser that cuts each distinct word only once, since no rule of 13a looks past a space or at letters."""
+    tokens = functools.lru_cache(_WORDS_KEPT)(lambda word: [word] if word.isalpha() else tokenizer(word).split())
     return lambda line: list(itertools.chain.from_iterable(map(tokens, line.split(" "))))
 
 
