@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases.table import LONGEST_PHRASE
+from pivotmt.tensors.packed import Column
 from pivotmt.tensors.ragged import Ragged
 
 EACH_BYTE = 0x01010101010101  # target word 0, in the row of every source word
@@ -26,10 +27,10 @@ def linked_targets(links: Tensor) -> Tensor:
     return links & 0xFF
 
 
-def unpack_links(bits: Tensor) -> Ragged:
+def unpack_links(bits: Column) -> Ragged:
     """[P] link bits to P sorted rows of [source position, target position], as a corpus has them."""
     shifts = torch.arange(LONGEST_PHRASE, device=bits.device)
-    rows = (bits[:, None] >> 8 * shifts).to(torch.uint8)  # [P, source word]
+    rows = (bits[:][:, None] >> 8 * shifts).to(torch.uint8)  # [P, source word]
     points = (rows[:, :, None] >> shifts.to(torch.uint8) & 1).nonzero()  # [M, 3]
     return Ragged.from_owners(points[:, 1:].short(), points[:, 0], len(bits))
 

@@ -63,7 +63,7 @@ def byte_blocks(path: str | Path) -> Iterator[bytes]:
         raise InputError(f"cannot read {name}: there is no such file") from None
     except IsADirectoryError:
         raise InputError(f"cannot read {name}: it is a folder; name a file") from None
-    except (OSError, EOFError, zlib_ng.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, zlib_ng.error, lzma.LZMAError) as error:  # type: ignore[misc]
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"cannot read {name}: {error.strerror.lower()}") from error
         raise InputError(

@@ -237,7 +237,7 @@ def test_lexical_weights_of_any_pairs(device):
     table = build_table(source, target, links, settings_of(longest=7, lexical_fallback=0))
     lexicon = Lexicon.estimate(source.sentences, target.sentences, links)
     targets = unpadded(table.targets[:])
-    weights = lexicon.weights(table.sources.words(table.owners()), targets, unpack_links(table.links[:]))
+    weights = lexicon.weights(table.sources.words(table.owners()), targets, unpack_links(table.links))
     assert torch.equal(weights, table.scores[:, [1, 3]])
     unused = Ragged.from_lists([[3]], device)
     weights = lexicon.weights(unused, unused, Ragged.from_lists([[(0, 0)]], device))

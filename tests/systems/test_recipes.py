@@ -4,6 +4,7 @@ import itertools
 import random
 
 import pytest
+import torch
 
 import pivotmt
 from pivotmt.corpus.holding_out import Corpus
@@ -74,3 +75,19 @@ def test_pooled_alignments_count_each_pair_once(device):
     )
     best = [model.look_up("chat")[0] for model in (plain, pooled)]
     assert best[0]["target"] == best[1]["target"] == "cat" and best[0]["count"] == best[1]["count"] > 0
+
+
+def test_pooled_alignments_are_pruned_as_one_corpus(device):
+    def pairs(prune_from):
+        settings = {"model.pooled_prefixes": [4, 3], "phrases.prune_from": prune_from}
+        model = pivotmt.train("fr", "en", [corpus], tune=False, device=str(device), settings=settings)
+        return model.model.table, len(model.corpus.source.sentences.values)
+
+    corpus = [sentences(code, 60, 0) for code in ("fr", "en")]
+    pruned, tokens = pairs(0)
+    whole = pairs(tokens + 1)[0]
+    long_and_rare = [
+        (table.counts[:] <= 1) & (table.source_words(torch.arange(len(table), device=device)).lengths >= 5)
+        for table in (whole, pruned)
+    ]
+    assert long_and_rare[0].any() and not long_and_rare[1].any()
