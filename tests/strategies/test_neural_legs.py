@@ -73,9 +73,9 @@ def test_a_neural_middle_leg_translates_and_is_left_where_it_fails(paths, device
 
 @pytest.mark.parametrize("name", ["select", "fallback", "nbest"])
 def test_a_real_network_keeps_a_number_and_still_pickles(paths, name):
-    network = Pretrained("en", "de", tiny.network())
-    if paths[0][0].device != network.device:
+    if paths[0][0].device.type != "cpu":
         pytest.skip("the tiny network is on the CPU, since CTranslate2 cannot run on a simulated device")
+    network = Pretrained("en", "de", tiny.network())
     found, blank = pivotmt.pivot([[paths[0][0], network], paths[1]], name).translate(["Chat suit 417 chien.", ""])
     assert (found.count("417"), blank) == (1, "")
     assert pickle.loads(pickle.dumps(network)).translate(["The cat."]) == network.translate(["The cat."])
