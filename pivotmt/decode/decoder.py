@@ -30,6 +30,7 @@ from pivotmt.tensors.workers import parallel_map, worker_count
 from pivotmt.text.vocabulary import SPECIAL_WORDS, Text, Vocabulary
 
 LEAST_BATCH_BYTES, CPU_BATCH_BYTES = 16 << 20, 96 << 20
+SHORT_JOB_BYTES = 64 << 20
 TUNING_BATCH_BYTES = 256 << 20  # a dev set is searched many times, so fewer steps matter more than memory
 SMALLEST_SHARED_BATCH = 1500  # tokens; below this, a second thread only fights for the GIL
 
@@ -171,7 +172,7 @@ class Decoder:
         ends = (lengths + limit).cumsum(0)
         tokens, workers = int(ends[-1]), worker_count(self.device)
         if self.device.type == "cpu" and self.kept_options is None:  # a short job gains only moments from more memory
-            budget = min(budget, max(tokens * token_bytes // workers // 3 + 1, CPU_BATCH_BYTES // 4))
+            budget = min(budget, max(tokens * token_bytes // workers // 3 + 1, SHORT_JOB_BYTES))
         count = math.ceil(tokens * token_bytes / budget / workers) * workers
         count = min(count, max(math.ceil(tokens * token_bytes / budget), tokens // SMALLEST_SHARED_BATCH))
         sizes = torch.bincount((ends - 1) * count // tokens).tolist()

@@ -2,13 +2,18 @@ import dataclasses
 import random
 
 import pytest
+import torch
 
 import pivotmt
 from pivotmt import InputError
 from pivotmt.corpus.holding_out import Corpus, hold_out
+from pivotmt.decode import Decoder
 from pivotmt.metrics.scores import Scorer
 from pivotmt.settings import group_settings, parse_overrides
 from pivotmt.settings.beam import Beam
+from pivotmt.systems.phrase.marked_words import with_counts
+from pivotmt.text.vocabulary import Text
+from tests.decode.reference import random_model
 from tests.experiment.toy import QUICK, WORDS, sentences
 
 SETTINGS = parse_overrides(QUICK)
@@ -184,3 +189,13 @@ def test_several_corpora_count_each_occurrence_once(device):
     corpora = [(["le chat", "le chien"], ["the cat", "the dog"]), (["le chat", "un rat"], ["the cat", "a rat"])]
     model = pivotmt.train("fr", "en", corpora, tune=False, device=str(device))
     assert [model.look_up(phrase)[0]["count"] for phrase in ("le chat", "le chien")] == [2, 1]
+
+
+def test_counts_of_marked_words_are_the_features_that_the_decoder_gives(device):
+    model, _ = random_model(1, device)
+    text, words = Text.from_tokens([list("abca?"), [], list("bb")], device), [4, 5]
+    plain, marked = (Decoder(own, text, Beam.of("default")) for own in (model, model.marking(words)))
+    names, column = [plain.output_words[word] for word in words], model.columns["Distortion0"].start
+    found = with_counts(plain.decode(nbest=9, features=True), names, plain.output_words, column)
+    assert found.features[:, column : column + 2].any()
+    assert torch.equal(found.features, marked.decode(nbest=9, features=True).features)

@@ -89,3 +89,14 @@ def test_tuning_gains_where_it_can_and_never_loses(method, misleading, device):
     result = tune_weights(lambda weights, _: Trial(dev_bleu(weights), lists), start, [True] * 4, tuple, settings, 0)
     assert dev_bleu(result.weights) == max(result.history)
     assert result.weights == start if misleading else dev_bleu(result.weights) > dev_bleu(start) + 10
+
+
+@pytest.mark.parametrize(
+    ("scores", "rounds"), [([20, 21, 21.05, 21.1, 22, 23, 24], 3), ([10, 10, 10.05, 10.05, 30, 30.05, 40], 5)]
+)
+def test_tuning_stops_once_it_has_climbed_and_settled(scores, rounds, device):
+    features = torch.tensor([[0.0, 1.0], [1.0, 0.0]], device=device)
+    lists = Hypotheses(features[:, 0].long() * 0, features, features.new_ones(2, 9).long())
+    settings, trials = group_settings(TunerSettings, "tuner"), (Trial(score, lists) for score in scores)
+    result = tune_weights(lambda *_: next(trials), (1.0, 0.5), [True, True], tuple, settings, 0)
+    assert result.history == scores[: rounds + 1]
