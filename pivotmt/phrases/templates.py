@@ -118,16 +118,17 @@ class Templates:
     def _fitting(self, phrases: Ragged, phrase: Tensor, template: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The matches that have a word for every target class, and [N, W] their rows of `choices`."""
         slots = phrase.new_zeros(len(phrase), 0)
-        for place in range(self.class_table.targets.shape[1]):
-            linked = take(self.class_table.links, template) >> place & EACH_BYTE  # a byte for each source word
+        links, classes = take(self.class_table.links, template), take(self.class_table.targets, template)
+        for place in range(classes.shape[1]):
+            linked = links >> place & EACH_BYTE  # a byte for each source word
             # The first linked word proposes the translations; `_scored` hears the others.
             before = ((linked & -linked) - 1 & EACH_BYTE) % 255  # the sum of the bytes below its own
             word = take(phrases.values, take(phrases.offsets, phrase) + before * (linked != 0)).long()
-            wanted = take(self.class_table.targets, template)[:, place]
+            wanted = classes[:, place]
             slot = self.slots.find(word.masked_fill_(linked == 0, NULL) << 32 | wanted) * (wanted != 0)
             fits = where_true((slot != 0) | (wanted == 0))
             slots = take(torch.cat([slots, slot[:, None]], dim=1), fits)
-            phrase, template = take(phrase, fits), take(template, fits)
+            phrase, template, links, classes = (take(column, fits) for column in (phrase, template, links, classes))
         return phrase, template, slots
 
     def _scored(self, phrases: Ragged, phrase: Tensor, template: Tensor, targets: Tensor) -> Pairs:
