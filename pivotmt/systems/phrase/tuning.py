@@ -30,6 +30,7 @@ from pivotmt.tune.metric import dev_score
 from pivotmt.tune.pool import Hypotheses
 
 STANDARD_SCALE = 0.65  # that of Moses' default weights
+DETOUR_RESTRAINT = 2  # times the tuner's: a list of single changes shows less of how far a step moves a translation
 RERANKING_ROUNDS = 3  # its lists never change, so more rounds would only undo the tuner's restraint
 
 
@@ -145,6 +146,7 @@ class Tuning:
             factor = STANDARD_SCALE / model.with_weights(weights).scale
             return tuple(weight * factor if tuned else weight for weight, tuned in zip(weights, free, strict=True))
 
+        tuner = dataclasses.replace(tuner, restraint=tuner.restraint * DETOUR_RESTRAINT)
         result = tune_weights(decode, model.weights, free, normalise, tuner, self.settings.seed)
         weights = result.weights
         if self.folds:
