@@ -126,7 +126,7 @@ def train(
 
     is_open = tune and "preset" not in (settings or ()) and not training.factors.used
     model: PhraseBased | Factored
-    with running(config, device, _size(whole) + characters_in(*texts)) as place:
+    with running(config, device) as place:  # whatever its size, so that it can be joined with any other model
         if is_open and dev_set and recipes.are_worth_trying(whole, dev_set):
             model = recipes.best_of_recipes(functools.partial(trained, known_links={}), settings or {})
         else:
@@ -136,10 +136,6 @@ def train(
         if dev_set and not lessons and is_of_another_domain(dev_set, model):
             logger.info("the dev set is unlike the corpus; give it as --domain, and its lines are learned too")
         return model
-
-
-def _size(corpora: Sequence[Corpus]) -> int:
-    return sum(characters_in(own.source_lines, own.target_lines) for own in corpora)
 
 
 def _mono(mono: Sequence[Lines], encoding: str) -> list[tuple[str, list[str]]]:
@@ -190,7 +186,7 @@ def gloss(
     """The word-for-word baseline, from term lists in any form that `train` takes."""
     config = config_for("train --gloss", settings)
     terms = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
-    with running(config, device, _size(terms)) as place:
+    with running(config, device) as place:
         return build_gloss(source, target, terms, build(TrainingSettings, config), place)
 
 
@@ -262,7 +258,7 @@ def prepare(
         material = [TextPairs.of(lines.name, "line", rows)]
     name = name_of(paths) or "the corpus"
     terms = read_terms(os.fspath(dictionary), languages, preparing.corpus, encoding) if dictionary else []
-    work = bytes_in(paths) if paths else _size([lines])
+    work = bytes_in(paths) if paths else characters_in(lines.source_lines, lines.target_lines)
     with running(config, device, work) as place:
         prepared = prepare_corpus(name, material, languages, held_out, preparing, place, terms)
     others: list[Any] = [dictionary, *([exclude] if _is_path(exclude) else exclude)]

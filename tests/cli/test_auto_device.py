@@ -5,7 +5,6 @@ import os
 import pytest
 import torch
 
-import pivotmt
 from pivotmt.align import WordAligner
 from pivotmt.cli import main, options
 from tests.experiment import toy
@@ -53,7 +52,6 @@ def test_a_command_weighs_its_work(line, expected, with_a_gpu, tmp_path, monkeyp
     assert arguments.device.type == expected
 
 
-def test_python_learns_a_tiny_corpus_on_the_cpu(with_a_gpu):
+def test_python_aligns_a_tiny_corpus_on_the_cpu(with_a_gpu):
     corpus = [toy.sentences(language, 20, 0) for language in ("fr", "en")]
-    assert pivotmt.train("fr", "en", [corpus], tune=False).device.type == "cpu"
     assert WordAligner.train(*corpus)[1].links.device.type == "cpu"
