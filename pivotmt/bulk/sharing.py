@@ -52,7 +52,7 @@ def on_every_core(work: Work[Item, Output], model: Translator) -> Work[Item, Out
         if count < 2 or not can_fork():
             return work(lines, before)
         first, *others = _jobs(work, lines, before, count)
-        children = contextlib.ExitStack()
+        children: contextlib.ExitStack = contextlib.ExitStack()
         with one_thread(), divided_budget(count), children:
             results = [first, *(children.enter_context(forked(share)) for share in others)]
             return [output for result in results for output in result()]

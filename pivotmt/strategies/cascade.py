@@ -97,8 +97,9 @@ def follow(
         pairs = zip(take(parent, rows).tolist(), finish_last(rows), strict=True)
         return [before[row].followed_by(last, sources[row]) for row, last in pairs]
 
-    failed = found.is_failed | take(pivots.is_failed, parent)
-    return dataclasses.replace(found, sentence=take(pivots.sentence, parent), finish=finish, failed=failed), parent
+    # A user's leg is on the CPU, wherever the others are.
+    sentence, failed = (take(own.to(parent.device), parent) for own in (pivots.sentence, pivots.is_failed))
+    return dataclasses.replace(found, sentence=sentence, finish=finish, failed=found.is_failed | failed), parent
 
 
 def build(request: Request) -> Cascade:

@@ -79,7 +79,8 @@ class Request:
             raise InputError(f"all paths must join the same two languages, but these join {listed}")
         if len({legs[0].reads.factors for legs in self.routes}) > 1:
             raise InputError("all paths read the same input, so train their first legs with the same source factors")
-        if len(devices := {str(leg.device) for legs in self.routes for leg in legs}) > 1:
+        devices = {str(leaf.device) for legs in self.routes for leg in legs for leaf in leg.leaves}
+        if len(devices) > 1 and self.name != "cascade":  # which hands on only text
             raise InputError(f"the models are on {' and '.join(sorted(devices))}; load them all with the same device")
 
     @property
