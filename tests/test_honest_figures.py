@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import random
+from unittest.mock import Mock, patch
 
 import pytest
 import torch
@@ -14,10 +15,13 @@ from pivotmt.corpus.holding_out import Corpus, set_apart
 from pivotmt.errors import InputError
 from pivotmt.experiment.data.leaks import Leaks
 from pivotmt.experiment.data.texts import Bitext, NamedText
+from pivotmt.lm import LMSettings, estimate
 from pivotmt.phrases.extract import extract_blocks
 from pivotmt.phrases.table import MONOTONE
 from pivotmt.settings import parse_overrides
+from pivotmt.systems import seen_lines
 from pivotmt.tensors.ragged import Ragged
+from pivotmt.text.vocabulary import Text
 from pivotmt.translator.dev import DevSet
 from tests.experiment import toy
 
@@ -71,6 +75,20 @@ def test_tuning_leaves_out_what_a_model_has_seen(legs, lean):
     assert pivotmt.tune_model(model, both(FRESH, SEEN), settings=TUNING).record["tuning"]["sentences"] == 12
     with pytest.raises(InputError, match="trained on 8 of the 8 lines"):
         pivotmt.tune_model(model, SEEN)
+
+
+@pytest.mark.parametrize(("lean", "alike"), [(False, 12), (True, 3)])
+def test_a_pruned_language_model_takes_no_line_from_a_clean_dev_set(legs, lean, alike):
+    corpus = legs[0].corpus
+    # These lines are new, but the pruned model holds all that it judges them by.
+    tokens = corpus.target.tokens() + legs[0].writes.tokenizer.encode(FRESH[1][:alike], legs[0].device).tokens()
+    words = Text.from_tokens(tokens, legs[0].device).in_vocabulary(corpus.target.vocabulary)
+    lm = estimate(Text(corpus.target.vocabulary, words), LMSettings(5, (0, 0, 0, 2)))
+    assert lm.has_seen(words)[-alike:].all()
+    pair = Mock(wraps=legs[0], source="fr", target="en", device=lm.device, processing=legs[0].processing)
+    pair.corpus, pair.language_models = None if lean else corpus, [lm]
+    with patch.object(seen_lines, "pair_of", return_value=pair):
+        assert not any(seen_lines._seen_rows(legs[0], DevSet(FRESH[0], [FRESH[1]]), "fr", "en"))
 
 
 def test_a_cascade_is_tuned_on_its_dev_set_less_what_a_leg_has_seen(legs):

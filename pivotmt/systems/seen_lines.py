@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 _WORDS_TO_JUDGE_BY = 3000
 _TIMES_UNKNOWN, _UNKNOWN_BY_CHANCE = 1.5, 0.015
 _SHARE_BY_CHANCE = 0.05  # of new lines, mostly short ones, whose every n-gram an LM may hold
+# A pruned LM is judged by shorter n-grams. So it may hold two lines more, and those of few tokens count for less.
+_LINES_BY_CHANCE, _TELLING_TOKENS = 2, 20
 
 
 def dev_for(first: Translator, last: Translator, models: Sequence[Translator], dev: DevSet, name: str) -> DevSet:
@@ -58,10 +60,13 @@ def _seen_rows(leg: Translator, dev: DevSet, source: str, target: str) -> Iterat
         yield _rows_in(pair.processing.source.encode(dev.source_lines, pair.device), pair.corpus.source)
     for lines in dev.references if pair.target == target else ():
         text = pair.processing.target.encode(lines, pair.device)
+        lms = list(pair.language_models)
         if pair.corpus:
             yield _rows_in(text, pair.corpus.target)
+            if lms and lms[0].pruned_orders and lms[0].vocabulary.words == pair.corpus.target.vocabulary.words:
+                del lms[0]  # the corpus's own, which could only add false alarms
         # Only the LMs tell of monolingual text, and of what a lean, imported or joined model was made from.
-        yield from (_rows_recited(text, lm) for lm in pair.language_models)
+        yield from (_rows_recited(text, lm) for lm in lms)
 
 
 def _rows_in(text: Text, corpus: Text) -> list[int]:
@@ -80,4 +85,8 @@ def _rows_recited(text: Text, lm: LanguageModel) -> list[int]:
         where_true(lm.has_seen(own.in_vocabulary(lm.vocabulary)) & (own.sentences.lengths > 0)).tolist()
         for own in (text, Text.from_tokens(spliced, text.device))
     )
-    return rows if len(rows) > 2 * len(by_chance) + _SHARE_BY_CHANCE * len(lines) else []
+    allowed, telling = (_LINES_BY_CHANCE, _TELLING_TOKENS) if lm.pruned_orders else (0, 1)
+    held, held_by_chance = (
+        sum(min(len(own[row]) / telling, 1) for row in found) for own, found in ((lines, rows), (spliced, by_chance))
+    )
+    return rows if held > 2 * held_by_chance + _SHARE_BY_CHANCE * len(lines) + allowed else []
