@@ -61,9 +61,8 @@ class _Product:
     def __init__(self, first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> None:
         self.first, self.second, self.settings = first, second, settings
         self.pivot_ids = second.source_vocabulary.ids(first.target_vocabulary.words, first.device)
-        seen = take(
-            offsets_of(first.counts[:].ceil().long()), first.offsets[:]
-        ).diff()  # [S], 0 where that is not known
+        running_counts = offsets_of(first.counts[:].ceil().long())
+        seen = take(running_counts, first.offsets[:]).diff()  # [S], 0 where that is not known
         several_words = first.sources.keys[:] >> 32 > 0
         self.limits = torch.where(several_words & (seen > 0), seen * settings.keep_per_count, settings.keep)
 

@@ -31,9 +31,7 @@ class CorpusMemory:
     keys: Tensor  # [N] sorted; equal ones are in the corpus's order
     offsets: Tensor  # [N + 1] into the pairs' entries, end to end
     text: Tensor  # [bytes] the entries
-    blocks: Tensor | None = (
-        None  # [B + 1] into `text`, where each block of entries is compressed; None if they are plain
-    )
+    blocks: Tensor | None = None  # [B + 1] the compressed blocks of entries in `text`; None if they are plain
 
     @staticmethod
     def of(sources: Sequence[str], targets: Sequence[str], trusted: Tensor) -> "CorpusMemory":
