@@ -96,8 +96,9 @@ class Search:
         self.beam, self.threshold = beam, beam.threshold * model.scale
         self.device = batch.lengths.device
         self.ranked = rank(model, batch, beam.table_limit)
-        # What is typed steers a sentence from its first word to its last.
-        self.parts = Parts.of(batch, self.ranked, len(batch.phrase_at) if steering else beam.longest_part)
+        # What is typed steers a sentence from its first word to its last, and Moses cuts no sentence.
+        is_whole = steering or not beam.guards
+        self.parts = Parts.of(batch, self.ranked, len(batch.phrase_at) if is_whole else beam.longest_part)
         self.features: list[tuple[BoundFeature | BoundSteering, float]]
         self.features = list(zip(batch.options.features, map(model.weight, model.feature_names), strict=True))
         self.starts = [self._start_states(feature) for feature in batch.options.features]

@@ -44,8 +44,7 @@ def _our_curve(bench: Bench, model: str, text: str, tokenized: bool) -> list[Res
     beams: list[dict[str, object]] = [{f"decoder.{key}": value for key, value in rung.items()} for rung in LADDER]
     labels = [*("/".join(f"{value:g}" for value in rung[:2]) for rung in RUNGS), "best"]
     beams.append({"decoder": "best"})
-    if tokenized:  # both decoders must search one space, and give exact scores
-        beams = [beam | {"decoder.guards": False, "decoder.longest_part": 200} for beam in beams]
+    beams = [beam | {"decoder.guards": not tokenized} for beam in beams]  # both decoders must search one space
     scores, words = bench.probe("mean_scores", model, text, tokenized, beams), corpora.count(bench, text)[1]
     curve = []
     for beam, score, label in zip(beams, scores, labels, strict=True):

@@ -75,6 +75,13 @@ def test_parts_join_into_whole_translations_in_any_batch(seed, longest, device):
     assert len(Search(model, batch, beam).run().first_of_stack) <= longest + 2
 
 
+def test_without_guards_no_sentence_is_cut(device):
+    (model, entries), words = random_model(1, device), list("abcab")
+    found, texts = decode(model, [words], dataclasses.replace(WIDE, longest_part=1, guards=False))
+    text, (score, _) = exhaustive(words, model, entries)[0]
+    assert (texts, found.scores.tolist()) == ([text], pytest.approx([score], abs=1e-3))
+
+
 def test_the_best_choices_of_parts_are_those_of_all_combinations(device):
     rng = random.Random(0)
     lists = [sorted((rng.random() for _ in range(rng.randint(1, 4))), reverse=True) for _ in range(8)]
