@@ -40,7 +40,7 @@ def on_every_core(work: Work[Item, Output], model: Translator) -> Work[Item, Out
 
     CUDA does not survive a fork, so a GPU's shares go to threads, which overlap wherever one waits for the device.
     """
-    if any(leaf.can(Capability.SCORE) for leaf in model.leaves):  # a network has threads of its own
+    if not _can_be_shared(model):
         return work
 
     def shared(lines: list[Item], before: int) -> list[Output]:
@@ -51,13 +51,21 @@ def on_every_core(work: Work[Item, Output], model: Translator) -> Work[Item, Out
         count = min(worker_count(model.device), size // SMALLEST_SHARE, budget_bytes(model.device) // _PROCESS_BYTES)
         if count < 2 or not can_fork():
             return work(lines, before)
-        first, *others = _jobs(work, lines, before, count)
-        children: contextlib.ExitStack = contextlib.ExitStack()
-        with one_thread(), divided_budget(count), children:
-            results = [first, *(children.enter_context(forked(share)) for share in others)]
-            return [output for result in results for output in result()]
+        return list(itertools.chain(*_in_processes(_jobs(work, lines, before, count))))
 
     return shared
+
+
+def _in_processes(jobs: list[Callable[[], Result]]) -> list[Result]:
+    """The jobs' results. This process does the first, and a child each of the others."""
+    with one_thread(), divided_budget(len(jobs)), contextlib.ExitStack() as children:
+        return [result() for result in [jobs[0], *(children.enter_context(forked(job)) for job in jobs[1:])]]
+
+
+def _can_be_shared(model: Translator) -> bool:
+    """A network has threads of its own, and a user's class may keep state, hold a connection or charge for calls."""
+    is_ours = type(model).__module__.startswith("pivotmt.")
+    return is_ours and not model.can(Capability.SCORE) and all(map(_can_be_shared, model.parts))
 
 
 def lead(job: Callable[[Work[Item, Output]], Result], work: Work[Item, Output]) -> Result:

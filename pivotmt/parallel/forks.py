@@ -17,6 +17,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NoReturn, TypeVar
 
 Result = TypeVar("Result")
@@ -69,16 +70,24 @@ def _answer(work: Callable[[], object], writing: int) -> NoReturn:
     try:
         gc.freeze()  # a collection would copy every page that has an object
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        os.closerange(3, writing)
-        os.closerange(writing + 1, os.sysconf("SC_OPEN_MAX"))
+        _let_go_of_files(but=writing)
         records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
         logger = logging.getLogger("pivotmt")
         logger.handlers, logger.propagate = [logging.handlers.QueueHandler(records)], False
+        logging.root.handlers = logger.handlers  # for the warnings of other libraries
         logger.setLevel(max(logger.getEffectiveLevel(), logging.WARNING))  # the parent alone shows progress
         with os.fdopen(writing, "wb") as pipe:
             pickle.dump((work(), [records.get() for _ in range(records.qsize())]), pipe, pickle.HIGHEST_PROTOCOL)
     finally:
         os._exit(0)
+
+
+def _let_go_of_files(but: int) -> None:
+    """Make the parent's open files unusable. If they were closed, its objects would write into the child's new ones."""
+    unusable = os.open(os.devnull, os.O_PATH)
+    for number in [int(link.name) for link in Path("/proc/self/fd").iterdir()]:
+        if number > 2 and number not in (but, unusable):
+            os.dup2(unusable, number)
 
 
 def _end(child: int) -> None:

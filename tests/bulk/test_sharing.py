@@ -1,3 +1,5 @@
+import contextlib
+import copy
 import fcntl
 import logging
 import os
@@ -90,8 +92,28 @@ def test_the_parent_works_alone_if_it_may_not_fork(on_three_cores, monkeypatch):
 def test_a_child_holds_no_locked_file(on_three_cores, tmp_path):
     with (tmp_path / "lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        with forked(lambda: Path(f"/proc/self/fd/{file.fileno()}").exists()) as holds:
-            assert not holds()
+        with forked(lambda: Path(f"/proc/self/fd/{file.fileno()}").resolve()) as held:
+            assert held() == Path(os.devnull)
+
+
+def test_another_library_warns_into_the_parents_log(on_three_cores, tmp_path, monkeypatch):
+    def work():
+        with (tmp_path / "model").open("w"):
+            logging.getLogger("library").warning("careful")
+        return os.getpid()
+
+    with contextlib.closing(logging.FileHandler(tmp_path / "log")) as log:
+        monkeypatch.setattr(logging.root, "handlers", [log])
+        with forked(work) as process:
+            assert process() != os.getpid()
+    assert ((tmp_path / "log").read_text(), (tmp_path / "model").read_text()) == ("careful\n", "")
+
+
+def test_a_users_class_stays_in_its_process(on_three_cores, model):
+    own = copy.copy(model)
+    object.__setattr__(own, "__class__", type("Own", (type(model),), {"__module__": "program"}))
+    work = sharing.on_every_core(lambda lines, _: [os.getpid() for _ in lines], own)
+    assert set(work(LINES, 0)) == {os.getpid()}
 
 
 def test_no_fork_beside_another_thread():
