@@ -36,9 +36,8 @@ class CellIndex:
     block: tuple[int, int]  # how many source and target stems the dense block holds
     rare_pairs: Tensor  # [2, R] int32 stems of the slots after the block
     spill: Spill
-    batches: list[
-        tuple[Ticket, Ticket, JumpSample]
-    ]  # a batch with the int32 flat places of its rare cells, and their slots
+    # A batch with the int32 flat places of its rare cells, their slots, and the batch's sample.
+    batches: list[tuple[Ticket, Ticket, JumpSample]]
 
     @staticmethod
     def build(source: Text, target: Text, max_length: int, spill: Spill) -> "CellIndex":

@@ -67,7 +67,7 @@ def _mean(runs: list[Result]) -> Result:
 
 
 def tune(bench: Bench) -> Iterator[Row]:
-    seeds = () if bench.quick else (2, 3)  # besides the first run's
+    seeds = (2,) if bench.quick else (2, 3)  # besides the first run's
     command, model = f"tune {models.UNTUNED} --dev {corpora.pair(bench, 'dev')}", "models/retuned"
     runs, theirs = [models.tuned(bench).rated(models.bleu_on(bench, models.TUNED, "dev"))], None
     for seed in seeds:
