@@ -98,7 +98,7 @@ def train(
 ) -> PhraseBased | Factored:
     """Train one pair from raw text.
 
-    Each corpus is (source, target), or one path that holds both; docs/corpora.md lists the formats.
+    Each corpus is (source, target), or one path that holds both; docs/using/corpora.md lists the formats.
     `dev` is (source, reference, ...), and each text of `mono` becomes an LM.
     Without `dev`, pairs are held out to tune on, unless there are too few. No line is both trained and tuned on.
     `domain` is like `dev`, but its lines are learned too. If both are given, `dev` alone sets the weights.

@@ -17,5 +17,5 @@ python=.venv/bin/python
 "$python" -m mypy
 "$python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
 
-# A quick part of the CUDA tests, on the simulated device. docs/gpu.md says how to run them all.
+# A quick part of the CUDA tests, on the simulated device. docs/using/gpu.md says how to run them all.
 PIVOTMT_SIMULATE=disturbed "$python" -m pytest --quiet -m cuda tests/simulated tests/tensors tests/neural tests/align/test_models.py

@@ -45,14 +45,14 @@ def test_the_readme_lists_every_page():
 def test_every_flag_is_in_the_manual(command):
     parser, manual = argparse.ArgumentParser(add_help=False), "\n".join(PAGES.values())
     importlib.import_module(f"pivotmt.cli.{command}").add_arguments(parser)
-    assert f"`{command}" in PAGES[ROOT / "docs/commands.md"]
+    assert f"`{command}" in PAGES[ROOT / "docs/reference/commands.md"]
     assert [
         names for names in flags(parser) if not any(re.search(rf"(?<![\w-]){name}\b", manual) for name in names)
     ] == []
 
 
 def test_every_config_file_is_in_the_reference():
-    rows = PAGES[ROOT / "docs/configuration.md"].splitlines()
+    rows = PAGES[ROOT / "docs/reference/configuration.md"].splitlines()
     files = [
         (path.parent.relative_to(CONF).as_posix(), path.stem)
         for path in [*CONF.glob("*/*.yaml"), *CONF.glob("*/*/*.yaml")]

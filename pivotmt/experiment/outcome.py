@@ -1,4 +1,4 @@
-"""What one system of an experiment did, and its entry in results.json. docs/experiments.md explains the keys."""
+"""What one system of an experiment did, and its entry in results.json. docs/using/experiments.md explains the keys."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
