@@ -15,7 +15,7 @@ from pivotmt.translator.segments import Segment
 
 
 class _Entry(NamedTuple):
-    number: int  # among the file's lines or segments
+    place: str  # a verse, or a number among the file's lines or segments
     source: str
     confidence: float
     memory: bool
@@ -32,14 +32,16 @@ class Review:
     count: int = 0
     entries: list[_Entry] = field(default_factory=list)
 
-    def add(self, segments: Sequence[Segment], found: list[Translation]) -> list[Translation]:
+    def add(
+        self, segments: Sequence[Segment], found: list[Translation], places: Sequence[str] = ()
+    ) -> list[Translation]:
         """Note the next segments' translations, which have their confidence, and pass them on."""
         assessed = assessments(segments, found, self.model.reads, self.model.writes, self.tokenized)
-        for segment, each in zip(segments, assessed, strict=True):
+        for segment, each, place in zip(segments, assessed, places or [""] * len(segments), strict=True):
             self.count += 1
             if segment.text.strip():
-                parts = list(_parts(each))
-                self.entries.append(_Entry(self.count, segment.text, each.confidence, each.memory, each.reasons, parts))
+                place, parts = place or f"{self.unit.capitalize()} {self.count}", list(_parts(each))
+                self.entries.append(_Entry(place, segment.text, each.confidence, each.memory, each.reasons, parts))
         return found
 
     def write(self, path: str | Path) -> None:

@@ -218,7 +218,7 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
 
             def written(block: "Document") -> bytes:
                 found = shared_work(segments := block.segments, 0)
-                return block.written(review.add(segments, found) if review else found, model.target)
+                return block.written(review.add(segments, found, block.places) if review else found, model.target)
 
             files.write_pieces(output, (files.packed(written(block), output) for block in blocks))
 

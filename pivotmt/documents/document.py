@@ -22,6 +22,11 @@ class Document(ABC):
     def written(self, translations: Iterable[Translation], language: str) -> bytes:
         """Its bytes, with a translation into `language` in the place of each segment. It takes no more than those."""
 
+    @property
+    def places(self) -> list[str]:
+        """Where a person finds each segment, such as RUT 1:3. It is empty if the format does not name its places."""
+        return []
+
     def plain_text(self) -> str:
         """Its text for a person to read, with each paragraph on one line."""
         return "\n".join(segment.text + "\n" for segment in self.segments)

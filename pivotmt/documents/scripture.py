@@ -67,6 +67,14 @@ def _holds_verses(node: Node) -> bool:
 
 
 @dataclass
+class _Start(Skeleton):
+    """The place where a book, a chapter or a verse starts. It writes nothing."""
+
+    tag: str
+    value: str
+
+
+@dataclass
 class Book(Skeleton):
     """`source_only` finds what describes the source's own words, such as lemmas. A translation keeps only its group."""
 
@@ -75,6 +83,23 @@ class Book(Skeleton):
     @staticmethod
     def of(root: Node, slot: SlotMaker, source_only: re.Pattern[str]) -> "Book":
         return Book(with_dealt_slots(_with_children([], root, slot), slot), source_only)
+
+    @property
+    def places(self) -> list[str]:
+        places: list[str] = []
+        book = chapter = place = ""
+        for part in self.parts:
+            match part:
+                case _Start(tag="book"):
+                    place = book = part.value
+                    chapter = f"{book} 1"
+                case _Start(tag="chapter"):
+                    place = chapter = f"{book} {part.value}"
+                case _Start():
+                    place = f"{chapter}:{part.value}"
+                case Skeleton():
+                    places += [place] * len(part.segments)
+        return places
 
     def written(self, translations: Iterable[Translation], language: str) -> bytes:
         segments = self.segments
@@ -102,6 +127,8 @@ def _with_children(atoms: list[Atom], node: Node, slot: SlotMaker) -> list[Atom]
 
 
 def _add(atoms: list[Atom], node: Node, slot: SlotMaker, is_in_note: bool) -> None:
+    if node.value:
+        atoms.append(Atom(Role.BOUNDARY, _Start([], node.tag, node.value)))
     is_inline = node.tag in ("char", "ref") and not (is_in_note and category_of(node.style) in NOTE_PARTS)
     is_kept = node.style in _KEPT_LINES and not any(getattr(child, "tag", "") == "verse" for child in node.children)
     if node.tag in ("ms", "optbreak") or is_kept or (node.style in _NOT_WORDS | _AS_WRITTEN and not node.is_unclosed):

@@ -114,6 +114,17 @@ def test_damage_is_named(tmp_path, name, book, cause):
         read(tmp_path / name, book)
 
 
+@pytest.mark.parametrize(
+    ("name", "book", "places"),
+    [
+        ("a.usfm", USFM, ["MRK", "MRK 1", *["MRK 1:1"] * 4, *["MRK 1:2"] * 4]),
+        ("a.usx", USX, ["MRK 1", "MRK 1:1", "MRK 1:1"]),
+    ],
+)
+def test_each_segment_has_its_verse(tmp_path, name, book, places):
+    assert [place for block in read(tmp_path / name, book) for place in block.places] == places
+
+
 def test_a_paratext_project_is_drafted_and_read(command, model_folder, tmp_path, monkeypatch):  # noqa: F811
     monkeypatch.chdir(tmp_path)
     settings = '<ScriptureText>{}<LanguageIsoCode>{}:::</LanguageIsoCode><Naming PostPart="A.ABC"/></ScriptureText>\n'
