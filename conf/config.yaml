@@ -15,7 +15,7 @@ defaults:
   - strategy: auto
   - server: default
 
-device: auto
-threads: null # every core
+device: auto # or cpu, cuda or cuda:N; auto takes a GPU for large work
+threads: null # CPU threads; null is every core. The output does not depend on it
 memory: null # gigabytes that training may use, on the host and on the device; null is what they have
-seed: 0
+seed: 0 # the seed of every random choice

@@ -96,10 +96,10 @@ def train(
     device: str = "auto",
     settings: Overrides = None,
 ) -> PhraseBased | Factored:
-    """Train one pair from raw text.
+    """Train and tune a model for one language pair, from raw text.
 
-    Each corpus is (source, target), or one path that holds both; docs/using/corpora.md lists the formats.
-    `dev` is (source, reference, ...), and each text of `mono` becomes an LM.
+    `source` and `target` are language codes. Each corpus is (source text, target text), or one path that holds both.
+    `dev` is (source text, reference, ...), and each target text in `mono` becomes one more language model.
     Without `dev`, pairs are held out to tune on, unless there are too few. No line is both trained and tuned on.
     `domain` is like `dev`, but its lines are learned too. If both are given, `dev` alone sets the weights.
     """
@@ -183,7 +183,7 @@ def gloss(
     device: str = "auto",
     settings: Overrides = None,
 ) -> Gloss:
-    """The word-for-word baseline, from term lists in any form that `train` takes."""
+    """Build a word-for-word model, from term lists in any form that `train` takes."""
     config = config_for("train --gloss", settings)
     terms = read_corpora(source, target, corpora, encoding=encoding, device=device, settings=settings)
     with running(config, device) as place:
@@ -268,7 +268,7 @@ def prepare(
 def tune_model(
     model: Translator, dev: Sequence[Lines], *, encoding: str = "utf-8", settings: Overrides = None
 ) -> Translator:
-    """A copy of the model, tuned on (source, reference, ...). It does no worse there than the model did."""
+    """A copy of the model, tuned on (source text, reference, ...). It does no worse there than the model did."""
     config = config_for("tune", settings)
     tuning = build(TuningSettings, config)
     if (dev_set := _dev_set(dev, encoding)) is None:
@@ -303,8 +303,9 @@ def pivot(
     encoding: str = "utf-8",
     settings: Overrides = None,
 ) -> Translator:
-    """Join models. Each path lists its legs in order, as in [[fr_en, en_de], [fr_es, es_de]].
+    """Join models. Each path lists its legs in order, as in `[[fr_en, en_de], [fr_es, es_de]]`.
 
+    `strategy` is "auto" unless you name another, and `direct` is a model from the source straight to the target.
     `dev`, `domain` and `mono` are as for `train`. What a leg without a table translates for a joined table is kept in
     the folder `teacher_cache`, if one is named, so that a later call resumes.
     """
@@ -341,7 +342,7 @@ def pivot(
 
 
 def backwards(model: Translator) -> Translator:
-    """A one-way model as a teacher in a path that runs the other way, as in [backwards(en_de), en_ceb]."""
+    """A one-way model as a teacher in a path that runs the other way, as in `[backwards(en_de), en_ceb]`."""
     if not isinstance(model, Translator):
         raise InputError("backwards takes a model; open a folder with pivotmt.load")
     return Backwards(model)

@@ -6,12 +6,12 @@ defaults:
 
 data:
   name: resources
-  root: ???
+  root: ??? # the folder of the files
   parallel: [] # translated sentences
   terms: [] # term lists, which the gloss is made from too
   monolingual: [] # text in the target language; mono.<target> is taken unasked
-  dev: dev # from the domain that matters
-  test: test
+  dev: dev # the dev set, from the domain that matters
+  test: test # the test set
   other_dev: null # a dev set from another domain, to compare with
   sample: random # how the ablation draws lines from a dev set
 

@@ -1,7 +1,7 @@
 name: fallback # the first path translates; the others are tried after an unknown word or a low score
-share: 0.28 # of dev sentences that the threshold reroutes, those with unknown words first
+share: 0.28 # the share of dev sentences that the threshold reroutes, those with unknown words first
 
-# A rerouted sentence gets the consensus of all paths' lists; nbest.yaml and consensus.yaml explain these.
+# A rerouted sentence gets the consensus of all paths' lists; the strategies nbest and consensus explain these keys.
 size: 64
 pivot_texts: 8
 beam: default

@@ -1,5 +1,5 @@
 defaults: [triangulate, _self_]
 
 name: synthetic # a table trained on the legs' corpora, with their pivot sides translated
-beam: default # translates the corpora; a name in conf/decoder
+beam: default # the search that translates the corpora: fast, default or best
 teacher_lines: null # the most lines of each corpus that a leg without a table translates; null is all

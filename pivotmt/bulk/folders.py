@@ -38,6 +38,8 @@ _LOG_SECONDS = 30.0
 
 @dataclass
 class FolderReport:
+    """How many of a folder's documents were translated, and why any failed."""
+
     translated: int = 0
     already_done: int = 0
     passed_over: int = 0  # hidden files and folders, folders of translations, and messages in other languages

@@ -26,10 +26,14 @@ class _Pairs(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source", metavar="SRC", nargs="?", default="-", help="lines, a document or a folder; alone, 'a ||| b' lines"
+        "source",
+        metavar="SRC",
+        nargs="?",
+        default="-",
+        help="lines, a document or a folder; without TGT, lines of 'source ||| target'",
     )
     parser.add_argument("target", metavar="TGT", nargs="?", help="its translation")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="where to write (default: standard output)")
     parser.add_argument("--src", metavar="CODE", help="the source language, to find it in a folder or a bilingual file")
     parser.add_argument("--tgt", metavar="CODE", help="the target language")
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
@@ -47,7 +51,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--posteriors", action="store_true", help="add a column: the probability of each link")
     parser.add_argument("--tokens", action="store_true", help="add two columns: the tokens that the links refer to")
     parser.add_argument("--json", action="store_true", help="write references, tokens, offsets and links as JSON lines")
-    parser.add_argument("--gold", metavar="FILE", help="report the AER against these links of the first pairs")
+    parser.add_argument(
+        "--gold", metavar="FILE", help="report the alignment error rate against these links of the first pairs"
+    )
     parser.add_argument("--lexicon", metavar="FILE", help="write the linked pairs of words as TSV")
     parser.add_argument("--picture", metavar="FILE", help="draw one pair's links as SVG")
     parser.add_argument("--line", type=options.positive, metavar="N", help="the pair to draw (default: line 1)")

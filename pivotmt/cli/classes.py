@@ -11,12 +11,12 @@ logger = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", metavar="TEXT", nargs="?", default="-", help="one sentence a line")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="where to write (default: standard output)")
     parser.add_argument(
         "-c", "--count", type=options.positive, metavar="N", help="how many classes (default: aligner.classes)"
     )
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
-    parser.add_argument("--plain", action="store_true", help="write words as they are, unguarded for spreadsheets")
+    parser.add_argument("--plain", action="store_true", help="do not escape words that look like formulas")
     options.add_shared(parser)
 
 

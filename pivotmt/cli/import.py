@@ -11,9 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "ini", metavar="SYSTEM", help="a moses.ini of text tables and ARPA files, or its folder; or see --neural"
-    )
+    parser.add_argument("ini", metavar="SYSTEM", help="a moses.ini or its folder; with --neural, a pretrained model")
     parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save the model in")
     parser.add_argument("--src", metavar="CODE", help="the source language, which `pivot` needs to know")
     parser.add_argument("--tgt", metavar="CODE", help="the target language")
@@ -23,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="SYSTEM is a Marian, NLLB, M2M-100 or T5 model: its name on the Hugging Face Hub, or a folder",
     )
-    parser.add_argument("--revision", metavar="NAME", help="that model's branch, tag or commit (default: main)")
+    parser.add_argument("--revision", metavar="NAME", help="its branch, tag or commit on the Hub (default: main)")
     options.add_shared(parser)
 
 

@@ -19,7 +19,7 @@ COMMANDS = {
     "pivot": "join models into one that translates through pivot languages",
     "tune": "tune a model's weights again",
     "learn": "teach a model corrected lines, list them, or take them back",
-    "translate": "translate text, line for line",
+    "translate": "translate lines, a document or a folder",
     "evaluate": "score translations: BLEU, chrF, intervals and significance",
     "align": "align the words of a parallel corpus",
     "classes": "sort the words of a text into classes, by their neighbours",

@@ -46,20 +46,24 @@ def add_shared(
     parser.set_defaults(command=parser.prog.partition(" ")[2])
     group = parser.add_argument_group("common options")
     if tensors:
-        group.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change a key of conf/")
+        group.add_argument(
+            "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting; may repeat"
+        )
         group.add_argument("--device", help="auto, cpu, cuda or cuda:N (default: auto)")
         group.add_argument("--threads", type=positive, metavar="N", help="CPU threads (default: every core)")
     if seed:
         group.add_argument("--seed", type=int, metavar="N", help="seed of every random choice")
     if encoding:
-        group.add_argument("--encoding", type=_encoding, default="utf-8", help="of the input files (default: utf-8)")
+        group.add_argument(
+            "--encoding", type=_encoding, default="utf-8", help="how the input is encoded (default: utf-8)"
+        )
     group.add_argument("-q", "--quiet", action="store_true", help="log only warnings")
 
 
 def add_glossary(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--glossary", metavar="FILE", help="terms and their translations to enforce: TSV, CSV or Excel")
     parser.add_argument(
-        "--glossary-encoding", type=_encoding, default="utf-8", metavar="NAME", help="of that file (default: utf-8)"
+        "--glossary-encoding", type=_encoding, default="utf-8", metavar="NAME", help="its encoding (default: utf-8)"
     )
 
 
@@ -74,7 +78,9 @@ def glossary(arguments: argparse.Namespace) -> "Glossary":
 
 
 def add_references(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--ref", action="append", default=[], metavar="FILE", help="one more reference; may repeat")
+    parser.add_argument(
+        "--ref", action="append", default=[], metavar="FILE", help="one more reference translation; may repeat"
+    )
 
 
 def add_dev(parser: argparse.ArgumentParser, purpose: str, *, required: bool = False) -> None:

@@ -23,15 +23,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"a path's legs in order; may repeat. {BACKWARDS}MODEL is a teacher that translates the other way",
     )
     parser.add_argument("--direct", metavar="MODEL", help="a model from the source straight to the target")
-    parser.add_argument("--strategy", metavar="NAME", help="how to join them: a name in conf/strategy, such as select")
+    parser.add_argument("--strategy", metavar="NAME", help="how to join the paths, such as cascade (default: auto)")
     options.add_dev(parser, "source and target sentences to tune on")
     options.add_domain(parser)
-    parser.add_argument("--mono", action="append", default=[], metavar="FILE", help="text for one more LM; may repeat")
     parser.add_argument(
-        "--teacher-cache", metavar="DIR", help="keep here what legs without a table translate, for later runs"
+        "--mono",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="target text for one more language model; may repeat",
+    )
+    parser.add_argument(
+        "--teacher-cache", metavar="DIR", help="a folder that keeps a neural leg's translations for later runs"
     )
     parser.add_argument("--preset", metavar="default|best", help="best builds a costlier model")
-    parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
+    parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save the model in")
     options.add_shared(parser, seed=True)
 
 

@@ -22,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format",
         choices=("auto", "documents", "sentences", "lines", "keyed"),
-        help="of plain text: running text, a sentence a line, aligned lines, or lines with ids (default: auto)",
+        help="what plain files hold: running text, a sentence a line, aligned lines, or lines with ids (default: auto)",
     )
-    parser.add_argument("--filters", metavar="NAME", help="default, classic, noisy or none")
+    parser.add_argument("--filters", metavar="NAME", help="which pairs to drop: default, classic, noisy or none")
     parser.add_argument(
         "--exclude", action="append", default=[], metavar="FILE", help="dev or test sentences to keep out; may repeat"
     )

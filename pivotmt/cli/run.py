@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_overrides(parser: argparse.ArgumentParser, *, encoding: bool) -> None:
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides of the config")
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="settings to change, as in lm.order=4")
     options.add_shared(parser, seed=True, encoding=encoding)
 
 

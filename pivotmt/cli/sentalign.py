@@ -19,7 +19,7 @@ _LINES_TO_JUDGE_BY, _CHARACTERS_OF_EACH = 30, 300
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SRC", help="a sentence a line, as `pivotmt split` writes it")
     parser.add_argument("target", metavar="TGT", help="its translation, in the same form")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="where to write (default: standard output)")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--beads", action="store_true", help="write line numbers from 0, as in [0, 1]:[0]:0.97")
     form.add_argument("--scores", action="store_true", help="add a column: the pair's confidence")

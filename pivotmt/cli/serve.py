@@ -22,13 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "models", metavar="MODEL", nargs="+", help="a model folder; the first for a pair is its default"
     )
     parser.add_argument("--host", metavar="ADDRESS", help="where to listen (default: loopback); any other needs a key")
-    parser.add_argument("--port", type=int, metavar="N", help="of the page and the API (default: 5000; 0: a free one)")
+    parser.add_argument("--port", type=int, metavar="N", help="the port (default: 5000; 0 takes a free one)")
     parser.add_argument("--socket-port", type=int, metavar="N", help="also open a line socket, for the first model")
-    parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
+    parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search; wider is slower")
     options.add_glossary(parser)
     parser.add_argument("--learn", action="store_true", help="keep and learn the corrections that clients send")
     key = parser.add_mutually_exclusive_group()
-    key.add_argument("--api-key-file", metavar="FILE", help=f"holds the key that clients need; or set {KEY_VARIABLE}")
+    key.add_argument(
+        "--api-key-file", metavar="FILE", help=f"a file with the key that clients need; or set {KEY_VARIABLE}"
+    )
     key.add_argument("--api-key", metavar="KEY", help="the key itself, which other users of this machine can then see")
     options.add_shared(parser)
 

@@ -9,7 +9,7 @@ from pivotmt.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?", default="-", help="running text (default: standard input)")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="default: standard output")
+    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="where to write (default: standard output)")
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--learn-from", action="append", default=[], metavar="FILE", help="more text of the language; may repeat"

@@ -30,15 +30,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_dev(parser, "the sentences to tune on (default: pairs held out of the corpus)")
     options.add_domain(parser)
-    parser.add_argument("--mono", action="append", default=[], metavar="FILE", help="text for one more LM; may repeat")
+    parser.add_argument(
+        "--mono",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="target text for one more language model; may repeat",
+    )
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
     parser.add_argument("--factors", metavar="NAMES", help="tokens are a|b|c, with names as in surface,lemma,tag")
-    parser.add_argument("--source-factors", metavar="NAMES", help="the same for the source alone")
-    parser.add_argument("--target-factors", metavar="NAMES", help="the same for the target alone")
+    parser.add_argument("--source-factors", metavar="NAMES", help="--factors for the source alone")
+    parser.add_argument("--target-factors", metavar="NAMES", help="--factors for the target alone")
     parser.add_argument("--gloss", action="store_true", help="the corpus is a term list: build a word-for-word gloss")
-    parser.add_argument("--no-tune", action="store_true", help="keep the default weights")
-    parser.add_argument("--preset", metavar="default|stems|best", help="stems suits rich inflection; best is costlier")
-    parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save it in")
+    parser.add_argument("--no-tune", action="store_true", help="keep the default weights, and hold no pairs out")
+    parser.add_argument(
+        "--preset",
+        metavar="default|stems|best",
+        help="stems suits a small corpus with rich inflection; best builds a costlier model",
+    )
+    parser.add_argument("-o", "--output", metavar="MODEL", required=True, help="the folder to save the model in")
     options.add_shared(parser, seed=True)
 
 

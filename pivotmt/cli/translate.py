@@ -39,12 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE|FOLDER", default="-", help="where to write (default: standard output)"
     )
-    parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search")
+    parser.add_argument("--preset", metavar="fast|default|best", help="the width of the search; wider is slower")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--nbest", type=options.positive, metavar="N", help="N translations a line, in Moses' format")
     form.add_argument("--explain", action="store_true", help="show each line's path, pivot text and phrases")
     form.add_argument("--json", action="store_true", help="a JSON object for each line, with confidence and reasons")
-    parser.add_argument("--review", metavar="OUT.html", help="also write the segments, most doubtful first")
+    parser.add_argument("--review", metavar="OUT.html", help="also write a page of the lines, most doubtful first")
     parser.add_argument(
         "--unknown", choices=("copy", "mark", "drop"), help="what becomes of untranslated words (default: copy)"
     )
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--layout",
         choices=("auto", "lines", "wrapped"),
-        help="of plain documents: a paragraph a line, or wrapped (default: auto; a single file is line for line)",
+        help="whether plain text has a paragraph a line or is wrapped (default: auto; one file is line for line)",
     )
     options.add_shared(parser, seed=True)
 

@@ -44,6 +44,8 @@ class Dropped(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    """The lines that `prepare` kept and the pairs that it dropped. `save(prefix)` writes both."""
+
     languages: Languages
     source: list[str]
     target: list[str]

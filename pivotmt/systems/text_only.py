@@ -16,7 +16,7 @@ from pivotmt.translator.segments import Fixed, Link, Segment, SpanKind, inner_pl
 
 
 class TextOnly(Translator):
-    """A subclass has a `source`, a `target` and `translate_texts`.
+    """A model that only turns strings into strings. A subclass has a `source`, a `target` and `translate_texts`.
 
     A numbered marker stands for each fixed span, and at each end of a paired one: "{0}red{1} {2}". If a marker does not
     come back exactly once, the stretches between the markers are translated apart.

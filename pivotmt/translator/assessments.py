@@ -24,19 +24,21 @@ class Word:
     """A word or a sign of a translation. Places count characters."""
 
     text: str
-    confidence: float
-    source: list[tuple[int, int]]  # what it translates
-    start: int
+    confidence: float  # from 0 to 1
+    source: list[tuple[int, int]]  # the starts and ends of what it translates
+    start: int  # its place in the translation
     end: int
-    reasons: list[Reason]
+    reasons: list[Reason]  # for doubting it
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """A line's translation, with how far it can be trusted and why."""
+
     text: str
-    confidence: float
-    unknown: list[str]
-    warnings: list[str]
+    confidence: float  # from 0 to 1
+    unknown: list[str]  # the words that were left untranslated
+    warnings: list[str]  # such as a negation that may have been lost
     memory: bool  # whether a person translated this very line
     words: list[Word]
     reasons: list[str]  # the warnings, and then the words' reasons, as sentences

@@ -83,9 +83,9 @@ Search = Callable[[Sequence[Segment], int, Query], list[list[Translation]]]
 
 
 class Translator(ABC):
-    """A model. A leg gives `search`, `reads`, `writes` and `device`; a model made of others gives its `parts`.
+    """A model of any kind, from its `source` language to its `target`. `preset` is fast, default, best or a `Beam`.
 
-    `preset` is fast, default, best or a `Beam`.
+    A new kind of leg gives `search`, `reads`, `writes` and `device`; a model made of others gives its `parts`.
     """
 
     learned: Learned | None = None
@@ -237,7 +237,7 @@ class Translator(ABC):
         tokenized: bool = False,
         unknown: str | None = None,
     ) -> list[str]:
-        """Raw text in, cased and detokenised text out, line for line. `unknown` is copy, mark or drop."""
+        """Translate ordinary text, line for line. `unknown` says to copy, mark or drop untranslated words."""
         query = Query(Beam.of(preset, unknown), tokenized, bare=True)
         return [each.text for each in self.best(as_segments(lines), query)]
 
@@ -262,7 +262,7 @@ class Translator(ABC):
         tokenized: bool = False,
         bare: bool = False,
     ) -> list[Translation]:
-        """The best translation of each, with its spans in their new places. `bare` adds nothing but warnings."""
+        """The best translation of each, with its spans in their new places. `bare` is faster, with fewer details."""
         for number, segment in enumerate(segments, 1):
             check_segment(segment, number)
         return self.best(segments, Query(Beam.of(preset), tokenized, bare=bare, warnings=True))
@@ -392,6 +392,7 @@ class Translator(ABC):
         return WithGlossary(self, keys, [terms[term] for term in sorted(terms)], forms if any(forms) else [])
 
     def save(self, folder: str | Path) -> None:
+        """Write a folder that is complete in itself. An earlier model there stays until the new one is whole."""
         from pivotmt.parallel import ranks  # it imports torch
 
         ranks.on_first(lambda: storage.save(self, folder))

@@ -37,8 +37,8 @@ class Doubt(NamedTuple):
 class Hop:
     """One leg's part in a translation."""
 
-    source: str  # the languages
-    target: str
+    source: str  # the language that it read
+    target: str  # the language that it wrote
     text: str  # its output
     score: float
     phrases: tuple[Phrase, ...]  # in the order of the output
@@ -59,16 +59,15 @@ class Translation:
     hops: tuple[Hop, ...] = ()  # filled by `Translator.explain`
     links: tuple[Link, ...] = ()  # to the source, through all hops, sorted
     fixed: tuple[Fixed, ...] = ()  # the segment's spans, in its order, with their places in `text`
-    paired: tuple[Paired, ...] = ()
+    paired: tuple[Paired, ...] = ()  # likewise
     features: Mapping[str, list[float]] = field(default_factory=dict, hash=False)  # if they were asked for
-    total: float = 0.0  # of those features, weighted: what its list is sorted by
-    doubts: tuple[Doubt, ...] = ()
+    total: float = 0.0  # the weighted sum of the features: what its list is sorted by
+    doubts: tuple[Doubt, ...] = ()  # words that may have been dropped or invented; `warnings` has them as sentences
     failed: str = ""  # which of a neural leg's checks it did not pass, if any
     copied: tuple[str, ...] = ()  # the source's words that stand in `text` untranslated, names included
     memory: bool = False  # a person translated this very line, or one with other numbers and placeholders
-    # These two mean something only if they were asked for; `Translator.assess` shows them.
-    confidence: float = field(default=NO_EVIDENCE, compare=False)
-    ratings: tuple[Rating, ...] = ()  # of its tokens, sorted
+    confidence: float = field(default=NO_EVIDENCE, compare=False)  # only if it was asked for; use `assess`
+    ratings: tuple[Rating, ...] = ()  # the same for its tokens, sorted
 
     @property
     def warnings(self) -> list[str]:

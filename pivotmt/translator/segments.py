@@ -38,7 +38,7 @@ class Fixed(NamedTuple):
     start: int
     end: int
     translation: str | None = None
-    language: str = ""  # of the translation; a hop into another one translates the span itself, and passes it on
+    language: str = ""  # the translation's; a hop into another language translates the span itself, and passes it on
     kind: SpanKind = SpanKind.TEXT
 
 
