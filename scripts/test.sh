@@ -2,7 +2,7 @@
 # Set up, and run every check. Arguments go to pytest.
 set -eu
 cd "$(dirname "$0")/.."
-sh scripts/setup.sh demo,neural,notebooks,serve,sweeps,dev
+sh scripts/setup.sh demo,docs,neural,notebooks,serve,sweeps,dev
 python=.venv/bin/python
 
 # The test against KenLM skips without it, and building it needs a C++ compiler.
@@ -15,6 +15,7 @@ python=.venv/bin/python
 "$python" -m ruff format --check .
 "$python" -m ruff check .
 "$python" -m mypy
+"$python" -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs . build/site # checks the manual's links
 "$python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
 
 # A quick part of the CUDA tests, on the simulated device. docs/using/gpu.md says how to run them all.
