@@ -7,7 +7,9 @@ import torch
 import pivotmt
 from pivotmt.exchange.exporting import export_moses
 from pivotmt.overlay.counts import Counts
-from pivotmt.settings import parse_overrides
+from pivotmt.settings import build, load_config, parse_overrides
+from pivotmt.strategies.joining.reversal import ReversedLegs
+from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.translator.dev import DevSet
 from tests.experiment.toy import QUICK, run, sentences, write_data
 
@@ -139,3 +141,9 @@ def test_an_experiment_learns_its_dev_set_on_request(tmp_path):
     learned = {path.name: len(pivotmt.load(path).learned_pairs) for path in (tmp_path / "out" / "models").iterdir()}
     assert learned["fr-en"] == learned["en-de"] == 0
     assert max(learned.values()) > 5
+
+
+def test_a_leg_that_has_learned_can_be_turned_round(model):
+    learned = model.learn(LESSONS, TARGETS)
+    turned = ReversedLegs([learned], build(TrainingSettings, load_config())).of(learned)
+    assert turned.translate(["Big cat follows dog tomorrow."]) == ["grand chat suit chien demain ."]

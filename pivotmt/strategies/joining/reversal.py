@@ -47,18 +47,8 @@ class ReversedLegs:
             table = leg.corpus.reversed().table(self.settings.phrases)
             model = initial_model(table, [self._lm(leg.source)], self.settings.model)
             processing = TextProcessing(leg.processing.target, leg.processing.source, Restorer(None))
-            self.models[id(leg)] = dataclasses.replace(
-                leg,
-                source=leg.target,
-                target=leg.source,
-                processing=processing,
-                model=model,
-                corpus=None,
-                learned=None,
-                record={},
-                reranker=None,
-                sure_words=leg.sure_words and SureWords(leg.sure_words.target, leg.sure_words.source),
-            )
+            sure = leg.sure_words and SureWords(leg.sure_words.target, leg.sure_words.source)
+            self.models[id(leg)] = PhraseBased(leg.target, leg.source, processing, model, None, {}, sure_words=sure)
         return self.models[id(leg)]
 
     def translate(self, leg: Translator, lines: Sequence[str], tuning: TuningSettings) -> list[str]:
