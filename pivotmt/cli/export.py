@@ -21,14 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.storage import check_destination
-    from pivotmt.translator.journal import JOURNAL
 
     model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     folder = Path(arguments.lean if arguments.moses is None else arguments.moses).expanduser()
     if folder.exists() and folder.samefile(Path(arguments.model).expanduser()):
         raise InputError(f"{folder} is the model itself; name another folder for the copy")
-    if (folder / JOURNAL).exists():
-        raise InputError(f"{folder} holds corrections, which would be shared with the copy; name another folder")
     if arguments.moses is None:
         pivotmt.lean(model).save(check_destination(folder, pivotmt.Translator))
     else:

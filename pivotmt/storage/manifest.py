@@ -19,6 +19,7 @@ from pivotmt.errors import InputError
 FORMAT_VERSION = 2  # the first had no "version" for a class
 MANIFEST = "manifest.json"
 PRIVATE_FOLDER = "private-training-text"
+JOURNAL = Path(PRIVATE_FOLDER, "corrections.jsonl")
 OWN_FILE = re.compile(r"[a-z0-9-]+\.[0-9a-f]{16}\.(safetensors|tmp)")
 
 

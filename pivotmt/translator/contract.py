@@ -6,6 +6,7 @@ import enum
 import functools
 import itertools
 import logging
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from pivotmt.errors import InputError
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.storage.manifest import JOURNAL
 from pivotmt.translator.assessments import Assessment, assessments
 from pivotmt.translator.completion import completed, widened
 from pivotmt.translator.dev import DevSet
@@ -91,6 +93,7 @@ class Translator(ABC):
     learned: Learned | None = None
     journal_mark: str = ""  # the last change that it holds
     choice: dict[str, Any] | None = None  # why the strategy `auto` chose it
+    _is_for_sharing = False  # `lean` has just made it
 
     kind: ClassVar[str]
     capabilities: ClassVar[frozenset[Capability]] = frozenset()
@@ -217,7 +220,10 @@ class Translator(ABC):
 
     def lean(self) -> Self:
         """A copy for sharing, without the training text or any run of three words that only one line of it has."""
-        return self.with_parts([part.lean() for part in self.parts]).but(learned=None)
+        return self._lean().but(learned=None, _is_for_sharing=True)
+
+    def _lean(self) -> Self:
+        return self.with_parts([part.lean() for part in self.parts])
 
     def describe(self) -> dict[str, Any]:
         """What the model holds and how it was made, as JSON values for a reader."""
@@ -394,7 +400,10 @@ class Translator(ABC):
     def save(self, folder: str | Path) -> None:
         """Write a folder that is complete in itself. An earlier model there stays until the new one is whole."""
         from pivotmt.parallel import ranks  # it imports torch
+        from pivotmt.text.files import expanded
 
+        if all(leaf._is_for_sharing for leaf in self.leaves) and os.path.lexists(expanded(folder) / JOURNAL):
+            raise InputError(f"{folder} holds corrections, which would be shared with the copy", "name another folder")
         ranks.on_first(lambda: storage.save(self, folder))
 
     def __repr__(self) -> str:

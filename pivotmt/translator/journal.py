@@ -14,13 +14,11 @@ from typing import Any, NamedTuple
 
 from pivotmt.drafts import locked, sync
 from pivotmt.errors import write_error
-from pivotmt.storage.manifest import PRIVATE_FOLDER, read_manifest
+from pivotmt.storage.manifest import JOURNAL, read_manifest
 from pivotmt.translator.contract import Translator
 from pivotmt.translator.memory import Pair, checked_pairs, without
 
 logger = logging.getLogger(__name__)
-
-JOURNAL = Path(PRIVATE_FOLDER, "corrections.jsonl")
 
 
 class Change(NamedTuple):

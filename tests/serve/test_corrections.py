@@ -79,6 +79,13 @@ def test_a_lean_copy_is_not_put_beside_a_journal(folder, translators, tmp_path):
     translators["fr-en"].save(tmp_path / "other")
     teach(folder, "One.")
     assert run_command(["export", str(tmp_path / "other"), "--lean", str(folder)]) == 2
+    lean = pivotmt.load(folder, "cpu").lean()
+    for model in lean, lean.with_glossary({"chat": "tom"}):
+        with pytest.raises(pivotmt.InputError, match="holds corrections"):
+            model.save(folder)
+    lean.save(tmp_path / "lean")
+    teach(tmp_path / "lean", "Two.").save(tmp_path / "lean")  # whoever gets the copy may teach it
+    assert learned(tmp_path / "lean") == ["Two."]
 
 
 @pytest.mark.parametrize(

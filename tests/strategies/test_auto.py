@@ -6,6 +6,7 @@ import pivotmt
 from pivotmt.errors import InputError
 from pivotmt.settings import build, load_config
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.strategies.choosing.budget import Budget
 from pivotmt.strategies.choosing.contest import Contest
 from pivotmt.strategies.select import Select
 from pivotmt.translator.contract import Capability
@@ -57,3 +58,10 @@ def test_with_no_dev_set_it_builds_the_likeliest(paths):
 def test_bad_settings_are_named(paths, key, value):
     with pytest.raises(InputError, match=f"strategy.{key} must be"):
         auto(paths, {f"strategy.{key}": value})
+
+
+def test_the_reason_for_a_skip_names_no_path(tmp_path):
+    budget = Budget(0)
+    with budget.skipping("combined"):
+        raise InputError("cannot make the folder", place=str(tmp_path))
+    assert budget.skipped == {"combined": "a file or folder could not be used"}

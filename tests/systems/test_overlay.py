@@ -8,6 +8,7 @@ import pivotmt
 from pivotmt.exchange.exporting import export_moses
 from pivotmt.overlay.counts import Counts
 from pivotmt.settings import build, load_config, parse_overrides
+from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.joining.reversal import ReversedLegs
 from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.translator.dev import DevSet
@@ -147,3 +148,8 @@ def test_a_leg_that_has_learned_can_be_turned_round(model):
     learned = model.learn(LESSONS, TARGETS)
     turned = ReversedLegs([learned], build(TrainingSettings, load_config())).of(learned)
     assert turned.translate(["Big cat follows dog tomorrow."]) == ["grand chat suit chien demain ."]
+
+
+def test_a_lean_copy_of_lean_legs_drops_what_their_cascade_learned(model):
+    taught = Cascade([model.lean()]).learn(LESSONS, TARGETS)
+    assert [own.translate(["Grand hibou."]) for own in (taught, taught.lean())] == [["Big owl."], ["Big hibou."]]

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 from collections.abc import Iterator, Sequence
 
 from pivotmt.errors import InputError
@@ -41,6 +42,8 @@ class Budget:
             yield
         except InputError as error:
             self.skip(name, str(error))
+            if os.sep in str(error):  # the reason is saved with the model, and must not tell of the user's files
+                self.skipped[name] = "a file or folder could not be used"
 
     def skip(self, name: str, reason: str) -> None:
         logger.info("auto: skipped %s: %s", name, reason)

@@ -106,13 +106,13 @@ class Factored(Lister):
         corpus = next(iter(self.pair.origins[0]), None)
         return corpus.memory.with_keys(lines, keys) if corpus and corpus.memory else [[] for _ in lines]
 
-    def lean(self) -> Self:
+    def _lean(self) -> Self:
         none = Runs.of([], self.device)  # no kept line shows a run of factors
         steps = [
             dataclasses.replace(step, table=lean_table(step.table, none, none, set())) for step in self.expansion.steps
         ]
         expansion = dataclasses.replace(self.expansion, steps=tuple(steps))
-        return dataclasses.replace(self, pair=self.pair.lean(keep_words=True), expansion=expansion, learned=None)
+        return dataclasses.replace(self, pair=self.pair._lean(keep_words=True), expansion=expansion)
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
         system, segments = self._plain(as_segments(dev.source_lines), tokenized=False)

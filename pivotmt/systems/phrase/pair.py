@@ -257,9 +257,9 @@ class PhraseBased(Lister):
     def corpora_by_side(self) -> tuple[Corpora, Corpora]:
         return ((self.corpus,), (self.corpus,)) if self.corpus else self.origins
 
-    def lean(self, *, keep_words: bool = False) -> Self:
+    def _lean(self, *, keep_words: bool = False) -> Self:
         if self.record.get("lean"):
-            return self.unlearned() if self.learned else self
+            return self.unlearned()  # a cascade may have taught it since
         sources, targets = self.corpora_by_side
         texts = [own.source for own in sources if own], [own.target for own in targets if own]
         if not all(texts):
@@ -275,7 +275,7 @@ class PhraseBased(Lister):
         record = self.record | {"lean": True}
         # The neural models go too, as they may have learned any line by heart.
         return dataclasses.replace(
-            self, corpus=None, origins=((), ()), record=record, reranker=None, learned=None, overlay=None, **changes
+            self, corpus=None, origins=((), ()), record=record, reranker=None, overlay=None, **changes
         )
 
     def describe(self) -> dict[str, Any]:

@@ -91,8 +91,8 @@ class Pretrained(Storable):
     def blind_to(self, dev: DevSet) -> Self:
         return self.untaught()
 
-    def lean(self) -> Self:
-        return self.unlearned()
+    def _lean(self) -> Self:
+        return self.untaught()
 
     def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         return self._drafter.scores(sources, targets)
