@@ -83,6 +83,15 @@ class _Request:
     detours: bool
 
 
+def text_of(words: Ragged, strings: list[str]) -> Text:
+    """Output ids, which index `strings`, as a text whose vocabulary holds only the words that occur."""
+    used = torch.zeros(len(strings), dtype=torch.bool, device=words.device)
+    used[: len(SPECIAL_WORDS)] = True
+    used.index_fill_(0, words.values.long(), True)
+    vocabulary = Vocabulary([strings[word] for word in where_true(used).tolist()])
+    return Text(vocabulary, words.with_values(take(used.cumsum(0).sub_(1).int(), words.values)))
+
+
 class Decoder:
     """Decodes one text. With `keep_options`, decoding it again under other weights skips the table lookup."""
 
@@ -114,13 +123,7 @@ class Decoder:
         return self.model.table.target_vocabulary.words + self.input.copied
 
     def as_text(self, words: Ragged) -> Text:
-        """Output ids as a text whose vocabulary holds only the words that occur."""
-        strings = self.output_words
-        used = torch.zeros(len(strings), dtype=torch.bool, device=self.device)
-        used[: len(SPECIAL_WORDS)] = True
-        used.index_fill_(0, words.values.long(), True)
-        vocabulary = Vocabulary([strings[word] for word in where_true(used).tolist()])
-        return Text(vocabulary, words.with_values(take(used.cumsum(0).sub_(1).int(), words.values)))
+        return text_of(words, self.output_words)
 
     def decode(
         self,

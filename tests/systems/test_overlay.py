@@ -153,3 +153,14 @@ def test_a_leg_that_has_learned_can_be_turned_round(model):
 def test_a_lean_copy_of_lean_legs_drops_what_their_cascade_learned(model):
     taught = Cascade([model.lean()]).learn(LESSONS, TARGETS)
     assert [own.translate(["Grand hibou."]) for own in (taught, taught.lean())] == [["Big owl."], ["Big hibou."]]
+
+
+def test_many_new_pairs_are_aligned_as_the_corpus_was(device, monkeypatch):
+    model, used, links = (
+        trained("fr", "en", device, tune=False, settings={"aligner": "ibm1"}),
+        [],
+        TrainingSettings.links,
+    )
+    monkeypatch.setattr(TrainingSettings, "links", lambda own, *texts: used.append(own.aligner) or links(own, *texts))
+    model.learn(LESSONS * 75, TARGETS * 75)
+    assert [set(own.schedule) for own in used] == [{"ibm1"}]

@@ -30,6 +30,11 @@ class AlignedCorpus:
     dev: DevSet | None = None  # what the pair was last tuned on
     memory: CorpusMemory | None = None
 
+    @property
+    def held_out(self) -> DevSet | None:
+        """The dev set, if it was taken out of this corpus and not given by the user."""
+        return self.dev if self.dev and not self.dev.sets_style else None
+
     def select(self, rows: Tensor) -> "AlignedCorpus":
         return AlignedCorpus(self.source.select(rows), self.target.select(rows), self.links.select(rows))
 

@@ -36,7 +36,7 @@ from pivotmt.systems.phrase.second_pass import SecondPass
 from pivotmt.systems.phrase.source_text import SourceReader
 from pivotmt.systems.phrase.stand_ins import StandIns
 from pivotmt.systems.phrase.target_text import Finisher
-from pivotmt.systems.phrase.teaching import Teacher
+from pivotmt.systems.phrase.teaching import OverlayMaker
 from pivotmt.systems.phrase.tuning import Tuning
 from pivotmt.systems.phrase.typed_words import steering_for
 from pivotmt.tensors.ragged import Ragged
@@ -171,40 +171,41 @@ class PhraseBased(Lister):
             rated = functools.partial((self.calibration or Calibration()).rated, evidence)
             return finisher(lines, words.select(rows), phrases.select(rows), own_scores, rated)
 
-        values, learned = found.features, None
-        if model is not self.model and values is not None:
-            values, learned = parted(self.model, values)
-        features = {} if values is None else {name: values[:, own] for name, own in self.model.columns.items()}
-        if values is not None and values.shape[1] > len(self.model.weights):
-            features[NEURAL] = values[:, len(self.model.weights) :]
-        if learned is not None:
-            features[LEARNED] = learned
+        features = {} if found.features is None else self._named(found.features, model is not self.model)
         tokenizer = Tokenizer.whitespace() if query.tokenized else self.processing.target
         return Candidates(sentence, words, tokenizer, scores, features, finish)
+
+    def _named(self, values: Tensor, has_overlay: bool) -> dict[str, Tensor]:
+        """[H, weights] feature values by name: the model's, then any reranker's and overlay's."""
+        values, learned = parted(self.model, values) if has_overlay else (values, None)
+        features = {name: values[:, own] for name, own in self.model.columns.items()}
+        if values.shape[1] > len(self.model.weights):
+            features[NEURAL] = values[:, len(self.model.weights) :]
+        return features if learned is None else features | {LEARNED: learned}
 
     def _trained_pairs(self, lines: Sequence[str], keys: Sequence[int]) -> list[list[Pair]]:
         memory = self.corpus and self.corpus.memory
         return memory.with_keys(lines, keys) if memory else [[] for _ in lines]
 
     def taught(self, sources: Sequence[str], targets: Sequence[str]) -> Self:
-        return self._with_overlay(self._teacher.taught(self.overlay, sources, targets))
+        return self._with_overlay(self._overlay_maker.taught(self.overlay, sources, targets))
 
     def untaught(self) -> Self:
         return self._with_overlay(None)
 
     def blind_to(self, dev: DevSet) -> Self:
-        return self._with_overlay(self._teacher.without(self.overlay, dev)) if self.overlay else self
+        return self._with_overlay(self._overlay_maker.without(self.overlay, dev)) if self.overlay else self
 
     @property
     def taught_lines(self) -> int:
         """How many pairs its overlay has, apart from those that were held out of its own corpus."""
-        dev = self.corpus and self.corpus.dev
-        held_out = set(dev.source_lines) if dev and not dev.sets_style else set()
+        dev = self.corpus and self.corpus.held_out
+        held_out = set(dev.source_lines if dev else ())
         return sum(line not in held_out for line in self.overlay.sources) if self.overlay else 0
 
     @property
-    def _teacher(self) -> Teacher:
-        return Teacher(self.model, self.processing, self.corpus)
+    def _overlay_maker(self) -> OverlayMaker:
+        return OverlayMaker(self.model, self.processing, self.corpus, self.record.get("settings", {}))
 
     def _with_overlay(self, overlay: Overlay | None) -> Self:
         pair = self.but(overlay=overlay)

@@ -1,4 +1,4 @@
-"""Raw pairs into a pair's overlay, and decoding a dev set with overlays that have not seen its lines."""
+"""Raw pairs into a pair's overlay, and overlays that have not seen the lines of a dev set."""
 
 import dataclasses
 import itertools
@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from pivotmt.corpus.holding_out import Corpus, corpus_without, folded_lines
-from pivotmt.decode import Decoded, Decoder, LogLinearModel
+from pivotmt.decode import LogLinearModel
 from pivotmt.overlay.overlay import Overlay
 from pivotmt.settings import build, load_config
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
@@ -27,12 +27,13 @@ _FEWEST_TO_ALIGN, _SMALL_CORPUS = 150, 1_000_000  # new pairs; tokens
 
 
 @dataclass(frozen=True, eq=False)
-class Teacher:
+class OverlayMaker:
     """Makes overlays for one pair."""
 
     model: LogLinearModel
     processing: TextProcessing
     corpus: AlignedCorpus | None = None
+    trained_with: dict[str, Any] = dataclasses.field(default_factory=dict)  # the settings in the pair's record
 
     def taught(
         self, overlay: Overlay | None, sources: Sequence[str], targets: Sequence[str], links: Ragged | None = None
@@ -45,7 +46,8 @@ class Teacher:
         links = self._aligned(*texts) if links is None else links
         tokens = len(self.corpus.target.sentences.values) if self.corpus else 0
         tokens *= tokens > _SMALL_CORPUS  # a small one gains even from more text like its own
-        grown = overlay.adding(self.model, *texts, links, tokens, only_new_words=self._add_little(sources, targets))
+        only_new_words = self._are_few_held_out(sources, targets)
+        grown = overlay.adding(self.model, *texts, links, tokens, only_new_words=only_new_words)
         known = processing.restorer.orthography.vocabulary.index if processing.restorer.orthography else {}
         return dataclasses.replace(
             grown,
@@ -55,16 +57,15 @@ class Teacher:
             forms=overlay.forms + [form for form in _with_capitals(target) if form.lower() not in known],
         )
 
-    def _add_little(self, sources: Sequence[str], targets: Sequence[str]) -> bool:
-        """Whether these are the pairs that were held out of a corpus, and too small a share of it to pay their time."""
-        corpus = self.corpus
-        return bool(
-            corpus
-            and corpus.dev
-            and not corpus.dev.sets_style
-            and len(corpus.dev.source_lines) < _SMALL_SHARE * len(corpus.source)
-            and (list(sources), list(targets)) == (corpus.dev.source_lines, corpus.dev.references[0])
-        )
+    def _are_few_held_out(self, sources: Sequence[str], targets: Sequence[str]) -> bool:
+        """Whether these are the pairs that were held out of the corpus, and too small a share of it to pay their time.
+
+        They are known by their text, since `forget` teaches them again from a list that does not mark them.
+        """
+        if not (self.corpus and (held_out := self.corpus.held_out)):
+            return False
+        are_few = len(held_out.source_lines) < _SMALL_SHARE * len(self.corpus.source)
+        return are_few and (list(sources), list(targets)) == (held_out.source_lines, held_out.references[0])
 
     def _aligned(self, source: Text, target: Text) -> Ragged | None:
         """Links for many pairs beside a small corpus, whose table knows too little. They are worth some seconds."""
@@ -72,7 +73,9 @@ class Teacher:
         if not corpus or len(source) < _FEWEST_TO_ALIGN or len(corpus.source.sentences.values) > _SMALL_CORPUS:
             return None
         both = Text.concatenate([corpus.source, source]), Text.concatenate([corpus.target, target])
-        links = build(TrainingSettings, load_config(None)).links(*both).slice(len(corpus.source), len(both[0]))
+        config = load_config()  # for the keys that an older record lacks
+        config |= {group: config[group] | self.trained_with.get(group, {}) for group in ("aligner", "phrases")}
+        links = build(TrainingSettings, config).links(*both).slice(len(corpus.source), len(both[0]))
         return links.with_values(links.values.reshape(-1, 2).int())
 
     def without(self, overlay: Overlay, dev: DevSet) -> Overlay:
@@ -102,23 +105,3 @@ def _with_capitals(cased: CasedText) -> list[str]:
     follows &= torch.isin(owners, owners[take_flags(map(str.islower, cased.forms), tokens)])
     inside = torch.unique(tokens[follows & (cased.sentences.positions() > 0)]).tolist()
     return [form for form in map(cased.forms.__getitem__, inside) if form != form.lower()]
-
-
-class Folds(Decoder):
-    """Decoders of consecutive parts of one text, as one. Their models differ, but take the same weights."""
-
-    def __init__(self, decoders: Sequence[Decoder]) -> None:
-        self.decoders, self.device = decoders, decoders[0].device
-
-    @property
-    def output_words(self) -> list[str]:
-        return list(itertools.chain.from_iterable(own.output_words for own in self.decoders))
-
-    def decode(self, *arguments: Any, **options: Any) -> Decoded:
-        parts, sentences, words = [], 0, 0
-        for decoder in self.decoders:
-            found = decoder.decode(*arguments, **options)
-            shifted = found.words.with_values(found.words.values + words)
-            parts.append(dataclasses.replace(found, sentence=found.sentence + sentences, words=shifted))
-            sentences, words = sentences + len(decoder.lengths), words + len(decoder.output_words)
-        return Decoded.concatenate(parts)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import torch
 
 from pivotmt.decode import Decoded, Decoder, LogLinearModel
+from pivotmt.decode.decoder import text_of
 from pivotmt.decode.log_linear import DISTORTION, UNKNOWN_WORDS
 from pivotmt.errors import InputError
 from pivotmt.metrics.characters import ReferenceCharacters
@@ -15,10 +16,11 @@ from pivotmt.metrics.ngrams import ReferenceNgrams
 from pivotmt.overlay.overlay import Overlay, parted
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.tuning import TuningSettings
+from pivotmt.systems.phrase.folds import Folds
 from pivotmt.systems.phrase.marked_words import with_counts, words_to_mark
 from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import Reranker, best_by
-from pivotmt.systems.phrase.teaching import Folds, Teacher
+from pivotmt.systems.phrase.teaching import OverlayMaker
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, shard_bounds, where_true
 from pivotmt.tensors.workers import parallel_map
@@ -83,7 +85,8 @@ class Tuning:
             processing = processing.following(dev.references[0], dev.source_lines)
         self.processing, self.settings = processing, settings
         device, self.beam = model.table.device, Beam.of(settings.tuner.beam)
-        folds = Teacher(model, processing).in_folds(overlay, dev) if overlay and dev.source_lines else [(dev, None)]
+        maker = OverlayMaker(model, processing)
+        folds = maker.in_folds(overlay, dev) if overlay and dev.source_lines else [(dev, None)]
         texts = [processing.encode_source(part.source_lines, model.table, own) for part, own in folds]
         source = Text.concatenate(texts)
         references = [processing.target.encode(lines, device) for lines in dev.references]
@@ -103,12 +106,12 @@ class Tuning:
         self.references = [text.select(usable) for text in references]
         self.metric = dev_score([[lines[row] for row in rows] for lines in dev.references], settings.tuner.metric)
 
-    def _judge(self, decoder: Decoder) -> Callable[[Decoded], Trial]:
+    def _judge(self, output_words: list[str]) -> Callable[[Decoded], Trial]:
         spaced, metric = self.processing.target.spaced, self.settings.tuner.metric
-        references = DevReferences(self.references, decoder.output_words, spaced, metric)
+        references = DevReferences(self.references, output_words, spaced, metric)
 
         def judge(found: Decoded) -> Trial:
-            score = self.metric(self.processing.restorer.restore(_best(found, decoder), self.lines))
+            score = self.metric(self.processing.restorer.restore(_best(found, output_words), self.lines))
             if found.features is None:
                 return Trial(score, None)
             statistics = references.statistics(found.words, found.sentence)
@@ -124,23 +127,21 @@ class Tuning:
         parts = [(own.model_for(model, overlay_weights, text, scan), text) for text, own in self.folds] or [
             (model, self.source)
         ]
-        decoder, model = Folds([Decoder(*part, self.beam, keep_options=True) for part in parts]), parts[0][0]
-        found = decoder.decode(nbest=max(tuner.nbest, 2), features=True, detours=True)
+        folds, model = Folds(parts, self.beam), parts[0][0]
+        found = folds.lists(None, max(tuner.nbest, 2))
         room, vocabulary = max(tuner.marked_words - len(model.marked_words), 0), plain.table.target_vocabulary
-        words = words_to_mark(_best(found, decoder), self.references[0], vocabulary, room)
+        words = words_to_mark(_best(found, folds.output_words), self.references[0], vocabulary, room)
         if words := [word for word in words if word not in model.marked_words]:
             # Their weights start at 0, so the lists that showed them serve for the first round too.
             marked = [vocabulary.words[word] for word in words]
-            found = with_counts(found, marked, decoder.output_words, model.columns[DISTORTION].start)
-            decoder = Folds([Decoder(own.marking(words), text, self.beam, keep_options=True) for own, text in parts])
+            found = with_counts(found, marked, folds.output_words, model.columns[DISTORTION].start)
+            folds = Folds([(own.marking(words), text) for own, text in parts], self.beam)
             plain, model = plain.marking(words), model.marking(words)
-        judge, free, first = self._judge(decoder), _free(model, len(model.weights)), [found]
+        judge, free, first = self._judge(folds.output_words), _free(model, len(model.weights)), [found]
         del found
 
         def decode(weights: Weights, nbest: int) -> Trial:
-            if first:
-                return judge(first.pop())
-            return judge(decoder.decode(weights, nbest=nbest, features=nbest > 1, detours=True))
+            return judge(first.pop() if first else folds.lists(weights, nbest))
 
         def normalise(weights: Weights) -> Weights:
             factor = STANDARD_SCALE / model.with_weights(weights).scale
@@ -157,7 +158,8 @@ class Tuning:
     def tune_reranker(self, model: LogLinearModel, reranker: Reranker) -> tuple[Reranker, list[float]]:
         """The tuned reranker, and each round's score. It starts from the decoder's order, on its own beam's lists."""
         decoder, start = Decoder(model, self.source, Beam.of("best")), model.weights + (0.0,) * len(reranker.models)
-        found, judge = reranker.decode(decoder, self.source, start, decoder.beam.rerank), self._judge(decoder)
+        found = reranker.decode(decoder, self.source, start, decoder.beam.rerank)
+        judge = self._judge(decoder.output_words)
         lists = judge(found).hypotheses
 
         def rerank(weights: Weights, _: int) -> Trial:
@@ -168,9 +170,10 @@ class Tuning:
         return dataclasses.replace(reranker, weights=result.weights), result.history
 
 
-def _best(found: Decoded, decoder: Decoder) -> Text:
-    return decoder.as_text(found.words.select(offsets_of(torch.bincount(found.sentence))[:-1]))
+def _best(found: Decoded, output_words: list[str]) -> Text:
+    return text_of(found.words.select(offsets_of(torch.bincount(found.sentence))[:-1]), output_words)
 
 
 def _free(model: LogLinearModel, weights: int) -> list[bool]:
+    """Whether each of so many weights is tuned."""
     return [column != model.columns[UNKNOWN_WORDS].start for column in range(weights)]
