@@ -154,7 +154,7 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
                 return [json.dumps(each.as_json(), ensure_ascii=False).translate(_LINE_BREAKS) for each in assessed]
             found = _best(model, beam, arguments, as_segments(lines))
         for number, translation in enumerate(found, before + 1):
-            if translation.doubts:
+            if translation.doubts or translation.failed:
                 translation.warn(f"{files.display_name(arguments.file)}, line {number}")
         return found if arguments.review else [translation.text for translation in found]
 

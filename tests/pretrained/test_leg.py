@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import pivotmt
+from pivotmt.cli.main import run_command
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.systems.pretrained.checking import Fault
 from pivotmt.systems.pretrained.leg import Pretrained
@@ -194,6 +195,25 @@ def test_a_correction_comes_back_and_its_word_carries_over_until_it_is_forgotten
     assert learned.lean().rewordings is None
     confirmed = learned.learn(["My printer works"], ["Mein Drucker geht"])
     assert confirmed.rewordings.rules == []
+
+
+def test_a_corrected_word_that_the_first_leg_only_copied_carries_over():
+    first = pivotmt.gloss("fr", "en", [(["le", "mon", "dort", "mange"], ["the", "my", "sleeps", "eats"])], device="cpu")
+    answers = {"The hibou sleeps": "Die hibou ruht", "My hibou eats": "Meine hibou isst", "My X1 eats": "Meine X1 isst"}
+    model = Cascade([first, leg(answers)])
+    learned = model.learn(["Le hibou dort"], ["Die Eule ruht"])
+    assert [own.translate(["Mon hibou mange"]) for own in (model, learned)] == [
+        ["Meine hibou isst"],
+        ["Meine Eule isst"],
+    ]
+
+
+def test_the_command_warns_of_a_line_whose_draft_failed(tmp_path, monkeypatch, capsys):
+    model = leg({"We saw 58 cats": "Wir sahen Katzen", "We saw 37 cats": "Wir sahen Katzen"})
+    monkeypatch.setattr("pivotmt.api.load", lambda *_, **__: model)
+    (text := tmp_path / "text").write_text("We saw 58 cats\n")
+    assert run_command(["translate", "model", str(text), "--device", "cpu"]) == 0
+    assert f"line 1: {Fault.LOST}" in capsys.readouterr().err
 
 
 def test_a_completion_follows_what_was_typed():

@@ -38,9 +38,13 @@ class Pretrained(Storable):
 
     @property
     def reads(self) -> TextSide:
-        return TextSide.unknown()
+        """A word that an earlier hop has copied gets no fixed span if it is to be reworded."""
+        side = TextSide.unknown()
+        return dataclasses.replace(side, leaves_alone=self.rewordings.replaces_copy) if self.rewordings else side
 
-    writes = reads
+    @property
+    def writes(self) -> TextSide:
+        return TextSide.unknown()
 
     @property
     def device(self) -> torch.device:

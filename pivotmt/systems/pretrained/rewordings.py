@@ -48,6 +48,10 @@ class Rewordings:
                 draft, done = edited(draft, edit), edit.start
         return draft
 
+    def replaces_copy(self, word: str) -> bool:
+        """Whether a person has given another word for one that the network only copied."""
+        return any(lower(old) == own for own, old, _ in self._by_word.get(lower(word), ()))
+
     @functools.cached_property
     def _by_word(self) -> dict[str, list[Rule]]:
         found: dict[str, list[Rule]] = {}
