@@ -8,7 +8,6 @@ import logging
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -38,7 +37,7 @@ from pivotmt.tensors.memory import memory_budget
 from pivotmt.tensors.precision import full_precision
 from pivotmt.tensors.workers import choose_device, named_device
 from pivotmt.text.factors import INPUT, in_files, reference_place
-from pivotmt.text.files import display_name, read_parallel
+from pivotmt.text.files import display_name, expanded, read_parallel
 from pivotmt.text.sizes import bytes_in, characters_in
 from pivotmt.translator.contract import Capability, Translator, as_lines
 from pivotmt.translator.dev import DevSet
@@ -59,7 +58,7 @@ _CORPORA_FORM = "corpora must be a list of paths or (source, target) pairs, as i
 def load(folder: PathLike, device: str = "auto", *, mapped: bool = False) -> Translator:
     """Open a model folder of any kind. A `mapped` model takes less memory, but its files must not be written over."""
     model = storage.load(os.fspath(folder), Translator, choose_device(device), mapped=mapped)  # type: ignore[type-abstract]
-    return caught_up(model, Path(folder).expanduser())
+    return caught_up(model, expanded(folder))
 
 
 @contextlib.contextmanager

@@ -19,6 +19,10 @@ if sys.platform != "win32":
     import fcntl
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on a file named "~draft")
+
+
 @contextlib.contextmanager
 def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
     """Hold a file or folder, without a lock file. False if another holds it; True also where there are no locks."""

@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import math
-import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -158,18 +157,12 @@ def _check_destinations(arguments: argparse.Namespace) -> None:
         raise InputError("--line chooses the pair to draw; add --picture FILE")
     if arguments.save:
         check_destination(arguments.save, WordAligner)
-    inputs = [arguments.source, arguments.target, arguments.gold, arguments.save]
-    taken = {_place(name) for name in inputs if name and name != "-"}
-    for flag, name in (("-o", arguments.output), ("--lexicon", arguments.lexicon), ("--picture", arguments.picture)):
+    outputs = {"-o": arguments.output, "--lexicon": arguments.lexicon, "--picture": arguments.picture}
+    for name in outputs.values():
         if name is not None:
             check_output(name)
-            if _place(name) in taken:
-                raise InputError(f"{flag} {name} would overwrite an input or another output; name another file")
-            taken.add(_place(name))
-
-
-def _place(name: str) -> str:
-    return name if name == "-" else os.path.realpath(os.path.expanduser(name))  # noqa: PTH111 (as in text.files)
+    if (printed := [flag for flag, name in outputs.items() if name == "-"])[1:]:
+        raise InputError(f"{printed[1]} - would overwrite another output; name a file")
 
 
 def _translation_model(arguments: argparse.Namespace, overrides: dict[str, Any]) -> "Translator | None":

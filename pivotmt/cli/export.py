@@ -2,10 +2,10 @@
 
 import argparse
 import logging
-from pathlib import Path
 
 from pivotmt.cli import options
 from pivotmt.errors import InputError
+from pivotmt.text.files import expanded
 
 logger = logging.getLogger(__name__)
 
@@ -23,8 +23,8 @@ def run(arguments: argparse.Namespace) -> None:
     from pivotmt.storage import check_destination
 
     model = pivotmt.load(arguments.model, arguments.device, mapped=True)
-    folder = Path(arguments.lean if arguments.moses is None else arguments.moses).expanduser()
-    if folder.exists() and folder.samefile(Path(arguments.model).expanduser()):
+    folder = expanded(arguments.lean if arguments.moses is None else arguments.moses)
+    if folder.exists() and folder.samefile(expanded(arguments.model)):
         raise InputError(f"{folder} is the model itself; name another folder for the copy")
     if arguments.moses is None:
         pivotmt.lean(model).save(check_destination(folder, pivotmt.Translator))

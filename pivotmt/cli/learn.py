@@ -5,10 +5,10 @@ import itertools
 import logging
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from pivotmt.cli import options
 from pivotmt.errors import InputError
+from pivotmt.text.files import expanded
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     given = arguments.corpus or arguments.forget or []
     options.require_files(*itertools.chain(*given))
-    opened = read_manifest(Path(arguments.model).expanduser())
+    opened = read_manifest(expanded(arguments.model))
     model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     if arguments.list:
         rows = [(model.source, model.target), *(pair[:2] for pair in model.learned_pairs if pair.is_correction)]

@@ -4,11 +4,11 @@ import argparse
 import functools
 import itertools
 import logging
-from pathlib import Path
 
 from pivotmt.cli import options
 from pivotmt.cli.workload import BACKWARDS
 from pivotmt.errors import InputError
+from pivotmt.text.files import expanded
 
 logger = logging.getLogger(__name__)
 
@@ -50,11 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
     folder, dev = check_destination(arguments.output, Translator), options.dev_files(arguments)
     options.require_files(*arguments.mono, *arguments.domain or ())
     for name in filter(None, itertools.chain(*arguments.path, [arguments.direct])):
-        if Path(name.removeprefix(BACKWARDS)).expanduser().resolve() == folder.resolve():
+        if expanded(name.removeprefix(BACKWARDS)).resolve() == folder.resolve():
             raise InputError(f"-o {arguments.output} would overwrite one of the models to join; name another folder")
-    if arguments.teacher_cache and Path(arguments.teacher_cache).expanduser().resolve().is_relative_to(
-        folder.resolve()
-    ):
+    if arguments.teacher_cache and expanded(arguments.teacher_cache).resolve().is_relative_to(folder.resolve()):
         raise InputError(f"--teacher-cache would put your text inside {arguments.output}; name another folder")
 
     @functools.cache  # paths may share a leg

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
 from pivotmt.errors import InputError, missing_extra
+from pivotmt.text.files import expanded
 
 if TYPE_CHECKING:
     from pivotmt.translator.contract import Translator
@@ -73,7 +74,7 @@ def _model(folder: Path, arguments: argparse.Namespace) -> "Translator":
 
 
 def _models(arguments: argparse.Namespace) -> dict[str, "Translator"]:
-    models = {name: _model(Path(folder).expanduser(), arguments) for name, folder in _names(arguments.models).items()}
+    models = {name: _model(expanded(folder), arguments) for name, folder in _names(arguments.models).items()}
     if not arguments.glossary:
         return models
     glossary = options.glossary(arguments)

@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import logging
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
@@ -55,10 +54,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _warn_of_swaps(arguments: argparse.Namespace, corpora: list["Corpus"]) -> None:
     from pivotmt.experiment.data.checks import swap_warnings
     from pivotmt.experiment.data.texts import Bitext, NamedText
-    from pivotmt.text.files import iter_lines
+    from pivotmt.text.files import expanded, iter_lines
 
     def opening(path: str, language: str) -> NamedText:
-        lines = iter_lines(path, arguments.encoding) if Path(path).is_file() else []  # a pipe can be read only once
+        lines = iter_lines(path, arguments.encoding) if expanded(path).is_file() else []  # a pipe is read only once
         return NamedText(path, language, list(itertools.islice(lines, _LINES_TO_JUDGE_BY)))
 
     languages, bitexts = (arguments.src, arguments.tgt), []

@@ -20,7 +20,7 @@ from pivotmt.phrases.moses import write_moses_table
 from pivotmt.settings.beam import Beam
 from pivotmt.systems.phrase.pair import PhraseBased, pair_of
 from pivotmt.tensors.segments import take
-from pivotmt.text.files import write_lines
+from pivotmt.text.files import expanded, write_lines
 from pivotmt.translator.contract import Capability, Translator
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]:
     """Write moses.ini, its tables and its ARPA files. Returns, and logs, what Moses cannot run."""
-    folder = Path(folder).expanduser()
+    folder = expanded(folder)
     for leg in model.leaves:
         if not leg.can(Capability.TABLE):
             raise InputError(

@@ -4,7 +4,6 @@ import dataclasses
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -28,7 +27,7 @@ from pivotmt.systems.phrase.moses_text import MosesVocabulary
 from pivotmt.systems.phrase.pair import ORIGIN, PhraseBased
 from pivotmt.systems.phrase.settings import ModelSettings
 from pivotmt.tensors.workers import named_device
-from pivotmt.text.files import read_parallel
+from pivotmt.text.files import expanded, read_parallel
 from pivotmt.text.tokenizer import TokenizerSettings
 from pivotmt.translator.contract import as_lines
 
@@ -53,7 +52,7 @@ def import_moses(
     place = named_device(device, config)
     tokenizer_settings = build(TokenizerSettings, config["tokenizer"], "tokenizer")
     limit = build(ModelSettings, config["model"], "model").distortion_limit
-    given = Path(ini_path).expanduser()
+    given = expanded(ini_path)
     ini = Ini.read(given / "moses.ini" if given.is_dir() else given)
     blueprint = Blueprint.of(ini, limit if "model.distortion_limit" in (settings or {}) else None)
     target_lines = _target_lines(target_text, encoding)

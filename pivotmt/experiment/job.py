@@ -7,7 +7,6 @@ import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
-from pathlib import Path
 from typing import Any, Literal
 
 import torch
@@ -33,6 +32,7 @@ from pivotmt.settings import Config, build
 from pivotmt.settings.beam import Beam
 from pivotmt.storage import check_destination
 from pivotmt.storage.fingerprints import fingerprint
+from pivotmt.text.files import expanded
 
 logger = logging.getLogger(__name__)
 
@@ -132,8 +132,8 @@ def _seldom_collecting() -> Iterator[None]:
 @_seldom_collecting()
 def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
-    top = Path(settings.out).expanduser()
-    out, cache = top / subfolder, Cache(Path(settings.cache).expanduser() if settings.cache else top / "cache")
+    top = expanded(settings.out)
+    out, cache = top / subfolder, Cache(expanded(settings.cache) if settings.cache else top / "cache")
     if settings.data.name == "resources":
         plan, stages = Plan.from_config(config), Stages(config, cache, device)
         return run_resources(

@@ -13,6 +13,7 @@ from pivotmt.settings import require
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.storage.manifest import MANIFEST
 from pivotmt.systems.pretrained.importing import import_neural
+from pivotmt.text.files import expanded
 from pivotmt.translator.contract import Translator
 
 
@@ -47,7 +48,7 @@ def _origins(facts: Any) -> Iterator[dict[str, str]]:
 
 def ready_leg(name: str, pair: Pair, stages: Stages) -> System:
     """The model as it is, in the cache. A folder is known by its content, and a name by itself."""
-    label, folder, device = pair_name(pair), Path(name).expanduser(), str(stages.device)
+    label, folder, device = pair_name(pair), expanded(name), str(stages.device)
     if (folder / MANIFEST).exists():
         model = _saved(folder, pair, device)
         system = stages.model("open", label, "leg", fingerprint(model), lambda: model)

@@ -25,7 +25,7 @@ from pivotmt.settings.uses import config_for, refuse, with_flags
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.workers import choose_device, named_device
 from pivotmt.text.apostrophes import Apostrophes
-from pivotmt.text.files import iter_lines
+from pivotmt.text.files import expanded, iter_lines
 from pivotmt.text.sizes import characters_in
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
 
@@ -67,7 +67,7 @@ class TextLanguageModel:
     @staticmethod
     def load(path: str | Path, *, tokenized: bool = False, device: str | torch.device = "auto") -> "TextLanguageModel":
         """Open a folder or an ARPA file. With `tokenized`, text is split at white space however the model was made."""
-        path, device = Path(path).expanduser(), choose_device(device)
+        path, device = expanded(path), choose_device(device)
         if path.is_dir():
             loaded = storage.load(path, TextLanguageModel, device)
             return TextLanguageModel(Tokenizer.whitespace(), loaded.model) if tokenized else loaded

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from pivotmt import audience
-from pivotmt.drafts import locked
+from pivotmt.drafts import expanded, locked
 from pivotmt.errors import InputError
 from pivotmt.storage.manifest import MANIFEST, PRIVATE_FOLDER, damaged, read_manifest
 from pivotmt.storage.registry import PRIVATE, SELDOM_USED, UPGRADES, Deferred, Stored, class_named
@@ -155,7 +155,7 @@ def _opened(folder: Path) -> Iterator[dict[str, Any]]:
 
 def load(folder: str | os.PathLike[str], kind: type[Stored], device: torch.device, *, mapped: bool = False) -> Stored:
     """Open and check a model that must be a `kind`. If it is `mapped`, writing over its files kills the process."""
-    folder = Path(folder).expanduser()
+    folder = expanded(folder)
     with _opened(folder) as manifest:
         found = manifest["model"]["class"]
         if issubclass(class_named(found) or kind, kind):  # the reader explains a kind that we do not know
@@ -174,7 +174,7 @@ def load(folder: str | os.PathLike[str], kind: type[Stored], device: torch.devic
 
 def verify(folder: str | os.PathLike[str]) -> None:
     """Check every byte of a model against its checksums."""
-    folder = Path(folder).expanduser()
+    folder = expanded(folder)
     with _opened(folder) as manifest:
         for file in _files(folder, manifest).values():
             if not _is_withheld(file):

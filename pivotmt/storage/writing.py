@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
 from pivotmt import audience
-from pivotmt.drafts import own_folder, sync
+from pivotmt.drafts import expanded, own_folder, sync
 from pivotmt.errors import InputError, write_error
 from pivotmt.storage.manifest import MANIFEST, OWN_FILE, PRIVATE_FOLDER, is_model_file, manifest_text, read_manifest
 from pivotmt.storage.registry import NAMES, PARTS, PRIVATE, SELDOM_USED, UPGRADES, class_named
@@ -29,7 +29,7 @@ _OWNER = audience.Audience(barred=audience.GROUP | audience.OTHERS)
 
 def check_destination(folder: str | os.PathLike[str], kind: type = object) -> Path:
     """Refuse a place that holds anything but a `kind`. Commands call this before their work, and `save` again."""
-    folder = Path(folder).expanduser()
+    folder = expanded(folder)
     if PRIVATE_FOLDER in Path(os.path.realpath(folder)).parts[-1:]:
         raise InputError(f"{folder} is the name of a model's private subfolder; name another folder")
     if not folder.exists():

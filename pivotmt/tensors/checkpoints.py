@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import torch
 
 from pivotmt import storage
+from pivotmt.drafts import expanded
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
 from pivotmt.storage.fingerprints import fingerprint
@@ -31,7 +32,7 @@ class _Checkpoint:
 
 
 def place_beside(output: str | Path) -> Path | None:
-    path = Path(os.path.realpath(os.path.expanduser(output)))  # noqa: PTH111 (as in text.files)
+    path = Path(os.path.realpath(expanded(output)))
     is_stream = str(output) == "-" or (os.path.exists(output) and not (path.is_file() or path.is_dir()))  # noqa: PTH110
     return None if is_stream else path.parent / f"{path.name}.pivotmt-checkpoints"
 

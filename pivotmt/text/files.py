@@ -18,6 +18,7 @@ from zlib_ng import gzip_ng, zlib_ng
 
 from pivotmt import audience
 from pivotmt.drafts import draft_for, sync
+from pivotmt.drafts import expanded as expanded
 from pivotmt.errors import EncodingError, InputError, write_error
 from pivotmt.storage.manifest import is_model_file
 
@@ -37,10 +38,6 @@ ARCHIVES: dict[str, Any] = {".gz": _open_gzip, ".bz2": bz2.open, ".xz": lzma.ope
 
 def display_name(path: str | Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
-
-
-def expanded(path: str | Path) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on a file named "~draft")
 
 
 def _through_archive(file: Any, path: str | Path, mode: str) -> Any:

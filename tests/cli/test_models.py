@@ -166,6 +166,7 @@ def test_translators_replace_each_other(command):
         (["pivot", "--path", "fr-en", "en-de", "-o", "./en-de/"], "would overwrite one of the models to join"),
         (["pivot", "--path", "en-de", "--direct", "fr-en", "-o", "fr-en"], "would overwrite one of the models to join"),
         (["translate", "data"], "data is not a pivotmt model"),
+        (["translate", "~nobody-at-all/model"], "~nobody-at-all/model"),
         (["translate", "."], "name a model inside it: en-de, fr-en"),
         (["translate", "fr-en/manifest.json"], "it is a file; name the model's folder"),
         (["translate", "fr-en", "en-de", "-o", "new"], "en-de is a model, not text"),

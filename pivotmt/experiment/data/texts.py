@@ -11,7 +11,7 @@ from pivotmt.errors import InputError
 from pivotmt.experiment.plan import Pair, pair_name
 from pivotmt.settings import build
 from pivotmt.text.factors import check_factors, plain_reference
-from pivotmt.text.files import ARCHIVES, read_parallel
+from pivotmt.text.files import ARCHIVES, expanded, read_parallel
 from pivotmt.translator.dev import DevSet
 
 
@@ -183,7 +183,7 @@ class FolderSettings:
 
 def open_folder(config: Mapping[str, Any], key: str = "root") -> Data:
     settings = build(FolderSettings, config, "data")
-    root = Path(settings.root).expanduser()
+    root = expanded(settings.root)
     if not root.is_dir():
         fault = "is a file" if root.exists() else "does not exist"
         raise InputError(f"data.{key} must be a folder, but {root} {fault}")

@@ -34,6 +34,7 @@ from pivotmt.experiment.run_folder import Run, claim, compare, read_results
 from pivotmt.parallel import ranks
 from pivotmt.settings import CONF, Config
 from pivotmt.settings.uses import check_experiment
+from pivotmt.text.files import expanded
 
 Setup = Callable[[Config], AbstractContextManager[Any]]  # readies a job's process, and gives the device
 
@@ -68,13 +69,13 @@ class _UsersConfigs(SearchPathPlugin):
 
     def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
         if self.folder is not None:
-            search_path.append("command-line", f"file://{Path(self.folder).expanduser().absolute()}")
+            search_path.append("command-line", f"file://{expanded(self.folder).absolute()}")
 
 
 @contextmanager
 def _hydra(config_dir: str | None) -> Iterator[Any]:
     """The global Hydra, with its errors put into our words."""
-    if config_dir is not None and not Path(config_dir).expanduser().is_dir():
+    if config_dir is not None and not expanded(config_dir).is_dir():
         raise InputError(f"--config-dir must be a folder, and {config_dir} is not")
     Plugins.instance().register(_UsersConfigs)
     _UsersConfigs.folder = config_dir
@@ -180,7 +181,7 @@ def launch(
         check_launcher(config, sweep)
         if OmegaConf.is_missing(config, "out") or not config.out:
             raise InputError("the experiment needs a folder to write to; add out=RUN")
-        out = Path(str(config.out)).expanduser()
+        out = expanded(str(config.out))
         share, limits = share_machine(config, _count_jobs(parsed))
         varied = [override.key_or_group for override in parsed if override.is_sweep_override()]
         task = functools.partial(_job, swept=swept if sweep else [], varied=varied, setup=setup, share=share)

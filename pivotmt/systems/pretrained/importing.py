@@ -22,6 +22,7 @@ from pivotmt.systems.pretrained.families import FAMILIES, Description, is_text
 from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.systems.pretrained.network import SOURCE_SPLITTER, TARGET_SPLITTER, VOCABULARY, Network, require
 from pivotmt.tensors.workers import choose_device
+from pivotmt.text.files import expanded
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def read_network(
 ) -> Network:
     """Convert a model. Its weights are downloaded only once it is known to have the given direction."""
     require("importing a pretrained model", "ctranslate2", "transformers")
-    place, name, folder = choose_device(device), str(name_or_folder), Path(name_or_folder).expanduser()
+    place, name, folder = choose_device(device), str(name_or_folder), expanded(name_or_folder)
     is_local = folder.exists() or not isinstance(name_or_folder, str) or name.startswith(("/", ".", "~"))
     with _reported(name):
         if is_local and revision:
