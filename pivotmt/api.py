@@ -17,7 +17,7 @@ from pivotmt.corpus import holding_out
 from pivotmt.corpus.dev_checks import checked_dev, profile
 from pivotmt.corpus.holding_out import Corpus, folded_lines, lines_without
 from pivotmt.errors import InputError
-from pivotmt.settings import Config, build, load_config, require
+from pivotmt.settings import Config, build, load_config
 from pivotmt.settings.tuning import TuningSettings
 from pivotmt.settings.uses import USES, WITHOUT_A_TABLE, config_for, is_under, refuse, with_flags
 from pivotmt.strategies import join
@@ -35,7 +35,7 @@ from pivotmt.systems.seen_lines import dev_for, is_of_another_domain
 from pivotmt.tensors.checkpoints import checkpoint
 from pivotmt.tensors.memory import memory_budget
 from pivotmt.tensors.precision import full_precision
-from pivotmt.tensors.workers import choose_device, named_device
+from pivotmt.tensors.workers import choose_device, named_device, set_threads
 from pivotmt.text.factors import INPUT, in_files, reference_place
 from pivotmt.text.files import display_name, expanded, read_parallel
 from pivotmt.text.sizes import bytes_in, characters_in
@@ -65,9 +65,7 @@ def load(folder: PathLike, device: str = "auto", *, mapped: bool = False) -> Tra
 def running(config: Config, device: str | torch.device = "auto", work: float = math.inf) -> Iterator[torch.device]:
     """Set the config's threads and memory and choose its device, and afterwards leave the process as it was."""
     before = torch.get_num_threads()
-    threads = str(before if config["threads"] in (None, "null") else config["threads"])
-    require(threads.isdecimal() and int(threads) > 0, "threads", config["threads"], "a whole number of at least 1")
-    torch.set_num_threads(int(threads))
+    set_threads(config)
     try:
         with memory_budget(config), full_precision():
             yield named_device(device, config, work)
@@ -247,7 +245,8 @@ def prepare(
 
     config = config_for("prepare", settings)
     preparing, languages = build(PreparingSettings, config), (source, target)
-    held_out = [line for text in ([exclude] if _is_path(exclude) else exclude) for line in _read([text], encoding)[0]]
+    excluded: Sequence[Any] = [exclude] if _is_path(exclude) else exclude
+    held_out = [line for text in excluded for line in _read([text], encoding)[0]]
     material: list[Material]
     if paths := _paths(corpus):
         material = Reader(languages, preparing.corpus, encoding, lines_are_aligned=False).read(paths)
@@ -260,7 +259,7 @@ def prepare(
     work = bytes_in(paths) if paths else characters_in(lines.source_lines, lines.target_lines)
     with running(config, device, work) as place:
         prepared = prepare_corpus(name, material, languages, held_out, preparing, place, terms)
-    others: list[Any] = [dictionary, *([exclude] if _is_path(exclude) else exclude)]
+    others: list[Any] = [dictionary, *excluded]
     return dataclasses.replace(prepared, inputs=[*paths, *map(os.fspath, filter(_is_path, others))])
 
 

@@ -57,6 +57,7 @@ def current() -> Audience:
 
 
 def note_input(path: Path) -> None:
+    """Narrow the audience of all later outputs to those who may read this file."""
     global _current
     with contextlib.suppress(OSError):  # whoever reads it will say what is wrong
         _current = _current.after_reading(path)

@@ -203,8 +203,10 @@ class _FolderRun:
         return [self._written(block, [next(translations) for _ in block.document.segments]) for block in batch]
 
     def _written(self, block: _Block, translations: list[Translation]) -> bytes:
+        for translation in translations:
+            translation.warn(block.name)
         try:
-            return block.document.written(_warned(iter(translations), block.name), self.target)
+            return block.document.written(translations, self.target)
         except InputError as error:  # such as a catalogue for another language
             self._fail(block.name, str(error))
             return b""
@@ -218,9 +220,3 @@ class _FolderRun:
 def _append(draft: Draft, output: bytes) -> None:
     with draft.path.open("ab") as file:
         file.write(packed(output, draft.name))
-
-
-def _warned(translations: Iterator[Translation], name: str) -> Iterator[Translation]:
-    for translation in translations:
-        translation.warn(name)
-        yield translation

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from pivotmt.api import Translator
+    from pivotmt import Translator
     from pivotmt.storage import check_destination
 
     folder = check_destination(arguments.output, Translator)

@@ -2,7 +2,7 @@
 
 A command calls `add_shared(parser)`, and by the time of its `run` these are ready:
 
-    arguments.settings  the overrides of --set, --seed, --device and --threads, as `load_config` takes them
+    arguments.settings  the overrides of --set, --seed, --preset, --device and --threads, for `load_config`
     arguments.device    a torch.device; torch's thread count is set
     arguments.encoding  the name of a text encoding that Python knows
 """
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     import torch
 
     from pivotmt.systems.glossary import Glossary
-
-MOST_THREADS = 1024
 
 
 def positive(text: str) -> int:
@@ -120,6 +118,7 @@ def flag_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def resolve(arguments: argparse.Namespace) -> None:
+    """Check the settings, and make ready what the module's docstring lists."""
     if not hasattr(arguments, "set") or hasattr(arguments, "overrides"):  # Hydra reads an experiment's settings
         return
     from pivotmt.cli.workload import workload
@@ -128,20 +127,15 @@ def resolve(arguments: argparse.Namespace) -> None:
     arguments.settings = uses.with_flags(parse_overrides(arguments.set), flag_settings(arguments))
     if getattr(arguments, "tokenized", False):
         uses.refuse(arguments.settings, ["tokenizer"], "with --tokenized")
-    preset = {"preset": getattr(arguments, "preset", None)} if arguments.command in ("train", "pivot") else {}
-    arguments.settings = uses.with_flags(arguments.settings, preset)
-    arguments.device = start_torch(uses.config_for(arguments.command, _as_checked(arguments)), workload(arguments))
-
-
-def _as_checked(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The settings with the flags that choose a group's file, since that decides which keys there are."""
-    from pivotmt.settings.uses import with_flags
-
-    settings = dict(arguments.settings)
+    if arguments.command in ("train", "pivot", "translate", "serve"):
+        arguments.settings = uses.with_flags(arguments.settings, {"preset": arguments.preset})
     if arguments.command in ("translate", "serve"):  # here a preset is the search's
-        settings = with_flags(settings, {"preset": arguments.preset})
-        return with_flags(settings, {"decoder": settings.pop("preset", None)})
-    return with_flags(settings, {name: getattr(arguments, name, None) for name in ("strategy", "filters")})
+        width = arguments.settings.pop("preset", None)
+        arguments.settings = uses.with_flags(arguments.settings, {"decoder": width})
+    # These flags choose a group's file, which decides what keys there are.
+    chosen = {name: getattr(arguments, name, None) for name in ("strategy", "filters")}
+    config = uses.config_for(arguments.command, uses.with_flags(arguments.settings, chosen))
+    arguments.device = start_torch(config, workload(arguments))
 
 
 def start_torch(config: Mapping[str, Any], work: float = math.inf) -> "torch.device":
@@ -151,14 +145,9 @@ def start_torch(config: Mapping[str, Any], work: float = math.inf) -> "torch.dev
 
         from pivotmt.parallel import ranks
         from pivotmt.tensors.memory import set_memory_budget
-        from pivotmt.tensors.workers import choose_device
+        from pivotmt.tensors.workers import choose_device, set_threads
     set_memory_budget(config)
-    if config["threads"] not in (None, "null"):
-        from pivotmt.settings import require
-
-        threads = str(config["threads"])
-        require(threads.isdecimal() and 1 <= int(threads) <= MOST_THREADS, "threads", threads, f"1 to {MOST_THREADS}")
-        torch.set_num_threads(int(threads))
+    set_threads(config)
     device = choose_device(config["device"], work)
     if ranks.rank_count() > 1 and device.type == "cuda":
         if str(config["device"]).startswith("cuda:") and os.environ["LOCAL_WORLD_SIZE"] != "1":

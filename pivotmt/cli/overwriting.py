@@ -33,6 +33,7 @@ def inputs_of(arguments: argparse.Namespace) -> list[str]:
 
 
 def check_files(arguments: argparse.Namespace) -> None:
+    """Note who may read the inputs, and refuse an output that would replace an input or another output."""
     inputs = inputs_of(arguments)
     for name in inputs:
         audience.note_input(Path("/dev/stdin") if name == "-" else expanded(name))

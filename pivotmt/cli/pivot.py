@@ -43,11 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
-    from pivotmt.api import Translator
     from pivotmt.storage import check_destination
     from pivotmt.strategies.joining.teacher_cache import kept_beside
 
-    folder, dev = check_destination(arguments.output, Translator), options.dev_files(arguments)
+    folder, dev = check_destination(arguments.output, pivotmt.Translator), options.dev_files(arguments)
     options.require_files(*arguments.mono, *arguments.domain or ())
     for name in filter(None, itertools.chain(*arguments.path, [arguments.direct])):
         if expanded(name.removeprefix(BACKWARDS)).resolve() == folder.resolve():
@@ -56,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"--teacher-cache would put your text inside {arguments.output}; name another folder")
 
     @functools.cache  # paths may share a leg
-    def load(name: str) -> Translator:
+    def load(name: str) -> pivotmt.Translator:
         if name.startswith(BACKWARDS):
             return pivotmt.backwards(load(name.removeprefix(BACKWARDS)))
         return pivotmt.load(name, arguments.device, mapped=True)

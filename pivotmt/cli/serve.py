@@ -97,10 +97,7 @@ def run(arguments: argparse.Namespace) -> None:
     from pivotmt.settings.beam import Beam
     from pivotmt.storage import check_destination
 
-    width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
-    flags = {"decoder": width} | {
-        f"server.{name}": getattr(arguments, name) for name in ("host", "port", "socket_port")
-    }
+    flags = {f"server.{name}": getattr(arguments, name) for name in ("host", "port", "socket_port")}
     config = load_config(arguments.settings | {name: value for name, value in flags.items() if value is not None})
     settings, key = build(ServerSettings, config["server"], "server"), _key(arguments)
     beam = build(Beam, config["decoder"], "decoder")

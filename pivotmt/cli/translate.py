@@ -254,10 +254,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     is_folder = ranks.on_first(lambda: arguments.file != "-" and expanded(arguments.file).is_dir())
     ranks.on_first(lambda: _check(arguments, is_folder))
-    width = arguments.preset or arguments.settings.pop("preset", None)  # here a preset is the search's
-    preset = {"decoder": width} if width else {}
     settings = with_flags(arguments.settings, {"decoder.unknown": arguments.unknown})
-    beam = build(Beam, load_config(settings | preset)["decoder"], "decoder")
+    beam = build(Beam, load_config(settings)["decoder"], "decoder")
     with process.long_import():
         model = pivotmt.load(arguments.model, arguments.device, mapped=True)
     if arguments.glossary:

@@ -1,1 +1,1 @@
-"""Models into and out of pivotmt: Moses systems, and lean copies for sharing."""
+"""Moses systems into and out of pivotmt."""

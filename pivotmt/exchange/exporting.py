@@ -31,11 +31,10 @@ def export_moses(model: Translator, folder: str | os.PathLike[str]) -> list[str]
     folder = expanded(folder)
     for leg in model.leaves:
         if not leg.can(Capability.TABLE):
+            or_teach = ", or join its path with the strategy synthetic" * (leg.kind == "neural" and bool(model.parts))
             raise InputError(
-                f"{leg.source}-{leg.target} is a {leg.kind} model, which cannot be exported to Moses; "
-                "train a plain phrase-based pair in its place"
-                + ", or join its path with the strategy synthetic"
-                * (leg.kind == "neural" and bool(model.parts))
+                f"{leg.source}-{leg.target} is a {leg.kind} model, which cannot be exported to Moses",
+                f"train a plain phrase-based pair in its place{or_teach}",
             )
     legs = _subfolders(model)
     losses = [loss for leg in legs.values() for loss in _losses(leg)]

@@ -117,9 +117,8 @@ class Stages:
 
     def learns_dev(self, model: Translator) -> bool:
         """Whether a model's dev set is to be learned too. A leg's is not the user's domain."""
-        return bool(self.config.get("domain")) and [model.source, model.target] == [
-            str(self.config[end]) for end in ("source", "target")
-        ]
+        ends = str(self.config["source"]), str(self.config["target"])
+        return bool(self.config.get("domain")) and (model.source, model.target) == ends
 
 
 def _with_lines(model: Translator, dev: DevSet) -> Translator:
@@ -182,10 +181,8 @@ class Builder(Stages):
             logger.warning("%s has no dev set and too few pairs to hold any out, so it is not tuned", pair_name(pair))
         model, outcome = system.model, system.outcome
         trained = pair_of(model) if model.can(Capability.TABLE) else cast(Factored, model).pair
-        outcome.training_pairs, outcome.pairs_left_out = (
-            trained.record["training_pairs"],
-            trained.record["pairs_left_out"],
-        )
+        outcome.training_pairs = trained.record["training_pairs"]
+        outcome.pairs_left_out = trained.record["pairs_left_out"]
         outcome.phrase_pairs, outcome.stages = len(trained.model.table), trained.record["seconds"]
         return system
 
@@ -211,13 +208,8 @@ class Builder(Stages):
                 model = join(models, config, direct=direct.reopen() if direct else None, dev=dev, names=list(named))
             return _with_lines(model, dev) if dev and self.learns_dev(model) else model
 
-        inputs = (
-            parts,
-            config | {"seed": seed},
-            dev,
-            self.tuning_inputs,
-            *["domain"] * bool(self.config.get("domain")),
-        )
+        domain = ["domain"] * bool(self.config.get("domain"))
+        inputs = (parts, config | {"seed": seed}, dev, self.tuning_inputs, *domain)
         system = self.model("join", settings["name"], "strategy", inputs, make)
         system.outcome.settings, system.outcome.joint_dev = settings, dev is not None
         system.outcome.choice = system.model.choice

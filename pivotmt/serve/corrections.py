@@ -29,8 +29,7 @@ async def _correct(parameters: RequestParameters, forget: bool) -> dict[str, boo
     sources, targets = _lines(parameters, "q", LONGEST_PIECE), _lines(parameters, "s", 2 * LONGEST_PIECE)
     if len(sources) != len(targets):
         raise invalid(f"q has {len(sources)} lines of text, but s has {len(targets)}")
-    source, target, _ = parameters.pair(" ".join(sources))
-    model = service.catalogue.model(source, target, parameters.optional("model"))
+    model = parameters.model_for(" ".join(sources))
 
     def record() -> None:  # it runs to its end, even if the client hangs up
         try:

@@ -90,16 +90,14 @@ async def _check_edit(parameters: RequestParameters) -> dict[str, list[str]]:
     fixed = parameters.values.get("fixed", [])
     if not (isinstance(fixed, list) and all(isinstance(words, str) and words in source for words in fixed)):
         raise invalid("fixed parameter must list stretches of q")
-    return {"problems": problems(_model(parameters, source).translator, source, fixed, draft, edit)}
+    return {"problems": problems(parameters.model_for(source).translator, source, fixed, draft, edit)}
 
 
 async def _complete(parameters: RequestParameters) -> dict[str, str]:
-    if parameters.is_list:
-        raise invalid("q parameter must be one text")
-    source, prefix = parameters.texts()[0], parameters.optional("prefix") or ""
+    source, prefix = parameters.one_text(), parameters.optional("prefix") or ""
     if (size := max(len(source), len(prefix))) > _LONGEST_COMPLETED:
         raise too_long(size, _LONGEST_COMPLETED)
-    task = Completion(_model(parameters, source), prefix)
+    task = Completion(parameters.model_for(source), prefix)
     return {"translatedText": (await parameters.service.batcher.all(task, [Segment(source)]))[0]}
 
 
@@ -124,17 +122,10 @@ async def _sentences(parameters: RequestParameters) -> tuple[Model, Pieces]:
     """The model, and the file or the text in sentences."""
     if "file" in parameters.values:
         blocks = await parameters.service.files.read(parameters.upload())
-        model = _model(parameters, "".join(block.plain_text() for block in blocks))
+        model = parameters.model_for("".join(block.plain_text() for block in blocks))
         return model, await asyncio.to_thread(Pieces, blocks, model.sentences)
-    if parameters.is_list:
-        raise invalid("q parameter must be one text")
-    model = _model(parameters, text := parameters.texts()[0])
+    model = parameters.model_for(text := parameters.one_text())
     return model, await asyncio.to_thread(Pieces.of_text, text, model.sentences)
-
-
-def _model(parameters: RequestParameters, text: str) -> Model:
-    source, target, _ = parameters.pair(text)
-    return parameters.service.catalogue.model(source, target, parameters.optional("model"))
 
 
 def _settled(sentence: Segment, draft: str, links: list[list[int]], edit: str | None = None) -> Translation:

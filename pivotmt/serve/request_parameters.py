@@ -15,6 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from pivotmt.serve.languages import Language, detect, named
+from pivotmt.serve.models import Model
 from pivotmt.serve.refusals import Refusal, invalid, too_long
 from pivotmt.serve.service import Service
 from pivotmt.serve.uploads import Upload
@@ -53,6 +54,11 @@ class RequestParameters:
             raise too_long(size, limits.characters)
         return texts
 
+    def one_text(self) -> str:
+        if self.is_list:
+            raise invalid("q parameter must be one text")
+        return self.texts()[0]
+
     def alternatives(self) -> int:
         try:
             count = max(0, int(self.values.get("alternatives") or 0))
@@ -76,6 +82,11 @@ class RequestParameters:
         # Text taken for the target comes back unchanged, so that needs the evidence of its words.
         found, confidence = detect(text, [*dict.fromkeys(sources + [target] * (target.has_words or not sources))])[0]
         return found, target, confidence
+
+    def model_for(self, text: str) -> Model:
+        """The model that is asked for. The text shows the source language, if that is to be detected."""
+        source, target, _ = self.pair(text)
+        return self.service.catalogue.model(source, target, self.optional("model"))
 
     @cached_property
     def _languages(self) -> tuple[Language | None, Language]:

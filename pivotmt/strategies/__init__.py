@@ -19,10 +19,12 @@ def join(
     mono: Sequence[Sequence[str]] = (),
     names: Sequence[str] = (),
 ) -> Translator:
+    """The paths, joined by the config's strategy."""
     if (name := config["strategy"]["name"]) not in choices("strategy"):
         raise InputError(f"there is no strategy '{name}'; choose from {', '.join(choices('strategy'))}")
     return built(Request([list(legs) for legs in paths], direct, dev, config, mono=mono, names=names))
 
 
 def built(request: Request) -> Translator:
+    """What the request's strategy builds."""
     return importlib.import_module(f"pivotmt.strategies.{request.name.replace('-', '_')}").build(request)

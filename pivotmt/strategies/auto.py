@@ -59,6 +59,8 @@ def _cascades(request: Request) -> dict[str, Cascade]:
 
 
 class Chooser:
+    """Builds the candidates that the budget affords. It gives the chosen model, and the facts for its `choice`."""
+
     def __init__(self, request: Request) -> None:
         self.request, self.settings = request, request.settings(AutoSettings)
         # A bad setting must be an error here, since a table that cannot be built is only skipped.

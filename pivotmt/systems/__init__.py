@@ -1,1 +1,1 @@
-"""The `Translator` protocol, and the phrase-based pair with its training and tuning."""
+"""The kinds of leg: phrase-based, factored, pretrained and text-only."""

@@ -147,14 +147,12 @@ def candidates_of(model: Translator, segments: Sequence[Segment], n: int, query:
 
 
 def _decoded(model: Translator, segments: Sequence[Segment], n: int, query: Query) -> Candidates:
-    """Finished translations are cut into tokens again."""
+    """The candidates without memory. A model that gives only finished translations has them cut into tokens again."""
     if isinstance(model, Lister):
         return model.candidates(segments, n, query)
     lists, device = model.search(segments, n, query), model.device
-    found, tokenizer = (
-        [each for own in lists for each in own],
-        Tokenizer.whitespace() if query.tokenized else model.writes.tokenizer,
-    )
+    found = [each for own in lists for each in own]
+    tokenizer = Tokenizer.whitespace() if query.tokenized else model.writes.tokenizer
     scores = torch.tensor([each.total if query.features else each.score for each in found], device=device)
     return Candidates(
         torch.tensor([number for number, own in enumerate(lists) for _ in own], dtype=torch.int64, device=device),

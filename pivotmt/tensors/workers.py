@@ -18,10 +18,13 @@ import torch
 
 from pivotmt.errors import InputError
 from pivotmt.parallel import ranks
+from pivotmt.settings import require
 from pivotmt.tensors.memory import budget_bytes
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_MOST_THREADS = 1024
 
 # A core gets through about so many bytes of text while CUDA starts and loads its kernels.
 _SMALL_WORK, _USEFUL_CORES = 2_000_000, 4
@@ -58,6 +61,14 @@ def named_device(name: str | torch.device, config: Mapping[str, Any], work: floa
     if len(named) > 1:
         raise InputError(f"the setting device={config['device']} contradicts the device {name}", "leave it out")
     return named.pop() if named else choose_device("auto", work)
+
+
+def set_threads(config: Mapping[str, Any]) -> None:
+    """Give torch the config's number of threads, if it names one."""
+    if config["threads"] not in (None, "null"):
+        threads = str(config["threads"])
+        require(threads.isdecimal() and 1 <= int(threads) <= _MOST_THREADS, "threads", threads, f"1 to {_MOST_THREADS}")
+        torch.set_num_threads(int(threads))
 
 
 def worker_count(device: torch.device) -> int:

@@ -46,7 +46,7 @@ def test_output_and_scores_equal_those_of_transformers(kind):
     ids = model.generate(**given, decoder_input_ids=torch.tensor([start]), max_new_tokens=12, suppress_tokens=hidden)
     expected = tokenizer.decode(ids[0, len(start) :], skip_special_tokens=True, clean_up_tokenization_spaces=False)
 
-    pieces = network.pieces([text, "a dog"], "en")
+    pieces = [network.pieces(text), network.pieces("a dog")]
     (ours,), (other,) = network.generate(pieces, LANGUAGES, attention=True)
     assert ours.text[: ours.places[:12][-1][1]].replace("\ufffd", "").split() == expected.split()
     assert ours.text != other.text

@@ -56,7 +56,7 @@ def hub(copy, tmp_path, monkeypatch):
 
 
 def outputs(network, texts=TEXTS, **options):
-    return network.generate(network.pieces(texts, "en"), LANGUAGES, **options)
+    return network.generate(list(map(network.pieces, texts)), LANGUAGES, **options)
 
 
 def as_pickle(folder, **more):
@@ -162,7 +162,7 @@ print(*sys.modules)"""
 @pytest.mark.parametrize("kind", ["t5", "flan-t5"])
 def test_pieces_have_their_places_and_marks_in_the_text_are_unknown(kind):
     network, text = tiny.network(kind), "the  日本 cat </s> \ud800 <extra_id_0>"
-    (pieces,) = network.pieces([text], "en")
+    pieces = network.pieces(text)
     spelled = [text[start:end] for start, end in pieces.places]
     assert "".join(spelled) == text.replace(" ", "")
     assert "日本" in [part for part, unknown in zip(spelled, pieces.unknown, strict=True) if unknown]
@@ -185,7 +185,7 @@ def test_an_output_starts_with_its_prefix_and_does_not_depend_on_its_batch(kind,
 
 def test_a_score_is_the_same_by_either_search():
     network = tiny.network("nllb", "float32")
-    (prefix,) = network.pieces(["die Katze " * 200], "de")
+    prefix = network.pieces("die Katze " * 200)
     room = network.positions - 2  # for the language's token, and for one choice
     forced = {"prefixes": [("die Katze " * 200)[: prefix.places[room - 1][1]]], "scores": True}
     ((greedy,),) = outputs(network, ["a dog"], **forced)
@@ -195,7 +195,7 @@ def test_a_score_is_the_same_by_either_search():
 
 def test_nothing_is_cut_silently():
     network = tiny.network("marian", "float32")
-    (pieces,) = network.pieces(["the cat " * 200], "en")
+    pieces = network.pieces("the cat " * 200)
     longest = type(pieces)(*(field[: network.longest] for field in pieces))
     ((output,),) = network.generate([longest], LANGUAGES, attention=True)
     assert (output.ended, output.attention.shape) == (False, (network.positions, network.longest))

@@ -12,7 +12,8 @@ from pivotmt.cli.main import run_command
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.systems.pretrained.checking import Fault
 from pivotmt.systems.pretrained.leg import Pretrained
-from pivotmt.systems.pretrained.network import Output, Pieces
+from pivotmt.systems.pretrained.network import Output
+from pivotmt.systems.pretrained.subwords import Pieces
 from pivotmt.translator.segments import Fixed, Paired, Segment
 from tests.folders import all_bytes
 from tests.pretrained import tiny
@@ -28,14 +29,10 @@ class Scripted:
     def __init__(self, answers):
         self.answers, self.shown = answers, []
 
-    def pieces(self, texts, language):
-        found = [list(re.finditer(UNIT, text)) for text in texts]
-        return [
-            Pieces(
-                [text, *[""] * (len(own) - 1)], [each.span() for each in own], [not each[0].isascii() for each in own]
-            )
-            for text, own in zip(texts, found, strict=True)
-        ]
+    def pieces(self, text):
+        found = list(re.finditer(UNIT, text))
+        tokens = [text, *[""] * (len(found) - 1)]
+        return Pieces(tokens, [each.span() for each in found], [not each[0].isascii() for each in found])
 
     def generate(self, pieces, languages, *, n=1, prefixes=None, new_digits=True, **_):
         self.shown += [own.tokens[0] for own in pieces]
@@ -172,9 +169,9 @@ def test_a_long_line_is_cut_and_nothing_of_it_is_lost():
 
 def test_a_glossary_term_is_shown_in_the_target_language_and_a_tag_follows_its_words():
     model = leg({"The Förderer is red": "Rot ist der Förderer"})
-    model.network.pieces = lambda texts, language, own=model.network.pieces: [
-        each._replace(unknown=[False] * len(each.unknown)) for each in own(texts, language)
-    ]
+    model.network.pieces = lambda text, own=model.network.pieces: own(text)._replace(
+        unknown=[False] * len(own(text).unknown)
+    )
     assert model.with_glossary({"pump": "Förderer"}).translate(["The <b>pump</b> is red"]) == [
         "Rot ist der <b>Förderer</b>"
     ]
@@ -249,7 +246,7 @@ def test_a_saved_leg_keeps_its_corrections_private(tmp_path):
 
 def test_a_network_can_be_kept_from_digits_that_its_source_lacks():
     network = tiny.network()
-    pieces = network.pieces([*tiny.TEXT[2:4], "the cat", "a dog", "books"], "en")
+    pieces = list(map(network.pieces, [*tiny.TEXT[2:4], "the cat", "a dog", "books"]))
     free, kept = (network.generate(pieces, ("en", "de"), n=4, new_digits=own) for own in (True, False))
     assert any(re.search(r"\d", each.text) for own in free for each in own)
     assert not any(re.search(r"\d", each.text) for own in kept for each in own)

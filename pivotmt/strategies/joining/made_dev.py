@@ -24,6 +24,7 @@ MOST_SENTENCES = 1500
 def make_dev(
     routes: Sequence[Sequence[Translator]], reversed_legs: ReversedLegs, tuning: TuningSettings
 ) -> DevSet | None:
+    """None if no route has a leg that keeps its dev set and can be reached from the source."""
     if real := _with_real_references(routes, reversed_legs, tuning):
         return real
     for legs in routes:

@@ -97,6 +97,7 @@ class TableBuilder:
         self.watch = Stopwatch(request.name)
         self.components: list[Component] = []
         self.corpus: AlignedCorpus | None = None  # all real and translated pairs
+        self.has_translated_pairs = False
         self.teachers_corpora: list[AlignedCorpus] = []  # those of its pairs that teachers made
         self.tokenizers: dict[str, Tokenizer] = {}
         self.teachers_text: dict[str, list[str]] = {}
@@ -118,7 +119,8 @@ class TableBuilder:
 
     def add_real_and_translated_pairs(self) -> None:
         groups = {"direct": self._real_pairs(), **self._translated_pairs()}
-        self._dev_set()
+        self.has_translated_pairs = True
+        self._dev_set()  # made now, so that the reversed legs are gone before the alignment
         self._add_corpora(groups)
 
     def _dev_set(self) -> DevSet | None:
@@ -163,18 +165,14 @@ class TableBuilder:
     def _check_teachers(self) -> None:
         idle = [legs for legs in self.routes if any(map(is_teacher, legs)) and not carried_corpora(legs)]
         for legs in idle:
-            teacher, languages = (
-                next(filter(is_teacher, legs)),
-                "-".join([legs[0].source, *(leg.target for leg in legs)]),
-            )
-            cause = (
-                f"{teacher.source}-{teacher.target} has no table, and no corpus of the path {languages} to translate"
-            )
+            teacher = next(filter(is_teacher, legs))
+            name, path = f"{teacher.source}-{teacher.target}", "-".join([legs[0].source, *(leg.target for leg in legs)])
+            cause = f"{name} has no table, and no corpus of the path {path} to translate"
             remedy = "it needs a leg that keeps its corpus"
             if isinstance(teacher, Backwards):
                 remedy = "put it before a leg that keeps its corpus"
             elif not teacher.reversed() and any(map(corpus_of, legs[legs.index(teacher) :])):
-                cause = f"{teacher.source}-{teacher.target} cannot translate back into '{teacher.source}'"
+                cause = f"{name} cannot translate back into '{teacher.source}'"
                 remedy = f"in its place, give a model from {teacher.target} to {teacher.source} as backwards:MODEL"
             if len(idle) == len(self.routes):
                 raise InputError(cause, f"{remedy}, or choose a strategy such as cascade")
@@ -199,6 +197,7 @@ class TableBuilder:
         return tables
 
     def system(self, good_enough: float | None = None) -> PhraseBased:
+        """The components, mixed and tuned. `good_enough` is as for `mix`."""
         request, first, last = self.request, self.routes[0][0], self.routes[0][-1]
         overlap = {_path_name(legs): _pivot_overlap(legs) for legs in self.paths}
         dev = self._dev_set()
@@ -212,7 +211,7 @@ class TableBuilder:
         with self.watch.stage("mixing"):
             table = mix(components, self.settings.keep, good_enough) if len(components) > 1 else components[0].table
         ends = ends_of(request, table, self.tokenizers, self.teachers_text)
-        weights = dataclasses.replace(
+        settings = dataclasses.replace(
             request.training.model,
             phrase_weight=self.settings.phrase_weight,
             class_lms=request.training.model.class_lms or self.settings.class_lms,
@@ -229,11 +228,9 @@ class TableBuilder:
         }
         if teachers := {id(leg): leg for legs in self.routes for leg in legs if is_teacher(leg)}:
             record["teachers"] = [leg.describe() for leg in teachers.values()]
-        model = initial_model(table, ends.lms, weights, extra_features(table, ends.target_text, self.corpus, weights))
+        model = initial_model(table, ends.lms, settings, extra_features(table, ends.target_text, self.corpus, settings))
         sure_words = (
-            self.corpus.sure_words()
-            if "synthetic text" in self.watch.seconds and self.corpus
-            else SureWords.of_table(table)
+            self.corpus.sure_words() if self.has_translated_pairs and self.corpus else SureWords.of_table(table)
         )
         origins = self._origins(0), self._origins(-1)
         languages = first.source, last.target

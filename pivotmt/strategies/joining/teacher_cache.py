@@ -83,7 +83,8 @@ class TeacherCache:
         with self._own_folder():
             if missing := self.missing(lines):
                 place = f"; its translations are kept in {self.folder}" if self.folder else ""
-                logger.info("%s has %s of %s lines to translate%s", self.name, *_counts(missing, lines), place)
+                counts = f"{len(missing):,} of {len(lines):,}"
+                logger.info("%s has %s lines to translate%s", self.name, counts, place)
             missing.sort(key=len)  # networks are quicker on lines of one length
             starts = range(0, len(missing), CHUNK)
             starts_mixed = random.Random(0).sample(starts, len(starts))  # so that the bar's forecast holds
@@ -106,7 +107,3 @@ class TeacherCache:
         except OSError as error:
             raise InputError(f"cannot make the folder {self.folder}: {error.strerror}", "name another place") from error
         return drafts.locked(self.folder)
-
-
-def _counts(*texts: Sequence[str]) -> list[str]:
-    return [f"{len(lines):,}" for lines in texts]

@@ -17,6 +17,7 @@ TEACHING_STRATEGIES = ("synthetic", "combined")
 
 
 def is_teacher(leg: Translator) -> bool:
+    """Whether a leg can join a table only by translating. A factored one cannot even do that."""
     return not (leg.can(Capability.TABLE) or leg.reads.factors or leg.writes.factors)
 
 

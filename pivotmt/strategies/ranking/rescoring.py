@@ -190,6 +190,7 @@ class Rescorer(Composite, Lister):
         yield start, len(segments)
 
     def fitted(self, request: Request) -> Self:
+        """A copy tuned on the request's dev set, if it has one."""
         return self.tuned(request.dev, request.tuning) if request.dev else self
 
     def tuned(self, dev: DevSet, settings: TuningSettings) -> Self:
@@ -221,8 +222,8 @@ class Rescorer(Composite, Lister):
     def _fitted_to(self, found: Candidates, dev: DevSet, settings: TuningSettings) -> Self:
         weights = self._flat_weights(found.features)
         tuner = dataclasses.replace(settings.tuner, rounds=min(settings.tuner.rounds, ROUNDS), settled=0)
-        judge = _judge(found, dev, tuner.metric)
-        result = tune_weights(judge, weights, [True] * len(weights), tuple, tuner, settings.seed)
+        trial = _trial_of(found, dev, tuner.metric)
+        result = tune_weights(trial, weights, [True] * len(weights), tuple, tuner, settings.seed)
         gain = tuner.metric_name, max(result.history), result.history[0]
         logger.info("tuned %s: dev %s %.2f, from %.2f", self.kind, *gain)
         flat = iter(result.weights)
@@ -251,7 +252,7 @@ def _best_texts(found: Candidates, weights: Weights) -> list[str]:
     return [translation.text for translation in dataclasses.replace(found, scores=scores).best(1).translations()]
 
 
-def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, int], Trial]:
+def _trial_of(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, int], Trial]:
     """What stands in for the decoder in the tuner's loop."""
     references = [found.tokenizer.encode(lines, found.sentence.device) for lines in dev.references]
     ngrams = DevReferences(references, found.words.vocabulary.words, found.tokenizer.spaced, metric)
@@ -259,7 +260,7 @@ def _judge(found: Candidates, dev: DevSet, metric: str) -> Callable[[Weights, in
     lists = Hypotheses(found.sentence, features, ngrams.statistics(found.words.sentences, found.sentence))
     score = dev_score(dev.references, metric)
 
-    def judge(weights: Weights, _: int) -> Trial:
+    def trial(weights: Weights, _: int) -> Trial:
         return Trial(score(_best_texts(found, weights)), lists)
 
-    return judge
+    return trial

@@ -95,8 +95,10 @@ def calibrated(
 
 
 def fitted(evidence: Evidence, is_right: Tensor, scores: Tensor, prior: Calibration) -> Calibration:
-    words = _fit(_word_columns(evidence), is_right, prior.words, WORD_RESTRAINT)
-    columns = _line_columns(evidence, _chances(_word_columns(evidence), words))
+    """The calibration for these outcomes, as `Sample.outcomes` gives them, drawn towards a prior one."""
+    of_words = _word_columns(evidence)
+    words = _fit(of_words, is_right, prior.words, WORD_RESTRAINT)
+    columns = _line_columns(evidence, _chances(of_words, words))
     return Calibration(words, _fit(columns, scores, prior.lines, LINE_RESTRAINT))
 
 

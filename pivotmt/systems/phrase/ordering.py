@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 import torch
 
 from pivotmt.tensors.ragged import Ragged
+from pivotmt.translator.links import Range
 from pivotmt.translator.segments import SpanKind
 
-Range = tuple[int, int]
 Rule = tuple[int, int, int, int]
 
 _KEEP_ORDER = SpanKind.ORDERED, SpanKind.NUMBER, SpanKind.QUANTITY  # each among its own kind

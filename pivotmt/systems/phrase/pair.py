@@ -61,6 +61,8 @@ ORIGIN = "imported_from"  # a key of the record
 @stored("phrase-based")
 @dataclass(frozen=True, eq=False, repr=False)
 class PhraseBased(Lister):
+    """A trained, imported or joined phrase table, with its LMs and the text processing at its two ends."""
+
     source: str
     target: str
     processing: TextProcessing

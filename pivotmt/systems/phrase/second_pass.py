@@ -93,6 +93,8 @@ class _Tokens(NamedTuple):
 
 
 class SecondPass:
+    """The check for one table, with the sure words in its ids."""
+
     def __init__(self, sure: SureWords, table: PhraseTable) -> None:
         self.source = _Language.of(sure.source, table.source_vocabulary, table.target_vocabulary, table.device)
         self.target = _Language.of(sure.target, table.target_vocabulary, table.source_vocabulary, table.device)

@@ -40,6 +40,8 @@ KnownLinks = dict[tuple[AlignerSettings, float], Ragged]  # of one text, by the 
 
 
 class Stopwatch:
+    """Times and logs the stages of a training, and gives freed memory back after each."""
+
     def __init__(self, subject: str) -> None:
         self.subject = subject
         self.seconds: dict[str, float] = {}
@@ -176,6 +178,7 @@ def initial_model(
     settings: ModelSettings,
     extra: Mapping[str, Feature] | None = None,
 ) -> LogLinearModel:
+    """The features with their untuned weights."""
     extra = extra or {}
     lm_weight = max(settings.lm_weight - len(extra) * settings.symbol_lm_weight, settings.lm_weight / 2)
     features: dict[str, Feature] = {

@@ -12,9 +12,9 @@ from pivotmt.systems.pretrained.attention import word_links
 from pivotmt.systems.pretrained.checking import Draft, Fault, checked
 from pivotmt.systems.pretrained.confidence import rated
 from pivotmt.systems.pretrained.cutting import Parts
-from pivotmt.systems.pretrained.letters import Capitals
+from pivotmt.systems.pretrained.letters import MissingCapitals
 from pivotmt.systems.pretrained.names import NameGuard, copied_names, follows_title
-from pivotmt.systems.pretrained.network import Network, Output, Pieces
+from pivotmt.systems.pretrained.network import Network, Output
 from pivotmt.systems.pretrained.recasting import Recast
 from pivotmt.systems.pretrained.showing import Shown, with_tokens_fixed, with_unreadable_fixed, words_with_lost_digits
 from pivotmt.text.text_side import TextSide
@@ -35,14 +35,11 @@ class Drafter:
     network: Network
     languages: tuple[str, str]
 
-    def pieces(self, text: str) -> Pieces:
-        return self.network.pieces([text], self.languages[0])[0]
-
     def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         """Each segment's translations, with their fixed spans and their links."""
         is_unmarked = query.tokenized and query.beam.guards
         marked = [with_tokens_fixed(segment, self.languages[0]) for segment in segments] if is_unmarked else segments
-        guarded = [with_unreadable_fixed(segment, self.pieces) for segment in marked]
+        guarded = [with_unreadable_fixed(segment, self.network.pieces) for segment in marked]
         parts = [cutting.sentences(segment, self._is_too_long) for segment in guarded]
         wants_links = query.links or query.confidence or query.explain or any(own.paired for own in segments)
         is_steered = query.typed_language == self.languages[1] and all(len(own.places) == 1 for own in parts)
@@ -55,7 +52,9 @@ class Drafter:
 
     def _is_too_long(self, text: str) -> bool:
         longest = min(_LONGEST_SENTENCE, self.network.longest // 2)  # codes may lengthen it
-        return len(text) > 20 * longest or (len(text) > longest // 2 and len(self.pieces(text).tokens) > longest)
+        return len(text) > 20 * longest or (
+            len(text) > longest // 2 and len(self.network.pieces(text).tokens) > longest
+        )
 
     def _joined(
         self, wholes: Sequence[Parts], translate: Callable[[list[Segment]], list[list[Translation]]]
@@ -141,11 +140,13 @@ class Drafter:
         return NameGuard(self._unguarded)
 
     def _unguarded(self, texts: list[str], beam: int) -> list[list[Output]]:
-        return self.network.generate(list(map(self.pieces, texts)), self.languages, n=beam, beam=beam, scores=True)
+        return self.network.generate(
+            list(map(self.network.pieces, texts)), self.languages, n=beam, beam=beam, scores=True
+        )
 
     @functools.cached_property
-    def _capitals(self) -> Capitals:
-        return Capitals(self.network, self.languages)
+    def _capitals(self) -> MissingCapitals:
+        return MissingCapitals(self.network, self.languages)
 
     def _shown(self, sentence: Segment, hidden: Collection[int] = ()) -> Shown:
         texts = [sentence.text[span.start : span.end] for span in sentence.fixed]
@@ -153,7 +154,7 @@ class Drafter:
             final_text(span, text, self.languages[1], TextSide.unknown()) or text
             for span, text in zip(sentence.fixed, texts, strict=True)
         ]
-        return Shown(sentence, written, self.pieces, hidden)
+        return Shown(sentence, written, self.network.pieces, hidden)
 
     def _drafts(self, shown: list[Shown], query: Query, beam: int, **limits: Any) -> list[list[Draft]]:
         """Each sentence's drafts, those with the mildest faults first. One without a word to translate is copied."""
@@ -186,10 +187,10 @@ class Drafter:
 
     def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         """Log-probabilities. A text that is too long is scored in parts, each against the same share of the other."""
-        counts = [len(own.tokens) // (self.network.longest // 2) + 1 for own in map(self.pieces, sources)]
+        counts = [len(own.tokens) // (self.network.longest // 2) + 1 for own in map(self.network.pieces, sources)]
         given, made = (list(itertools.chain(*map(_shares, texts, counts))) for texts in (sources, targets))
         longest = self.network.longest
-        pieces = [own._replace(tokens=own.tokens[:longest]) for own in map(self.pieces, given)]
+        pieces = [own._replace(tokens=own.tokens[:longest]) for own in map(self.network.pieces, given)]
         scored = iter(self.network.log_probabilities(pieces, made, self.languages) if made else ())
         return [sum(sum(own) for _, own in itertools.islice(scored, count)) for count in counts]
 

@@ -20,7 +20,7 @@ import yaml
 from pivotmt.errors import InputError, out_of_memory
 from pivotmt.systems.pretrained.families import FAMILIES, Description, is_text
 from pivotmt.systems.pretrained.leg import Pretrained
-from pivotmt.systems.pretrained.network import SOURCE_SPLITTER, TARGET_SPLITTER, VOCABULARY, Network, require
+from pivotmt.systems.pretrained.network import SOURCE_SPLITTER, TARGET_SPLITTER, VOCABULARY, Network, require_extra
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.files import expanded
 
@@ -63,7 +63,7 @@ def read_network(
     device: str | torch.device = "auto",
 ) -> Network:
     """Convert a model. Its weights are downloaded only once it is known to have the given direction."""
-    require("importing a pretrained model", "ctranslate2", "transformers")
+    require_extra("importing a pretrained model", "ctranslate2", "transformers")
     place, name, folder = choose_device(device), str(name_or_folder), expanded(name_or_folder)
     is_local = folder.exists() or not isinstance(name_or_folder, str) or name.startswith(("/", ".", "~"))
     with _reported(name):

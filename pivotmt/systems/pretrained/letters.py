@@ -4,15 +4,15 @@ import functools
 import unicodedata
 from collections.abc import Sequence
 
-from pivotmt.systems.pretrained.network import Network, Output, Pieces
-from pivotmt.systems.pretrained.subwords import UNWRITTEN
+from pivotmt.systems.pretrained.network import Network, Output
+from pivotmt.systems.pretrained.subwords import UNWRITTEN, Pieces
 from pivotmt.text.patterns import compiled
 
 _WORD_WITHOUT_CAPITAL = rf"(?<!\w){UNWRITTEN}(\p{{L}}++)"
 _MOST_KEPT = 10_000  # words
 
 
-class Capitals:
+class MissingCapitals:
     """Finds each such capital by asking the network how likely the word is with its small letter."""
 
     def __init__(self, network: Network, languages: tuple[str, str]) -> None:

@@ -17,10 +17,9 @@ from torch import Tensor
 from pivotmt.errors import InputError, missing_extra
 from pivotmt.storage import stored
 from pivotmt.systems.pretrained.families import Family
-from pivotmt.systems.pretrained.subwords import UNWRITTEN, Pieces, Place, Splitter, joined
+from pivotmt.systems.pretrained.subwords import UNWRITTEN, Pieces, Splitter, joined
 from pivotmt.tensors.workers import worker_count
-
-__all__ = ["Network", "Output", "Pieces"]
+from pivotmt.translator.links import Range
 
 SOURCE_SPLITTER, TARGET_SPLITTER = "source.splitter", "target.splitter"  # the second only where they differ
 VOCABULARY = "shared_vocabulary.json"
@@ -32,13 +31,13 @@ _RUNTIMES: "WeakKeyDictionary[Network, dict[int, tuple[int, Any]]]" = WeakKeyDic
 
 class Output(NamedTuple):
     text: str
-    places: list[Place]  # each subword's characters in `text`
+    places: list[Range]  # each subword's characters in `text`
     score: float  # the log-probability of all but a given prefix, or 0.0 if it was not asked for
     ended: bool  # False if it was cut at the length limit
     attention: np.ndarray | None  # [output subwords, the source's own subwords]
 
 
-def require(need: str, *modules: str) -> None:
+def require_extra(need: str, *modules: str) -> None:
     """Ask for the extra unless the modules are installed."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
@@ -59,7 +58,7 @@ class Network:
     precision: str = "int8"
 
     def __post_init__(self) -> None:
-        require("a pretrained model", "ctranslate2", "tokenizers")
+        require_extra("a pretrained model", "ctranslate2", "tokenizers")
 
     @property
     def device(self) -> torch.device:
@@ -75,9 +74,9 @@ class Network:
             return False
         return True
 
-    def pieces(self, texts: Sequence[str], language: str) -> list[Pieces]:
-        """The subwords of source texts. No family cuts its source languages differently from each other."""
-        return [self._split_source(text) for text in texts]
+    def pieces(self, text: str) -> Pieces:
+        """The subwords of a source text."""
+        return self._split_source(text)
 
     @property
     def letters(self) -> set[str]:
@@ -156,7 +155,7 @@ class Network:
 
     def log_probabilities(
         self, pieces: Sequence[Pieces], targets: Sequence[str], languages: tuple[str, str]
-    ) -> list[tuple[list[Place], list[float]]]:
+    ) -> list[tuple[list[Range], list[float]]]:
         """Each given target's subwords, as places and log-probabilities. Last comes the end mark, in an empty place."""
         before, start = self._marks(languages)
         sources = self._sources(pieces, before)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from pivotmt.systems.pretrained.network import Pieces
+from pivotmt.systems.pretrained.subwords import Pieces
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.facts import with_facts_fixed, with_spans_added

@@ -6,7 +6,8 @@ import re
 from collections.abc import Container, Sequence
 from typing import Any, NamedTuple
 
-Place = tuple[int, int]
+from pivotmt.translator.links import Range
+
 UNWRITTEN = "\ufffd"  # stands in an output for what the vocabulary lacks
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")  # how some vocabularies spell a rare character
 
@@ -15,11 +16,11 @@ class Pieces(NamedTuple):
     """A text's own subwords: no prompt, language code or end mark."""
 
     tokens: list[str]
-    places: list[Place]  # in the text as given, without the space before a word
+    places: list[Range]  # in the text as given, without the space before a word
     unknown: list[bool]  # outside the vocabulary
 
 
-def _without_space(text: str, start: int, end: int) -> Place:
+def _without_space(text: str, start: int, end: int) -> Range:
     return end - len(text[start:end].lstrip()), end
 
 
@@ -55,7 +56,7 @@ class Splitter:
         return Pieces(tokens, places, [token not in self.known for token in tokens])
 
 
-def joined(tokens: Sequence[str]) -> tuple[str, list[Place]]:
+def joined(tokens: Sequence[str]) -> tuple[str, list[Range]]:
     """The text that subwords spell, and the place of each in it."""
     decoder = codecs.getincrementaldecoder("utf-8")(errors="ignore")
     text, ends = "", [0]
