@@ -19,7 +19,7 @@ from pivotmt.translator.dev import DevSet
 from pivotmt.translator.facts import with_words_fixed
 from pivotmt.translator.memory import Pair
 from pivotmt.translator.results import Translation
-from pivotmt.translator.segments import Segment
+from pivotmt.translator.segments import Fixed, Segment
 
 PIVOT_PHRASES_SHOWN = 5
 
@@ -79,18 +79,26 @@ class Cascade(Composite, Lister):
         return entries
 
 
+def _handed_on(pivot: Translation, leg: Translator) -> Segment:
+    """A leg's input. What one hop copies, the next must not take for a word of its own language."""
+    if not pivot.copied:
+        return pivot.segment
+    reads, own = leg.reads, len(pivot.fixed)
+    is_safe = reads.leaves_alone or (lambda word: False)
+    segment = with_words_fixed(pivot.segment, itertools.filterfalse(is_safe, pivot.copied))
+    copies = (
+        Fixed(start, end, new, leg.target) if (new := reads.corrected(pivot.text[start:end])) else Fixed(start, end)
+        for start, end, *_ in segment.fixed[own:]
+    )
+    return segment._replace(fixed=(*pivot.fixed, *copies))
+
+
 def follow(
     segments: Sequence[Segment], pivots: Candidates, leg: Translator, n: int, query: Query
 ) -> tuple[Candidates, Tensor]:
     """The leg's lists for each pivot text, as candidates for the first segments; and [H] that text's row."""
     before, sources = pivots.translations(), [segments[line].text for line in pivots.sentence.tolist()]
-    is_safe = leg.reads.leaves_alone or (lambda word: False)
-    # What one hop copies, the next must not take for a word of its own language.
-    given = [
-        with_words_fixed(each.segment, itertools.filterfalse(is_safe, each.copied)) if each.copied else each.segment
-        for each in before
-    ]
-    found = candidates_of(leg, given, n, query)
+    found = candidates_of(leg, [_handed_on(each, leg) for each in before], n, query)
     parent, finish_last = found.sentence, found.finish
 
     def finish(rows: Tensor) -> list[Translation]:

@@ -32,6 +32,7 @@ class TextSide:
     restorer: Restorer | None = None
     leaves_alone: Callable[[str], bool] | None = None  # whether a foreign word comes through without a fixed span
     capitalises_nouns: Callable[[], bool] = lambda: False
+    corrected: Callable[[str], str] = lambda word: ""  # what a person has had it write for a foreign word
 
     @staticmethod
     @functools.cache

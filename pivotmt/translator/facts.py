@@ -67,7 +67,9 @@ def with_facts_fixed(segment: Segment, languages: tuple[str, str], reads: "TextS
         elif found["number"]:
             spans += number_spans(found, languages, reads.vocabulary.index)
         else:
-            spans.append(Fixed(*found.span(), kind=SpanKind.ORDERED if found["ordered"] else SpanKind.TEXT))
+            inner = compiled(PLACEHOLDERS).finditer(found[0]) if found[0][0] == "`" else [found]  # as in `%s`
+            is_ordered = any(own["ordered"] for own in inner)
+            spans.append(Fixed(*found.span(), kind=SpanKind.ORDERED if is_ordered else SpanKind.TEXT))
     if not (spans or marks):
         return segment
     spans += mark_spans(text, marks, reads.tokenizer.apostrophe_is_letter)

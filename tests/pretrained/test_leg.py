@@ -103,6 +103,7 @@ def leg(answers, source="en", target="de"):
             {"Pay 58 at 12h30": "Zahl um 12h30", "Pay 37 at 12h30": "Zahl 37", "Pay 37 at X1": "Zahl 37 um X1"},
             "Zahl 58 um 12h30",
         ),
+        ("Pay 58 12h30", {"Pay 58 12h30": "Zahl 5812h30", "Pay 37 X1": "Zahl 37X1"}, "Zahl 58 12h30"),
         ("See 5 and 2", {"See 5 and 2": "Siehe 5(2)"}, "Siehe 5 2"),
         ("ask Prof. Lee.", {"ask Prof. Lee.": "frag Prof. Lee."}, "frag Prof. Lee."),
         (
@@ -158,6 +159,10 @@ def test_what_stays_lost_is_put_back_and_reported():
     assert leg(answers).nbest(["We saw 58 cats"], 2)[0][0].features["Failed"] == [1.0]
 
 
+def test_a_placeholder_in_backticks_keeps_its_place_among_others():
+    assert leg({"Copy X1 to X2": "Nach X2 X1 kopieren"}).translate(["Copy `%s` to %f"]) == ["Nach `%s` %f kopieren"]
+
+
 def test_a_long_line_is_cut_and_nothing_of_it_is_lost():
     model, words = (
         leg({}),
@@ -196,7 +201,7 @@ def test_a_correction_comes_back_and_its_word_carries_over_until_it_is_forgotten
 
 def test_a_corrected_word_that_the_first_leg_only_copied_carries_over():
     first = pivotmt.gloss("fr", "en", [(["le", "mon", "dort", "mange"], ["the", "my", "sleeps", "eats"])], device="cpu")
-    answers = {"The hibou sleeps": "Die hibou ruht", "My hibou eats": "Meine hibou isst", "My X1 eats": "Meine X1 isst"}
+    answers = {"The hibou sleeps": "Der Hibou ruht", "My Eule eats": "Meine Eule isst", "My X1 eats": "Meine X1 isst"}
     model = Cascade([first, leg(answers)])
     learned = model.learn(["Le hibou dort"], ["Die Eule ruht"])
     assert [own.translate(["Mon hibou mange"]) for own in (model, learned)] == [

@@ -38,9 +38,8 @@ class Pretrained(Storable):
 
     @property
     def reads(self) -> TextSide:
-        """A word that an earlier hop has copied gets no fixed span if it is to be reworded."""
         side = TextSide.unknown()
-        return dataclasses.replace(side, leaves_alone=self.rewordings.replaces_copy) if self.rewordings else side
+        return dataclasses.replace(side, corrected=self.rewordings.for_copy) if self.rewordings else side
 
     @property
     def writes(self) -> TextSide:

@@ -48,9 +48,15 @@ class Rewordings:
                 draft, done = edited(draft, edit), edit.start
         return draft
 
-    def replaces_copy(self, word: str) -> bool:
-        """Whether a person has given another word for one that the network only copied."""
-        return any(lower(old) == own for own, old, _ in self._by_word.get(lower(word), ()))
+    def for_copy(self, word: str) -> str:
+        """A person's translation of a word that an earlier hop has only copied, or nothing."""
+        for own, old, new in reversed(self._by_word.get(lower(word), ())):
+            olds, news = _words(lower(old)), _words(new)
+            if own in olds and len(olds) == len(news):  # its article may have changed with it
+                return news[olds.index(own)]
+            if len(olds) == 1 and (own in olds or word.islower()):  # Green is a name, whatever became of green
+                return new
+        return ""
 
     @functools.cached_property
     def _by_word(self) -> dict[str, list[Rule]]:

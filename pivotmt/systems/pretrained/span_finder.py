@@ -111,6 +111,8 @@ class SpanFinder:
                 own = held[change.number]
                 start -= own.joins_last and start > done and text[start - 1] == " "
                 end += own.is_hidden and self._has_idle_space(own, text, end)
+                if own.is_hidden and not own.joins_last and draft.text[: start + shift][-1:].isdigit():
+                    change = change._replace(before=" ")  # or 58 X1 could become 5812h30
                 first = start + shift + len(change.before)
                 fixed[change.number] = own.span._replace(start=first, end=first + len(own.written))
             written = change.before + own.written + change.after if own else " " * _parts_words(text, start, end)
