@@ -1,5 +1,5 @@
 method: expected-bleu
-metric: bleu # or chrf, which gives credit for a word with the wrong ending; the length is held to 1.05 times the references'
+metric: bleu # or chrf or chrf++, which give credit for a word with the wrong ending; the length is held to 1.05 times the references'
 rounds: 6 # the most rounds; each decodes the dev set once
 patience: 3 # stop after this many rounds that gain nothing
 settled: 0.1 # from the third round on, once the score has risen, also stop when a round ends this near the best so far

@@ -20,7 +20,7 @@ COMMANDS = {
     "tune": "tune a model's weights again",
     "learn": "teach a model corrected lines, list them, or take them back",
     "translate": "translate lines, a document or a folder",
-    "evaluate": "score translations: BLEU, chrF, intervals and significance",
+    "evaluate": "score translations: BLEU, chrF, chrF++, intervals and significance",
     "align": "align the words of a parallel corpus",
     "classes": "sort the words of a text into classes, by their neighbours",
     "lm": "train a language model, or score text with one",

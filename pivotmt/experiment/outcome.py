@@ -1,11 +1,15 @@
 """What one system of an experiment did, and its entry in results.json. docs/using/experiments.md explains the keys."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict
 
 from pivotmt.experiment.data.texts import Bitext
+from pivotmt.metrics.faithfulness import Changed, Original
+from pivotmt.metrics.scores import length_ratio
+from pivotmt.settings.tuning import METRIC_NAMES
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.translator.results import Translation
 
@@ -50,7 +54,10 @@ class Outcome:
     lines_with_unknown_words: int | None = None
     lines_from_memory: int | None = None
     lowercase: bool = True
-    scores: dict[str, Score] = field(default_factory=dict)  # by metric
+    scores: dict[str, Score] = field(default_factory=dict)  # by metric: bleu, chrf and chrf++
+    length_ratio: float | None = None  # its characters over the references'. This and the next two need references
+    untranslated: float | None = None  # the share of the source's words, from 0 to 1
+    changed: Changed | None = None  # counts of "numbers", "names" and "placeholders"
     signatures: dict[str, str] | None = None
     gains: list[Gain] | None = None
     words: dict[str, Any] | None = None
@@ -102,10 +109,18 @@ class Outcome:
         self.lines_with_unknown_words = sum(bool(each.unknown) for each in translations)
         self.lines_from_memory = sum(each.memory for each in translations)
         self.stages = self.stages | {"translating": seconds}
+        self.add_checks()
+
+    def add_checks(self) -> None:
+        """Fill in the figures that say how its lines fall short."""
+        if self.test and self.references:
+            self.length_ratio = length_ratio(self.lines, [self.references])
+            self.untranslated, self.changed = _original(*map(tuple, self.test.contents)).check(self.lines)
 
     def entry(self) -> dict[str, Any]:
         """Its part of results.json."""
-        entry: dict[str, Any] = dict.fromkeys(("bleu", "bleu_ci", "chrf", "chrf_ci", "translation"))
+        entry: dict[str, Any] = {metric + ending: None for metric in METRIC_NAMES for ending in ("", "_ci")}
+        entry |= dict.fromkeys(("length_ratio", "untranslated", "changed", "translation"))
         for metric, score in self.scores.items():
             entry |= {metric: score.value, f"{metric}_ci": score.interval, f"{metric}_p": score.p}
         own = vars(self) | {"test_set": self.test_set, "translation_hash": self.test and fingerprint(self.lines)}
@@ -120,6 +135,11 @@ class Outcome:
 
 
 Outcomes = Mapping[str, Outcome]
+
+
+@functools.lru_cache(maxsize=1)  # systems on one test set are mostly tested in a row
+def _original(source: tuple[str, ...], references: tuple[str, ...]) -> Original:
+    return Original(source, [references])
 
 
 def of_kind(outcomes: Outcomes, *kinds: SystemKind) -> dict[str, Outcome]:

@@ -56,6 +56,7 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
     copied = Outcome(
         "baseline", *pair, test=holdings.test, lines=holdings.test.source.lines, lowercase=lowercase, resources=[]
     )
+    copied.add_checks()
     outcomes = {
         name: workshop.measure(main, holdings.resources),
         "gloss": workshop.measure(gloss, terms),

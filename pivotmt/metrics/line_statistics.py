@@ -1,57 +1,61 @@
-"""sacreBLEU's statistics of raw lines, counted on tensors. The tokenisers are still its own."""
+"""sacreBLEU's statistics of raw lines, for which it has no public call. They are counted on arrays, without torch."""
 
 import functools
 import itertools
+import string
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from pivotmt.metrics.characters import ReferenceCharacters
-from pivotmt.metrics.ngrams import MATCHES, REFERENCE_LENGTH, TOTALS, ReferenceNgrams
 from pivotmt.progress import track
-from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.workers import parallel_map
-from pivotmt.text.vocabulary import Text
 
 Sides = Sequence[Sequence[str]]  # the lines of each set of references, or of each system
+Counts = NDArray[np.int64]
+Encoded = tuple[Counts, Counts]  # [T] the units of all lines in a row; [lines] their lengths
 
-_HOST = torch.device("cpu")  # the text is here, and reading it is half of the work
-_CHARACTERS_A_BLOCK = 250_000  # of each side
+BLEU_ORDER, CHARACTER_ORDER, WORD_ORDER = 4, 6, 2
+_CHARACTERS_A_BLOCK = 30_000  # of each side, so that a block's arrays stay in the processor's cache
 _WORDS_KEPT = 1 << 18
 
 
-def bleu_statistics(metric: Any, references: Sides, systems: Sides) -> NDArray[np.int64]:
-    """[systems, lines, 10]: the two lengths, the matches and the totals."""
+def bleu_statistics(metric: Any, references: Sides, systems: Sides) -> Counts:
+    """[systems, lines, 10]: the two lengths, the matches and the totals. The tokeniser is the metric's own."""
     tokens = _word_by_word(metric.tokenizer) if metric.tokenizer_signature == "13a" else _whole(metric.tokenizer)
-
-    def encode(lines: list[str]) -> Ragged:
-        return Text.from_tokens([tokens(line.rstrip()) for line in lines], _HOST).sentences
-
-    def count(sides: list[Ragged]) -> Tensor:
-        ngrams = ReferenceNgrams(sides[: len(references)], reused=False)
-        sentence = torch.arange(len(sides[0]), device=_HOST)
-        own = torch.stack([ngrams.statistics(side, sentence) for side in sides[len(references) :]])
-        return torch.cat([own[..., [TOTALS.start, REFERENCE_LENGTH]], own[..., MATCHES], own[..., TOTALS]], dim=2)
-
-    return _in_blocks(encode, count, [*references, *systems], metric.lowercase)
+    encode = functools.partial(_tokens, lambda line: tokens(line.rstrip()))
+    wanted, offered, matches = _counted(encode, BLEU_ORDER, references, systems, metric.lowercase)
+    lengths, candidates = offered[:, None, :, 0], wanted[None, :, :, 0]  # [systems, references, lines]
+    closest = (2 * abs(candidates - lengths) + (candidates > lengths)).argmin(axis=1, keepdims=True)
+    return np.dstack([lengths[:, 0], np.take_along_axis(candidates, closest, axis=1)[:, 0], matches, offered])
 
 
-def chrf_statistics(metric: Any, references: Sides, systems: Sides) -> NDArray[np.int64]:
-    """[systems, lines, 18]. sacreBLEU picks among references, since the last bit of a float may decide."""
+def chrf_statistics(references: Sides, systems: Sides, lowercase: bool, *, of_words: bool = False) -> Counts:
+    """[references, systems, lines, 3 * orders]: each order's n-grams, the reference's, and the matches."""
+    encode, orders = (
+        (functools.partial(_tokens, chrf_words), WORD_ORDER) if of_words else (_characters, CHARACTER_ORDER)
+    )
 
-    def count(sides: list[Ragged]) -> Tensor:
-        ngrams, sentence = ReferenceCharacters(sides[:1], reused=False), torch.arange(len(sides[0]), device=_HOST)
-        return torch.stack([ngrams.statistics(side, sentence) for side in sides[1:]])
+    def against(lines: Sequence[str]) -> Counts:
+        wanted, offered, matches = _counted(encode, orders, [lines], systems, lowercase)
+        columns = np.broadcast_arrays(offered * (wanted > 0), wanted, matches)
+        return np.stack(columns, axis=3).reshape(len(systems), len(lines), -1)
 
-    each = np.stack([_in_blocks(_characters, count, [lines, *systems], metric.lowercase) for lines in references])
-    if len(references) == 1:
-        return each[0]
-    scores = np.apply_along_axis(lambda row: metric._compute_f_score(row.tolist()), 3, each)
-    return np.take_along_axis(each, scores.argmax(axis=0)[None, :, :, None], axis=0)[0]
+    return np.stack(list(map(against, references)))
+
+
+def chrf_words(line: str) -> list[str]:
+    """The words of chrF++, which parts one ASCII mark from the end of each, or else from its start."""
+    words: list[str] = []
+    for word in line.split():
+        if len(word) > 1 and word[-1] in string.punctuation:
+            words += word[:-1], word[-1]
+        elif len(word) > 1 and word[0] in string.punctuation:
+            words += word[0], word[1:]
+        else:
+            words.append(word)
+    return words
 
 
 def _whole(tokenizer: Callable[[str], str]) -> Callable[[str], list[str]]:
@@ -64,23 +68,50 @@ def _word_by_word(tokenizer: Callable[[str], str]) -> Callable[[str], list[str]]
     return lambda line: list(itertools.chain.from_iterable(map(tokens, line.split(" "))))
 
 
-def _characters(lines: list[str]) -> Ragged:
+def _tokens(cut: Callable[[str], list[str]], lines: list[str]) -> Encoded:
+    rows, ids = list(map(cut, lines)), defaultdict[str, int](itertools.count().__next__)
+    units = np.fromiter(map(ids.__getitem__, itertools.chain.from_iterable(rows)), dtype=np.int64)
+    return units, np.fromiter(map(len, rows), dtype=np.int64)
+
+
+def _characters(lines: list[str]) -> Encoded:
     lines = ["".join(line.split()) for line in lines]
-    codes = np.frombuffer(bytearray("".join(lines), "utf-32-le", "surrogatepass"), dtype=np.int32)
-    return Ragged.from_lengths(torch.from_numpy(codes), torch.tensor(list(map(len, lines)), device=_HOST))
+    codes = np.frombuffer("".join(lines).encode("utf-32-le", "surrogatepass"), dtype="<i4")
+    return codes.astype(np.int64), np.fromiter(map(len, lines), dtype=np.int64)
 
 
-def _in_blocks(
-    encode: Callable[[list[str]], Ragged], count: Callable[[list[Ragged]], Tensor], sides: Sides, lowercase: bool
-) -> NDArray[np.int64]:
-    """All lines' statistics. This thread encodes the next block, all sides in the same ids, while workers count."""
+def _counted(
+    encode: Callable[[list[str]], Encoded], orders: int, references: Sides, systems: Sides, lowercase: bool
+) -> tuple[Counts, Counts, Counts]:
+    """The references' n-grams, the systems', and the systems' matches. Each is [sides, lines, orders]."""
+    sides, all_lengths, matches = [*references, *systems], [], []
+    for block in _blocks(sides):
+        units, lengths = encode([line.lower() if lowercase else line for side in sides for line in side[block]])
+        all_lengths.append(lengths.reshape(len(sides), -1))
+        matches.append(np.dstack(list(_matches(units, all_lengths[-1], len(references), orders))))
+    totals = (np.hstack(all_lengths)[..., None] - np.arange(orders)).clip(min=0)
+    return totals[: len(references)], totals[len(references) :], np.hstack(matches)
+
+
+def _blocks(sides: Sides) -> Iterator[slice]:
     sizes = sum(np.fromiter(map(len, lines), dtype=np.int64) + 1 for lines in sides)
     _, starts = np.unique(np.cumsum(sizes) // (_CHARACTERS_A_BLOCK * len(sides)), return_index=True)
+    yield from track(map(slice, starts.tolist(), [*starts[1:].tolist(), None]), "scoring", len(starts))
 
-    def blocks() -> Iterator[list[Ragged]]:
-        for start, stop in itertools.pairwise([*starts.tolist(), len(sides[0])]):
-            lines = [line.lower() if lowercase else line for side in sides for line in side[start:stop]]
-            text, size = encode(lines), stop - start
-            yield [text.slice(first, first + size) for first in range(0, len(text), size)]
 
-    return torch.cat(list(track(parallel_map(count, blocks(), _HOST), "scoring", len(starts))), dim=1).cpu().numpy()
+def _matches(units: Counts, lengths: Counts, references: int, orders: int) -> Iterator[Counts]:
+    """For each order, [systems, lines] the n-grams that match, each at most as often as one reference has it."""
+    # units: [T]; lengths: [sides, lines], the references first
+    (sides, lines), base = lengths.shape, int(units.max(initial=0)) + 1
+    row = np.repeat(np.arange(lengths.size), lengths.ravel())  # [T]
+    side, ngram = np.divmod(row, lines)  # a line's number stands for its empty n-gram
+    room = lengths.cumsum()[row] - np.arange(len(units))  # [T] units from here to the line's end
+    start, line = np.arange(len(units)), np.arange(lines)
+    for order in range(orders):
+        keys, ngram = np.unique(ngram * base + units[start + order], return_inverse=True)
+        line = line[keys // base]  # [N] of each distinct n-gram
+        counts = np.bincount(side[start] * len(keys) + ngram, minlength=sides * len(keys)).reshape(sides, len(keys))
+        clipped = np.minimum(counts[references:], counts[:references].max(axis=0))  # [systems, N]
+        yield np.array([np.bincount(line, own, minlength=lines) for own in clipped], dtype=np.int64)
+        may_grow = clipped.any(axis=0)[ngram] & (room[start] > order + 1)
+        start, ngram = start[may_grow], ngram[may_grow]

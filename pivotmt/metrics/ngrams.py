@@ -1,7 +1,6 @@
 """BLEU's statistics on tensors, for the hundreds of thousands of translations that tuning looks at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -16,26 +15,13 @@ ORDER = 4
 MATCHES, TOTALS, REFERENCE_LENGTH = slice(0, ORDER), slice(ORDER, 2 * ORDER), 2 * ORDER
 
 
-@dataclass(frozen=True, eq=False)
-class _SortedKeys:
-    """Keys found by bisection: slower to search than a hash table, but free to build."""
-
-    keys: Tensor  # [N] rising
-
-    def find(self, wanted: Tensor) -> Tensor:
-        """Places counted from 1, and zero for a key that is not here."""
-        place = torch.searchsorted(self.keys, wanted, right=True)
-        return place.mul_(take(torch.cat([self.keys.new_zeros(1), self.keys]), place) == wanted)
-
-
 class ReferenceNgrams:
     """A trie of each sentence's reference n-grams. An n-gram's id counts from 1 in its order, sentence by sentence."""
 
-    def __init__(self, references: Sequence[Ragged], longest: int = ORDER, *, reused: bool = True) -> None:
-        """Count the references' n-grams. `reused` says that each sentence will have many hypotheses."""
+    def __init__(self, references: Sequence[Ragged], longest: int = ORDER) -> None:
         sentences = len(references[0])
         self.lengths = torch.stack([reference.lengths for reference in references], dim=1)  # [sentences, references]
-        self.tables: list[HashTable | _SortedKeys] = []
+        self.tables: list[HashTable] = []
         self.allowed: list[Tensor] = []  # [n-grams] the highest count in any one reference; float64, to round true
         self.first: list[Tensor] = []  # [sentences + 1] where each sentence's n-grams begin
         text = Ragged.concatenate(references)
@@ -45,7 +31,7 @@ class ReferenceNgrams:
             cells = level.prefix * len(references) + take(row, level.spans) // sentences
             counts = torch.bincount(cells, minlength=len(keys) * len(references))
             ids = torch.arange(1, len(keys) + 1, device=keys.device)
-            self.tables.append(HashTable.build(keys, ids) if reused else _SortedKeys(keys))
+            self.tables.append(HashTable.build(keys, ids))
             self.allowed.append(counts.view(-1, len(references)).amax(1).double())
             self.first.append(offsets_of(torch.bincount(sentence, minlength=sentences)))
 

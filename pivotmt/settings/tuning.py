@@ -6,11 +6,13 @@ from typing import Literal
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
 
+METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++"}
+
 
 @dataclass(frozen=True)
 class TunerSettings:
     method: Literal["expected-bleu", "mert"]
-    metric: Literal["bleu", "chrf"]
+    metric: Literal["bleu", "chrf", "chrf++"]
     rounds: int
     patience: int
     settled: float
@@ -35,7 +37,7 @@ class TunerSettings:
 
     @property
     def metric_name(self) -> str:
-        return {"bleu": "BLEU", "chrf": "chrF"}[self.metric]
+        return METRIC_NAMES[self.metric]
 
 
 @dataclass(frozen=True)

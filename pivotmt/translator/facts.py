@@ -37,7 +37,7 @@ _NAMED = "|".join(
 )
 _ENCLOSED = rf"(?:%[A-Za-z_]{{2,40}}+){{1,9}}%(?:{_FORMAT}|%)?"  # %name%, which starts as %dx%d does
 _UNNAMED = rf"{_ENCLOSED}|%{_FORMAT}|\{{(?:[:!][^{{}}\s]{{0,20}}+)?\}}|</?[A-Za-z][^<>]{{0,500}}+>"  # %s, {:d}, <br>
-_PLACEHOLDER = rf"(?:{_NAMED}|(?P<ordered>{_UNNAMED}))"
+_PLACEHOLDER = rf"(?P<placeholder>{_NAMED}|(?P<ordered>{_UNNAMED}))"
 # A percent sign after a number is no placeholder. Those that touch, as in %Y-%m-%d, are one thing.
 PLACEHOLDERS = rf"(?!(?<=\d)%(?:[A-Za-z]{{2}}|\d|-))(?:{_PLACEHOLDER}(?:[\-:/.@_=]{{0,3}}+{_PLACEHOLDER})*+)"
 _SMILEY = r"(?:[:;]-[()D]++|(?<!\S)(?:[:;=]['\-^]?[()DPp/|]++|<3|\^_?\^))(?![\w%{])"  # :-) or ;) or <3
@@ -61,7 +61,7 @@ _CHUNK_START = r"(?r)\S{0,200}+"
 def with_facts_fixed(segment: Segment, languages: tuple[str, str], reads: "TextSide") -> Segment:
     """The segment with a fixed span, after its own, for each fact that stands outside those."""
     text, spans, marks = segment.text, [], []
-    for found in _facts(segment, reads.tokenizer.letters):
+    for found in find_facts(segment, reads.tokenizer.letters):
         if found["mark"]:
             marks.append(found.start())
         elif found["number"]:
@@ -105,7 +105,8 @@ def final_text(span: Fixed, text: str, language: str, writes: "TextSide") -> str
     return span.translation if span.language == language else None
 
 
-def _facts(segment: Segment, letters: str) -> Iterator[regex.Match[str]]:
+def find_facts(segment: Segment, letters: str = "") -> Iterator[regex.Match[str]]:
+    """The facts outside the segment's spans. A group tells a `number`, a `mark` and each `placeholder`."""
     text, place = signs_as_letters(segment.text, letters), 0
     for start, end, *_ in segment.fixed:  # a fact may touch a span that is given, but not run into it
         text = text[:start] + "\n" * (end - start) + text[end:]

@@ -16,8 +16,8 @@ LONGEST = 1.05  # times the references' characters. chrF favours recall, so by i
 
 
 def log_score(statistics: Tensor, softness: float = 0.0) -> Tensor:
-    """[..., C] summed statistics to log BLEU or scaled log chrF: the number of columns says whose they are."""
-    if statistics.shape[-1] == COLUMNS:
+    """[..., C] summed statistics to log BLEU, or scaled log chrF or chrF++: the number of columns says which."""
+    if statistics.shape[-1] >= COLUMNS:
         return CHRF_SCALE * ((chrf(statistics) + 1e-6).log() - _padding(statistics, softness))
     return log_bleu(statistics, softness)
 
@@ -30,7 +30,7 @@ def dev_score(references: Sequence[Sequence[str]], metric: str) -> Callable[[Seq
         totals = own.statistics(lines)[0].sum(axis=0).tolist()
         return own.score(totals) * math.exp(-float(_padding(torch.tensor(totals, device="cpu"))))
 
-    return held_chrf if metric == "chrf" else own
+    return own if metric == "bleu" else held_chrf
 
 
 def _padding(statistics: Tensor, softness: float = 0.0) -> Tensor:

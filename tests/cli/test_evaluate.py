@@ -1,5 +1,7 @@
 import gzip
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -31,7 +33,37 @@ def test_the_table(command, files):
     lines = command("evaluate", "ref", "ref", "other").out.splitlines()
     assert lines[1].split()[:5] == ["ref", "100.00", "100.00", "to", "100.00"]
     assert lines[2].endswith("0.001*")
-    assert lines[-2].startswith("BLEU nrefs:1|bs:1000|seed:12345|case:mixed|eff:no|tok:13a")
+    assert lines[-3].startswith("BLEU nrefs:1|bs:1000|seed:12345|case:mixed|eff:no|tok:13a")
+    assert lines[-1].startswith("chrF++ nrefs:1|bs:1000|seed:12345|case:mixed|eff:yes|nc:6|nw:2")
+    assert lines[5].split() == ["ref", "1.000"]
+    assert lines[7].startswith("add --source FILE")
+
+
+def test_the_source_adds_what_was_not_carried_over(command, files):
+    write(files / "fr", ["Marie doit 1 250,5 euros à %s"])
+    write(files / "en", ["Marie owes 1,250.5 euros to %s"])
+    write(files / "out", ["Mary doit 1,250.7 euros to"])
+    system = scores(command, "en", "out", "--source", "fr")["out"]
+    assert (system["length_ratio"], system["untranslated"]) == (22 / 25, 1 / 4)
+    assert system["changed"] == {"numbers": 1, "names": 1, "placeholders": 1}
+    assert system["chrf++_ci"] == [system["chrf++"]] * 2
+    assert command("evaluate", "en", "out", "--source", "fr").out.splitlines()[4].split()[2:] == [
+        "25.0%",
+        "1",
+        "1",
+        "1",
+    ]
+    without = scores(command, "en", "out")["out"]
+    assert without == system | {"untranslated": None, "changed": None}
+    assert "en has 1 lines but ref has 30" in command("evaluate", "en", "out", "--source", "ref", status=2).err
+
+
+def test_it_needs_no_torch(files):
+    script = "import sys; from pivotmt.cli.main import run_command as run; run(sys.argv[1:]); print(*sys.modules)"
+    arguments = [sys.executable, "-c", script, "evaluate", "ref", "other", "--source", "upper"]
+    printed = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout.split()
+    assert "untranslated" in printed
+    assert "torch" not in printed
 
 
 def test_more_references_and_standard_input(command, files):

@@ -43,7 +43,9 @@ def test_every_system_is_saved_translated_and_scored(finished):
     for name, facts in results["systems"].items():
         expected = toy.sentences(facts["target"], 10, "test")
         assert (out / "translations" / f"{name}.{facts['target']}").read_text("utf-8").splitlines() == expected
-        assert [facts["bleu"], facts["chrf"], *facts["bleu_ci"]] == pytest.approx([100] * 4)
+        assert [facts["bleu"], facts["chrf"], facts["chrf++"], *facts["bleu_ci"]] == pytest.approx([100] * 5)
+        assert (facts["length_ratio"], facts["untranslated"]) == (1, 0)
+        assert facts["changed"] == {"numbers": 0, "names": 0, "placeholders": 0}
     assert results["systems"]["select"]["bleu_p"] == {"cascade-en": 1, "cascade-es": 1}
     assert "case:lc" in results["signatures"]["bleu"]
     assert all("lines are in the training text" in note for note in results["notes"])  # toy sentences recur

@@ -5,8 +5,8 @@ import sacrebleu
 from sacrebleu.significance import PairedTest
 
 from pivotmt.errors import InputError
-from pivotmt.metrics import bootstrap, scores
-from pivotmt.metrics.scores import Scorer, fitting_tokenizer
+from pivotmt.metrics import bootstrap
+from pivotmt.metrics.scores import Scorer, fitting_tokenizer, length_ratio
 
 WORDS = ["The", "the", "cat", "dog", "sat", "ran", "on", "a", "mat,", "road.", "Größe"]
 
@@ -22,9 +22,7 @@ def spoiled(lines, share, seed):
 
 
 @pytest.mark.parametrize("lowercase", [False, True])
-@pytest.mark.parametrize("threshold", [0, 10**9])
-def test_scores_equal_sacrebleus(monkeypatch, lowercase, threshold):
-    monkeypatch.setattr(scores, "_WORTH_TENSORS", threshold)
+def test_scores_equal_sacrebleus(lowercase):
     references = [sentences(0), spoiled(sentences(0), 0.3, 1)]
     scorer = Scorer(references, lowercase)
     for hypotheses in (spoiled(references[0], 0.3, 2), ["", *references[1][1:]]):
@@ -62,19 +60,29 @@ def test_lengths_are_checked():
         Scorer([[]], False)
 
 
-def test_intervals_and_p_values_equal_sacrebleus(monkeypatch):
+def test_blank_references_are_left_out_of_chrf_and_the_length():
+    with_blank, without = Scorer([["a cat", " "]], False), Scorer([["a cat"]], False)
+    for key in "chrf", "chrf++":
+        assert with_blank.metrics[key](["a cart", "more words"]) == without.metrics[key](["a cart"])
+    assert length_ratio(["a cart", "more words"], with_blank.references) == 5 / 4
+    assert length_ratio(["abc", "ab"], [["ab", ""], ["abcd", "ab"]]) == 1
+    assert length_ratio(["a"], [[""]]) is None
+
+
+@pytest.mark.parametrize("key", ["bleu", "chrf++"])
+def test_intervals_and_p_values_equal_sacrebleus(monkeypatch, key):
     monkeypatch.setattr(bootstrap, "_DRAWS_AT_ONCE", 61 * 7)
     references = sentences(0, 61)
     systems = [spoiled(references, 0.3, 1), spoiled(references, 0.33, 2)]
-    metrics = {"BLEU": sacrebleu.BLEU(references=[references])}
-    _, expected = PairedTest(list(zip("ab", systems, strict=True)), metrics, None, "bs", 1000)()
-    metric = Scorer([references], False).bleu
+    own = sacrebleu.BLEU(references=[references]) if key == "bleu" else sacrebleu.CHRF(6, 2, references=[references])
+    _, results = PairedTest(list(zip("ab", systems, strict=True)), {key: own}, None, "bs", 1000)()
+    metric, expected = Scorer([references], False).metrics[key], list(results.values())[-1]
     first, second = bootstrap.estimates(metric, metric.statistics(*systems))
-    for estimate, result in zip((first, second), expected["BLEU"], strict=True):
+    for estimate, result in zip((first, second), expected, strict=True):
         low, high = estimate.interval
         assert low < estimate.score < high
         assert (estimate.score, (high - low) / 2) == pytest.approx((result.score, result.ci), abs=1e-3)
-    assert second.p_value(first) == first.p_value(second) == expected["BLEU"][1].p_value
+    assert second.p_value(first) == first.p_value(second) == expected[1].p_value
 
 
 def test_a_system_does_not_differ_from_itself():

@@ -16,19 +16,20 @@ from pivotmt.tune.metric import dev_score
 from pivotmt.tune.pool import Hypotheses
 from tests.experiment.toy import sentences
 
-WORDS = ["a", "ab", "Ab", "aba", "häuser", "Häusern", "дом", "дома", "猫", ".", "|"]
+WORDS = ["a", "ab", "Ab", "aba", "häuser", "Häusern", "дом", "дома", "猫", ".", "|", "ab,", "(a)"]
 
 
-def statistics_of(hypotheses, sentence, references, device):
+def statistics_of(hypotheses, sentence, references, device, metric="chrf"):
     encode = Tokenizer.whitespace().encode
     text = encode(hypotheses, device)
-    judge = DevReferences([encode(lines, device) for lines in references], text.vocabulary.words, True, "chrf")
+    judge = DevReferences([encode(lines, device) for lines in references], text.vocabulary.words, True, metric)
     return judge.statistics(text.sentences, torch.tensor(sentence, device=device))
 
 
 @pytest.mark.parametrize("sets", [1, 3])
 @pytest.mark.parametrize("longest", [1, 3, 12])
-def test_statistics_and_score_are_sacrebleus(sets, longest, device):
+@pytest.mark.parametrize(("metric", "word_order"), [("chrf", 0), ("chrf++", 2)])
+def test_statistics_and_score_are_sacrebleus(sets, longest, metric, word_order, device):
     chance = random.Random(longest)
 
     def lines(count):
@@ -36,9 +37,10 @@ def test_statistics_and_score_are_sacrebleus(sets, longest, device):
 
     references, hypotheses, sentence = [lines(20) for _ in range(sets)], lines(100), chance.choices(range(20), k=100)
     own = [[each[number] for number in sentence] for each in references]
-    found = statistics_of(hypotheses, sentence, references, device)
-    assert found.tolist() == Scorer(own, lowercase=True).chrf.statistics(hypotheses)[0].tolist()
-    assert 100 * float(chrf(found.sum(0))) == pytest.approx(CHRF(lowercase=True).corpus_score(hypotheses, own).score)
+    found = statistics_of(hypotheses, sentence, references, device, metric)
+    assert found.tolist() == Scorer(own, lowercase=True).metrics[metric].statistics(hypotheses)[0].tolist()
+    expected = CHRF(word_order=word_order, lowercase=True).corpus_score(hypotheses, own).score
+    assert 100 * float(chrf(found.sum(0))) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("method", ["expected-bleu", "mert"])
@@ -71,16 +73,16 @@ def test_padding_does_not_pay(method, device):
     assert weights[0] > weights[1]
 
 
-@pytest.mark.parametrize("tuner", ["expected-bleu", "mert"])
-def test_pairs_and_rescorers_tune_for_chrf(tuner, device, caplog):
+@pytest.mark.parametrize(("tuner", "metric"), [("expected-bleu", "chrf++"), ("mert", "chrf")])
+def test_pairs_and_rescorers_tune_for_chrf(tuner, metric, device, caplog):
     bad = {"model.distortion_weight": -0.9, "model.reordering_weight": 0, "model.lm_weight": 0.05}
     corpus, dev = ([sentences(code, size, seed) for code in ("fr", "en")] for size, seed in ((90, 0), (15, "dev")))
     dev = [[line for line in lines if line not in seen] for lines, seen in zip(dev, corpus, strict=True)]
     model = pivotmt.train("fr", "en", [corpus], tune=False, device=str(device), settings=bad)
-    settings = {"tuner": tuner, "tuner.metric": "chrf", "tuner.nbest": 30}
+    settings = {"tuner": tuner, "tuner.metric": metric, "tuner.nbest": 30}
     settings |= {"tuner.largest_step": 4} if tuner == "mert" else {"tuner.restraint": 0.001}
-    tuned, score = pivotmt.tune_model(model, dev, settings=settings), dev_score([dev[1]], "chrf")
-    rounds = tuned.describe()["tuning"]["chrf_by_round"]
+    tuned, score = pivotmt.tune_model(model, dev, settings=settings), dev_score([dev[1]], metric)
+    rounds = tuned.describe()["tuning"][f"{metric}_by_round"]
     assert score(model.translate(dev[0])) == pytest.approx(rounds[0], abs=0.01)
     assert score(tuned.translate(dev[0])) == pytest.approx(max(rounds), abs=0.01)
     assert max(rounds) > max(rounds[0] + 10, 90)
@@ -88,4 +90,4 @@ def test_pairs_and_rescorers_tune_for_chrf(tuner, device, caplog):
         joined = pivotmt.pivot(
             [[model], [tuned]], "consensus", dev=dev, settings=settings | {"strategy.systems": "cascade"}
         )
-    assert f"tuned consensus: dev chrF {score(joined.translate(dev[0])):.2f}" in caplog.text
+    assert f"tuned consensus: dev {metric.replace('f', 'F')} {score(joined.translate(dev[0])):.2f}" in caplog.text

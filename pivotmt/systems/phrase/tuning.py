@@ -12,6 +12,7 @@ from pivotmt.decode.decoder import text_of
 from pivotmt.decode.log_linear import DISTORTION, UNKNOWN_WORDS
 from pivotmt.errors import InputError
 from pivotmt.metrics.characters import ReferenceCharacters
+from pivotmt.metrics.line_statistics import chrf_words
 from pivotmt.metrics.ngrams import ReferenceNgrams
 from pivotmt.overlay.overlay import Overlay, parted
 from pivotmt.settings.beam import Beam
@@ -43,24 +44,27 @@ class DevReferences:
         device = references[0].device
         text = Text.concatenate(references)
         words = text.vocabulary.words
-        self.units: Ragged | None = None
+        self.units: list[Ragged] = []  # each token's characters and, for chrF++, its words
         if spaced and metric == "bleu":
             known = text.vocabulary.index  # a name that passes through may have kept its capital
-            sentences = text.sentences
+            forms = [text.sentences]
             self.ids = text.vocabulary.ids((word if word in known else word.lower() for word in output_words), device)
         else:
-            letters = Text.from_tokens([unmarked(word).lower() for word in output_words + words], device).sentences
-            self.units = letters
-            sentences = _spell(text.sentences.with_values(text.sentences.values + len(output_words)), letters)
+            spelt = [unmarked(word).lower() for word in output_words + words]
+            self.units = [Text.from_tokens(spelt, device).sentences]
+            if metric == "chrf++":
+                self.units.append(Text.from_tokens(list(map(chrf_words, spelt)), device).sentences)
+            sentences = text.sentences.with_values(text.sentences.values + len(output_words))
+            forms = [_spell(sentences, units) for units in self.units]
         size = len(references[0])
-        sets = [sentences.slice(start, start + size) for start in range(0, len(text), size)]
-        self.ngrams = ReferenceNgrams(sets) if metric == "bleu" else ReferenceCharacters(sets)
+        sets = [[form.slice(start, start + size) for start in range(0, len(text), size)] for form in forms]
+        self.ngrams = ReferenceNgrams(sets[0]) if metric == "bleu" else ReferenceCharacters(*sets)
 
     def statistics(self, words: Ragged, sentence: torch.Tensor) -> torch.Tensor:
         def work(rows: tuple[int, int]) -> torch.Tensor:
             some = words.slice(*rows)
-            some = some.mapped(self.ids) if self.units is None else _spell(some, self.units)
-            return self.ngrams.statistics(some, sentence[slice(*rows)])
+            first, *more = [_spell(some, units) for units in self.units] or [some.mapped(self.ids)]
+            return self.ngrams.statistics(first, *more, sentence=sentence[slice(*rows)])
 
         sizes = words.offsets + torch.arange(len(words) + 1, device=words.device)  # an empty row counts too
         return torch.cat(list(parallel_map(work, shard_bounds(sizes, RUN_LENGTH[words.device.type]), words.device)))
