@@ -17,13 +17,13 @@ COLUMNS = 3 * CHARACTER_ORDER  # for each order: the hypothesis' n-grams, the re
 class ReferenceCharacters:
     """The n-grams of references. A text comes as its characters without white space and, for chrF++, as its words."""
 
-    def __init__(self, *forms: Sequence[Ragged]) -> None:
+    def __init__(self, forms: Sequence[Sequence[Ragged]]) -> None:
         self.references = [
             [ReferenceNgrams([form], order) for form, order in zip(own, (CHARACTER_ORDER, WORD_ORDER), strict=False)]
             for own in zip(*forms, strict=True)
         ]
 
-    def statistics(self, *forms: Ragged, sentence: Tensor) -> Tensor:
+    def statistics(self, forms: Sequence[Ragged], sentence: Tensor) -> Tensor:
         """[H, 18] int64, or 24 with words: each hypothesis against the first of the references that suit it best."""
         each = torch.stack(
             [

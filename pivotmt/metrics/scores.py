@@ -10,7 +10,7 @@ import regex
 from numpy.typing import NDArray
 
 from pivotmt.errors import InputError
-from pivotmt.metrics.line_statistics import WORD_ORDER, Sides, bleu_statistics, chrf_statistics
+from pivotmt.metrics.line_statistics import BLEU_ORDER, WORD_ORDER, Sides, bleu_statistics, chrf_statistics
 
 Statistics = NDArray[np.int64]  # [sentences, counts]; any sum of rows can be scored
 
@@ -106,7 +106,8 @@ class Scorer:
         own = BLEU(self.lowercase, force=True, tokenize=tokenizer, references=self._blank)
 
         def score(totals: Sequence[int]) -> float:
-            return float(own.compute_bleu(totals[2:6], totals[6:], *totals[:2], smooth_method="exp").score)
+            length, wanted, *counts = totals
+            return float(own.compute_bleu(counts[:BLEU_ORDER], counts[BLEU_ORDER:], length, wanted, "exp").score)
 
         return Metric(str(own.get_signature()), self._lines, partial(bleu_statistics, own, self.references), score)
 

@@ -58,13 +58,15 @@ class DevReferences:
             forms = [_spell(sentences, units) for units in self.units]
         size = len(references[0])
         sets = [[form.slice(start, start + size) for start in range(0, len(text), size)] for form in forms]
-        self.ngrams = ReferenceNgrams(sets[0]) if metric == "bleu" else ReferenceCharacters(*sets)
+        self.ngrams = ReferenceNgrams(sets[0]) if metric == "bleu" else ReferenceCharacters(sets)
 
     def statistics(self, words: Ragged, sentence: torch.Tensor) -> torch.Tensor:
         def work(rows: tuple[int, int]) -> torch.Tensor:
             some = words.slice(*rows)
-            first, *more = [_spell(some, units) for units in self.units] or [some.mapped(self.ids)]
-            return self.ngrams.statistics(first, *more, sentence=sentence[slice(*rows)])
+            forms = [_spell(some, units) for units in self.units] or [some.mapped(self.ids)]
+            if isinstance(self.ngrams, ReferenceNgrams):
+                return self.ngrams.statistics(forms[0], sentence[slice(*rows)])
+            return self.ngrams.statistics(forms, sentence[slice(*rows)])
 
         sizes = words.offsets + torch.arange(len(words) + 1, device=words.device)  # an empty row counts too
         return torch.cat(list(parallel_map(work, shard_bounds(sizes, RUN_LENGTH[words.device.type]), words.device)))
