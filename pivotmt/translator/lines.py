@@ -48,7 +48,7 @@ class Line:
             parts = [own[a:b] for own in parts for a, b in itertools.pairwise([0, *ends(own), len(own)])]
         for part in parts:
             margin = compiled(_MARGIN).match(part).end()  # type: ignore[union-attr]
-            if compiled(_WORD).search(words := part[margin:].rstrip()):
+            if compiled(_WORD).search(words := _without_stray_ends(part[margin:].rstrip())):
                 self.gaps[-1] += part[:margin]
                 self.cells.append(_Cell(words, place + margin, known))
                 self.gaps.append(part[margin + len(words) :])
@@ -234,6 +234,15 @@ def _paired_tags(text: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]
             number = len(names) - 1 - names[::-1].index(tag["name"])
             yield unclosed[number][1], tag.span()
             del unclosed[number:]
+
+
+def _without_stray_ends(text: str) -> str:
+    """The text without the closing tags at its end whose elements opened on an earlier line."""
+    if not text.endswith(">"):
+        return text
+    paired_until = max((end for _, (_, end) in _paired_tags(text)), default=0)
+    strays = compiled(r"(?r)(?:\s*+</[\w:.\-]++>)++").match(text, paired_until)
+    return text[: strays.start()] if strays else text
 
 
 def _parts_words(text: str, start: int, end: int) -> bool:

@@ -5,13 +5,14 @@ A corpus of verses teaches a heading to end with a colon, and a quotation to ope
 
 import dataclasses
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pivotmt.text.patterns import compiled
 from pivotmt.translator.results import Translation
-from pivotmt.translator.segments import Fixed, Paired, Segment, inner_places
+from pivotmt.translator.segments import Fixed, Paired, Segment, SpanKind, inner_places
 
 if TYPE_CHECKING:
     from pivotmt.text.text_side import TextSide
@@ -21,6 +22,7 @@ _AFTER_MARK = r"\s*+(?P<pause>(?:\p{Term}\s++)*+)[¿¡]?(?P<word>\p{L}[\p{L}\p{M
 _INTRODUCTION = r"(?r)(?:^|\p{Term})\s*"  # He said:
 _THREE_WORDS = r"\s*+[\w'’\-]++(?:,? [\w'’\-]++){2}"
 _CLAUSE_START = r"(?r)^|[.:;?!…]\S*\s"
+_COPIED = (SpanKind.TEXT, SpanKind.ORDERED)
 _INVERTED = {"?": "¿", "!": "¡"}
 _QUESTION_OR_CRY = re.compile("[?¿!¡]")
 
@@ -38,7 +40,7 @@ def mended(found: list[Translation], segment: Segment, reads: "TextSide", writes
         return found
     distinct: dict[str, Translation] = {}
     for each in found:
-        edits = [*_after_marks(segment, each, writes), *_inverted_marks(each, writes)]
+        edits = [*_after_marks(segment, each, writes), *_inverted_marks(each, writes), *_lost_spaces(segment, each)]
         if is_fragment and (stop := compiled(_LAST_STOP).match(each.text)):
             edits.append(Edit(max([stop.start(), *(span.end for span in each.fixed)]), stop.end()))
         changed = functools.reduce(edited, sorted(edits, reverse=True), each)
@@ -66,6 +68,14 @@ def _after_marks(segment: Segment, translation: Translation, writes: "TextSide")
             word = writes.starting_sentence(word)
         if word != target["word"]:
             yield Edit(*target.span("word"), word)
+
+
+def _lost_spaces(segment: Segment, translation: Translation) -> Iterator[Edit]:
+    """Two placeholders are joined by a bare colon or comma, as in %s:%d, only if the source joins them so."""
+    text = translation.text
+    for left, right in itertools.pairwise(sorted(span[:2] for span in translation.fixed if span.kind in _COPIED)):
+        if text[left[1] : right[0]] in (":", ",", ";") and text[left[0] : right[1]] not in segment.text:
+            yield Edit(right[0], right[0], " ")
 
 
 def _opens_sentence(text: str, mark: Fixed) -> bool:

@@ -62,6 +62,8 @@ def german(device):
     [
         ("Chat voit 58 chien.", "Cat sees 58 dog."),
         ("Chat voit 250 chien.", "Cat sees 250 dog."),
+        ("<p>%(name)s</p></div>", "<p>%(name)s</p></div>"),
+        ("Chat <b>petit</b></p> </div>", "<b>Small</b> cat</p> </div>"),
         ("Chat voit 138.", "Cat sees 138."),
         ("Chat voit ٥٨ chien.", "Cat sees 58 dog."),
         ("Chat voit douze chien.", "Cat sees 12 dog."),

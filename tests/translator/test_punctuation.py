@@ -9,7 +9,7 @@ from pivotmt.text.vocabulary import Vocabulary
 from pivotmt.translator.facts import with_facts_fixed
 from pivotmt.translator.punctuation import mended
 from pivotmt.translator.results import Translation
-from pivotmt.translator.segments import Segment
+from pivotmt.translator.segments import Fixed, Segment
 
 
 def side(words):
@@ -39,6 +39,13 @@ def mend(source, *texts, reads=(".",), writes=("?", "¿")):
 def test_punctuation_is_mended(source, text, expected):
     (found,) = mend(source, text)
     assert (found.text, found.fixed) == (expected, marked(expected).fixed)
+
+
+def test_placeholders_that_were_apart_stay_apart():
+    spans = (Fixed(0, 3), Fixed(4, 7))
+    (found,) = mended([Translation("{a}:{b}", 0.0, (), (), fixed=spans)], marked("{a}: {b}"), side(["."]), side(["."]))
+    assert (found.text, found.fixed) == ("{a}: {b}", marked("{a}: {b}").fixed)
+    assert mend("At {a}:{b}", "En {a}:{b}")[0].text == "En {a}:{b}"
 
 
 def test_a_list_stays_distinct():
