@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -114,6 +115,7 @@ def catalogue(path, pairs):
     entries.save(path)
 
 
+@pytest.mark.skipif(not shutil.which("msgattrib"), reason="gettext is not installed")
 def test_software(follow):
     def pairs(count, seed):
         return list(zip(sentences("en", count, seed), sentences("es", count, seed), strict=True))
@@ -124,11 +126,14 @@ def test_software(follow):
     finished, corrected = pairs(10, 1), ("Old feed sees dog here.", "Viejo fonte mira perro aquí.")
     catalogue("others/editor.po", pairs(80, 0))
     catalogue("gl.po", [*finished, ("Big cat seeks %s again.", ""), (corrected[0], ""), ("Small feed loves cat.", "")])
-    catalogue("checked.po", [*finished, corrected, ("Small feed loves cat.", "")])
+    catalogue("checked.po", [*finished, corrected])
+    Path("checked.po").write_text(
+        read("checked.po") + '\n#, fuzzy\nmsgid "Small feed loves cat."\nmsgstr "Mal."\n', "utf-8"
+    )
     follow("software")
     assert [(entry.msgid, entry.msgstr) for entry in polib.pofile("draft.po").translated_entries()] == finished
     assert drafts("draft.po")[:2] == ["Grande gato busca %s todavía.", "Viejo feed mira perro aquí."]
-    assert drafts("draft2.po")[-1] == "Chico fonte quiere gato."
+    assert drafts("draft2.po") == ["Chico fonte quiere gato."]
 
 
 def test_pretrained_pivot(follow):
