@@ -107,10 +107,11 @@ def _joined(plan: Plan, names: dict[str, list[str]], pairs: dict[str, System], b
     return systems
 
 
-def _header(config: Config, plan: Plan, device: torch.device) -> dict[str, Any]:
+def _header(config: Config, plan: Plan, command: str, device: torch.device) -> dict[str, Any]:
     languages = {"source": plan.source, "target": plan.target}
     pivots = [route[1] if len(route) == 3 else route[1:-1] for route in plan.routes]
     return {
+        "command": command,
         "config": config | languages | {"pivots": pivots},
         "versions": {name: metadata.version(name) for name in ("pivotmt", "hydra-core")}
         | {"python": platform.python_version(), **versions()},
@@ -130,14 +131,14 @@ def _seldom_collecting() -> Iterator[None]:
 
 
 @_seldom_collecting()
-def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
+def run_job(config: Config, subfolder: str, command: str, device: torch.device) -> Run:
     settings, arrangement = build(RunSettings, config), build(Arrangement, config["data"], "data")
     top = expanded(settings.out)
     out, cache = top / subfolder, Cache(expanded(settings.cache) if settings.cache else top / "cache")
     if settings.data.name == "resources":
         plan, stages = Plan.from_config(config), Stages(config, cache, device)
         return run_resources(
-            plan.ends, stages, settings.decoder, settings.lowercase, out, _header(config, plan, device)
+            plan.ends, stages, settings.decoder, settings.lowercase, out, _header(config, plan, command, device)
         )
     plan, data, weighed = _planned(config, settings, cache, device)
     data = data.with_factors(plan.ends, settings.factors.source, settings.factors.target)
@@ -168,7 +169,7 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     for name, system in _pairs(plan, ready, trained, builder, arrangement.direct_use):
         pairs[name] = system
         with lock:
-            save_model(system.model, out, name)
+            system.outcome.model = save_model(system.model, out, name)
     joined = _joined(plan, paths, pairs, builder)
     outcomes = measure(pairs | joined, data, settings.decoder, settings.lowercase, cache)
 
@@ -176,9 +177,9 @@ def run_job(config: Config, subfolder: str, device: torch.device) -> Run:
     tests = [data.test(plan.ends), data.dev(plan.ends), *map(data.test, [*trained, *ready])]
     shared = [leg.key for leg in pairs.values()], plan.routes, [each.contents if each else None for each in tests]
     choices = arrangement.joint_dev, arrangement.direct_use, None if allotment.joint_dev else seed
-    header = {"data": summary, "notes": notes, "auto": weighed, **_header(config, plan, device)}
+    header = {"data": summary, "notes": notes, "auto": weighed, **_header(config, plan, command, device)}
     header["fingerprint"] = fingerprint(shared, settings.decoder, settings.lowercase, builder.tuning_inputs, choices)
     with lock:
         for name, system in joined.items():
-            save_model(system.model, out, name)
+            system.outcome.model = save_model(system.model, out, name)
         return add_results(out, outcomes, header, lambda scored: {"oracle": compare_paths(scored, cache)}, cache)

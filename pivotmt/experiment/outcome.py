@@ -46,9 +46,12 @@ class Outcome:
     stages: dict[str, float] = field(default_factory=dict)  # seconds
     use: str | None = None  # of a direct system, or of in-domain text
     run: str | None = None  # its subfolder in a sweep
+    command: str | None = None  # that makes it again
+    model: str | None = None  # its folder
     # On the test set
     test: Bitext | None = None
     lines: list[str] = field(default_factory=list)
+    pivot_texts: list[tuple[str, ...]] | None = None  # of a cascade's lines; results.json leaves them out
     translation: str | None = None  # the file that holds the lines
     seconds: float = 0.0
     lines_with_unknown_words: int | None = None
@@ -106,6 +109,7 @@ class Outcome:
     def add_test(self, test: Bitext, translations: Sequence[Translation], seconds: float, lowercase: bool) -> None:
         self.test, self.seconds, self.lowercase = test, seconds, lowercase
         self.lines = [each.text for each in translations]
+        self.pivot_texts = [each.pivot_texts for each in translations] if self.kind == "cascade" else None
         self.lines_with_unknown_words = sum(bool(each.unknown) for each in translations)
         self.lines_from_memory = sum(each.memory for each in translations)
         self.stages = self.stages | {"translating": seconds}
@@ -124,7 +128,7 @@ class Outcome:
         for metric, score in self.scores.items():
             entry |= {metric: score.value, f"{metric}_ci": score.interval, f"{metric}_p": score.p}
         own = vars(self) | {"test_set": self.test_set, "translation_hash": self.test and fingerprint(self.lines)}
-        own |= {"test_lines": len(self.lines), "test": None, "lines": None, "scores": None}
+        own |= {"test_lines": len(self.lines), "test": None, "lines": None, "pivot_texts": None, "scores": None}
         return entry | {key: value for key, value in own.items() if value is not None}
 
     @classmethod

@@ -51,7 +51,7 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
     main = workshop.main()
     with lock:
         folder = save_model(main.model, out, name)
-    logger.info("the system is ready: pivotmt serve %s", folder)
+    logger.info("the system is ready: pivotmt serve %s", out / folder)
     gloss = workshop.gloss(terms)
     copied = Outcome(
         "baseline", *pair, test=holdings.test, lines=holdings.test.source.lines, lowercase=lowercase, resources=[]
@@ -66,7 +66,7 @@ def run_resources(pair: Pair, stages: Stages, beam: Beam, lowercase: bool, out: 
     sets = [each and (each.name, each.contents) for each in (holdings.dev, holdings.test, holdings.other_dev)]
     header["fingerprint"] = fingerprint(main.key, gloss.key, sets, beam, lowercase, seed)
     with lock:
-        save_model(gloss.model, out, "gloss")
+        outcomes[name].model, outcomes["gloss"].model = folder, save_model(gloss.model, out, "gloss")
         run = add_results(out, outcomes, header, conclusions, stages.cache)
     if not recipes:
         return run

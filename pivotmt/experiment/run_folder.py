@@ -1,11 +1,11 @@
-"""What a run leaves in its folder: translations, results.json and report.html."""
+"""What a run leaves in its folder: translations, results.json, report.html and the report's exports."""
 
 import contextlib
 import functools
 import json
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,18 @@ from pivotmt.errors import InputError
 from pivotmt.experiment.cache import Cache, lock_on_first, make_folder
 from pivotmt.experiment.data.texts import Bitext
 from pivotmt.experiment.outcome import Outcome, Outcomes
-from pivotmt.experiment.report.sections import render
-from pivotmt.experiment.scoring.comparison import add_scores, means
+from pivotmt.experiment.report.page import Report
+from pivotmt.experiment.report.subject import Subject
+from pivotmt.experiment.scoring.comparison import add_scores, line_chrf, means
 from pivotmt.parallel import ranks
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.storage.manifest import read_manifest
-from pivotmt.text.files import read_lines, write_lines
+from pivotmt.text.files import read_lines, write_lines, write_pieces
 from pivotmt.translator.contract import Translator
 
 logger = logging.getLogger(__name__)
 
-RESULTS, REPORT, OWN_FOLDER = "results.json", "report.html", ".pivotmt"
+RESULTS, REPORT, EXPORTS, OWN_FOLDER = "results.json", "report.html", "exports", ".pivotmt"
 _AUTHOR, _BESIDE = "run", ".new"
 
 Document = dict[str, Any]  # results.json, or some of its top-level keys
@@ -56,13 +57,15 @@ def _is_users_model(folder: Path) -> bool:
         return False
 
 
-def save_model(model: Translator, out: Path, name: str) -> Path:
+def save_model(model: Translator, out: Path, name: str) -> str:
+    """Gives the model's folder within `out`."""
+
     def save() -> str:
         folder = _free_place((out / "models").joinpath, name, _is_users_model)
         storage.save(model, folder, _AUTHOR)
-        return str(folder)
+        return folder.relative_to(out).as_posix()
 
-    return Path(ranks.on_first(save))
+    return ranks.on_first(save)
 
 
 def _lines_in(path: Path) -> list[str]:
@@ -72,11 +75,16 @@ def _lines_in(path: Path) -> list[str]:
         return []
 
 
-def _write_translations(out: Path, outcomes: Outcomes) -> None:
-    """Each is entered in the record before it is written, so that even after a kill only an edit is unknown."""
-    record, tested = out / OWN_FOLDER / "translations", {name: own for name, own in outcomes.items() if own.test}
-    ours = {*_lines_in(record), *(fingerprint(outcome.lines) for outcome in tested.values())}
+def _recorded(record: Path, contents: Iterable[Any]) -> set[str]:
+    """The fingerprints of all that runs wrote, entered first so that even after a kill only an edit is unknown."""
+    ours = {*_lines_in(record), *map(fingerprint, contents)}
     write_lines(record, sorted(ours))
+    return ours
+
+
+def _write_translations(out: Path, outcomes: Outcomes) -> None:
+    tested = {name: own for name, own in outcomes.items() if own.test}
+    ours = _recorded(out / OWN_FOLDER / "translations", (outcome.lines for outcome in tested.values()))
 
     def place(language: str, name: str) -> Path:
         return make_folder(out / "translations") / f"{name}.{language}"
@@ -86,6 +94,26 @@ def _write_translations(out: Path, outcomes: Outcomes) -> None:
         path = _free_place(places, name, lambda found: fingerprint(_lines_in(found)) not in ours)
         outcome.translation = path.relative_to(out).as_posix()
         write_lines(path, outcome.lines)
+
+
+def _write_report(out: Path, report: Report) -> None:
+    """The exports of an earlier report go, but for those that the user has edited."""
+    files, folder, places = report.files(), make_folder(out / EXPORTS), {}
+    ours = _recorded(out / OWN_FOLDER / EXPORTS, files.values())
+
+    def is_users(path: Path) -> bool:
+        return not path.is_file() or fingerprint(path.read_bytes().decode(errors="replace")) not in ours
+
+    def place(suffix: str, name: str) -> Path:
+        return folder / f"{name}.{suffix}"
+
+    for (name, suffix), text in files.items():
+        places[name, suffix] = _free_place(functools.partial(place, suffix), name, is_users)
+        write_pieces(places[name, suffix], [text.encode()])
+    write_lines(out / REPORT, [report.html({key: path.relative_to(out).as_posix() for key, path in places.items()})])
+    for path in set(folder.iterdir()) - set(places.values()):
+        if not is_users(path):
+            path.unlink()
 
 
 def _as_json(results: Document) -> str:
@@ -102,7 +130,7 @@ def _write(out: Path, outcomes: Outcomes, header: Document, conclude: Conclude, 
     systems = {name: outcome.entry() for name, outcome in outcomes.items()}
     results = {"systems": systems, **conclusions, "signatures": signatures, **header}
     write_lines(out / RESULTS, [_as_json(results)])
-    write_lines(out / REPORT, [render(results, outcomes)])
+    _write_report(out, Report(Subject(out.resolve().name, results, outcomes, line_chrf(outcomes, cache))))
 
 
 def read_results(out: Path) -> Document:
@@ -136,6 +164,9 @@ def add_results(out: Path, outcomes: dict[str, Outcome], header: Document, concl
     """Write a job's results, beside those of earlier jobs whose header had the same fingerprint."""
     run = Run(out, cache, {outcome.test_set: outcome.test for outcome in outcomes.values()})
 
+    for outcome in outcomes.values():
+        outcome.command = header["command"]
+
     def add() -> None:
         _write_translations(out, outcomes)
         earlier = read_results(out)
@@ -157,6 +188,7 @@ def compare(top: Path, runs: Sequence[Run]) -> None:
         for name, outcome in run.kept(results).items():
             if not outcome.is_unsaved:
                 outcome.run, outcome.translation = label, outcome.translation and f"{label}/{outcome.translation}"
+                outcome.model = outcome.model and f"{label}/{outcome.model}"
                 outcomes[f"{label}/{name}"] = outcome
     notes = list(dict.fromkeys(note for header in headers.values() for note in header["notes"]))
     header, swept = (

@@ -9,7 +9,6 @@ import pivotmt
 from pivotmt.experiment.analysis import generality
 from pivotmt.experiment.analysis.tracing import Trace
 from pivotmt.experiment.outcome import Outcome, Score
-from pivotmt.experiment.report import plots
 from pivotmt.experiment.scoring import comparison
 from pivotmt.metrics.scores import Scorer
 from pivotmt.text.vocabulary import Text
@@ -39,7 +38,10 @@ def test_a_word_that_is_lost_at_the_second_hop_is_saved_by_the_other_path(explai
     saved = {"by": "cascade-es", "steps": ["cheval", "caballo", "pferd"]}
     assert english["lost_examples"] == [{"line": 1, "steps": ["cheval", "horse", "horse"], "saved": saved, "times": 1}]
     assert [hop["runs"][0] for hop in english["coverage"]] == pytest.approx([17 / 18, 16 / 18], abs=1e-4)
-    assert "<bdi>cheval</bdi> → <bdi>horse</bdi>" in (out / "report.html").read_text("utf-8")
+    page = (out / "report.html").read_text("utf-8")
+    assert all(
+        text in page for text in ("horse → horse", "cascade-es: caballo → pferd", 'href="#line-1"', 'id="line-1"')
+    )
 
 
 def test_winners_choices_and_gains_are_reported(explained):
@@ -58,7 +60,7 @@ def test_winners_choices_and_gains_are_reported(explained):
     }
     assert gains["cascade-en"]["gain"] == systems["consensus"]["bleu"] - systems["cascade-en"]["bleu"]
     page = (out / "report.html").read_text("utf-8")
-    assert "rerouted 2 of 3" in page and "Chosen: the strongest" in page and "cascade-es (won)" in page
+    assert "rerouted 2 of 3" in page and "Chosen: the strongest" in page
 
 
 def test_a_sweep_over_seeds_reuses_what_the_seed_cannot_affect(tmp_path, capsys):
@@ -87,7 +89,7 @@ def test_a_direct_reference_is_unseen_by_the_strategy_and_an_input_is_not(tmp_pa
         assert bool(model.look_up("licorne")) == ("einhorn" in model.language_models[0].vocabulary.words) == knows
     row = results["means"][-1]
     assert (row["setting"], row["over_first"], row["over_direct"]["p"] > 0) == ("input", {"gain": 0, "p": 1}, True)
-    assert 'class="plot"' in (tmp_path / "out/report.html").read_text("utf-8")
+    assert 'id="figure-sweep-plot"' in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 def test_a_specific_term_comes_out_general_only_as_a_much_commoner_content_word(device):
@@ -135,9 +137,3 @@ def test_means_over_seeds_keep_the_weakest_evidence():
     systems = {"one/combined": outcome("one", 10, 0.01), "two/combined": outcome("two", 12, 0.2)}
     (row,) = comparison.means(systems, {"one": {"seed": "1"}, "two": {"seed": "2"}})
     assert (row["bleu"], row["bleu_range"], row["over_cascade"]) == (11, [10, 12], {"gain": 2, "p": 0.2})
-
-
-def test_sizes_are_plotted_in_order():
-    figure = plots.by_setting({"combined": {"1000": 14, "200": 10}})
-    assert figure["across"] == [(25, "200"), (75, "1000")]
-    assert figure["series"] == {"combined": [(25, 0), (75, 100)]}

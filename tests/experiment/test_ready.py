@@ -1,3 +1,5 @@
+import html
+
 import pytest
 
 from pivotmt.cli.main import run_command
@@ -81,9 +83,9 @@ def test_a_pretrained_leg_is_imported_once_weighed_traced_and_marked(home, tmp_p
     assert systems["auto"]["choice"]["chosen"] == "cascade-en"
     assert [each["name"] for each in systems["auto"]["choice"]["candidates"]] == ["cascade-en-ready", "cascade-en"]
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert 'cascade-en-ready <a href="#pretrained"' in page
-    assert 'cascade-en <a href="#pretrained"' not in page
-    assert systems["auto"]["choice"]["reason"] in page
+    assert ">cascade-en-ready</a> <small>†" in page
+    assert ">cascade-en</a> <small>†" not in page
+    assert systems["auto"]["choice"]["reason"] in html.unescape(page)
 
     monkeypatch.delattr(ready, "import_neural")
     assert reused(run(home / "data", tmp_path, *more)) == set(systems)

@@ -75,7 +75,8 @@ def test_a_second_run_does_no_work_and_writes_only_to_out(home, monkeypatch):
     monkeypatch.setattr(PhraseBased, "tuned", None)
     monkeypatch.setattr(PhraseBased, "candidates", None)
     after = run("data", home / "out", "pivots=[en,es]", "strategy=select", "--threads", "1")
-    assert after["systems"] == {name: facts | {"reused": True} for name, facts in before["systems"].items()}
+    changed = {"reused": True, "command": after["command"]}
+    assert after["systems"] == {name: facts | changed for name, facts in before["systems"].items()}
     assert sorted(path.name for path in home.iterdir()) == ["data", "out"]
 
 
@@ -149,7 +150,7 @@ def test_the_report_counts_seen_sentences_and_keeps_text_as_text(home):
     assert results["data"]["fr-de"]["test"] == {"lines": 2, "source_in_training": 1, "target_in_training": 0}
     page = (home / "out/report.html").read_text("utf-8")
     assert 'dir="auto" lang="fr">&lt;script&gt;alert(1)&lt;/script&gt; שלום<' in page
-    assert not re.search(r'<script|<link|src=|url\(|href="[^#]', page)
+    assert not re.search(r'<script|<link|src=|url\(|href="(//|\w+:)', page)
 
 
 def test_language_codes_stay_strings(home, capsys):
@@ -249,4 +250,5 @@ def test_cores_share_the_stages_and_give_the_same_results(finished, tmp_path, mo
     systems = run(finished / "data", tmp_path, "pivots=[en,es]", "strategy=select", "--threads", "2")["systems"]
     assert fork.call_count >= 2 + len(systems)  # training, scoring, and each translation
     for name, alone in results_of(finished / "out")["systems"].items():
-        assert systems[name] | {"seconds": 0, "stages": 0} == alone | {"seconds": 0, "stages": 0}
+        own = dict.fromkeys(("seconds", "stages", "command"))
+        assert systems[name] | own == alone | own

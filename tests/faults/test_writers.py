@@ -80,7 +80,9 @@ def outputs():
     """What a user would find in out/: each file, and for a model its checked manifest."""
     found = {}
     for path in sorted(Path("out").rglob("*")):
-        hidden = "cache" in path.parts or any(DRAFT.fullmatch(part) or OWN_FILE.fullmatch(part) for part in path.parts)
+        hidden = {"cache", "exports"} & {*path.parts} or any(
+            DRAFT.fullmatch(part) or OWN_FILE.fullmatch(part) for part in path.parts
+        )
         if hidden or path.is_dir() or path.name in ("results.json", "report.html") or path.suffix == ".lock":
             continue
         found[str(path)] = path.read_bytes()

@@ -7,9 +7,10 @@ import dataclasses
 import functools
 import math
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
@@ -113,21 +114,38 @@ def _plain(config: DictConfig) -> Config:
         raise InputError(_one_line(error)) from error
 
 
+def _command(config: Config, flags: Sequence[str], overrides: Sequence[str], subfolder: str) -> str:
+    """The command that runs one job by itself, into the same folder and with the same cache."""
+    given = {override.partition("=")[0]: override for override in overrides}
+    if subfolder:
+        top = config["out"]
+        given |= {"out": f"out={Path(top, subfolder)}", "cache": f"cache={config['cache'] or Path(top, 'cache')}"}
+    words = []
+    for key, override in given.items():
+        with suppress(InputError):  # it was meant for another job of the sweep, and this one alone would refuse it
+            check_experiment(config, [key.lstrip("+")], ())
+            bare = re.sub(r"='([\w./~-]+)'$", r"=\1", override)
+            words.append(bare if _quoted(bare, sweep=False) == override else override)
+    return shlex.join(["pivotmt", "run", *flags, *words])
+
+
 def _job(
-    config: DictConfig, swept: Sequence[str], varied: Sequence[str], setup: Setup, share: Share
+    config: DictConfig, flags: Sequence[str], swept: Sequence[str], varied: Sequence[str], setup: Setup, share: Share
 ) -> Run | Exception:
     """One job, perhaps in a launcher's process. It returns a mistake, since Hydra adds words to one that is raised."""
     try:
         plain = _plain(config)
-        values = dict(override.partition("=")[::2] for override in HydraConfig.get().overrides.task)
+        overrides = HydraConfig.get().overrides.task
+        values = dict(override.partition("=")[::2] for override in overrides)
         check_experiment(plain, [key.lstrip("+") for key in values], varied)
         own = {key.lstrip("+"): values[key].strip("'") for key in swept}
         label = ",".join(f"{key}={quote(value, safe='[],')}" for key, value in own.items())
+        command = _command(plain, flags, overrides, label)
         take_share(share)
         with setup(plain | {"threads": share.threads} if plain["threads"] is None else plain) as device:
             from pivotmt.experiment.job import run_job
 
-            return dataclasses.replace(run_job(plain, label, device), swept=own)
+            return dataclasses.replace(run_job(plain, label, command, device), swept=own)
     except Exception as error:
         if ranks.rank_count() > 1:
             raise _Abort from error
@@ -184,7 +202,11 @@ def launch(
         out = expanded(str(config.out))
         share, limits = share_machine(config, _count_jobs(parsed))
         varied = [override.key_or_group for override in parsed if override.is_sweep_override()]
-        task = functools.partial(_job, swept=swept if sweep else [], varied=varied, setup=setup, share=share)
+        flags = ["--config-dir", config_dir] if config_dir else []
+        flags += ["--config-name", config_name] * (config_name != "run")
+        task = functools.partial(
+            _job, flags=flags, swept=swept if sweep else [], varied=varied, setup=setup, share=share
+        )
         if sweep:
             claim(out)
             in_out = [_quoted(f"out={out}", sweep=False), "hydra.mode=MULTIRUN"]

@@ -33,7 +33,8 @@ def _scorer(outcomes: Outcomes) -> Scorer:
     return Scorer([first.references], first.lowercase)
 
 
-def _scored_alike(outcomes: Outcomes) -> list[dict[str, Outcome]]:
+def scored_alike(outcomes: Outcomes) -> list[dict[str, Outcome]]:
+    """The systems that can be compared: a test set and the case decide a score's signature."""
     groups: dict[tuple[str | None, bool], dict[str, Outcome]] = {}
     for name, outcome in outcomes.items():
         if outcome.references:
@@ -45,14 +46,14 @@ def counting_tasks(outcomes: Outcomes, cache: Cache) -> list[Callable[[], object
     """The slow part of `add_scores`, as tasks that leave their results in the cache."""
     return [
         functools.partial(_statistics, metric, group, cache)
-        for group in _scored_alike(outcomes)
+        for group in scored_alike(outcomes)
         for metric in _scorer(group).metrics.values()
     ]
 
 
 def add_scores(outcomes: Outcomes, cache: Cache) -> None:
     """Score each system that has references, with p-values against those that are scored alike."""
-    for group in _scored_alike(outcomes):
+    for group in scored_alike(outcomes):
         scorer = _scorer(group)
         for key, metric in scorer.metrics.items():
             statistics = list(_statistics(metric, group, cache).values())
@@ -62,6 +63,16 @@ def add_scores(outcomes: Outcomes, cache: Cache) -> None:
                 group[name].scores[key] = Score(estimate.score, estimate.interval, p_values)
         for outcome in group.values():
             outcome.signatures = bootstrap.signatures(scorer)
+
+
+def line_chrf(outcomes: Outcomes, cache: Cache) -> dict[str, list[float]]:
+    """Each line's chrF, in every scored system but the legs. BLEU is too coarse for a single sentence."""
+    scores = {}
+    for group in scored_alike(ranked(outcomes)):
+        metric = _scorer(group).chrf
+        for name, statistics in _statistics(metric, group, cache).items():
+            scores[name] = list(map(metric.score, statistics.tolist()))
+    return scores
 
 
 def paths_of(outcomes: Outcomes) -> dict[str, Outcome]:
@@ -150,11 +161,13 @@ def means(outcomes: Outcomes, swept: Mapping[str, Mapping[str, str]]) -> list[di
             values = swept[outcome.run]
             setting = ", ".join(value for key, value in values.items() if key != "seed")
             groups.setdefault((setting, name.partition("/")[2]), {})[values.get("seed")] = name
-    first, rows = next(iter(groups), ("", ""))[0], []
+    rows = []
     for (setting, system), names in groups.items():
         seeds = [outcomes[name] for name in names.values()]
         gains = [gain for outcome in seeds for gain in outcome.gains or ()]
-        earlier = groups.get((first, system), {})
+        comparable = {*names.values(), *seeds[0].scores["bleu"].p}
+        first = next(at for (at, own), found in groups.items() if own == system and comparable & {*found.values()})
+        earlier = groups[first, system]
         over = {
             "cascade": [gain for gain in gains if gain["role"] == "the best cascade"],
             "direct": [gain for gain in gains if gain["role"] == "the direct system"],
@@ -165,6 +178,6 @@ def means(outcomes: Outcomes, swept: Mapping[str, Mapping[str, str]]) -> list[di
             ],
         }
         row = {"setting": setting, "system": system, "kind": seeds[0].kind, **_mean(seeds)}
-        row["pretrained"] = seeds[0].pretrained
+        row |= {"pretrained": seeds[0].pretrained, "systems": list(names.values()), "first": first}
         rows.append(row | {f"over_{key}": _mean_gain(own) for key, own in over.items()})
     return rows
