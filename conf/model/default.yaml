@@ -4,7 +4,7 @@ class_lms: [] # an LM over word classes for each number of classes
 bilingual_lms: [] # an LM over linked words for each 0, and over their classes for each number of classes
 symbol_lm_order: 5 # the order of the class and bilingual LMs
 
-templates: none # alignment templates: none, backoff for the phrases that the table lacks, or only
+templates: none # alignment templates: none, or backoff for the phrases that the table lacks
 template_classes: 100 # word classes for each language
 pooled_prefixes: [] # align again with each as aligner.prefix, and count the phrases of all the alignments
 # Copy unknown words, or guess at them: cautious where the case rules out a name, bold for nouns too.

@@ -44,11 +44,11 @@ class Templates:
     within_class: Tensor  # [K, 2] the same, given the class of the word that is predicted
     slots: HashTable  # source word << 32 | target class, to a row of `choices`
     choices: Tensor  # [slots + 1, WORDS_A_SLOT] int32 target words, best first, padded with 0; row 0 is empty
-    alone: bool  # whether they replace the phrase table, or only stand in for the phrases that it lacks
+    alone: bool  # they replace the table, as some of 0.1.0's do; others stand in for the phrases that it lacks
 
     @staticmethod
     def train(
-        table: PhraseTable, source: Text, target: Text, links: Ragged, count: int, alone: bool, settings: PhraseSettings
+        table: PhraseTable, source: Text, target: Text, links: Ragged, count: int, settings: PhraseSettings
     ) -> "Templates":
         """Learn templates from a linked corpus, with `count` classes for each language."""
         sides = source.in_vocabulary(table.source_vocabulary), target.in_vocabulary(table.target_vocabulary)
@@ -71,7 +71,7 @@ class Templates:
         maps[0] *= torch.bincount(source_word[target_word != NULL], minlength=sizes[0]) > 0
         index = HashTable.build(slots, torch.arange(1, len(slots) + 1, device=slots.device))
         return Templates(
-            classes, maps[0], lexicon.keys, lexicon.probabilities, within, index, choices.view(-1, WORDS_A_SLOT), alone
+            classes, maps[0], lexicon.keys, lexicon.probabilities, within, index, choices.view(-1, WORDS_A_SLOT), False
         )
 
     def table_for(self, table: PhraseTable, sentences: Ragged, scan: int) -> PhraseTable:

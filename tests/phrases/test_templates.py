@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import math
 import random
@@ -38,7 +39,7 @@ def test_fillings_have_their_templates_links_and_the_lexicons_probabilities(seed
     source, target = (Text.from_tokens(side, device) for side in corpus[:2])
     links, settings = Ragged.from_lists(corpus[2], device), group_settings(PhraseSettings, "phrases", longest=3)
     table = build_table(source, target, links, settings)
-    templates = Templates.train(table, source, target, links, 3, True, settings)
+    templates = dataclasses.replace(Templates.train(table, source, target, links, 3, settings), alone=True)
     counts, names = link_counts(*corpus), templates.class_table.source_vocabulary.words
     source_class = dict(zip(source.vocabulary.words, map(names.__getitem__, templates.source_classes), strict=True))
     target_class = {
@@ -80,7 +81,7 @@ def test_a_swap_carries_over_to_words_that_were_never_seen_together(alone, devic
     target = Text.from_tokens([(ADJECTIVES[second], NOUNS[first]) for first, second in [*seen, seen[0]]], device)
     links, settings = Ragged.from_lists([[(0, 1), (1, 0)]] * 9, device), group_settings(PhraseSettings, "phrases")
     table = build_table(source, target, links, settings)
-    templates = Templates.train(table, source, target, links, 2, alone, settings)
+    templates = dataclasses.replace(Templates.train(table, source, target, links, 2, settings), alone=alone)
     text = Text.from_tokens([["loup", "roux", "hein"], ["chat", "noir", "zut"]], device)
     filled = templates.table_for(table, text.in_vocabulary(source.vocabulary), 10)
 
@@ -91,9 +92,13 @@ def test_a_swap_carries_over_to_words_that_were_never_seen_together(alone, devic
     assert filled.entries(["noir", "zut"]) == filled.entries(["loup", "roux", "hein"]) == []
 
 
-@pytest.mark.parametrize("use", ["backoff", "only"])
-def test_a_system_with_templates(use, device, tmp_path):
-    settings = parse_overrides(QUICK) | {"model.templates": use, "model.template_classes": 5}
+def test_templates_cannot_be_trained_to_replace_the_table():
+    with pytest.raises(pivotmt.InputError, match=r"model\.templates must be one of none, backoff, not 'only'"):
+        pivotmt.train("fr", "en", [(["chat"], ["cat"])], settings={"model.templates": "only"})
+
+
+def test_a_system_with_templates(device, tmp_path):
+    settings = parse_overrides(QUICK) | {"model.templates": "backoff", "model.template_classes": 5}
     corpora = [(sentences("fr", 40, seed), sentences("en", 40, seed)) for seed in range(2)]
     lines, expected = sentences("fr", 8, "dev"), sentences("en", 8, "dev")
     pivotmt.train("fr", "en", corpora, (lines, expected), device=str(device), settings=settings).save(tmp_path / "m")
@@ -106,4 +111,4 @@ def test_a_system_with_templates(use, device, tmp_path):
     for each in itertools.chain(*together):
         score = sum(w * v for name in weights for w, v in zip(weights[name], each.features[name], strict=True))
         assert score == pytest.approx(each.score, abs=0.02)
-        assert each.features["AlignmentTemplates0"][2] >= (3 if use == "only" else 0)
+        assert len(each.features["AlignmentTemplates0"]) == 3

@@ -44,7 +44,6 @@ def extra_features(
 def with_templates(model: LogLinearModel, corpus: AlignedCorpus, settings: TrainingSettings) -> LogLinearModel:
     if settings.model.templates == "none":
         return model
-    classes, alone = settings.model.template_classes, settings.model.templates == "only"
     linked = corpus.source, corpus.target, corpus.links
-    templates = Templates.train(model.table, *linked, classes, alone, settings.phrases)
+    templates = Templates.train(model.table, *linked, settings.model.template_classes, settings.phrases)
     return model.with_templates(templates, settings.model.template_weights)

@@ -25,7 +25,7 @@ class ModelSettings:
     class_lms: tuple[int, ...]
     bilingual_lms: tuple[int, ...]
     symbol_lm_order: int
-    templates: Literal["none", "backoff", "only"]
+    templates: Literal["none", "backoff"]
     template_classes: int
     unknown_words: Guessing
     table_weights: tuple[float, ...]
