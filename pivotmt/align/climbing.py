@@ -15,12 +15,13 @@ from pivotmt.align.direction import Direction, Posterior, inside
 from pivotmt.align.hmm import hmm
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.tensors.segments import best_in_group, repeatable_sum, segment_argmax, segment_min, take, where_true
+from pivotmt.tensors.workers import batch_scale
 
 Score = Callable[[Tensor, Tensor], Tensor]  # [J, N] origins and [N] pairs to [N] log-probabilities
 
 _LEAST_GAIN = 1e-3  # above rounding, so that every climb ends
 _LEAST_SAMPLE_WEIGHT = 0.01
-_WORDS_AT_ONCE = {"cpu": 300_000, "cuda": 4_000_000}
+_WORDS_AT_ONCE = 300_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +132,7 @@ def _neighbours(current: Tensor, options: Tensor, allowed: Tensor) -> Changes:
 
 
 def _score_each(changes: Changes, current: Tensor, score: Score) -> Tensor:
-    step = _WORDS_AT_ONCE[current.device.type] // len(current)
+    step = _WORDS_AT_ONCE * batch_scale(current.device) // len(current)
     parts = (changes.select(slice(first, first + step)) for first in range(0, max(len(changes.pairs), 1), step))
     return torch.cat([score(part.each(current), part.pairs) for part in parts])
 

@@ -14,7 +14,7 @@ from pivotmt.lm.automaton import build_automaton
 from pivotmt.lm.listing import LN_10, Ngrams
 from pivotmt.lm.model import LanguageModel
 from pivotmt.tensors.hashing import HashTable
-from pivotmt.tensors.segments import RUN_LENGTH, take, where_true
+from pivotmt.tensors.segments import run_length, take, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import END, START, UNKNOWN, Vocabulary
 
@@ -57,7 +57,7 @@ class _Trie:
             numbers = torch.arange(1, len(ngrams) + 1, device=word.device)
             self._tables[order] = HashTable.build(ngrams.context << 32 | ngrams.word, numbers)
         keys = context << 32 | word
-        runs = keys.split(RUN_LENGTH[keys.device.type])
+        runs = keys.split(run_length(keys.device))
         index = torch.cat(list(parallel_map(self._tables[order].find, runs, keys.device))).sub_(1)
         missing = where_true(index < 0)
         if len(missing):

@@ -19,7 +19,7 @@ from torch import Tensor
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import HashTable
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import RUN_LENGTH, shard_bounds, take, where_true
+from pivotmt.tensors.segments import run_length, shard_bounds, take, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import END, START, Vocabulary
 
@@ -142,7 +142,7 @@ class LanguageModel:
     def score(self, sentences: Ragged) -> Tensor:
         """[N] float32, each sentence's natural log probability from its start to its end."""
         tokens = sentences.offsets + torch.arange(len(sentences) + 1, device=self.device)
-        batches = shard_bounds(tokens, RUN_LENGTH[self.device.type])
+        batches = shard_bounds(tokens, run_length(self.device))
         scores = parallel_map(lambda batch: self._score_batch(sentences.slice(*batch)), batches, self.device)
         return torch.cat([self.total_backoffs[:0].float(), *scores])
 

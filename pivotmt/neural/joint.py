@@ -12,7 +12,7 @@ from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_columns
 from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.ragged import Ragged, linked_tokens
-from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, segment_sum, shard_bounds, take, where_true
+from pivotmt.tensors.segments import offsets_of, run_length, segment_sum, shard_bounds, take, where_true
 from pivotmt.text.vocabulary import Text
 
 HISTORY, REACH = 3, 3  # predicted words before; given words on each side of the linked one
@@ -98,7 +98,7 @@ def _all_examples(
     count, remedy = int(offsets[-1]), "train on less text, or set neural.models=[]"
     require_room(count * _EXAMPLE_BYTES, device, f"a neural model of {count:,} examples", remedy)
     contexts, words = source.values.new_empty(count, PLACES), source.values.new_empty(count)
-    for start, stop in shard_bounds(offsets, RUN_LENGTH[device.type]):
+    for start, stop in shard_bounds(offsets, run_length(device)):
         rows = slice(int(offsets[start]), int(offsets[stop]))
         linked = source.slice(start, stop), target.slice(start, stop), links.slice(start, stop)
         contexts[rows], words[rows] = _examples(*linked, inverse, backwards, outputs)

@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_columns
-from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, row_runs, segment_min, take
+from pivotmt.tensors.segments import offsets_of, row_runs, run_length, segment_min, take
 
 _BLOCK_BITS = 5
 _LEVELS = 256
@@ -73,7 +73,7 @@ def last_at_most(column: Column, wanted: Tensor) -> Tensor:
 
 def _even_runs(runs: Sequence[Tensor], least: int = 0) -> Iterator[Tensor]:
     """The same rows in one or more runs that suit the device, or that have about `least` rows if that is more."""
-    length = max(least, RUN_LENGTH[runs[0].device.type])
+    length = max(least, run_length(runs[0].device))
     waiting = [runs[0][:0]]
     for piece in (piece for run in runs for piece in run.split(length)):
         if sum(map(len, waiting)) + len(piece) > length:

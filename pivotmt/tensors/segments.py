@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# Elements that simple operations take at a time, where the whole would need large temporary tensors.
-RUN_LENGTH = {"cpu": 1 << 17, "cuda": 1 << 24}
+from pivotmt.tensors.workers import batch_scale
+
+_CPU_RUN_LENGTH = 1 << 17
 
 
 class Rows(Protocol):
@@ -54,8 +55,14 @@ def offsets_of(counts: Tensor) -> Tensor:
     return torch.cat([counts.new_zeros(1, dtype=torch.int64), counts.cumsum(0)])
 
 
+def run_length(device: torch.device) -> int:
+    """How many elements simple operations take at a time, where the whole would need large temporary tensors."""
+    return _CPU_RUN_LENGTH * batch_scale(device)
+
+
 def row_runs(size: int, device: torch.device) -> list[slice]:
-    length = RUN_LENGTH[device.type]
+    """Slices that cut so many rows into runs of `run_length`."""
+    length = run_length(device)
     return [slice(start, start + length) for start in range(0, size, length)]
 
 
@@ -76,8 +83,8 @@ def expand_ranges(starts: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
 
 def take_ranges(values: Tensor, starts: Tensor, offsets: Tensor) -> Tensor:
     """N ranges of `values`, end to end. `offsets` are their [N + 1] boundaries in the result."""
-    size, length = int(offsets[-1]), RUN_LENGTH[values.device.type]
-    if size <= length:
+    size = int(offsets[-1])
+    if size <= _CPU_RUN_LENGTH or size <= (length := run_length(values.device)):  # most calls need not ask the GPU
         return take(values, expand_ranges(starts, offsets.diff())[1])
     result, values = values.new_empty(size, *values.shape[1:]), values.contiguous()
     for first, last in shard_bounds(offsets, length):

@@ -20,7 +20,7 @@ from pivotmt.settings import require
 from pivotmt.storage import stored
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import RUN_LENGTH, expand_ranges, offsets_of, segment_sum, shard_bounds, take, where_true
+from pivotmt.tensors.segments import expand_ranges, offsets_of, run_length, segment_sum, shard_bounds, take, where_true
 from pivotmt.text import patterns
 from pivotmt.text.apostrophes import Apostrophes, are_twins
 from pivotmt.text.letters import learn_letters
@@ -182,7 +182,7 @@ class Tokenizer:
             index = expand_ranges(take(starts, own.values), own_counts)[1]  # [M]
             return Ragged(take(forms, index), take(offsets_of(own_counts), own.offsets)), take(glued, index)
 
-        runs = shard_bounds(lines_of_chunks.offsets, RUN_LENGTH[device.type]) or [(0, 0)]
+        runs = shard_bounds(lines_of_chunks.offsets, run_length(device)) or [(0, 0)]
         sentences, glues = zip(*map(expand, runs), strict=True)
         return CasedText(list(form_ids)[1:], Ragged.concatenate(sentences), torch.cat(glues), not self.pretokenized)
 

@@ -160,7 +160,8 @@ def test_ibm3_counts_the_orders_of_a_cept(device):
 @pytest.mark.parametrize("name", DISTORTIONS)
 def test_the_climb_ends_on_a_peak_and_counts_its_neighbourhood(name, seed, device, monkeypatch):
     monkeypatch.setattr(climbing, "_LEAST_SAMPLE_WEIGHT", 0)
-    monkeypatch.setitem(climbing._WORDS_AT_ONCE, device.type, 200)
+    monkeypatch.setattr(climbing, "_WORDS_AT_ONCE", 200)
+    monkeypatch.setattr(climbing, "batch_scale", lambda _: 1)
     direction = random_direction(name, SHAPES, seed, device)
     view, posterior = direction.fertility, climbing.climb(direction, SETTINGS, True)
     starts = climbing.likeliest_origins(hmm(direction, SETTINGS, False).links, direction.emitted_lengths)

@@ -134,7 +134,7 @@ def test_strips_batches_and_threads_change_nothing(device, monkeypatch):
     pairs = [translations(count) for count in (300, 1, 40)]
     expected = align_documents(pairs, settings(passes=2), device)
     assert [places(beads) for beads in expected] == [[((n,), (n,)) for n in range(len(pair[0]))] for pair in pairs]
-    monkeypatch.setattr(band, "_CPU_BATCH", 500)
+    monkeypatch.setattr(band, "_CELLS_A_BATCH", 500)
     torch.set_num_threads(2)
     assert align_documents(pairs, settings(passes=2), device) == expected
     monkeypatch.setattr(band, "_LARGEST_STRIP", 700)

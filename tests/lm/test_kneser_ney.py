@@ -11,9 +11,10 @@ from pivotmt.errors import InputError
 from pivotmt.lm import LanguageModel, LMSettings, automaton, codebook, estimate, read_arpa, write_arpa
 from pivotmt.lm.kneser_ney import require_room_to_estimate
 from pivotmt.systems.phrase.lean_copies import Runs, lean_lm
-from pivotmt.tensors import memory, segments, shuffle, spill
+from pivotmt.tensors import memory, shuffle, spill
 from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 from tests.lm.reference_lm import kneser_ney, parse_arpa, random_sentences, sentence_scores, stepped_scores, word_scores
+from tests.tensors.runs import shorten_runs
 
 ORDERS = range(1, 7)
 CORPORA = {
@@ -153,7 +154,7 @@ def test_bigram_gains_give_back_the_bigram_probabilities(device):
 def test_scores_do_not_depend_on_batches_threads_or_saving(device, tmp_path, monkeypatch):
     sentences = [*random_sentences(3, 80), ["w0"] * 100]
     expected = sentence_scores(train(sentences, 5, device), sentences)
-    monkeypatch.setitem(segments.RUN_LENGTH, device.type, 16)
+    shorten_runs(monkeypatch, 16)
     torch.set_num_threads(3)
     storage.save(train(sentences, 5, device), tmp_path)
     assert sentence_scores(storage.load(tmp_path, LanguageModel, device), sentences[::-1]) == expected[::-1]
@@ -165,7 +166,7 @@ def test_shards_spills_and_threads_change_no_bit(prune, device, monkeypatch):
     whole = train(sentences, 5, device, prune)
     monkeypatch.setattr(shuffle, "JOB_BYTES", 30_000)
     monkeypatch.setattr(shuffle, "batch_scale", lambda _: 1)
-    monkeypatch.setitem(segments.RUN_LENGTH, device.type, 100)
+    shorten_runs(monkeypatch, 100)
     monkeypatch.setattr(spill, "working_bytes", lambda _: 5000)
     torch.set_num_threads(3)
     pieced = train(sentences, 5, device, prune)

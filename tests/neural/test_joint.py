@@ -8,6 +8,7 @@ from pivotmt.neural.joint import EDGE, HISTORY, REACH, JointModel, examples
 from pivotmt.neural.settings import NeuralSettings
 from pivotmt.settings import group_settings
 from pivotmt.tensors.ragged import Ragged
+from tests.tensors.runs import shorten_runs
 
 
 def slow_examples(given, predicted, links, backwards, shift):
@@ -42,7 +43,7 @@ def test_examples_equal_a_slow_reading(seed, backwards, device, monkeypatch):
     contexts, words = examples(*tensors(pairs, device), backwards, 10)
     expected = [example for pair in pairs for example in slow_examples(*pair, backwards, 10)]
     assert list(zip(contexts.tolist(), words.tolist(), strict=True)) == expected
-    monkeypatch.setitem(joint.RUN_LENGTH, device.type, 7)
+    shorten_runs(monkeypatch, 7)
     for inverse in (False, True):
         whole, in_runs = (
             make(*tensors(pairs, device), inverse, backwards, 10) for make in (joint._examples, joint._all_examples)

@@ -3,9 +3,10 @@ import random
 import pytest
 import torch
 
-from pivotmt.tensors import hashing, segments
+from pivotmt.tensors import hashing
 from pivotmt.tensors.hashing import HashTable
 from pivotmt.tensors.workers import batch_scale
+from tests.tensors.runs import shorten_runs
 
 
 def build(pairs, device, *bits):
@@ -37,7 +38,7 @@ def test_many_shards_give_one_table_whatever_the_jobs_and_threads(device, monkey
     pairs = {first << 32 | second: first + second + 1 for first in range(70) for second in range(100)}
     alone = build(pairs, device)
     monkeypatch.setattr(hashing, "_SLOTS_A_JOB", 2048 // batch_scale(device))
-    monkeypatch.setitem(segments.RUN_LENGTH, device.type, 999)
+    shorten_runs(monkeypatch, 999)
     torch.set_num_threads(3)
     with torch.inference_mode():
         together = build(pairs, device)

@@ -6,16 +6,16 @@ import pytest
 import torch
 
 from pivotmt import storage
-from pivotmt.tensors import segments
 from pivotmt.tensors.packed import Coded, PairKeys, Quantised, Rising, Unpadded, last_at_most, selected
 from pivotmt.tensors.segments import take
+from tests.tensors.runs import shorten_runs
 
 BOUNDS = [2, 256, 257, 2**15, 2**15 + 1, 2**16, 2**16 + 1, 2**31]
 
 
 @pytest.fixture(autouse=True)
 def short_runs(monkeypatch, device):
-    monkeypatch.setitem(segments.RUN_LENGTH, device.type, 1000)
+    shorten_runs(monkeypatch, 1000)
 
 
 def assert_reads_as(column, values, folder):

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 import pytest
 import torch
 
-from pivotmt.tensors import segments, shuffle, spill
+from pivotmt.tensors import shuffle, spill
 from pivotmt.tensors.prefixes import first_word_shards
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.records import Columns
+from tests.tensors.runs import shorten_runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ def test_a_frequent_word_is_a_shard_by_itself(device):
 
 
 def test_many_rows_are_selected_in_runs(device, monkeypatch):
-    monkeypatch.setitem(segments.RUN_LENGTH, device.type, 3)
+    shorten_runs(monkeypatch, 3)
     rows, chosen = [[1, 2], [], [3, 4, 5, 6, 7], [8]], [1, 3, 2, 2, 1, 0, 1]
     selected = Ragged.from_lists(rows, device).select(torch.tensor(chosen, device=device))
     assert selected.tolist() == [rows[row] for row in chosen]

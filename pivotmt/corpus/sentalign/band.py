@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_argmax, take, where_true
+from pivotmt.tensors.workers import batch_scale
 
 _WINDOW, _WINDOWS_A_STRIP = 64, 4  # a cut is the best anchor in a window of source sentences
 _NEIGHBOURS = 3  # the anchors on each side that vouch for a cut
 _LARGEST_STRIP = 1_000_000  # cells
-_CPU_BATCH, _GPU_BATCH = 100_000, 4_000_000
+_CELLS_A_BATCH = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Band:
     widths: Tensor  # [R]
 
     def batches(self) -> Iterator["Band"]:
-        size = _CPU_BATCH if self.rows.device.type == "cpu" else _GPU_BATCH
+        size = _CELLS_A_BATCH * batch_scale(self.rows.device)
         first_cells = take(offsets_of(self.widths), offsets_of(self.heights)[:-1])
         heights = self.heights.split((first_cells // size).unique_consecutive(return_counts=True)[1].tolist())
         counts = [int(own.sum()) for own in heights]

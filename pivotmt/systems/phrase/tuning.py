@@ -23,7 +23,7 @@ from pivotmt.systems.phrase.processing import TextProcessing
 from pivotmt.systems.phrase.reranking import Reranker, best_by
 from pivotmt.systems.phrase.teaching import OverlayMaker
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import RUN_LENGTH, offsets_of, shard_bounds, where_true
+from pivotmt.tensors.segments import offsets_of, run_length, shard_bounds, where_true
 from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.patterns import unmarked
 from pivotmt.text.vocabulary import Text
@@ -69,7 +69,7 @@ class DevReferences:
             return self.ngrams.statistics(forms, sentence[slice(*rows)])
 
         sizes = words.offsets + torch.arange(len(words) + 1, device=words.device)  # an empty row counts too
-        return torch.cat(list(parallel_map(work, shard_bounds(sizes, RUN_LENGTH[words.device.type]), words.device)))
+        return torch.cat(list(parallel_map(work, shard_bounds(sizes, run_length(words.device)), words.device)))
 
 
 def _spell(sentences: Ragged, letters: Ragged) -> Ragged:
