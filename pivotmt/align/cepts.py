@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.align.settings import AlignerSettings
+from pivotmt.tensors.segments import take_columns
 
 NULL = 0
 
@@ -59,7 +60,7 @@ class Cepts:
 
     def of_pairs(self, values: Tensor) -> Tensor:
         """From [L, B] to [L, N]."""
-        return values.gather(1, self.pairs.expand(len(values), -1))
+        return take_columns(values, self.pairs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,15 @@ from pivotmt.align.cepts import NULL, Cepts
 from pivotmt.align.direction import Direction, Posterior, inside
 from pivotmt.align.hmm import hmm
 from pivotmt.align.settings import AlignerSettings
-from pivotmt.tensors.segments import best_in_group, repeatable_sum, segment_argmax, segment_min, take, where_true
+from pivotmt.tensors.segments import (
+    best_in_group,
+    repeatable_sum,
+    segment_argmax,
+    segment_min,
+    take,
+    take_columns,
+    where_true,
+)
 from pivotmt.tensors.workers import batch_scale
 
 Score = Callable[[Tensor, Tensor], Tensor]  # [J, N] origins and [N] pairs to [N] log-probabilities
@@ -42,7 +50,7 @@ class Changes:
 
     def each(self, current: Tensor) -> Tensor:
         """[J, N] the neighbours of [J, B] origins."""
-        return _columns(current, self.pairs).scatter_(0, self.words, self.origins)
+        return take_columns(current, self.pairs).scatter_(0, self.words, self.origins)
 
     def together(self, current: Tensor) -> Tensor:
         """[J, B] the origins after all the changes, which must not share words."""
@@ -152,9 +160,9 @@ def _step(current: Tensor, heights: Tensor, changes: Changes, gains: Tensor, sco
     best = segment_argmax(gains, changes.pairs, size)
     pairs = where_true(best < len(gains))
     best = take(best, pairs)
-    alone, joint = take(heights, pairs) + take(gains, best), score(_columns(bold, pairs), pairs)
+    alone, joint = take(heights, pairs) + take(gains, best), score(take_columns(bold, pairs), pairs)
     heights[pairs] = alone.maximum(joint)
-    bold[:, pairs] = torch.where(joint > alone, _columns(bold, pairs), changes.select(best).each(current))
+    bold[:, pairs] = torch.where(joint > alone, take_columns(bold, pairs), changes.select(best).each(current))
     return bold
 
 
@@ -177,7 +185,3 @@ def _samples(peaks: Tensor, neighbours: Changes, shares: Tensor) -> tuple[Tensor
         torch.cat([torch.arange(size, device=peaks.device), neighbours.pairs]),
         torch.cat([1 - repeatable_sum(shares, neighbours.pairs, size), shares]),
     )
-
-
-def _columns(matrix: Tensor, columns: Tensor) -> Tensor:
-    return matrix.gather(1, columns.expand(len(matrix), -1))

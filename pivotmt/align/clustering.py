@@ -12,7 +12,7 @@ from torch import Tensor
 from pivotmt.align.exchange import Bigrams, Partition, WordBatch
 from pivotmt.settings import require
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import merged_counts, segment_min, segment_sum, shard_bounds, take
+from pivotmt.tensors.segments import first_in_group, merged_counts, segment_sum, shard_bounds, take
 from pivotmt.tensors.workers import parallel_map, shared_map
 from pivotmt.text.vocabulary import Text
 
@@ -46,7 +46,7 @@ def classes_of(sentences: Ragged, size: int, count: int) -> Tensor:
         bigrams = _bigrams(sentences.mapped(ranks), used)
         # On a worker, which has one thread, no float sum depends on the thread count.
         (found,) = parallel_map(lambda own: _search(own, count), [bigrams], device)
-        founders = segment_min(torch.arange(used, device=device), found, count, used)
+        founders = first_in_group(found, count)
         found = take(founders.argsort().argsort(), found)
     largest = torch.bincount(found, minlength=1).argmax()
     return take(torch.cat([found, largest.expand(size - used)]), ranks).int()

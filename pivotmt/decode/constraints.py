@@ -138,7 +138,7 @@ class Constraints:
         first = take(before, start + 1)
         owner, edge = expand_ranges(first, take(before, start + length) - first)
         links, start, other = take(links, owner), take(start, owner), take(others, edge)
-        of_left = source_bits(torch.zeros_like(start), take(edges, edge) - start)
+        of_left = source_bits(0, take(edges, edge) - start)
         left, right = linked_targets(links & of_left), linked_targets(links & ~of_left)
         in_order = (right == 0) | (left < (right & -right))  # the lowest bit of `right`
         within = (other >= start) & (other <= start + take(length, owner))

@@ -89,7 +89,7 @@ def text_of(words: Ragged, strings: list[str]) -> Text:
     used[: len(SPECIAL_WORDS)] = True
     used.index_fill_(0, words.values.long(), True)
     vocabulary = Vocabulary([strings[word] for word in where_true(used).tolist()])
-    return Text(vocabulary, words.with_values(take(used.cumsum(0).sub_(1).int(), words.values)))
+    return Text(vocabulary, words.mapped(used.cumsum(0).sub_(1).int()))
 
 
 class Decoder:

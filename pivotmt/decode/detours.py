@@ -12,8 +12,9 @@ from torch import Tensor
 from pivotmt.decode.coverage import ORIENTATIONS, item_of, oriented
 from pivotmt.decode.distinct_paths import Texts, best_of_equals
 from pivotmt.decode.features import TargetPhrases
-from pivotmt.decode.graph import Derivations, WordGraph, steps_into, unpad
+from pivotmt.decode.graph import Derivations, WordGraph, steps_into
 from pivotmt.tensors.hashing import MIXER
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import best_in_group, segment_min, take, where_true
 
 
@@ -36,8 +37,8 @@ def best_detours(graph: WordGraph, targets: TargetPhrases, size: int) -> Derivat
     best = best_in_group(take(loss, rows), sentence, graph.sentences, size)[0]
     rows, sentence = take(rows, best), take(sentence, best)
 
-    steps = [steps_into(graph, take(source, rows)), _steps_from(graph, take(step, rows), following)]
-    return Derivations(sentence, take(graph.final_score, sentence) + take(loss, rows), unpad(torch.cat(steps, dim=1)))
+    steps = torch.cat([steps_into(graph, take(source, rows)), _steps_from(graph, take(step, rows), following)], dim=1)
+    return Derivations(sentence, take(graph.final_score, sentence) + take(loss, rows), Ragged.from_padded(steps, -1))
 
 
 def _onward_losses(graph: WordGraph) -> tuple[Tensor, Tensor, Tensor]:

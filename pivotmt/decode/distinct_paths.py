@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pivotmt.decode.coverage import ORIENTATIONS, item_of, orientation_of, oriented
 from pivotmt.decode.features import TargetPhrases
-from pivotmt.decode.graph import Derivations, WordGraph, unpad
+from pivotmt.decode.graph import Derivations, WordGraph
 from pivotmt.tensors.hashing import BASE, MIXER
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
@@ -133,7 +133,7 @@ class _Enumeration:
         while int(link.max()) >= 0:
             columns.append(take(steps, link + 1))
             link = take(links, link + 1)
-        return unpad(torch.stack(columns, dim=1))
+        return Ragged.from_padded(torch.stack(columns, dim=1), -1)
 
 
 def best_of_equals(keys: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:

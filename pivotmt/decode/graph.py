@@ -13,7 +13,7 @@ from torch import Tensor
 
 from pivotmt.decode.coverage import ORIENTATIONS, Moves, orientation_of, oriented
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import take, where_true
+from pivotmt.tensors.segments import take
 
 _STEPS_A_WAIT = 4
 
@@ -69,7 +69,8 @@ class Derivations:
 
 def best_derivations(graph: WordGraph) -> Derivations:
     sentence = torch.arange(graph.sentences, device=graph.final_node.device)
-    return Derivations(sentence, graph.final_score, unpad(steps_into(graph, oriented(graph.final_node))))
+    steps = Ragged.from_padded(steps_into(graph, oriented(graph.final_node)), -1)
+    return Derivations(sentence, graph.final_score, steps)
 
 
 def steps_into(graph: WordGraph, port: Tensor) -> Tensor:
@@ -81,9 +82,3 @@ def steps_into(graph: WordGraph, port: Tensor) -> Tensor:
         ports.append(take(graph.source_port, arcs[-1]))
     arc, port = torch.stack(arcs[::-1], dim=1), torch.stack(ports[-2::-1], dim=1)
     return oriented(arc, orientation_of(port.int())).long().masked_fill_(arc == len(graph.source), -1)
-
-
-def unpad(steps: Tensor) -> Ragged:
-    """[H, K] padded with -1, as ragged rows."""
-    real = steps >= 0
-    return Ragged.from_lengths(take(steps.view(-1), where_true(real.view(-1))), real.sum(1))

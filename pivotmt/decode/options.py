@@ -26,6 +26,7 @@ from pivotmt.tensors.segments import (
     segment_max,
     shard_bounds,
     take,
+    weighted_sums,
     where_true,
 )
 from pivotmt.tensors.workers import parallel_map
@@ -111,9 +112,7 @@ class Options:
 
     def estimates(self, model: LogLinearModel) -> Tensor:
         """[O] the weighted scores out of context."""
-        # Doubles, so that the order in which a matrix product adds cannot show in the rounded result.
-        weights = self.values.new_tensor(model.weights[: self.values.shape[1]], dtype=torch.float64)
-        scores = (self.values.double() @ weights).float()
+        scores = weighted_sums(self.values, model.weights[: self.values.shape[1]])
         for name, feature in zip(model.feature_names, self.features, strict=True):
             scores += feature.estimates * model.weight(name)
         return scores
@@ -134,7 +133,7 @@ def look_up(model: LogLinearModel, source: Input, rows: Tensor, scan: int) -> Ba
     """The options of some sentences: each source phrase's first `scan` pairs, which are its most promising."""
     table = model.table
     sentences = source.sentences.select(rows)
-    spans = table.sources.find_spans(sentences.with_values(take(source.source_ids, sentences.values)))
+    spans = table.sources.find_spans(sentences.mapped(source.source_ids))
     spans *= take(table.offsets, spans + 1) > take(table.offsets, spans)  # some are only prefixes of phrases
     # A word with no option of its own passes through. Such words are numbered after the table's phrases.
     spans[:, 0] = torch.where(spans[:, 0] == 0, sentences.values.long() + len(table.sources), spans[:, 0])

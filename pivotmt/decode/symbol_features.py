@@ -27,7 +27,7 @@ class WordMap:
         return WordMap(other, take(self.symbols, self.vocabulary.ids(other.words, self.symbols.device)))
 
     def of_text(self, text: Text) -> Ragged:
-        return text.sentences.with_values(take(self.over(text.vocabulary).symbols, text.sentences.values))
+        return text.sentences.mapped(self.over(text.vocabulary).symbols)
 
     def of_options(self, phrases: TargetPhrases) -> Tensor:
         """[W, O], for a map over the table's target words."""

@@ -19,7 +19,7 @@ from pivotmt.phrases.rows import DIRECT, pair_groups
 from pivotmt.phrases.table import SHARE
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import best_in_group, expand_ranges, segment_min, take, where_true
+from pivotmt.tensors.segments import best_in_group, expand_ranges, first_in_group, take, where_true
 from pivotmt.tensors.workers import batch_scale, parallel_map
 from pivotmt.text.vocabulary import Text
 
@@ -126,7 +126,4 @@ def _with_new(seen: Pairs, generated: Pairs) -> Pairs:
     scores = torch.cat([pad(standard, (0, shares)), own], dim=1)
     generated = dataclasses.replace(generated, targets=_as_wide(generated.targets, seen.targets), scores=scores)
     both = Pairs.concatenate([seen, generated])
-    group, groups = pair_groups(both.sources, both.targets)
-    return both.select(
-        segment_min(torch.arange(len(both), device=group.device), group, groups, len(both)).sort().values
-    )
+    return both.select(first_in_group(*pair_groups(both.sources, both.targets)).sort().values)

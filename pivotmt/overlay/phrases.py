@@ -18,11 +18,12 @@ from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import (
     expand_ranges,
     find_sorted,
+    first_in_group,
     repeatable_sum,
     segment_max,
-    segment_min,
     sum_of_counts,
     take,
+    take_spans,
     where_true,
 )
 from pivotmt.text.vocabulary import Text, Vocabulary
@@ -40,13 +41,7 @@ _RUN_RATIO = 8
 
 def phrase_keys(words: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
     """[N] the hashes of N spans."""
-    return hash_columns(lengths, _padded(words, starts, lengths).T)
-
-
-def _padded(words: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
-    """[N, LONGEST_PHRASE] the words of N spans."""
-    places = torch.arange(LONGEST_PHRASE, device=words.device)
-    return take(words, (starts[:, None] + places).clamp_(max=len(words) - 1)) * (places < lengths[:, None])
+    return hash_columns(lengths, take_spans(words, starts, lengths, LONGEST_PHRASE).T)
 
 
 @stored("learned-phrases")
@@ -114,7 +109,7 @@ class LearnedPhrases:
         standard = [found.inverse_lexical, found.inverse_lexical, found.direct_lexical, found.direct_lexical]
         seen = Pairs(
             owner.int(),
-            _padded(self.targets, found.target_start, found.target_length),
+            take_spans(self.targets, found.target_start, found.target_length, LONGEST_PHRASE),
             pad(torch.stack(standard, dim=1), (0, listed.scores.shape[1] - len(STANDARD_SCORES))),
             listed.reordering.new_zeros(len(found), listed.reordering.shape[1]),
             found.links,
@@ -122,7 +117,7 @@ class LearnedPhrases:
         )
         rows = Pairs.concatenate([listed, seen])
         group, size = pair_groups(rows.sources, rows.targets)
-        first = segment_min(torch.arange(len(rows), device=owner.device), group, size, len(rows))
+        first = first_in_group(group, size)
         pairs, is_new, pair = rows.select(first), first >= len(listed), group[len(listed) :]
         counts, occurrences = torch.bincount(pair, minlength=size), torch.bincount(owner, minlength=phrases)
         share = counts / take(occurrences, pairs.sources)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pivotmt.phrases.table import DISCONTINUOUS, MONOTONE, SWAP
 from pivotmt.tensors.ragged import Ragged, linked_tokens
-from pivotmt.tensors.segments import expand_ranges, offsets_of, segment_max, segment_min, segment_sum, take
+from pivotmt.tensors.segments import expand_ranges, find_sorted, offsets_of, segment_max, segment_min, segment_sum, take
 
 _MOST_CELLS_A_LINK = 256
 
@@ -119,5 +119,5 @@ def _membership(cells: Tensor) -> Callable[[Tensor], Tensor]:
     size = int(cells.max()) + 1 if len(cells) else 0
     if size > _MOST_CELLS_A_LINK * len(cells):
         rising = cells.sort().values
-        return lambda asked: (take(rising, torch.searchsorted(rising, asked)) == asked).byte()
+        return lambda asked: find_sorted(rising, asked)[1].byte()
     return functools.partial(take, torch.zeros(size, dtype=torch.uint8, device=cells.device).index_fill_(0, cells, 1))

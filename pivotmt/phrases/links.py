@@ -10,7 +10,7 @@ from pivotmt.tensors.ragged import Ragged
 EACH_BYTE = 0x01010101010101  # target word 0, in the row of every source word
 
 
-def source_bits(start: Tensor, length: Tensor) -> Tensor:
+def source_bits(start: Tensor | int, length: Tensor) -> Tensor:
     """Every link that a run of source words could have. Source word 1 alone gives 0xFF00."""
     return ((1 << 8 * length) - 1) << 8 * start
 

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.errors import InputError
+from pivotmt.phrases.links import source_bits, target_bits
 from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
@@ -171,7 +172,7 @@ class OptionalFields:
     def links(self, field: Field, sources: Ragged, targets: Ragged) -> Tensor:
         """[N] link bits."""
         bits = torch.from_numpy(self._bits(field.tokens, field.firsts, field.counts)).to(sources.device)
-        allowed = ((1 << targets.lengths) - 1) * (((1 << 8 * sources.lengths) - 1) // 255)
+        allowed = source_bits(0, sources.lengths) & target_bits(0, targets.lengths)
         if bool((bits & ~allowed).any()):
             raise LineError(f"the links '{field}' point outside the pair; repair or remove the line")
         return bits

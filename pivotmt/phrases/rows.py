@@ -5,17 +5,11 @@ from torch import Tensor
 
 from pivotmt.phrases.table import STANDARD_SCORES, PhraseTable, ReorderingLayout
 from pivotmt.tensors.hashing import hash_columns
-from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import take
 
 INVERSE, INVERSE_LEXICAL, DIRECT, DIRECT_LEXICAL = range(len(STANDARD_SCORES))
 LAYOUT = ReorderingLayout("msd", "bidirectional")  # of every table that is made from others
 TYPICAL_ORIENTATIONS = (0.6, 0.15, 0.25)  # where a table does not say
-
-
-def unpadded(targets: Tensor) -> Ragged:
-    real = targets != 0
-    return Ragged.from_lengths(targets[real], real.sum(1))
 
 
 def pair_groups(sources: Tensor, targets: Tensor) -> tuple[Tensor, int]:

@@ -14,7 +14,7 @@ from pivotmt.phrases.reordering import count_orientations, orientation_scores
 from pivotmt.phrases.settings import PhraseSettings
 from pivotmt.phrases.table import PhraseTrie
 from pivotmt.tensors.records import Columns
-from pivotmt.tensors.segments import segment_max, segment_sum, take, where_true
+from pivotmt.tensors.segments import segment_max, segment_sum, take, take_spans, take_windows, where_true
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,17 +77,11 @@ def _name_sources(found: Occurrences, source: Tensor, words: range, longest: int
     """The shard's trie, and [N] each occurrence's phrase in it."""
     starts, span = torch.unique_consecutive(found.source_start, return_inverse=True)
     alone = torch.arange(words.start, words.stop, dtype=source.dtype, device=source.device)
-    windows = torch.cat([_windows(source, starts, longest), pad(alone[:, None], (0, longest - 1))])
+    windows = torch.cat([take_windows(source, starts, longest), pad(alone[:, None], (0, longest - 1))])
     reach = segment_max(found.source_length, span, len(windows), 1)
     firsts = torch.arange(0, windows.numel(), longest, device=source.device)
     trie, ids = PhraseTrie.of_spans(windows.view(-1), firsts, reach)
     return trie, take(ids.view(-1), span.mul_(ids.shape[1]).add_(found.source_length).sub_(1))
-
-
-def _windows(words: Tensor, starts: Tensor, width: int) -> Tensor:
-    """[N, width] the words from each start on. The last word of all repeats."""
-    places = starts[:, None] + torch.arange(width, dtype=starts.dtype, device=words.device)
-    return take(words, places.clamp_(max=len(words) - 1))
 
 
 def score_pairs(pairs: CountedPairs, target_totals: Tensor, smoothing: Smoothing, target: Tensor, width: int) -> Pairs:
@@ -95,8 +89,7 @@ def score_pairs(pairs: CountedPairs, target_totals: Tensor, smoothing: Smoothing
     source_totals = pairs.source_counts, pairs.source_partners
     inverse, direct = smoothing.log_probabilities(pairs.counts, source_totals, target_totals.unbind(1))
     scores = torch.stack([inverse, pairs.inverse_lexical, direct, pairs.direct_lexical], dim=1)
-    inside = torch.arange(width, dtype=torch.uint8, device=target.device) < pairs.target_length[:, None]
-    words = _windows(target, pairs.target_start, width).mul_(inside)
+    words = take_spans(target, pairs.target_start, pairs.target_length, width)
     return Pairs(pairs.sources, words, scores, pairs.reordering, pairs.links, pairs.counts.float())
 
 

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases.links import unpack_links
-from pivotmt.phrases.rows import unpadded
 from pivotmt.phrases.table import PhraseTable
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import mixed
@@ -96,7 +95,7 @@ class SureWords:
         source = table.source_words(rows)
         sides = (
             Text(table.source_vocabulary, source),
-            Text(table.target_vocabulary, unpadded(take(table.targets, rows))),
+            Text(table.target_vocabulary, Ragged.from_padded(take(table.targets, rows))),
         )
         return SureWords.learn(*sides, unpack_links(take(table.links, rows)))
 

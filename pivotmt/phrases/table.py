@@ -106,8 +106,7 @@ class PhraseTrie:
             keys = take(self.keys, phrases)
             columns.append(torch.where(phrases > 0, keys & 0xFFFFFFFF, -1).int())
             phrases = (keys >> 32).clamp_(min=0)
-        padded = torch.stack(columns[::-1], dim=1)  # [N, longest] padded on the left
-        return Ragged.from_lengths(padded[padded >= 0], (padded >= 0).sum(1))
+        return Ragged.from_padded(torch.stack(columns[::-1], dim=1), -1)
 
 
 @stored("reordering-layout")

@@ -12,7 +12,7 @@ from pivotmt.phrases.build import build_table
 from pivotmt.phrases.lexicon import NULL, UNSEEN, Lexicon
 from pivotmt.phrases.links import EACH_BYTE, unpack_links
 from pivotmt.phrases.pairs import Pairs, assemble_table
-from pivotmt.phrases.rows import DIRECT, INVERSE, unpadded
+from pivotmt.phrases.rows import DIRECT, INVERSE
 from pivotmt.phrases.settings import PhraseSettings
 from pivotmt.phrases.table import SHARE, STANDARD_SCORES, PhraseTable, PhraseTrie
 from pivotmt.storage import stored
@@ -134,7 +134,7 @@ class Templates:
     def _scored(self, phrases: Ragged, phrase: Tensor, template: Tensor, targets: Tensor) -> Pairs:
         """The fillings that the lexicon bears out, with STANDARD_SCORES and TEMPLATE_SCORES."""
         links, scores = take(self.class_table.links, template), take(self.class_table.scores, template)
-        linked = phrases.select(phrase), unpadded(targets), unpack_links(links)
+        linked = phrases.select(phrase), Ragged.from_padded(targets), unpack_links(links)
         lexical = Lexicon(self.keys, self.probabilities).weights(*linked)  # [N, 2]
         within = Lexicon(self.keys, self.within_class).weights(*linked)
         inverse, direct = scores[:, INVERSE], scores[:, DIRECT]

@@ -20,7 +20,6 @@ from pivotmt.phrases.rows import (
     LAYOUT,
     orientation_probabilities,
     pair_groups,
-    unpadded,
 )
 from pivotmt.phrases.table import PhraseTable
 from pivotmt.progress import track
@@ -70,7 +69,7 @@ class _Product:
         """The source phrase, the first table's row and the second's, for each route from these source phrases."""
         first, second = self.first, self.second
         source, row = expand_ranges(first.offsets[start:stop], first.offsets[start : stop + 1].diff())
-        words = unpadded(take(first.targets, row))
+        words = Ragged.from_padded(take(first.targets, row))
         starts, count = second.row_ranges(words.mapped(self.pivot_ids))
         met = where_true(count)
         direct = take(first.scores, take(row, met))[:, DIRECT]
@@ -120,7 +119,7 @@ def _with_new_lexical_weights(parts: list[Pairs], first: PhraseTable) -> list[Pa
     """Word probabilities from the composed links, each counted as often as its pair is expected (Wu and Wang)."""
 
     def linked(pairs: Pairs) -> tuple[Ragged, Ragged, Ragged]:
-        return first.sources.words(pairs.sources.long()), unpadded(pairs.targets), unpack_links(pairs.links)
+        return first.sources.words(pairs.sources.long()), Ragged.from_padded(pairs.targets), unpack_links(pairs.links)
 
     def count(pairs: Pairs) -> tuple[Tensor, Tensor]:
         # A table without counts gives every source phrase the same weight.

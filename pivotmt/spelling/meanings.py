@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from pivotmt.phrases import PhraseTable
-from pivotmt.phrases.rows import unpadded
 from pivotmt.tensors.ragged import Ragged, linked_tokens
 from pivotmt.tensors.segments import segment_argmax, take, where_true
 from pivotmt.text.vocabulary import Text, Vocabulary
@@ -44,5 +43,5 @@ def table_translations(table: PhraseTable, vocabulary: Vocabulary) -> dict[str, 
     rows = first_rows(table, vocabulary)
     known = where_true(rows >= 0)
     targets = take(table.targets, take(rows, known)).sort(descending=True).values
-    translations = Text(table.target_vocabulary, unpadded(targets))
+    translations = Text(table.target_vocabulary, Ragged.from_padded(targets))
     return dict(zip(map(vocabulary.words.__getitem__, known.tolist()), translations.tokens(), strict=True))

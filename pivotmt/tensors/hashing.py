@@ -19,7 +19,7 @@ from torch import Tensor
 
 from pivotmt.storage import stored
 from pivotmt.tensors.ragged import Ragged
-from pivotmt.tensors.segments import offsets_of, row_runs, take, take_rows, where_true
+from pivotmt.tensors.segments import offsets_of, row_runs, take, take_columns, take_rows, where_true
 from pivotmt.tensors.workers import batch_scale, parallel_map
 
 MIXER = -7046029254386353131  # 2^64 over the golden ratio: multiplying by it spreads any key over the high bits
@@ -249,7 +249,7 @@ class _PilotSearch:
             waiting = where_true(~self._claim(self.hash.slot(mixed, buckets, best), best < _PILOTS))
             if not len(waiting):
                 return True
-            mixed, buckets = mixed.gather(1, waiting.expand(len(mixed), -1)), take(buckets, waiting)
+            mixed, buckets = take_columns(mixed, waiting), take(buckets, waiting)
         return False
 
     def _claim(self, slots: Tensor, free: Tensor) -> Tensor:

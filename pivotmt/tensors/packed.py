@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_columns
-from pivotmt.tensors.segments import offsets_of, row_runs, run_length, segment_min, take
+from pivotmt.tensors.segments import first_in_group, offsets_of, row_runs, run_length, take
 
 _BLOCK_BITS = 5
 _LEVELS = 256
@@ -204,10 +204,8 @@ class Coded(Packed):
             if len(distinct) > most:
                 return None
             # Known rows keep their codes, and new ones follow in the order in which they first appear.
-            places = torch.arange(len(inverse), device=run.device)
-            first = segment_min(places, inverse, len(distinct), len(places))
-            first, order = first.sort()
-            code = torch.empty_like(order).scatter_(0, order, places[: len(order)])
+            first, order = first_in_group(inverse, len(distinct)).sort()
+            code = torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=run.device))
             keys, book = take(distinct, order), torch.cat([book, take(run, first[known:] - known)])
             own_codes.append(_narrow(take(code, inverse[known:]), len(keys)))
         return Coded(torch.cat([_narrow(_wide(own), len(keys)) for own in own_codes]), book)

@@ -34,6 +34,12 @@ class Ragged:
         return Ragged.from_lengths(values, torch.tensor([len(row) for row in rows], dtype=torch.int64, device=device))
 
     @staticmethod
+    def from_padded(rows: Tensor, fill: int = 0) -> "Ragged":
+        """The [N, W] rows without their padding: the reverse of `padded`."""
+        real = rows != fill
+        return Ragged.from_lengths(take(rows.reshape(-1), where_true(real.reshape(-1))), real.sum(1))
+
+    @staticmethod
     def concatenate(parts: Sequence["Ragged"]) -> "Ragged":
         values = torch.cat([part.values for part in parts])
         return Ragged.from_lengths(values, torch.cat([part.lengths for part in parts]))

@@ -34,6 +34,18 @@ def take_columns(values: Tensor, index: Tensor) -> Tensor:
     return values.gather(1, index.expand(len(values), -1))
 
 
+def take_windows(words: Tensor, starts: Tensor, width: int) -> Tensor:
+    """[N, width] the words from each start on. The last word of all repeats."""
+    places = starts[:, None] + torch.arange(width, dtype=starts.dtype, device=words.device)
+    return take(words, places.clamp_(max=len(words) - 1))
+
+
+def take_spans(words: Tensor, starts: Tensor, lengths: Tensor, width: int) -> Tensor:
+    """[N, width] the words of N spans, padded with 0."""
+    inside = torch.arange(width, dtype=lengths.dtype, device=words.device) < lengths[:, None]
+    return take_windows(words, starts, width).mul_(inside)
+
+
 def take_flags(flags: Iterable[bool], index: Tensor) -> Tensor:
     """`take` from Python's truth values, such as one for each word of a vocabulary."""
     return take(torch.from_numpy(np.fromiter(flags, dtype=np.bool_)).to(index.device), index)
@@ -113,6 +125,11 @@ def segment_argmax(values: Tensor, owner: Tensor, size: int) -> Tensor:
     lowest = -torch.inf if values.is_floating_point() else torch.iinfo(values.dtype).min
     winners = where_true(values == take(segment_max(values, owner, size, lowest), owner))
     return segment_min(winners, take(owner, winners), size, len(values))
+
+
+def first_in_group(owner: Tensor, size: int) -> Tensor:
+    """The index of each group's first element, or M for an empty group."""
+    return segment_min(torch.arange(len(owner), device=owner.device), owner, size, len(owner))
 
 
 def merged_counts(parts: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from pivotmt.tensors.hashing import MIXER
 from pivotmt.tensors.records import Columns
-from pivotmt.tensors.segments import rank_in_group, segment_min, take
+from pivotmt.tensors.segments import first_in_group, rank_in_group, take
 
 SENTENCES_A_BLOCK = 500
 
@@ -45,8 +45,7 @@ class Pool:
         if self.hypotheses is not None and self.keys is not None:
             new, keys = Hypotheses.concatenate([self.hypotheses, new]), torch.cat([self.keys, keys])
         self.keys, group = torch.unique(keys, return_inverse=True)  # sorted by sentence
-        first = segment_min(torch.arange(len(keys), device=keys.device), group, len(self.keys), len(keys))
-        self.hypotheses = new.select(first)
+        self.hypotheses = new.select(first_in_group(group, len(self.keys)))
 
     def blocks(self) -> list[Block]:
         """The lists in blocks, cut the same way for any number of workers, so that sums over them are repeatable."""

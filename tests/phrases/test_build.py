@@ -13,7 +13,6 @@ from pivotmt.phrases import lexicon as lexicon_module
 from pivotmt.phrases.links import unpack_links
 from pivotmt.phrases.pair_counts import Smoothing
 from pivotmt.phrases.reordering import REORDERING_MODELS
-from pivotmt.phrases.rows import unpadded
 from pivotmt.settings import group_settings
 from pivotmt.tensors import shuffle, spill
 from pivotmt.tensors.ragged import Ragged
@@ -236,7 +235,7 @@ def test_lexical_weights_of_any_pairs(device):
     source, target, links = encode(random_corpus(2), device)
     table = build_table(source, target, links, settings_of(longest=7, lexical_fallback=0))
     lexicon = Lexicon.estimate(source.sentences, target.sentences, links)
-    targets = unpadded(table.targets[:])
+    targets = Ragged.from_padded(table.targets[:])
     weights = lexicon.weights(table.sources.words(table.owners()), targets, unpack_links(table.links))
     assert torch.equal(weights, table.scores[:, [1, 3]])
     unused = Ragged.from_lists([[3]], device)

@@ -16,7 +16,7 @@ from pivotmt.corpus.sentalign.lattice import Lattice
 from pivotmt.corpus.sentalign.settings import SentenceAlignerSettings
 from pivotmt.corpus.sentalign.sides import MARKED, NO_MARK, PARAGRAPH, Documents, EncodedSide
 from pivotmt.corpus.sentalign.stem_pairs import StemOdds
-from pivotmt.tensors.segments import expand_ranges, repeatable_sum, take
+from pivotmt.tensors.segments import expand_ranges, repeatable_sum, take, take_columns
 
 _FIRST_VARIANCE = 4.0  # of the difference in length, for each character
 _DEGREES = 8.0  # of freedom of Student's t
@@ -122,8 +122,7 @@ class BeadModel:
         forward = word_evidence(self.lexicons[0], source.stems, cells[0], cells[1], longest)
         reverse = word_evidence(self.lexicons[1], target.stems, cells[1], cells[0], longest)
         (source_lengths, source_own), (target_lengths, target_own) = (
-            [table.gather(1, ends.expand(longest, -1)) for table in tables]
-            for tables, ends in zip(self._runs, cells, strict=True)
+            [take_columns(table, ends) for table in tables] for tables, ends in zip(self._runs, cells, strict=True)
         )
         constant = math.lgamma((_DEGREES + 1) / 2) - math.lgamma(_DEGREES / 2) - math.log(math.pi) / 2
         scores = forward.new_empty(len(habits.shapes), cells.shape[1])

@@ -20,7 +20,6 @@ from pivotmt.lm.listing import LN_10, Ngrams
 from pivotmt.lm.model import with_boundaries
 from pivotmt.phrases import PhraseTable, PhraseTrie
 from pivotmt.phrases.compact import compacted
-from pivotmt.phrases.rows import unpadded
 from pivotmt.phrases.table import LONGEST_PHRASE
 from pivotmt.tensors.hashing import hash_columns, hash_prefixes, mixed
 from pivotmt.tensors.ragged import Ragged
@@ -109,7 +108,7 @@ def lean_table(table: PhraseTable, source: Runs, target: Runs, left_out: set[str
     phrases = table.sources.words(torch.arange(len(table.sources), device=table.device))
     owners = table.owners()
     kept = take(_allowed(phrases, table.source_vocabulary, source, left_out), owners)
-    rows = where_true(kept & _allowed(unpadded(table.targets[:]), table.target_vocabulary, target, left_out))
+    rows = where_true(kept & _allowed(Ragged.from_padded(table.targets[:]), table.target_vocabulary, target, left_out))
     own, owner = torch.unique(take(owners, rows), return_inverse=True)
     trie, ids = PhraseTrie.of_phrases(phrases.select(own))  # a new one, since a trie spells out its phrases
     offsets = offsets_of(torch.bincount(take(ids, owner), minlength=len(trie)))  # both tries order phrases alike
