@@ -26,7 +26,6 @@ from pivotmt.text.vocabulary import UNKNOWN, Text, Vocabulary
 
 # These give the saved counts their meaning or their shape.
 _FIXED_SETTINGS = ("agreement", "prefix", "classes", "max_length")
-_TARGET_BITS = (1 << 32) - 1
 
 
 @stored("aligner", part=True)
@@ -71,7 +70,7 @@ class Aligner:
         """`newer`, with our counts for the stems and the pairs that it lacks."""
         stems = _joined(self.stems, newer.stems)
         ids = _ids(stems, newer.stems, self.keys.device)
-        renamed = take(ids[0], newer.keys >> 32) << 32 | take(ids[1], newer.keys & _TARGET_BITS)
+        renamed = take(ids[0], newer.keys >> 32) << 32 | take(ids[1], newer.keys & 0xFFFFFFFF)
         keys, places = torch.cat([self.keys, renamed]).unique(return_inverse=True)
         our_places, new_places = places.split([len(self.keys), len(renamed)])
 

@@ -41,7 +41,7 @@ class CellIndex:
 
     @staticmethod
     def build(source: Text, target: Text, max_length: int, spill: Spill) -> "CellIndex":
-        """The index serves for as long as `spill` is open."""
+        """Index a corpus of stems. The index serves for as long as `spill` is open."""
         side = min(_LARGEST_BLOCK_SIDE, int(len(source.sentences.values) ** 0.5 * 2) + 1)
         block = min(len(source.vocabulary), side), min(len(target.vocabulary), side)
         width, dense = len(target.vocabulary), block[0] * block[1]

@@ -58,6 +58,7 @@ class Changes:
 
 
 def climb(direction: Direction, settings: AlignerSettings, training: bool) -> Posterior:
+    """The posterior under IBM 3, 4 or 5, from the peak that each pair climbs to and its neighbours."""
     seed = hmm(direction, settings, training)
     start = likeliest_origins(seed.links, direction.emitted_lengths)
     allowed = _allowed(seed.links, direction, settings)

@@ -34,6 +34,7 @@ class _Linked:
 
 
 def link(index: CellIndex, parameters: tuple[Estimates, Estimates], rows: int, settings: AlignerSettings) -> Alignment:
+    """Link a corpus of so many `rows` with the last model of the schedule."""
     model = MODELS[settings.schedule[-1]]
 
     def link_batch(batch: PairBatch, slots: Tensor) -> _Linked:

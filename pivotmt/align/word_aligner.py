@@ -55,6 +55,8 @@ class AlignedText(Alignment):
 @storage.stored("word-aligner")
 @dataclass(frozen=True, eq=False)
 class WordAligner:
+    """A trained aligner with its two tokenizers, which links the words of lines and their translations."""
+
     tokenizers: tuple[Tokenizer, Tokenizer]
     aligner: Aligner
 

@@ -35,6 +35,8 @@ _VREF_LINES = 41_899  # the verses of the eBible corpus's vref.txt
 
 @dataclass(frozen=True)
 class Reader:
+    """Reads corpora of one language pair from files, folders and OPUS."""
+
     languages: Languages
     settings: CorpusSettings
     encoding: str

@@ -110,6 +110,7 @@ class Moves:
 
 @functools.lru_cache(maxsize=16)
 def moves_for(limit: int, longest: int, device: torch.device) -> Moves:
+    """The automaton for a distortion limit, and for phrases of up to `longest` words."""
     spans = [
         (offset, length)
         for length in range(1, longest + 1)

@@ -36,7 +36,10 @@ SMALLEST_SHARED_BATCH = 1500  # tokens; below this, a second thread only fights 
 
 
 def batch_bytes(device: torch.device, most_on_cpu: int = CPU_BATCH_BYTES) -> int:
-    """The batches in hand take at most a quarter of the memory budget; on a GPU, of what is left of it."""
+    """The bytes that one batch may take.
+
+    The batches in hand take at most a quarter of the memory budget; on a GPU, of what is left of it.
+    """
     if device.type == "cuda":
         return max((budget_bytes(device) - torch.cuda.memory_allocated(device)) // 4, LEAST_BATCH_BYTES)
     return min(max(budget_bytes(device) // 4 // worker_count(device), LEAST_BATCH_BYTES), most_on_cpu)

@@ -82,7 +82,7 @@ class _Enumeration:
         return Derivations(paths.sentence, take(graph.final_score, paths.sentence) + paths.loss, self._steps(paths))
 
     def _merge(self, paths: _Paths, due: Tensor) -> _Paths:
-        """Of suffixes with the same words from the same port, only the best can matter."""
+        """The paths that are due, less repeats: of those with the same words from one port, only the best matters."""
         key = take(paths.suffix, due).add_(take(paths.port, due).mul_(MIXER))
         return paths.select(take(due, best_of_equals(key, take(paths.loss, due))[0]))
 
@@ -112,7 +112,7 @@ class _Enumeration:
         return top, rank, take(torch.zeros_like(text, dtype=torch.bool).index_fill_(0, top, True), leader)
 
     def _prune_crowded(self, paths: _Paths) -> _Paths:
-        """Sorting is the main cost, so a sentence is pruned only once its paths have doubled."""
+        """The paths that may still be among the best. Sorting is costly, so a sentence waits until its own double."""
         crowded = torch.bincount(paths.sentence, minlength=self.graph.sentences) > self.allowance
         chosen = where_true(take(crowded, paths.sentence))
         if not len(chosen):
@@ -154,4 +154,5 @@ def _hash_phrases(targets: TargetPhrases) -> tuple[Tensor, Tensor]:
 
 
 def best_distinct(graph: WordGraph, targets: TargetPhrases, size: int) -> Derivations:
+    """The best derivation of each of a sentence's `size` best texts."""
     return _Enumeration(graph, targets, size).run()

@@ -17,7 +17,6 @@ GAIN_STEP = 1 / 8  # nats
 LONGER_MATCHES = 1.3  # a bigram that gains tends to be part of a longer n-gram that gains more
 SLOTS_PER_BIGRAM = 16
 MOST_SLOTS = 1 << 26
-LOW_BITS = 0xFFFFFFFF
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ class BigramSketch:
         previous, word, gain = lm.bigram_gains()
         size = min(SLOTS_PER_BIGRAM * len(gain) + 1, MOST_SLOTS)
         ids = torch.arange(len(lm.vocabulary), device=lm.device)
-        rows = (ids * 2654435761 & LOW_BITS) * size >> 32  # Fibonacci hashing spreads the common words evenly
+        rows = (ids * 2654435761 & 0xFFFFFFFF) * size >> 32  # Fibonacci hashing spreads the common words evenly
         steps = (gain / GAIN_STEP).round_().clamp_(0, 127).to(torch.int8)
         gains = steps.new_zeros(size + len(ids)).scatter_reduce_(0, take(rows, previous) + word, steps, "amax")
         return BigramSketch(rows.int(), gains)
@@ -103,7 +102,10 @@ class BoundLanguageModel:
         return self.lm.start_state << 32 | START
 
     def advance(self, states: Tensor, options: Tensor) -> tuple[Tensor, Tensor]:
-        """A phrase stops asking the LM once its context is the one that it has on its own."""
+        """What context adds to the options' estimates, and the states after them.
+
+        A phrase stops asking the LM once its context is the one that it has on its own.
+        """
         context = states >> 32
         alive = torch.arange(len(states), device=states.device)
         added, after = torch.zeros_like(states, dtype=torch.float32), torch.empty_like(states)
@@ -133,7 +135,7 @@ class BoundLanguageModel:
         first_words = take(self.words[0], options)  # [spans, T]
 
         def guess(states: Tensor, spans: Tensor) -> Tensor:
-            previous = states & LOW_BITS
+            previous = states & 0xFFFFFFFF
             slots = take(first_words, spans).add_(take(sketch.rows, previous).unsqueeze(1))  # [E, T]
             return take(sketch.gains, slots).float().mul_(weight * GAIN_STEP * LONGER_MATCHES)
 

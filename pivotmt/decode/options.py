@@ -203,6 +203,7 @@ class RankedOptions:
 
 
 def rank(model: LogLinearModel, batch: Batch, limit: int) -> RankedOptions:
+    """Score a batch's options under the model's weights, and keep the `limit` best of each source phrase."""
     options, device = batch.options, batch.lengths.device
     scores = options.estimates(model)
     kept, place = best_in_group(scores, options.phrase, batch.phrases, limit)

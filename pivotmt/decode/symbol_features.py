@@ -60,10 +60,10 @@ class ClassLMFeature:
         return bind_symbols(self.lm, self.classes.of_options(phrases) + len(SPECIAL_WORDS), phrases.lengths)
 
 
-def _spread(symbols: Tensor) -> Tensor:
-    """Hashes that can be added up to stand for a set."""
-    mixed = (symbols.long() + 1) * MIXER
-    return (mixed ^ (mixed >> 32)) * MIXER
+def _summable_hashes(symbols: Tensor) -> Tensor:
+    """Hashes that can be added up to stand for a set. Saved models hold their sums, so they must not change."""
+    hashes = (symbols.long() + 1) * MIXER
+    return (hashes ^ (hashes >> 32)) * MIXER
 
 
 @stored("bilingual-lm-feature")
@@ -77,7 +77,7 @@ class BilingualLMFeature:
     lm: LanguageModel
     source: WordMap
     target: WordMap
-    ids: HashTable  # the LM's id for each target symbol plus the spread source symbols
+    ids: HashTable  # the LM's id for each target symbol plus the hashes of its source symbols
 
     @staticmethod
     def train(
@@ -85,7 +85,7 @@ class BilingualLMFeature:
     ) -> "BilingualLMFeature":
         sources, targets = source_map.of_text(source), target_map.of_text(target)
         source_token, target_token = linked_tokens(sources, targets, links)
-        keys = segment_sum(_spread(take(sources.values, source_token)), target_token, len(targets.values))
+        keys = segment_sum(_summable_hashes(take(sources.values, source_token)), target_token, len(targets.values))
         keys, symbols = torch.unique(keys + targets.values, return_inverse=True)
         ids = HashTable.build(keys, torch.arange(len(keys), device=keys.device) + len(SPECIAL_WORDS))
         return BilingualLMFeature(
@@ -102,7 +102,7 @@ class BilingualLMFeature:
             words = table.source_words(pair).padded(UNKNOWN)
             words = words * (words < len(self.source.symbols))  # a word that was learned later has no symbol
             links, places = take(table.links, pair), torch.arange(len(keys), device=keys.device)[:, None]
-            for number, spread in enumerate(take(_spread(self.source.symbols), words.T)):
-                keys += (links >> (8 * number + places) & 1).mul_(spread)
+            for number, hashes in enumerate(take(_summable_hashes(self.source.symbols), words.T)):
+                keys += (links >> (8 * number + places) & 1).mul_(hashes)
         ids = self.ids.find(keys.view(-1)).view_as(keys) * (phrases.pair >= 0)  # 0 is UNKNOWN
         return bind_symbols(self.lm, ids.int(), phrases.lengths)

@@ -54,7 +54,7 @@ def source_tallies(words: list[str], table: PhraseTable) -> Tensor:
 
 
 def _tallies(words: list[str], language: Vocabulary, device: torch.device) -> Tensor:
-    """A digit or a sign that the language uses as a letter makes no number or placeholder."""
+    """The tallies of words. A digit or a sign that the language uses as a letter makes no number or placeholder."""
     if language not in _LETTERS:
         _LETTERS[language] = learn_letters(" ".join(language.words[:_WORDS_TO_LEARN_FROM]))
     tallies = [0 if word.isalpha() else tally(signs_as_letters(word, _LETTERS[language])) for word in words]

@@ -20,6 +20,7 @@ class FactoredSide:
 
     @staticmethod
     def learn(bundles: Text, names: tuple[str, ...], wanted: list[str], classes: int) -> "FactoredSide":
+        """A side with these factors. It gets induced classes if they are `wanted`, and its tokens carry none."""
         side = FactoredSide(names, None)
         if CLASS in names or CLASS not in wanted:
             return side

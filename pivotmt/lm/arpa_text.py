@@ -42,6 +42,8 @@ def binary_kind(path: str | Path) -> str | None:
 
 
 class ArpaText:
+    """An open ARPA file. `sections` reads it once, and fills `unigrams` with each spelling's place in the file."""
+
     def __init__(self, path: str | Path) -> None:
         if kind := binary_kind(path):
             raise InputError(f"{path} is a binary {kind} file; name the ARPA file that it was built from")

@@ -16,6 +16,7 @@ _ESCAPED_MARKER = re.compile(r"&((?:amp;)*)lt;(?:/?s|unk|UNK)&\1gt;")
 
 
 def spell(vocabulary: Vocabulary, moses: bool) -> list[str]:
+    """Each word of a vocabulary as an ARPA file has it."""
     words = vocabulary.words[len(MARKERS) :]
     return MARKERS + [
         escape(word) if moses or word in _SPECIAL_WORD or _ESCAPED_MARKER.fullmatch(word) else word for word in words

@@ -47,6 +47,7 @@ class LMSettings:
 
 
 def estimate(text: Text, settings: LMSettings) -> LanguageModel:
+    """The interpolated modified Kneser-Ney model of a text, pruned and rounded as the settings say."""
     pruned_counts = settings.pruned_counts(len(text.sentences.values))
     with Spill(text.device) as spill:
         known, orders = _smooth_all(_count(text, pruned_counts, spill), pruned_counts)

@@ -37,7 +37,10 @@ def with_boundaries(sentences: Ragged) -> Ragged:
 
 
 def _with_narrow_states(fields: dict[str, Any]) -> dict[str, Any]:
-    """A state's row once listed all its suffixes, and the bigrams had a copy. The arcs stay as they are, and mapped."""
+    """Upgrade a model of 0.1.0, in which a state's row listed all its suffixes and the bigrams had a copy.
+
+    The arcs stay as they are, and mapped.
+    """
     kept = {name: value for name, value in fields.items() if name not in ("states", "bigrams")}
     rows = fields["states"]  # [S, max(order - 1, 1)] int32: the bits of B(state), then its suffixes or -1
     suffixes = rows[:, 1].clamp(min=0) if rows.shape[1] > 1 else torch.zeros_like(rows[:, 0])
@@ -136,6 +139,7 @@ class LanguageModel:
         return self.arc_weights(longest).add_(self.total_backoffs.index_select(0, states)), self.arc_states(longest)
 
     def step_from_empty(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        """`step` from state 0, the empty context."""
         arcs = take(self.unigram_arcs, words)
         return self.arc_weights(arcs), self.arc_states(arcs)
 

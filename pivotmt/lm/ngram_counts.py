@@ -43,6 +43,8 @@ class NgramRun:
 
 
 class CountedText:
+    """A text's n-grams and their counts. `orders` has each order's runs, which wait in the spill."""
+
     def __init__(self, words: Tensor, vocabulary_size: int, pruned_counts: Sequence[int], spill: Spill) -> None:
         # words: [M] with sentence boundaries; pruned_counts: for each order, the highest count that is dropped
         self.spill, self.device, self._words = spill, words.device, words

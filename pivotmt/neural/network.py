@@ -109,7 +109,7 @@ def _step(
     noise: Tensor,
     pace: float,
 ) -> None:
-    """The noise follows the priors, so a word's logit is the network's score less log NOISE."""
+    """Train on one batch. The noise follows the priors, so a word's logit is the network's score less log NOISE."""
     inputs = take(network.embeddings, contexts).flatten(1)  # [B, places * E]
     hidden = (inputs @ network.layer).relu_()  # [B, H]
     right, wrong = take(network.outputs, words), take(network.outputs, noise)  # [B, H], [NOISE, H]

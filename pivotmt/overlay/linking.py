@@ -10,7 +10,7 @@ import torch
 from anyascii import anyascii
 from torch import Tensor
 
-from pivotmt.overlay.counts import Counts
+from pivotmt.overlay.counts import GrowingCounts
 from pivotmt.phrases.lexicon import NULL, Lexicon
 from pivotmt.phrases.rows import DIRECT, DIRECT_LEXICAL, INVERSE, INVERSE_LEXICAL
 from pivotmt.phrases.table import PhraseTable
@@ -28,7 +28,6 @@ _JUMP_DECAY, _ANY_JUMP, _DIAGONAL = 0.45, 0.01, 2.0
 _LINKED_FROM = 0.4  # the two directions' mean posterior
 _COMMON_WORDS, _MOST_REPLACED = 30, 2
 _NULL_PROBABILITY = 0.02
-_LOW = 0xFFFFFFFF
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,7 @@ class Linker:
     """Links texts whose vocabularies begin with the table's."""
 
     table: PhraseTable
-    learned: Counts  # links by `source << 32 | target`; a word's own count has NULL for the other
+    learned: GrowingCounts  # links by `source << 32 | target`; a word's own count has NULL for the other
     source: Text
     target: Text
 
@@ -89,7 +88,7 @@ class Linker:
         merit *= are_linked([(i, j) for i in (-2, -1, 1, 2) for j in (-1, 1)]).any(1)
         return cells[merit == take(segment_max(merit, right[cells], len(target.values), 1), right[cells])]
 
-    def counted(self, links: Ragged) -> Counts:
+    def counted(self, links: Ragged) -> GrowingCounts:
         """The learned counts, with these links."""
         sides = self.source.sentences, self.target.sentences
         source, target = sides[0].values.long() << 32, sides[1].values.long()
@@ -98,7 +97,7 @@ class Linker:
 
     def lexicon(self, keys: Tensor) -> Lexicon:
         """The probabilities of some rising pairs of words."""
-        is_null = (keys >> 32 == NULL) | (keys & _LOW == NULL)
+        is_null = (keys >> 32 == NULL) | (keys & 0xFFFFFFFF == NULL)
         return Lexicon(
             keys, torch.div(*self._known(keys)).clamp_(max=1).masked_fill_(is_null[:, None], _NULL_PROBABILITY)
         )
@@ -107,7 +106,7 @@ class Linker:
         """[K, 2] the counts of K pairs of words, and [K, 2] those of the given word: the target, then the source."""
         table, (sources, source), (targets, target) = (
             self.table,
-            *(torch.unique(words, return_inverse=True) for words in (keys >> 32, keys & _LOW)),
+            *(torch.unique(words, return_inverse=True) for words in (keys >> 32, keys & 0xFFFFFFFF)),
         )
         word, row = expand_ranges(*table.row_ranges(Ragged.from_lengths(sources, torch.ones_like(sources))))
         written, scores, seen = take(table.targets, row), take(table.scores, row).exp(), take(table.counts, row)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pivotmt.decode import LanguageModelFeature, LogLinearModel
-from pivotmt.overlay.counts import Counts
+from pivotmt.overlay.counts import GrowingCounts
 from pivotmt.overlay.linking import Linker
 from pivotmt.overlay.phrases import LEARNED_SCORES, LearnedPhrases
 from pivotmt.overlay.wording import Wording
@@ -31,7 +31,7 @@ class Overlay:
     source_vocabulary: Vocabulary  # the table's words, and then the new ones
     target_vocabulary: Vocabulary
     links: Ragged  # of each pair, so that some of them can be learned again
-    link_counts: Counts
+    link_counts: GrowingCounts
     phrases: LearnedPhrases
     wording: Wording
     sources: list[str] = dataclasses.field(default_factory=list)  # the raw pairs
@@ -42,7 +42,7 @@ class Overlay:
     @staticmethod
     def empty(table: PhraseTable) -> "Overlay":
         nothing, phrases = (
-            Counts.empty(table.device),
+            GrowingCounts.empty(table.device),
             LearnedPhrases(table.targets[:0].new_zeros(0), table.counts[:0].new_zeros(0)),
         )
         links = Ragged.from_lengths(table.targets[:0].new_zeros(0, 2), table.offsets[:0])

@@ -9,7 +9,7 @@ from torch import Tensor
 from pivotmt.decode.features import Preview, TargetPhrases
 from pivotmt.lm import LanguageModel
 from pivotmt.lm.model import with_boundaries
-from pivotmt.overlay.counts import Counts
+from pivotmt.overlay.counts import GrowingCounts
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import BASE, MIXER
 from pivotmt.tensors.segments import segment_max, take, where_true
@@ -46,7 +46,7 @@ def _weighed(ratios: Tensor, before: tuple[float, float]) -> tuple[float, float]
 class Wording:
     """An n-gram's gain is worked out when it is seen, since the language model never changes."""
 
-    ngrams: Counts  # each one's count, above the bits of its gain
+    ngrams: GrowingCounts  # each one's count, above the bits of its gain
     tokens: int = 0
     evidence: tuple[float, float] = _AT_FIRST  # of the tokens that came a few at a time: those it foresaw, and all
 

@@ -26,7 +26,10 @@ _PR_SET_PDEATHSIG = 1  # from Linux's prctl.h
 
 
 def can_fork() -> bool:
-    """Another thread may hold a lock that the child would wait for. macOS's libraries do not survive a fork."""
+    """Whether a fork is safe now.
+
+    Another thread may hold a lock that the child would wait for, and macOS's libraries do not survive a fork.
+    """
     return sys.platform == "linux" and threading.active_count() == 1
 
 

@@ -28,6 +28,7 @@ class Blocks:
 
 
 def extract_blocks(source: Ragged, target: Ragged, links: Ragged, longest: int) -> Blocks:
+    """The phrase pairs of linked sentences, with at most `longest` words on either side."""
     source_token, target_token = linked_tokens(source, target, links)
     target_links = torch.bincount(target_token, minlength=len(target.values))
     start, length, low, high, bits = _tight_blocks(source, source_token, target_token, target_links, longest)

@@ -70,7 +70,7 @@ class Lexicon:
         return merged_counts(parts)
 
     @staticmethod
-    def count(source: Ragged, target: Ragged, links: Ragged, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def count_weighted_links(source: Ragged, target: Ragged, links: Ragged, weights: Tensor) -> tuple[Tensor, Tensor]:
         """Keys and counts for `from_counts`, where each linked row counts as often as its integer weight."""
         keys, source_token, target_token = _word_pairs(source, target, links)
         null = weights.new_zeros(1)

@@ -20,6 +20,8 @@ _REMEDY = "prune it harder, as with phrases.prune_from=0, phrases.prune_words=4 
 
 @dataclass(frozen=True, eq=False)
 class FinishedShard:
+    """A shard's scored pairs, with its trie cut down to the phrases that lead to them."""
+
     keys: Tensor  # [S - 1] of the phrases that have pairs and their prefixes, without the empty one
     pairs: Pairs  # by source phrase
     sizes: Tensor  # [2, longest] its phrases of each length, and its pairs

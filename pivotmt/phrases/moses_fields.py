@@ -164,7 +164,7 @@ def _count(text: bytes) -> float:
 
 
 class OptionalFields:
-    """Links and counts, which few spellings cover."""
+    """Parses links and counts. Few spellings cover them all, so each is parsed once."""
 
     def __init__(self) -> None:
         self._bits, self._counts = Memo(_link_bits, np.int64), Memo(_count, np.float32)

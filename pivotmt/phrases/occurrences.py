@@ -35,6 +35,8 @@ class Occurrences(Columns):
 
 
 class Extractor:
+    """Finds the occurrences in a linked corpus whose source vocabulary has so many `words`."""
+
     def __init__(self, source: Ragged, target: Ragged, links: Ragged, words: int, longest: int) -> None:
         self.source, self.target, self.links, self.longest = source, target, links, longest
         self.lexicon = Lexicon.estimate(source, target, links)

@@ -79,6 +79,8 @@ def add_up_reports(reports: Report) -> tuple[Correction, Tensor]:
 
 @dataclass(frozen=True)
 class Smoothing:
+    """Kneser-Ney smoothing of phrase probabilities: the number of distinct pairs, and the three discounts."""
+
     pairs: int
     discounts: tuple[float, ...]
 

@@ -43,6 +43,7 @@ class CountedShard:
 
 
 def count_shard(shard: int, found: Occurrences, source: Tensor, words: range, settings: PhraseSettings) -> CountedShard:
+    """Count one shard's occurrences into distinct pairs, and drop those that pruning does not keep."""
     # source: [tokens] the corpus
     trie, sources = _name_sources(found, source, words, settings.longest)
     keys, targets, target_counts = torch.unique(found.target_key, return_inverse=True, return_counts=True)

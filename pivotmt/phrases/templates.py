@@ -29,6 +29,7 @@ PHRASES_A_JOB = 10_000
 
 
 def _with_class_table(fields: dict[str, Any]) -> dict[str, Any]:
+    """Upgrade the templates of 0.1.0, whose `class_table` was called `classes`."""
     return {"class_table" if name == "classes" else name: value for name, value in fields.items()}
 
 

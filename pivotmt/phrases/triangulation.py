@@ -57,6 +57,8 @@ class TriangulationSettings:
 
 
 class _Product:
+    """The join of two tables, for one range of source phrases at a time."""
+
     def __init__(self, first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> None:
         self.first, self.second, self.settings = first, second, settings
         self.pivot_ids = second.source_vocabulary.ids(first.target_vocabulary.words, first.device)
@@ -102,7 +104,10 @@ class _Product:
 
 
 def triangulate(first: PhraseTable, second: PhraseTable, settings: TriangulationSettings) -> PhraseTable:
-    """The tables must begin with STANDARD_SCORES. Vocabularies are joined through their strings."""
+    """The table from the first one's source language to the second one's target language.
+
+    Both must begin with STANDARD_SCORES. Their vocabularies are joined through their strings.
+    """
     product = _Product(first, second, settings)
     bounds = shard_bounds(first.offsets[:], PAIRS_A_SHARD * batch_scale(first.device))
     parts = list(track(parallel_map(product.pairs, bounds, first.device), "triangulating", len(bounds)))
@@ -124,7 +129,7 @@ def _with_new_lexical_weights(parts: list[Pairs], first: PhraseTable) -> list[Pa
     def count(pairs: Pairs) -> tuple[Tensor, Tensor]:
         # A table without counts gives every source phrase the same weight.
         expected = torch.where(pairs.counts > 0, pairs.counts, pairs.scores[:, DIRECT].exp())
-        return Lexicon.count(*linked(pairs), (expected * 2**20).long() + 1)
+        return Lexicon.count_weighted_links(*linked(pairs), (expected * 2**20).long() + 1)
 
     lexicon = Lexicon.from_counts(*merged_counts(list(parallel_map(count, parts, first.device))))
 

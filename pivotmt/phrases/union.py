@@ -18,6 +18,8 @@ PAIRS_A_SHARD = 300_000
 
 
 class TableUnion:
+    """The source phrases of all the tables, cut into `shards` whose pairs can be read from each table."""
+
     def __init__(self, tables: Sequence[PhraseTable]) -> None:
         self.tables, self.device = tables, tables[0].device
         self.source_vocabulary = Vocabulary.of(word for table in tables for word in table.source_vocabulary.words)
@@ -70,7 +72,7 @@ class TableUnion:
         )
 
     def assemble(self, parts: Iterable[Pairs], extra_scores: Sequence[str]) -> PhraseTable:
-        """The last step: it lets go of the tables once it has all the parts."""
+        """The table of these pairs. It is the last step, and lets go of the old tables once it has all the parts."""
 
         def drawn() -> Iterator[Pairs]:
             yield from parts

@@ -63,6 +63,8 @@ def _checksum_of_ends(tensor: Tensor) -> int:
 
 @dataclass(frozen=True)
 class TensorFile:
+    """One of a model's tensor files, as its manifest describes it."""
+
     path: Path
     size: int
     checksums: list[str]  # for each tensor, its two or three, in hexadecimal with spaces between
@@ -134,7 +136,7 @@ class TensorFile:
         return decompressed(stored[number]) if number in self.compressed else stored[number]
 
     def _checked(self, file: Any, number: int, mapped: bool) -> Tensor:
-        """The bytes are read, since checking a mapping would make it resident."""
+        """One tensor, once its checksums hold. Its bytes are read, since checking a mapping would make it resident."""
         tensor = file.get_tensor(str(number))
         ends, *_, all_bytes = (int(checksum, 16) for checksum in self.checksums[number].split())
         size = min(tensor.nbytes, _BLOCK_BYTES) if mapped else tensor.nbytes

@@ -32,6 +32,7 @@ class _Checkpoint:
 
 
 def place_beside(output: str | Path) -> Path | None:
+    """The folder for an output's checkpoints, or None if the output is a stream."""
     path = Path(os.path.realpath(expanded(output)))
     is_stream = str(output) == "-" or (os.path.exists(output) and not (path.is_file() or path.is_dir()))  # noqa: PTH110
     return None if is_stream else path.parent / f"{path.name}.pivotmt-checkpoints"

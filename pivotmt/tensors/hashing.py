@@ -92,14 +92,14 @@ class _Hash:
     def mix(self, keys: Tensor) -> Tensor:
         return keys * self.key_mixer
 
-    def bucket(self, mixed: Tensor) -> Tensor:
+    def bucket(self, hashes: Tensor) -> Tensor:
         """The signed top half of a mixed key, scaled to [0, buckets)."""
-        top = mixed.view(torch.int32)[1::2]
+        top = hashes.view(torch.int32)[1::2]
         return torch.add(self.middle, top, alpha=self.buckets).bitwise_right_shift_(self.half_word)
 
-    def slot(self, mixed: Tensor, bucket: Tensor, pilot: Tensor) -> Tensor:
+    def slot(self, hashes: Tensor, bucket: Tensor, pilot: Tensor) -> Tensor:
         """The middle square of key and pilot picks a slot in the bucket's shard."""
-        root = torch.add(mixed, pilot, alpha=_PILOT_MIXER)
+        root = torch.add(hashes, pilot, alpha=_PILOT_MIXER)
         offset = root.mul_(root).bitwise_right_shift_(self.shard_shift).bitwise_and_(self.shard_mask)
         return offset.bitwise_xor_(bucket + bucket)
 
@@ -155,11 +155,11 @@ class HashTable:
 
     def probe(self, keys: Tensor, out: Tensor | None = None) -> Tensor:
         """[N] `floor` plus each key's value, and at most `floor` for a key that is not here."""
-        mixed = self._hash.mix(keys)
-        bucket = self._hash.bucket(mixed)
-        slot = self._hash.slot(mixed, bucket, self.pilots.index_select(0, bucket))
+        hashes = self._hash.mix(keys)
+        bucket = self._hash.bucket(hashes)
+        slot = self._hash.slot(hashes, bucket, self.pilots.index_select(0, bucket))
         if self.narrow:
-            return torch.index_select(self.entries, 0, slot, out=out).sub_(mixed, alpha=1 << self._told_bits)
+            return torch.index_select(self.entries, 0, slot, out=out).sub_(hashes, alpha=1 << self._told_bits)
         found, values = take_rows(self.entries, slot).unbind(1)
         return torch.eq(found, keys, out=slot if out is None else out).mul_(values)
 
@@ -177,9 +177,9 @@ class HashTable:
         shards, told = len(self.entries) >> self.shard_bits, self._told_bits
         lowest = ((slots >> self.shard_bits << 32) + shards - 1) // shards - (1 << 31) << 32  # mixed key of the shard
         above = (take(self.entries, slots) - values - self.floor - (lowest << told)) >> told
-        mixed = above.bitwise_and_(_wrapped((1 << 64 - told) - 1)).add_(lowest) >> 64 - self.key_bits
+        hashes = above.bitwise_and_(_wrapped((1 << 64 - told) - 1)).add_(lowest) >> 64 - self.key_bits
         inverse = pow(_key_mixer(len(self.pilots)), -1, 1 << self.key_bits)
-        return mixed.mul_(inverse).bitwise_and_((1 << self.key_bits) - 1), values
+        return hashes.mul_(inverse).bitwise_and_((1 << self.key_bits) - 1), values
 
     def _fill(self, keys: Tensor, values: Tensor) -> bool:
         """Deal the keys among jobs, each of which fills a run of shards."""
@@ -201,23 +201,23 @@ class HashTable:
 
     def _settle(self, entries: Tensor, pilots: Tensor, first_bucket: int, keys: Tensor, values: Tensor) -> bool:
         """Choose the pilots of a run of shards, largest buckets first, and put its pairs in their slots."""
-        mixed = self._hash.mix(keys)
-        buckets = self._hash.bucket(mixed).sub_(first_bucket)
+        hashes = self._hash.mix(keys)
+        buckets = self._hash.bucket(hashes).sub_(first_bucket)
         bucket_sizes = torch.bincount(buckets, minlength=len(pilots)).clamp_(max=_LARGEST_BUCKET)
         key_counts = [keys_each * count for keys_each, count in enumerate(torch.bincount(bucket_sizes).tolist())]
         if len(key_counts) > _LARGEST_BUCKET:
             return False
         ranks, order = torch.add(buckets, take(bucket_sizes, buckets), alpha=len(pilots)).int().sort()
         search = _PilotSearch(self._hash, pilots)
-        by_size = zip(take(mixed, order).split(key_counts), ranks.split(key_counts), strict=True)
+        by_size = zip(take(hashes, order).split(key_counts), ranks.split(key_counts), strict=True)
         for bucket_size, (members, own_ranks) in reversed(list(enumerate(by_size))):
             if len(members):
                 own_buckets = own_ranks[::bucket_size].long().sub_(bucket_size * len(pilots))
                 if not search.place(members.view(-1, bucket_size).T.contiguous(), own_buckets):
                     return False
-        slots = self._hash.slot(mixed, buckets, take(pilots, buckets))
+        slots = self._hash.slot(hashes, buckets, take(pilots, buckets))
         if self.narrow:
-            entries.zero_().scatter_(0, slots, torch.add(values, mixed, alpha=1 << self._told_bits)).add_(self.floor)
+            entries.zero_().scatter_(0, slots, torch.add(values, hashes, alpha=1 << self._told_bits)).add_(self.floor)
         else:
             entries.zero_()[:, 0].scatter_(0, slots, keys)
             entries[:, 1].scatter_(0, slots, values)
@@ -238,18 +238,18 @@ class _PilotSearch:
         # Pilots come round again, since a bucket may lose a good one to a rival that then loses too.
         self.trials = torch.arange(4 * _PILOTS, dtype=torch.int16, device=pilots.device)[:, None] % _PILOTS
 
-    def place(self, mixed: Tensor, buckets: Tensor) -> bool:
-        # mixed: [bucket size, W]; buckets: [W]
+    def place(self, hashes: Tensor, buckets: Tensor) -> bool:
+        # hashes: [bucket size, W]; buckets: [W]
         first, count = 0, min(max(_SMALL_ROUND // self.hash.buckets, 2), _MOST_TRIALS)
         while len(trials := self.trials[first : first + count]):  # [T, 1]
             first, count = first + count, min(2 * count, _MOST_TRIALS)
-            blocked = take(self.taken, self.hash.slot(mixed[:, None], buckets, trials.long())).amax(0)  # [T, W]
+            blocked = take(self.taken, self.hash.slot(hashes[:, None], buckets, trials.long())).amax(0)  # [T, W]
             best = torch.add(trials, blocked, alpha=_PILOTS).amin(0)  # [W] the lowest pilot with free slots
             self.pilots.scatter_(0, buckets, best.to(torch.uint8))
-            waiting = where_true(~self._claim(self.hash.slot(mixed, buckets, best), best < _PILOTS))
+            waiting = where_true(~self._claim(self.hash.slot(hashes, buckets, best), best < _PILOTS))
             if not len(waiting):
                 return True
-            mixed, buckets = take_columns(mixed, waiting), take(buckets, waiting)
+            hashes, buckets = take_columns(hashes, waiting), take(buckets, waiting)
         return False
 
     def _claim(self, slots: Tensor, free: Tensor) -> Tensor:

@@ -22,6 +22,8 @@ _LEVELS = 256
 
 
 class Packed(ABC):
+    """A column that unpacks only the rows that are asked for."""
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, ...]: ...
@@ -239,7 +241,7 @@ class Quantised(Packed):
 
     @staticmethod
     def of(runs: Sequence[Tensor]) -> "Quantised":
-        """The runs hold at least one row."""
+        """Round a column from its runs, which hold at least one row."""
         ends = torch.cat([torch.stack([run.amin(0), run.amax(0)]) for run in runs if len(run)])
         lowest, highest = ends.amin(0), ends.amax(0)
         span = highest - lowest

@@ -44,7 +44,7 @@ class Spill:
             self._file.close()
 
     def put(self, tensors: Sequence[Tensor]) -> Ticket:
-        """The ticket holds the tensors if they stay in memory, so drop it when it has served."""
+        """Store tensors, and give the ticket for `get`. It holds those that stay in memory, so drop it once used."""
         size = sum(tensor.nbytes for tensor in tensors)
         with self._lock:
             if size <= self._room:

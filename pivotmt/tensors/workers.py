@@ -37,7 +37,10 @@ if sys.platform != "win32":  # a forked child has none of OpenMP's threads, and 
 
 
 def choose_device(name: str | torch.device = "auto", work: float = math.inf) -> torch.device:
-    """`auto` is a GPU if there is one, and if `work`, in bytes of text, makes up for starting it."""
+    """The device that a name stands for.
+
+    `auto` is a GPU if there is one, and if `work`, in bytes of text, makes up for starting it.
+    """
     name = str(name)
     if name == "auto":
         is_small = work < _SMALL_WORK * min(torch.get_num_threads(), _USEFUL_CORES) and ranks.rank_count() == 1

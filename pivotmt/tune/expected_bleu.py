@@ -22,6 +22,8 @@ SOFTNESS = 0.002  # of the brevity penalty's corner, as a share of the length
 
 
 class Objective:
+    """The log score of the expected statistics, less a price on the KL divergence from the weights `start`."""
+
     def __init__(self, blocks: Sequence[Block], start: Tensor, sharpness: float, restraint: float) -> None:
         self.blocks, self.start, self.sharpness = blocks, start, sharpness
         self.price = restraint / sum(len(block.padding) for block in blocks)
@@ -70,6 +72,7 @@ class Objective:
 def maximise_expected_bleu(
     blocks: Sequence[Block], weights: Tensor, free: Tensor, sharpness: float, restraint: float
 ) -> Tensor:
+    """[F] the weights after one restrained step. Only those that the [F] mask `free` marks may move."""
     device, weights, free = weights.device, weights.cpu(), free.cpu()
 
     @torch.inference_mode(False)  # a caller may be in that mode, which allows no gradients

@@ -15,7 +15,7 @@ from pivotmt.tune.pool import Hypotheses, Pool
 logger = logging.getLogger(__name__)
 
 Weights = tuple[float, ...]
-SMALLEST_GAIN = 0.02  # points; less does not count against the tuner's patience
+SMALLEST_GAIN = 0.02  # points; a round that gains no more uses up the tuner's patience
 FEWEST_ROUNDS = 3  # before tuning can count as settled
 OVERSHOOT = 0.3  # points; a round that loses more is undone
 

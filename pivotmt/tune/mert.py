@@ -54,6 +54,8 @@ def line_search(blocks: Sequence[Block], weights: Tensor, direction: Tensor, rea
 def minimise_error(
     blocks: Sequence[Block], weights: Tensor, free: Tensor, random_directions: int, reach: float, seed: int
 ) -> Tensor:
+    """[F] the weights after line searches along each `free` feature, and along random mixtures of those."""
+
     def spread(direction: Tensor) -> float:
         """How far apart the direction sets a list's hypotheses."""
         parts = parallel_map(lambda block: float(block.scores(direction).abs().sum()), blocks, weights.device)

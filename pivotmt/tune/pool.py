@@ -60,12 +60,12 @@ class Pool:
             cell = (row[own] - row[start]) * shape[1] + place[own]
             padding = features.new_full(shape, -torch.inf).view(-1).index_fill_(0, cell, 0).view(shape)
             statistics = self.hypotheses.statistics[own].float()
-            blocks.append(Block(_spread(features[own], cell, shape), _spread(statistics, cell, shape), padding))
+            blocks.append(Block(_in_cells(features[own], cell, shape), _in_cells(statistics, cell, shape), padding))
             start = own.stop
         return blocks
 
 
-def _spread(rows: Tensor, cell: Tensor, shape: tuple[int, int]) -> Tensor:
+def _in_cells(rows: Tensor, cell: Tensor, shape: tuple[int, int]) -> Tensor:
     """[H, K] rows to their cells of [K, S, N]."""
     padded = rows.new_zeros(rows.shape[1], shape[0] * shape[1])
     return padded.scatter_(1, cell.expand(rows.shape[1], -1), rows.T).view(-1, *shape)

@@ -6,7 +6,7 @@ import torch
 
 import pivotmt
 from pivotmt.exchange.exporting import export_moses
-from pivotmt.overlay.counts import Counts
+from pivotmt.overlay.counts import GrowingCounts
 from pivotmt.settings import build, load_config, parse_overrides
 from pivotmt.strategies.cascade import Cascade
 from pivotmt.strategies.joining.reversal import ReversedLegs
@@ -30,7 +30,7 @@ def model(device):
 
 
 def test_counts_grow_in_order(device):
-    counts = Counts.empty(device)
+    counts = GrowingCounts.empty(device)
     for keys in [5, -3, 5], [9, 5, -7, 1]:
         counts = counts.adding(torch.tensor(keys, device=device))
     assert counts.keys.tolist() == [-7, -3, 0, 1, 5, 9]

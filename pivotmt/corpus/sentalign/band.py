@@ -48,7 +48,7 @@ class Guide:
         return Guide(points, corners[:, 0].contiguous())
 
     def band(self, room: int, widest: int, doubted: int, phase: int) -> Band:
-        """The band holds the true path even if `doubted` anchors in a row are wrong."""
+        """The cells around the guide, which hold the true path even if `doubted` anchors in a row are wrong."""
         cuts = torch.cat([self.corners, self._cuts(phase)]).unique()
         band = self._between(cuts, room, widest, doubted)
         cells = offsets_of(band.widths)
