@@ -119,8 +119,9 @@ class LearnedPhrases:
         group, size = pair_groups(rows.sources, rows.targets)
         first = first_in_group(group, size)
         pairs, is_new, pair = rows.select(first), first >= len(listed), group[len(listed) :]
-        counts, occurrences = torch.bincount(pair, minlength=size), torch.bincount(owner, minlength=phrases)
-        share = counts / take(occurrences, pairs.sources)
+        counts = torch.bincount(pair, minlength=size)  # [size] learned occurrences of the pair
+        of_phrase = take(torch.bincount(owner, minlength=phrases), pairs.sources)  # [size] and of its source phrase
+        share = counts / of_phrase
         strength = segment_max(take(self.strengths, found.target_start), pair, size, 0)
         # A translation that recurs, and that most occurrences have, is no chance.
         strength = torch.maximum(strength, (share > 0.5) * (1 - 1 / counts.clamp(min=1)) * (pairs.counts < counts))
@@ -133,13 +134,9 @@ class LearnedPhrases:
         is_correction = found.target_start >= len(self.targets) - self.recent
         is_recent = is_correction & (found.source_length == 1) & (found.target_length == 1)
         corrected = torch.bincount(pair[is_recent], minlength=size)
-        is_reworded = (corrected > 0) & (
-            corrected == take(torch.bincount(owner[is_recent], minlength=phrases), pairs.sources)
-        )
-        is_reworded &= (is_new | (pairs.scores[:, DIRECT].exp() < _UNLIKELY)) & (
-            take(occurrences, pairs.sources) < _LATEST
-        )
-
+        corrected_in_all = take(torch.bincount(owner[is_recent], minlength=phrases), pairs.sources)
+        is_reworded = (corrected > 0) & (corrected == corrected_in_all) & (of_phrase < _LATEST)
+        is_reworded &= is_new | (pairs.scores[:, DIRECT].exp() < _UNLIKELY)
         is_reworded &= (known < _TOO_COMMON) | (corrected > 1)
 
         scores, own = pairs.scores, (counts - _DISCOUNT).clamp_(min=0)
@@ -151,7 +148,7 @@ class LearnedPhrases:
         best = torch.stack([inverse, lexical[0], direct, lexical[1]], dim=1)
         scores[:, : best.shape[1]].lerp_(best, strength.maximum(is_new)[:, None])
         scores[:, DIRECT] = direct
-        learned = [counts / (take(occurrences, pairs.sources) + 1), counts > 0, is_new]
+        learned = [counts / (of_phrase + 1), counts > 0, is_new]
         scores[:, -len(LEARNED_SCORES) :] = torch.stack(
             [*(column * strength for column in learned), is_reworded], dim=1
         )
