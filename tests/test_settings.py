@@ -19,6 +19,7 @@ def test_text_overrides_take_their_fields_types():
     ("assignment", "message"),
     [
         ("lm.oder=3", r"no setting 'lm\.oder'; choose from lm\.order"),
+        ("thread=1", r"no setting 'thread'; choose from preset, device, threads, memory, seed, tokenizer\.\*"),
         ("lm.order=2.5", r"lm\.order must be a whole number"),
         ("model.lm_weight=nan", r"model\.lm_weight must be a number"),
         ("aligner=../config", "there is no aligner"),

@@ -112,7 +112,7 @@ class _Enumeration:
         return top, rank, take(torch.zeros_like(text, dtype=torch.bool).index_fill_(0, top, True), leader)
 
     def _prune_crowded(self, paths: _Paths) -> _Paths:
-        """The paths that may still be among the best. Sorting is costly, so a sentence waits until its own double."""
+        """The paths that may still be among the best. Sorting is costly, so it waits for a sentence's to double."""
         crowded = torch.bincount(paths.sentence, minlength=self.graph.sentences) > self.allowance
         chosen = where_true(take(crowded, paths.sentence))
         if not len(chosen):

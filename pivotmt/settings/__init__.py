@@ -65,7 +65,8 @@ def load_config(overrides: Mapping[str, Any] | None = None) -> Config:
         group, _, name = key.rpartition(".")
         section = config[group] if group in groups else config
         if name not in section or (group and group not in groups):
-            known = [f"{group}.{name}" for name in section] if group in groups else [f"{group}.*" for group in groups]
+            top_level = [f"{name}.*" if name in groups else name for name in ("preset", *config)]
+            known = [f"{group}.{name}" for name in section] if group in groups else top_level
             raise InputError(f"there is no setting '{key}'; choose from {', '.join(known)}")
         section[name] = value
     return config
