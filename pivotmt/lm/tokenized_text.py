@@ -1,4 +1,7 @@
-"""Long texts that are already tokenised, numbered without a Python string for each token."""
+"""Long texts that are already tokenised, numbered without a Python string for each token.
+
+The tokenizer's own numbering would make estimating an LM from such text nearly a tenth slower.
+"""
 
 import itertools
 from collections import defaultdict
