@@ -37,7 +37,7 @@ class _Line(NamedTuple):
 def _read(line: str) -> _Line:
     text, placeholders, ordered = with_digits(normalize(line)), [], []
     prose, done = [], 0  # the text between the facts
-    for found in find_facts(Segment(text)):
+    for found in find_facts(Segment(text.replace("`", " "))):  # quoted code may hold a placeholder
         placeholders += found.captures("placeholder")
         ordered += [own for own in found.captures("ordered") if not own.startswith("<")]
         prose.append(text[done : found.start()])

@@ -52,6 +52,7 @@ def test_no_false_alarm(source, reference, translation):
         ("le rapport A5-0248", "report A5-0248", "report A5-0249", {"numbers": 1}),
         ("Bush voit Prodi", "Bush sees Prodi", "Shrub sees him", {"names": 2}),
         ("%1$s et {name}", "%1$s and {name}", "%2$s and {nom}", {"placeholders": 2}),
+        ("voir `%s`", "see “%s”", "see", {"placeholders": 1}),
         ("%s", "%s", "%s %s", {"placeholders": 1}),
         ("rien", "nothing", "%d", {"placeholders": 1}),
         ("%s a %d", "%s has %d", "%d has %s", {"placeholders": 1}),
