@@ -153,3 +153,20 @@ def test_pretrained_pivot(follow):
     assert "not translated: " in read("review.html")
     assert first[2] != taught[2] == read("fixed.de").strip()
     assert len(standalone) == 3 and all(standalone)
+
+
+def test_shared_task(follow):
+    task = Path("americasnlp2021")
+    (task / "test_data").mkdir(parents=True)
+    write(task / "test_data/test.es", sentences("es", 3, "test"))
+    for name, code in {"bribri": "bzd", "guarani": "gn", "wixarika": "hch", "nahuatl": "nah"}.items():
+        (folder := task / f"data/{name}-spanish").mkdir(parents=True)
+        for part, count in ("train", 40), ("dev", 4):
+            write(folder / f"{part}.es", sentences("es", count, part))
+            write(folder / f"{part}.{code}", sentences("en", count, part))
+        write(task / f"test_data/test.{code}", [*sentences("en", 2, "test"), ""])
+    _, evaluated = follow("shared-task")
+    assert read("with-dev.nah").splitlines() == sentences("en", 3, "test")  # also the line without a reference
+    assert evaluated.out.splitlines()[6].split() == ["with-dev.gn", "1.000", "0.0%", "0", "0", "0"]
+    assert "case:mixed" in read("americas/results.json")
+    assert read("table.tex").splitlines()[-1] == "chrf++, with dev" + " & 100.0" * 5 + r" \\"

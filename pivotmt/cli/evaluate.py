@@ -13,15 +13,9 @@ from pivotmt.cli.score_tables import print_table, score_cells
 logger = logging.getLogger(__name__)
 
 _SAMPLE_LINES = 2000
-_FIGURES = """The length ratio is the translation's characters over the reference's, without spaces. A source word is
-untranslated if the translation copies it and the references do not. A number or a placeholder is changed if the
-translation replaces it, or lacks it where the reference keeps it; 1,250.5 and 1.250,5 are one number. A name is a
-capitalised word that the source and the reference share, and is changed if the translation lacks it. Only BLEU counts
-lines whose reference is blank."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = _FIGURES
     parser.add_argument("reference", metavar="REF", help="the reference translation")
     parser.add_argument("hypotheses", metavar="HYP", nargs="*", help="translations; the first is the baseline")
     options.add_references(parser)
