@@ -116,7 +116,7 @@ def test_legs_on_different_devices_are_refused(paths, device, tmp_path):
     paths[0][1].save(tmp_path)
     elsewhere = storage.load(tmp_path, type(paths[0][1]), torch.device("meta"))
     with pytest.raises(InputError, match=f"are on {device} and meta"):
-        pivotmt.pivot([[paths[0][0], elsewhere]], "cascade")
+        pivotmt.pivot([[paths[0][0], elsewhere]], "triangulate")
 
 
 def test_what_is_no_model_or_no_list_of_paths_is_refused(paths):
