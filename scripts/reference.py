@@ -68,6 +68,10 @@ def _arguments(actions: Iterable[argparse.Action]) -> str:
     return table(["Argument", "Meaning"], ([f"`{_spelled(action)}`", meaning(action)] for action in actions))
 
 
+def _flags(actions: Iterable[argparse.Action]) -> str:
+    return ", ".join(f"`{action.option_strings[-1]}`" for action in actions)
+
+
 def commands() -> Iterator[str]:
     yield table(["Command", "Use it to"], ([f"[`{name}`](#{name})", summary] for name, summary in COMMANDS.items()))
 
@@ -85,7 +89,9 @@ def command(name: str) -> Iterator[str]:
         summary = parser.description or COMMANDS[name]
         yield f"`{' '.join([parser.prog, *positional])}`: {summary}."
         yield _arguments(own)
-        yield f"Common flags: {', '.join(f'`{action.option_strings[-1]}`' for action in common)}."
+        for group in parser._mutually_exclusive_groups:
+            yield f"Give {'exactly' if group.required else 'at most'} one of {_flags(group._group_actions)}."
+        yield f"Common flags: {_flags(common)}."
 
 
 def settings_rows(text: str, prefix: str) -> Iterator[str | list[str]]:

@@ -1,4 +1,4 @@
-# hydra/launcher=slurm: a Slurm job for each job of a sweep. `out` and the data must be on a shared file system.
+# A Slurm job for each job of a sweep. `out` and the data must be on a shared file system.
 defaults:
   - submitit_slurm
   - submitit/job@_here_
