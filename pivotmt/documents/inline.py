@@ -60,7 +60,7 @@ def text_atoms(source: str) -> list[Atom]:
 
 
 def prose_atoms(source: str) -> list[Atom]:
-    """The same, in a format that has no templates."""
+    """`text_atoms` for a format that has no templates."""
     before, marker, words, after = _MARGINS.fullmatch(source).groups()  # type: ignore[union-attr]
     texts = (before, marker, *(bounded_parts(words) if len(words) > LONGEST_TEXT else [words]), after)
     return [Atom(Role.TEXT, text, text) for text in texts if text]

@@ -51,7 +51,7 @@ class Wording(NamedTuple):
 
 @dataclass
 class Message(Skeleton):
-    """It is filled as text for the format to escape, with a number between two `MARK`s for each of its marks."""
+    """A message, filled as text for its format to escape. A number between two `MARK`s stands for each of its marks."""
 
     marks: Sequence[Atom] = ()
 
@@ -61,6 +61,7 @@ class Message(Skeleton):
         return Message(_parts(text, numbered, is_counted=False), marks)
 
     def with_marks(self, escaped: str) -> str:
+        """Its filled and escaped text, with each mark's source in the place of its number."""
         return re.sub(rf"{MARK}(\d+){MARK}", lambda found: str(self.marks[int(found[1])].source), escaped)
 
 
@@ -150,7 +151,7 @@ def _wordings(text: str) -> Iterator[Wording]:
 
 
 def _without_accelerator(text: str) -> str:
-    """Names such as file_name, MAX_SIZE and R&D stay."""
+    """A label without its accelerator's sign. Names such as file_name, MAX_SIZE and R&D stay."""
     text = _ADDED_ACCELERATOR.sub("", text)
     if ("&" not in text and "_" not in text) or text.count(" ") >= LONGEST_LABEL:
         return text

@@ -11,7 +11,8 @@ from pivotmt.documents.document import is_right_to_left
 from pivotmt.documents.inline import Atom, Role
 from pivotmt.documents.runs import Piece, Run, Style, is_note_mark, kept, paragraph
 from pivotmt.documents.skeleton import Aside, Part
-from pivotmt.documents.xml_tree import Element, Readers, Tree, edited, name_of, namespace_of, parsed_xml
+from pivotmt.documents.xml_text import name_of
+from pivotmt.documents.xml_tree import Element, Readers, Tree, namespace_of, parsed_xml, rewritten
 
 DRAWINGS = ("chart", "chartshapes", "diagramData", "diagramDrawing")
 
@@ -35,7 +36,7 @@ def package_members(
     for kind in (*trained_on, *others):
         for name in kinds.get(kind, ()):
             skeleton = Tree(archive.markup(name), readers).skeleton(kind in trained_on)
-            members[name] = skeleton, functools.partial(edited, retarget)
+            members[name] = skeleton, functools.partial(rewritten, retarget)
     return dict(members)
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pivotmt.documents.document import Passage
 from pivotmt.documents.inline import Atom, Role, text_atoms, with_slots
 from pivotmt.documents.skeleton import Aside, Part, Skeleton, Slot
-from pivotmt.documents.xml_source import xml_escaped
+from pivotmt.documents.xml_text import xml_escaped
 from pivotmt.documents.xml_tree import Element, Tree
 from pivotmt.translator.results import Translation
 
@@ -38,7 +38,7 @@ class Run(NamedTuple):
 Piece = Run | Atom
 
 
-def escaped(text: str) -> str:
+def _in_xml(text: str) -> str:
     return xml_escaped(_NOT_XML.sub("", text)).replace('"', "&quot;")
 
 
@@ -109,7 +109,7 @@ def _atoms(pieces: Iterator[Piece], ground: Style) -> Iterator[Atom]:
             if current is not ground:
                 yield Atom(Role.OPENING, ground.closing + current.opening, name=_RUN)
         if isinstance(piece, Run):
-            yield from (Atom(role, escaped(str(source)), text) for role, source, text, _ in text_atoms(piece.text))
+            yield from (Atom(role, _in_xml(str(source)), text) for role, source, text, _ in text_atoms(piece.text))
         elif piece:
             holder = _Break if piece.role is Role.LINE_BREAK else Skeleton
             yield piece._replace(source=holder([current.closing, piece.source, current.opening]))
@@ -135,13 +135,13 @@ def _stands_for_space(markup: Part) -> bool:
 
 class _Text(Slot):
     def escaped(self, text: str) -> str:
-        return escaped(text)
+        return _in_xml(text)
 
     def passages(self) -> list[Passage]:
         return [*super().passages(), *Skeleton(self.parts).passages()]  # with its notes and text boxes
 
     def marked_up(self, items: list[str | int], markup: list[str]) -> str:
-        """A point that holds a space or a break replaces the space after it: unlike in HTML, a second would show."""
+        """The text with its markup. A point that holds a space or a break replaces the next space, which would show."""
         is_spaced = False
         for place, item in enumerate(items):
             if isinstance(item, int):

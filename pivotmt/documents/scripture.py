@@ -17,19 +17,8 @@ logger = logging.getLogger(__name__)
 
 NOTE_PARTS = ("footnotechar", "crossreferencechar")
 
-_NOT_WORDS = {
-    "ca",
-    "cat",
-    "cp",
-    "fm",
-    "fr",
-    "fv",
-    "rq",
-    "va",
-    "vp",
-    "xo",
-    "xop",
-}  # numbers and references beside the text
+# Numbers and references beside the text.
+_NOT_WORDS = {"ca", "cat", "cp", "fm", "fr", "fv", "rq", "va", "vp", "xo", "xop"}
 _AS_WRITTEN = {"ior", "ref", "tl", "wa", "wg", "wh", "xt"}  # references and foreign words within it
 _KEPT_LINES = {"id", "ide", "mr", "periph", "r", "rem", "restore", "sr", "sts", "toc3", "toca3", "usfm", "cp"}
 
@@ -76,9 +65,9 @@ class _Start(Skeleton):
 
 @dataclass
 class Book(Skeleton):
-    """`source_only` finds what describes the source's own words, such as lemmas. A translation keeps only its group."""
+    """A book of Scripture, whose translation loses what describes the source's own words, such as lemmas."""
 
-    source_only: re.Pattern[str]
+    source_only: re.Pattern[str]  # finds that; only its groups are kept
 
     @staticmethod
     def of(root: Node, slot: SlotMaker, source_only: re.Pattern[str]) -> "Book":

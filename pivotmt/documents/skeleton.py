@@ -15,6 +15,8 @@ Edit: TypeAlias = tuple[int, int, Part]  # where a stretch of a source starts an
 
 @dataclass
 class Skeleton(Document):
+    """Strings that stay, and other skeletons between them."""
+
     parts: Sequence[Part]
 
     @property
@@ -71,6 +73,7 @@ class Slot(Skeleton):
         return self.marked_up(laid_out(translation), self.filled_parts(translations, language))
 
     def marked_up(self, items: list[str | int], markup: list[str]) -> str:
+        """A translation that is `laid_out`, with its text escaped and each number replaced by that markup."""
         return "".join([self.escaped(item) if isinstance(item, str) else markup[item] for item in items])
 
     def escaped(self, text: str) -> str:

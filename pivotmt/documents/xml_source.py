@@ -1,16 +1,18 @@
-"""XML whose elements know their places in the source, so that a format changes nothing but what it translates."""
+"""XML that people edit and compare, such as catalogues: every byte stays but those that are translated.
 
-import html
+expat reads it, since lxml does not say where an element stands. Office files, which may be written anew, use xml_tree.
+"""
+
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NoReturn
 from xml.etree import ElementTree
 from xml.parsers import expat
 
 from pivotmt.documents.inline import Atom, Role
 from pivotmt.documents.messages import LARGEST_CATALOGUE, MARK, STAND_IN
-from pivotmt.documents.skeleton import Edit, Skeleton, spliced
 from pivotmt.documents.sources import DECLARED_WITHIN, Source, declared_lines
+from pivotmt.documents.xml_text import repaired
 from pivotmt.errors import InputError
 from pivotmt.text.files import byte_blocks
 
@@ -18,17 +20,10 @@ _DEEPEST, _MOST_ELEMENTS = 100, 2_000_000
 _START_TAG = re.compile(rb"""<([^\s/>]++)(?:[^"'>]|"[^"]*+"|'[^']*+')*+>""")
 _ROOT = re.compile(r"(?:[^<]|<!--.*?-->|<[!?])*+<(?:[\w.\-]+:)?([\w.\-]+)", re.DOTALL)
 _ENCODING = re.compile(r"""(?<=encoding=["'])(?!utf-8["'])[\w\-]+""", re.IGNORECASE)
-# Translation tools copy control characters from Word, and write an emoji as its two halves. XML forbids both.
-_CONTROL = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*(?:1?[0-8BCEFbcef]|1[9ADad])|0*(?:[0-8]|1[124-9]|2\d|3[01]));"
-)
-_HALVES = re.compile(r"(?:&#(?:x0*[Dd][89A-Fa-f][\dA-Fa-f]{2}|0*5[567]\d{3});)++")
-_CODES = ("bpt", "ept", "it", "ut", "ph", "x")  # these hold the formatting of another document, and no text
-_BREAK = re.compile(r"(?<![a-z])(?:br|lb|cb|pb|line|linebreak|newline|par|tab|nbsp|space)(?![a-z])|\\[nt]|^\s", re.I)
 
 
 class Element(ElementTree.Element):
-    """Its tag has no prefix. Places count the bytes of the source in UTF-8."""
+    """An element with its places, which count the bytes of the source in UTF-8. Its tag has no prefix."""
 
     prefix: str
     start: int
@@ -88,9 +83,6 @@ class Xml:
             text += child.tail or ""
         return text, marks
 
-    def edited(self, edits: Iterable[Edit]) -> Skeleton:
-        return spliced(self.source, edits)
-
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._depth, self._count = self._depth + 1, self._count + 1
         if self._depth > _DEEPEST or self._count > _MOST_ELEMENTS:
@@ -121,48 +113,3 @@ def root_name(path: str) -> str:
     """The name of a file's first element, which tells what kind of XML it is."""
     head = next(byte_blocks(path), b"")[: 4 * DECLARED_WITHIN].replace(b"\0", b"")  # so UTF-16 reads as ASCII
     return found[1] if (found := _ROOT.match(head.decode("latin-1"))) else ""
-
-
-def repaired(text: str) -> str:
-    def joined(halves: re.Match[str]) -> str:
-        numbers = re.findall(r"(x?)([\dA-Fa-f]+)", halves[0])
-        units = "".join(chr(int(digits, 16 if base else 10)) for base, digits in numbers)
-        return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-    return _HALVES.sub(joined, _CONTROL.sub(" ", text))
-
-
-def with_attributes(tag: str, values: dict[str, str]) -> str:
-    """A start tag in which these attributes have these values."""
-    for name, value in values.items():
-        found = re.finditer(r"""([^\s=]++)\s*=\s*("[^"]*"|'[^']*')""", tag)
-        place = len(tag.removesuffix(">").removesuffix("/").rstrip())
-        start, end = next((each.span() for each in found if each[1] == name), (place, place))
-        tag = f'{tag[:start]}{" " * (start == end)}{name}="{html.escape(value)}"{tag[end:]}'
-    return tag
-
-
-def xml_escaped(text: str) -> str:
-    return html.escape(text, quote=False).replace("\r", "&#13;")
-
-
-def is_break(code: Any) -> bool:
-    """Whether a formatting code stands for white space or the end of a line."""
-    names = ("type", "ctype", "subType", "equiv", "equiv-text")
-    return any(_BREAK.search(label or "") for label in (code.text, *map(code.get, names)))
-
-
-def words_of(element: Any) -> str:
-    """The text of an element of TMX, TBX or XLIFF, without formatting codes. One inside a word does not cut it."""
-    text = element.text or ""
-    for child in element:
-        tail = child.tail or ""
-        if isinstance(child.tag, str):  # not a comment
-            name = child.tag.rpartition("}")[2]
-            if name not in _CODES:
-                text += words_of(child)
-            elif name in ("ph", "x"):
-                is_new_word = tail[:1].isupper() and (text[-1:].islower() or text.endswith(tuple(".!?:")))
-                text += " " * (is_new_word or is_break(child))
-        text += tail
-    return text

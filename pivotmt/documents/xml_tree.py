@@ -1,4 +1,4 @@
-"""XML as a tree that also gives each element's source, so that all but its text is written back as it was."""
+"""The XML in office files and books: a tree with namespaces, which lxml writes anew, and each element's source."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from pivotmt.documents.skeleton import Aside, Part, Skeleton
+from pivotmt.documents.xml_text import name_of
 
 Element: TypeAlias = Any  # lxml's
 Readers = Mapping[str, Callable[["Tree", Element], Part]]  # by the local name of the elements that hold text
@@ -24,7 +25,7 @@ def parsed_xml(contents: bytes) -> Element:
     return root
 
 
-def edited(edit: Callable[[Element, str], None], contents: bytes, language: str) -> bytes:
+def rewritten(edit: Callable[[Element, str], None], contents: bytes, language: str) -> bytes:
     """XML after a change to its tree."""
     from lxml import etree
 
@@ -32,13 +33,8 @@ def edited(edit: Callable[[Element, str], None], contents: bytes, language: str)
     return etree.tostring(root, encoding="UTF-8", standalone=True)
 
 
-def name_of(element: Element) -> str:
-    """An element's name without its namespace. A comment has none."""
-    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
-
-
 def namespace_of(element: Element) -> str:
-    """In braces, as it stands before the names of the element and its kin."""
+    """An element's namespace in braces, as it stands before the names of the element and its kin."""
     return element.tag[: element.tag.find("}") + 1]
 
 

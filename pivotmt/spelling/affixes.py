@@ -1,17 +1,16 @@
 """Which changes of an ending or a prefix leave a word's meaning alone, learned from words and their translations."""
 
 import functools
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from pivotmt.spelling.meanings import synonym_pairs
 from pivotmt.storage import stored
 from pivotmt.text.subwords import Subwords
 
-SHORTEST_STEM, LONGEST_AFFIX = 4, 5
+SHORTEST_STEM, _LONGEST_AFFIX = 4, 5
 _SUBWORDS = 1000
-_MOST_SYNONYMS = 12  # compared with each other for one meaning
 _FEWEST_EXAMPLES = 3
 _LEAST_AGREEMENT = 0.25  # rare words' translations are noisy, so even a sound change agrees only about half the time
 
@@ -56,7 +55,7 @@ class Affixes:
 
 
 def _cuts(word: str) -> list[tuple[str, str]]:
-    return [(word[:cut], word[cut:]) for cut in range(max(SHORTEST_STEM, len(word) - LONGEST_AFFIX), len(word) + 1)]
+    return [(word[:cut], word[cut:]) for cut in range(max(SHORTEST_STEM, len(word) - _LONGEST_AFFIX), len(word) + 1)]
 
 
 def _changed(word: str, changes: Changes) -> Forms:
@@ -67,11 +66,7 @@ def _learn_endings(meanings: Mapping[str, str], subwords: set[str]) -> Changes:
     synonyms = defaultdict(list)
     for word, meaning in meanings.items():
         synonyms[meaning, word[:SHORTEST_STEM]].append(word)
-    agreeing: Counter[tuple[str, str]] = Counter()
-    for words in synonyms.values():
-        for first, second in itertools.combinations(sorted(words[:_MOST_SYNONYMS]), 2):
-            stem = next((at for at, letter in enumerate(first) if letter != second[at]), len(first))
-            agreeing[first[stem:], second[stem:]] += 1
+    agreeing = Counter((first[stem:], second[stem:]) for first, second, stem in synonym_pairs(synonyms.values()))
     stems = defaultdict(set)
     for word in meanings:
         for start, ending in _cuts(word):

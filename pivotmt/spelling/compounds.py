@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pivotmt.spelling.affixes import Affixes
 from pivotmt.spelling.meanings import MEANING_LETTERS
 
-SHORTEST_PART, MOST_PARTS, LONGEST_WORD = 4, 4, 64
+_SHORTEST_PART, _MOST_PARTS, _LONGEST_WORD = 4, 4, 64
 _RAREST_PART = 2  # occurrences
 _COMPOUNDS_TO_TRY, _LEAST_SOUND_SPLITS = 400, 0.25
 
@@ -43,12 +43,12 @@ class Analyser:
                 return part(rest)
             found = [
                 (first[0] + others[0], first[1] + others[1])
-                for cut in range(SHORTEST_PART, len(rest) - SHORTEST_PART * (number - 1) + 1)
+                for cut in range(_SHORTEST_PART, len(rest) - _SHORTEST_PART * (number - 1) + 1)
                 if (first := part(rest[:cut])) and (others := split(rest[cut:], number - 1))
             ]
             return max(found, default=None)
 
-        splits = (split(word, number) for number in range(2, MOST_PARTS + 1) if len(word) <= LONGEST_WORD)
+        splits = (split(word, number) for number in range(2, _MOST_PARTS + 1) if len(word) <= _LONGEST_WORD)
         return next(filter(None, splits), (0, ()))[1]
 
     def _part(self, letters: str) -> tuple[float, tuple[str, ...]] | None:
@@ -71,7 +71,7 @@ def splits_are_sound(analyser: Analyser, translations: Mapping[str, list[str]]) 
     def meanings(word: str) -> set[str]:
         return {own[:MEANING_LETTERS] for own in translations[word] if len(own) >= MEANING_LETTERS}
 
-    tried = [word for word in translations if len(word) >= 2 * SHORTEST_PART][-_COMPOUNDS_TO_TRY:]
+    tried = [word for word in translations if len(word) >= 2 * _SHORTEST_PART][-_COMPOUNDS_TO_TRY:]
     splits = {word: parts for word in tried if (parts := analyser.parts(word))}
     sound = sum(any(meanings(word) & meanings(part) for part in parts) for word, parts in splits.items())
     return sound > _LEAST_SOUND_SPLITS * len(splits)

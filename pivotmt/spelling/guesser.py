@@ -2,7 +2,6 @@
 
 import functools
 import math
-import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -18,7 +17,7 @@ from pivotmt.spelling.names import Names, Token
 from pivotmt.spelling.variants import Variants
 from pivotmt.storage import stored
 from pivotmt.tensors.segments import take, where_true
-from pivotmt.text.patterns import compiled, is_letters
+from pivotmt.text.patterns import compiled, is_letters, unaccented
 
 Words = tuple[str, ...]
 
@@ -50,13 +49,13 @@ class _Known:
 
     def starting_like(self, key: str) -> Words:
         """The commonest of the words that share the longest start with this one, accents aside."""
-        letters = _unaccented(key)
+        letters = unaccented(key)
         sizes = range(len(letters), max(_SHORTEST_START, math.ceil(_START_SHARE * len(letters))) - 1, -1)
         return next(((self._by_start[letters[:size]],) for size in sizes if letters[:size] in self._by_start), ())
 
     @functools.cached_property
     def _by_start(self) -> dict[str, str]:
-        words = ((_unaccented(key), self.spelling[key]) for key in reversed(self.counts) if is_letters(key))
+        words = ((unaccented(key), self.spelling[key]) for key in reversed(self.counts) if is_letters(key))
         return {own[:size]: word for own, word in words for size in range(_SHORTEST_START, len(own) + 1)}
 
 
@@ -155,10 +154,6 @@ class Guesser:
             if keys and known.spelling[keys[-1]] in nouns:
                 return tuple(map(known.spelling.__getitem__, keys))
         return ()
-
-
-def _unaccented(word: str) -> str:
-    return compiled(r"[\u0300-\u036f]").sub("", unicodedata.normalize("NFD", word))
 
 
 def _is_plain(word: str) -> bool:

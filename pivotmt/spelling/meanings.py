@@ -1,6 +1,7 @@
 """What each source word means, as far as the links or a table show."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ from pivotmt.text.vocabulary import Text, Vocabulary
 
 MEANING_LETTERS = 4  # translations that begin alike count as the same
 _MOST_PAIRS = 200_000
+_MOST_SYNONYMS = 12  # compared with each other for one meaning
 
 Translations = Callable[[], dict[str, list[str]]]  # a cached `table_translations`, which many pairs never need
 
@@ -29,6 +31,19 @@ def linked_translations(source: Text, target: Text, links: Ragged) -> dict[str, 
     linked = where_true(best < len(keys))
     pairs = zip(linked.tolist(), take(translation, take(best, linked)).tolist(), strict=True)
     return {source.vocabulary.words[word]: target.vocabulary.words[other] for word, other in pairs}
+
+
+def synonym_pairs(groups: Iterable[list[str]]) -> Iterator[tuple[str, str, int]]:
+    """Each two of the first words in a group, in alphabetical order, and the length of their `shared_start`."""
+    for words in groups:
+        for first, second in itertools.combinations(sorted(words[:_MOST_SYNONYMS]), 2):
+            yield first, second, shared_start(first, second)
+
+
+def shared_start(first: str, second: str) -> int:
+    """How many letters two words start with alike."""
+    length = min(len(first), len(second))
+    return next((place for place in range(length) if first[place] != second[place]), length)
 
 
 def first_rows(table: PhraseTable, vocabulary: Vocabulary) -> Tensor:

@@ -21,7 +21,7 @@ _SMOOTHING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Words:
+class _Side:
     """One side of N pairs."""
 
     letters: Tensor  # [N, L] padded with 0
@@ -30,16 +30,16 @@ class Words:
     size: int  # of the alphabet
 
     @staticmethod
-    def of(text: Text) -> "Words":
+    def of(text: Text) -> "_Side":
         words, size = text.sentences, len(text.vocabulary)
         letters = words.padded(0).long()
         logs = (torch.bincount(words.values, minlength=size).double() / len(words.values)).log()
-        return Words(letters, words.lengths, _sum_over_letters(logs, letters), size)
+        return _Side(letters, words.lengths, _sum_over_letters(logs, letters), size)
 
-    def select(self, rows: Tensor) -> "Words":
+    def select(self, rows: Tensor) -> "_Side":
         lengths = take(self.lengths, rows)
         letters = take(self.letters[:, : int(lengths.max())], rows)
-        return Words(letters, lengths, take(self.log_chance, rows), self.size)
+        return _Side(letters, lengths, take(self.log_chance, rows), self.size)
 
 
 def chains(odds: Tensor, rows: Tensor, columns: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,7 +63,7 @@ def chains(odds: Tensor, rows: Tensor, columns: Tensor) -> tuple[Tensor, Tensor]
 
 def mine(source: Text, target: Text) -> tuple[Tensor, Ragged]:
     """From words as sentences of letters: the rows that are spellings of one word, and their letters' links."""
-    whole = Words.of(source), Words.of(target)
+    whole = _Side.of(source), _Side.of(target)
     every = torch.arange(len(source), device=source.device)
     some = every[:: len(every) // _PAIRS_TO_LEARN_FROM + 1]
     sample = whole[0].select(some), whole[1].select(some)
@@ -81,12 +81,12 @@ def _sum_over_letters(values: Tensor, letters: Tensor) -> Tensor:
     return take(values, letters).masked_fill_(letters == 0, 0).sum(1)
 
 
-def _cells(source: Words, target: Words) -> Tensor:
+def _cells(source: _Side, target: _Side) -> Tensor:
     """[N, I, J] each letter pair's place in the table of edits."""
     return source.letters[:, :, None] * target.size + target.letters[:, None, :]
 
 
-def _first_edits(source: Words, target: Words) -> Tensor:
+def _first_edits(source: _Side, target: _Side) -> Tensor:
     """The edits that learning starts from: letters at like places in their words."""
     places = [
         (torch.arange(side.letters.shape[1], device=side.letters.device) + 0.5) / side.lengths[:, None]
@@ -98,7 +98,7 @@ def _first_edits(source: Words, target: Words) -> Tensor:
     return _count_edits(source, target, torch.ones_like(source.log_chance), near)
 
 
-def _expect(source: Words, target: Words, edits: Tensor, share: float) -> tuple[Tensor, Tensor]:
+def _expect(source: _Side, target: _Side, edits: Tensor, share: float) -> tuple[Tensor, Tensor]:
     """[N] the probability that a pair is related, and [N, I, J] that of each match if it is."""
     dropped, added = edits[:, 0], edits[0]
     odds = take((edits / dropped[:, None] / added).view(-1), _cells(source, target))
@@ -108,7 +108,7 @@ def _expect(source: Words, target: Words, edits: Tensor, share: float) -> tuple[
     return torch.sigmoid(evidence + evidence.new_tensor(share).logit()), matches
 
 
-def _count_edits(source: Words, target: Words, related: Tensor, matches: Tensor) -> Tensor:
+def _count_edits(source: _Side, target: _Side, related: Tensor, matches: Tensor) -> Tensor:
     """[A, B] the probability of each letter pair; row and column 0 hold the lone letters."""
     cells = [_cells(source, target).view(-1), source.letters.view(-1) * target.size, target.letters.view(-1)]
     expected = [matches.flatten(1), 1 - matches.sum(2), 1 - matches.sum(1)]

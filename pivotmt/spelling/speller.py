@@ -21,7 +21,7 @@ from pivotmt.tensors.segments import take
 from pivotmt.text.patterns import is_letters
 from pivotmt.text.vocabulary import Text
 
-SHORTEST, LONGEST = 3, 18  # letters of a word to learn from
+_SHORTEST_WORD, _LONGEST_WORD = 3, 18  # letters of a word to learn from
 _MOST_PAIRS, _FEWEST_PAIRS, _MOST_LM_WORDS = 50_000, 50, 60_000
 _EDGE = "#"  # stands before and after a word, so that a rule can hold only there
 _LM_ORDER = 5
@@ -77,7 +77,7 @@ def _beam() -> Beam:
 
 
 def _is_usable(word: str) -> bool:
-    return SHORTEST <= len(word) <= LONGEST and is_letters(word)
+    return _SHORTEST_WORD <= len(word) <= _LONGEST_WORD and is_letters(word)
 
 
 def _letters(words: Iterable[str], device: torch.device) -> Text:

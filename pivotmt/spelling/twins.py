@@ -1,13 +1,11 @@
 """Known words that unknown ones differ from only in typesetting: ligatures, apostrophes, unaccented capitals."""
 
 import string
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 from pivotmt.spelling.names import Token
-from pivotmt.text.patterns import compiled, plain_twins
+from pivotmt.text.patterns import plain_twins, unaccented
 
-_ACCENTS = r"[\u0300-\u036f]++"
 # What keyboards and typesetters put for each other. Only an unknown word is ever taken for its twin.
 _LETTERS = {"œ": "oe", "æ": "ae", "ı": "i", "ş": "ș", "ţ": "ț", "ŀ": "l·", "ё": "е", "ي": "ی", "ك": "ک", "״": '"'}
 _PLAIN = str.maketrans(
@@ -43,15 +41,14 @@ def _plain(text: str) -> str:
 
 
 def _keys(words: Iterable[str]) -> list[str]:
-    text = unicodedata.normalize("NFKD", _plain("\n".join(words).casefold()))
-    return compiled(_ACCENTS).sub("", text).split("\n")
+    return unaccented(_plain("\n".join(words).casefold()), "NFKD").split("\n")
 
 
 def _may_be(token: Token, word: str) -> bool:
     """Whether only capitals lack accents that the word has."""
     written, word = _plain(token.written), _plain(word)
     if written.isupper() and len(written) > 1:
-        return written == compiled(_ACCENTS).sub("", unicodedata.normalize("NFD", written)) or written.lower() == word
+        return written == unaccented(written) or written.lower() == word
     return len(written) == len(word) and all(
         own.lower() == other or (own.isupper() and own.lower() == _keys([other])[0])
         for own, other in zip(written, word, strict=True)

@@ -1,15 +1,14 @@
 """Letters that one resource writes where another has others, such as u for o, learned from words that mean the same."""
 
 import functools
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from pivotmt.spelling.meanings import shared_start, synonym_pairs
 from pivotmt.storage import stored
 
 _SHORTEST_WORD, _LONGEST_CHANGE = 4, 2  # letters
-_MOST_SYNONYMS = 12  # compared with each other for one meaning
 _FEWEST_EXAMPLES = 8
 _FEWEST_WORDS = 200  # of a resource whose habits can be told
 _LEAST_CONTRAST = 4.0  # between two resources' use of the letters; inflection changes letters too, but in all alike
@@ -43,7 +42,7 @@ class Variants:
         return Variants(rules)
 
     def key(self, word: str) -> str:
-        """The same for all spellings of a word."""
+        """A form that all spellings of a word share."""
         for old, new in self.rules.items():
             word = word.replace(old, new)
         return word.replace("-", "")
@@ -72,20 +71,12 @@ def _changes(meanings: Mapping[str, str]) -> Counter[tuple[str, str]]:
         if len(word) >= _SHORTEST_WORD:
             synonyms[meaning, word[0], word[-1]].append(word)
     found: Counter[tuple[str, str]] = Counter()
-    for words in synonyms.values():
-        for first, second in itertools.combinations(sorted(words[:_MOST_SYNONYMS]), 2):
-            start = _shared_start(first, second)
-            end = _shared_start(first[start:][::-1], second[start:][::-1])
-            parts = first[start : len(first) - end], second[start : len(second) - end]
-            if all(0 < len(part) <= _LONGEST_CHANGE for part in parts):
-                found[parts] += 1
+    for first, second, start in synonym_pairs(synonyms.values()):
+        end = shared_start(first[start:][::-1], second[start:][::-1])
+        parts = first[start : len(first) - end], second[start : len(second) - end]
+        if all(0 < len(part) <= _LONGEST_CHANGE for part in parts):
+            found[parts] += 1
     return found
-
-
-def _shared_start(first: str, second: str) -> int:
-    return next(
-        (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), min(len(first), len(second))
-    )
 
 
 def _agreement(meanings: Mapping[str, str], old: str, new: str) -> float:

@@ -31,7 +31,7 @@ def reference_place(number: int) -> str:
 
 
 def check_factors(lines: Sequence[str], names: Sequence[str], place: str) -> None:
-    """Every token must have a value for each name. Text without names is plain, and always passes."""
+    """Refuse a token that lacks a value for some name. Text without names is plain, and always passes."""
     if not names:
         return
     misfit = re.compile(rf"(?<!\S)(?![^\s|]+(?:\|[^\s|]+){{{len(names) - 1}}}(?!\S))\S+")
@@ -48,7 +48,7 @@ def surfaces(lines: Sequence[str], names: Sequence[str]) -> Sequence[str]:
 
 
 def plain_reference(lines: Sequence[str], names: Sequence[str], place: str) -> Sequence[str]:
-    """References may carry all their factors, or none."""
+    """A reference's surface forms. It may carry all its factors, or none."""
     if not any(SEPARATOR in line for line in lines):
         return lines
     check_factors(lines, names, place)

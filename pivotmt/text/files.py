@@ -29,7 +29,7 @@ LONGEST_LINE = 100_000_000  # characters: a whole book on one line fits, and an 
 
 
 def _open_gzip(file: Any, mode: str) -> Any:
-    """zlib-ng unpacks twice as fast. No name or date is written, so that equal text gives equal bytes."""
+    """A gzip stream. zlib-ng unpacks twice as fast. No name or date is written, so equal text gives equal bytes."""
     return gzip_ng.GzipNGFile(fileobj=file, mode=mode) if mode == "rb" else gzip.GzipFile("", mode, 6, file, mtime=0)
 
 
@@ -198,7 +198,7 @@ def _restrict_redirection(stream: Path) -> None:
 
 
 def _write_files(writers: Mapping[Any, Callable[[BinaryIO], None]]) -> None:
-    """Every file is written in full before any takes its place."""
+    """Run each path's writer. Every file is written in full before any takes its place."""
     for path in writers:
         check_output(path)
     drafts: dict[Path, Path] = {}

@@ -23,7 +23,7 @@ def subtags(code: str) -> tuple[str, ...]:
 
 
 def closeness(label: str, code: str) -> int:
-    """4 for the same code, and 3 if one only adds a region or a script; 2 and 1 for these through an alias; else 0."""
+    """How well two codes fit: 4 if equal, 3 if one adds a region or a script, 2 and 1 through an alias, or else 0."""
     is_literal = _written(label)[0] == _written(code)[0]
     one, other = map(_written if is_literal else subtags, (label, code))
     if any(left != right for left, right in zip(one, other, strict=False)):

@@ -34,7 +34,7 @@ class Numerals:
     @staticmethod
     @functools.lru_cache(maxsize=64)
     def of(language: str) -> "Numerals | None":
-        """None for a language that CLDR lacks."""
+        """A language's numerals, or None if CLDR lacks it."""
         from babel import Locale, UnknownLocaleError
 
         try:

@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from enum import IntEnum
+from typing import Literal
 
 import regex
 
@@ -17,6 +18,7 @@ _SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Bopomofo}\p{Yi}\p{Tibetan}\
 UNSPACED_LETTER = rf"[[{_SCRIPTS}]&&\p{{L}}]"
 UNSPACED_CHARACTER = rf"[{UNSPACED_LETTER}\u3000-\u303f\uff00-\uffef]"  # with its punctuation
 SPACED_CHARACTER = rf"[\w--{UNSPACED_LETTER}--[\p{{M}}&&\p{{Line_Break=Complex_Context}}]]"  # of a word between spaces
+WORD_OR_SIGN = rf"{SPACED_CHARACTER}++|(?=\S)\X"  # without a tokenizer; in a script without spaces, each letter
 _TWO_SPACED = SPACED_CHARACTER + "{2}"
 _UNSPACED_RUN = rf"{UNSPACED_LETTER}[{UNSPACED_LETTER}\p{{M}}\u200c\u200d]*+"
 _WORD_CHARACTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_\u200c\u200d]--{UNSPACED_LETTER}]"
@@ -106,16 +108,21 @@ def compiled(pattern: str) -> regex.Pattern[str]:
     return regex.compile(pattern, regex.VERSION1 | regex.DOTALL)
 
 
-def composed(text: str) -> str:
-    """NFC. Ordering a run of marks takes quadratic time, so one that no language has is taken in parts (UAX 15)."""
+def nfc(text: str) -> str:
+    """The text with composed accents. Ordering a run of marks takes quadratic time, so a long one is cut (UAX 15)."""
     if unicodedata.is_normalized("NFC", text):
         return text
     return "".join(unicodedata.normalize("NFC", part) for part in compiled(r"(\p{M}{30})").split(text))
 
 
+def unaccented(text: str, form: Literal["NFD", "NFKD"] = "NFD") -> str:
+    """The decomposed text, without the accents of the Latin, Greek and Cyrillic scripts."""
+    return compiled(r"[\u0300-\u036f]++").sub("", unicodedata.normalize(form, text))
+
+
 def normalize(text: str) -> str:
     """Composed accents and plain apostrophes, without soft hyphens and stray byte order marks."""
-    return composed(text.replace("\xad", "").replace("\ufeff", "")).replace("’", "'")
+    return nfc(text.replace("\xad", "").replace("\ufeff", "")).replace("’", "'")
 
 
 def plain_twins(text: str) -> str:
@@ -132,7 +139,7 @@ def find_tokens(text: str, letters: str = "", version: int = VERSION) -> list[st
 
 @functools.cache
 def _token_pattern(letters: str, version: int) -> str:
-    """The signs in `letters` belong to a word that they touch, but a stop among them does not end one."""
+    """The pattern of a token. A sign in `letters` belongs to a word that it touches, but a stop does not end one."""
     part, joiner = f"{_WORD_CHARACTER}++", _JOINER
     if version > 1:
         signs = f"[{_SCRIPT_SIGN}{regex.escape(letters, special_only=False)}]"
@@ -181,7 +188,7 @@ def upper(text: str, dotless: bool) -> str:
     if not text.isascii() and text != "ή" and compiled(r"\p{Greek}").search(text):
         parted = unicodedata.normalize("NFD", text)
         parted = compiled(r"(?<=[αεο]\u0301ι|[αεοη]\u0301υ)(?!\p{M})").sub("\u0308", parted)  # still no diphthong
-        return composed(compiled(r"(?<=\p{Greek}\p{M}{0,3})[\p{M}--[\u0308\u0345]]").sub("", parted).upper())
+        return nfc(compiled(r"(?<=\p{Greek}\p{M}{0,3})[\p{M}--[\u0308\u0345]]").sub("", parted).upper())
     return (text.replace("i", "İ") if dotless else text).upper()
 
 

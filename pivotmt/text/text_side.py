@@ -52,7 +52,7 @@ class TextSide:
         """The opening or the closing quotation mark that the language's text has most, if it has any."""
         return self._quotes[not opens] if self._quotes else otherwise
 
-    def pairs(self, opening: str, closing: str) -> bool:
+    def has_in_pairs(self, opening: str, closing: str) -> bool:
         """Whether the language's text has one mark about as often as the other."""
         ranks = self.vocabulary.index
         return opening in ranks and ranks[opening] < 2 * ranks.get(closing, 0)

@@ -44,14 +44,14 @@ class Assessment:
     reasons: list[str]  # the warnings, and then the words' reasons, as sentences
 
     def as_json(self) -> dict[str, Any]:
-        """Unlike `asdict`, this copies no list, which would take longer than the search."""
+        """Its fields as JSON values. `asdict` would copy each list, which takes longer than the search."""
         return vars(self) | {"words": [dict(vars(word)) for word in self.words]}
 
 
 def assessments(
     segments: Sequence[Segment], found: Sequence[Translation], reads: "TextSide", writes: "TextSide", tokenized: bool
 ) -> list[Assessment]:
-    """From translations that were asked for their links and their confidence."""
+    """The assessment of each translation, which must have been asked for its links and its confidence."""
     words = writes.words([each.text for each in found], tokenized) if found else []
     return [_assessed(*own, reads) for own in zip(segments, found, words, strict=True)]
 

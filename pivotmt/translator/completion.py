@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pivotmt.settings.beam import Beam
-from pivotmt.text.patterns import SPACED_CHARACTER, UNSPACED_CHARACTER, compiled
+from pivotmt.text.patterns import UNSPACED_CHARACTER, WORD_OR_SIGN, compiled
 from pivotmt.translator.facts import with_facts_fixed
 from pivotmt.translator.segments import Segment, SpanKind
 
@@ -25,7 +25,6 @@ _SHORTEST_PASSED = 2  # words of the draft in a row that the user has passed ove
 _LONGEST_TITLE = 3  # letters, as in Mrs.
 _NEAR = 5  # words of the draft in which the end of a half-typed one is looked for
 _COMMON, _COMMON_SHARE = 50, 0.02  # of the vocabulary: words that may well come twice in a line
-_UNIT = rf"{SPACED_CHARACTER}++|(?=\S)\X"
 _QUOTE = r"[\"\p{Pi}\p{Pf}„]"
 _WIDE: dict[str, Any] = {"edges": 60, "candidates": 60, "threshold": 13.0, "table_scan": 64, "table_limit": 64}
 
@@ -128,7 +127,7 @@ class _Splice:
         edges = [0, *(place for span in spans for place in span[:2]), len(text)]
         places: list[tuple[int, int, SpanKind | None]] = [(span.start, span.end, span.kind) for span in spans]
         for start, end in zip(edges[::2], edges[1::2], strict=True):
-            places += [(*found.span(), None) for found in compiled(_UNIT).finditer(text, start, end)]
+            places += [(*found.span(), None) for found in compiled(WORD_OR_SIGN).finditer(text, start, end)]
         units, done = [], 0
         for start, end, kind in sorted(places):
             own = text[start:end]
@@ -233,6 +232,7 @@ class _Splice:
 
 
 def _stops(units: list[_Unit]) -> int:
+    """How many of the units end a sentence."""
     return sum(bool(compiled(r"\p{STerm}").match(unit.text)) for unit in units)
 
 

@@ -72,7 +72,7 @@ class Query:
 
     @property
     def uses_memory(self) -> bool:
-        """Memory holds raw text, and is no part of a search that is compared with Moses'."""
+        """Whether lines are recalled. Memory holds raw text, and is no part of a search that is compared with Moses."""
         return self.beam.memory and self.beam.guards and not self.tokenized
 
     def needs_draft(self, segment: Segment, pair: Pair) -> bool:
@@ -497,7 +497,7 @@ class WithGlossary(Composite):
         return self.with_parts([self.model.unlearned()])
 
     def recall(self, lines: Sequence[str]) -> list[Pair | None]:
-        """A correction overrules the glossary, and the glossary a corpus."""
+        """What its model recalls, but for a corpus's pairs that lack a term's translation. Corrections always stand."""
         found = self.model.recall(lines)
         unsure = {row: pair for row, pair in enumerate(found) if pair and not pair.is_correction}
         segments = [Segment(lines[row]) for row in unsure]

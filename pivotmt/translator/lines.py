@@ -18,7 +18,7 @@ from pivotmt.translator.results import Hop, Translation, laid_out
 from pivotmt.translator.segments import Link, Paired, Segment, inner_places
 
 _MARGIN = rf"\s*+(?:{MARKER}|\(?[^\W\d_]\)\s++|\(\d{{1,3}}\)\s++)*+"  # • or a) or (12)
-_WORD = r"[\p{L}\p{N}]"  # a cell without one is copied
+_LETTER_OR_DIGIT = r"[\p{L}\p{N}]"  # a cell without one is copied
 _STARTS_WITH_LAYOUT = re.compile(rf"\s|\W+$|{MARKER}|\(?\w{{1,3}}\)\s")
 _TAG = r"<(?P<end>/?)(?P<name>[A-Za-z][\w:.\-]*+|\d++)(?:\s[^<>]{0,500}+)?>"
 _ENTITY = r"&#?\w{2,10}+;"
@@ -48,7 +48,7 @@ class Line:
             parts = [own[a:b] for own in parts for a, b in itertools.pairwise([0, *ends(own), len(own)])]
         for part in parts:
             margin = compiled(_MARGIN).match(part).end()  # type: ignore[union-attr]
-            if compiled(_WORD).search(words := _without_stray_ends(part[margin:].rstrip())):
+            if compiled(_LETTER_OR_DIGIT).search(words := _without_stray_ends(part[margin:].rstrip())):
                 self.gaps[-1] += part[:margin]
                 self.cells.append(_Cell(words, place + margin, known))
                 self.gaps.append(part[margin + len(words) :])
@@ -62,7 +62,7 @@ class Line:
 
     @staticmethod
     def of(segment: Segment, known: Container[str], ends: Callable[[str], list[int]] | None = None) -> "Line | None":
-        """None if the segment is only words, or if whoever gave it spans has seen to its layout.
+        """A segment's line. None if it is only words, or if whoever gave it spans has seen to its layout.
 
         `ends` gives more places at which to cut a cell.
         """

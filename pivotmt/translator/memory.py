@@ -48,7 +48,7 @@ def checked_pairs(sources: Sequence[str], targets: Sequence[str], corrections: b
 
 
 def without(pairs: Sequence[Pair], sources: Sequence[str], targets: Sequence[str] | None) -> list[Pair]:
-    """The pairs but for the corrections of these lines, or only for those that have these targets."""
+    """The pairs that remain without the corrections of these lines or, given `targets`, without those very pairs."""
     given = checked_pairs(sources, sources if targets is None else targets, corrections=True)
     gone = {(plain(source), plain(target)) for source, target, _ in given}
     if targets is None:

@@ -49,7 +49,7 @@ def mended(found: list[Translation], segment: Segment, reads: "TextSide", writes
 
 
 def _after_marks(segment: Segment, translation: Translation, writes: "TextSide") -> Iterator[Edit]:
-    """What follows a quotation mark or a bracket starts as it does in the source."""
+    """Edits that make what follows a quotation mark or a bracket start as it does in the source."""
     for given, span in zip(segment.fixed, translation.fixed, strict=False):  # a cascade adds its copies
         if not (given.kind.opens or given.kind.closes):
             continue
@@ -84,10 +84,10 @@ def _opens_sentence(text: str, mark: Fixed) -> bool:
 
 
 def _inverted_marks(translation: Translation, writes: "TextSide") -> Iterator[Edit]:
-    """No ¿ stays without its ?, and in a text that pairs them, no ? without its ¿."""
+    """Edits that leave no ¿ without its ?, and in a language that pairs them, no ? without its ¿."""
     text = translation.text
     for closing, opening in _INVERTED.items():
-        if opening not in text and not (closing in text and writes.pairs(opening, closing)):
+        if opening not in text and not (closing in text and writes.has_in_pairs(opening, closing)):
             continue
         taken = inner_places(translation.fixed) | {span.start for span in translation.fixed}
         unclosed = None
@@ -100,7 +100,7 @@ def _inverted_marks(translation: Translation, writes: "TextSide") -> Iterator[Ed
                 unclosed = found
             elif unclosed:
                 unclosed = None
-            elif writes.pairs(opening, closing):
+            elif writes.has_in_pairs(opening, closing):
                 start = _clause_start(translation, found.start())
                 yield Edit(start, start, opening)
         if unclosed:

@@ -6,13 +6,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from pivotmt.text.patterns import UNSPACED_CHARACTER, compiled, is_within_word, lower
+from pivotmt.text.patterns import WORD_OR_SIGN, compiled, is_within_word, lower
 from pivotmt.translator.links import Range, composed, meet, pinned, placed
 from pivotmt.translator.memory import Pair
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Fixed, Link, Segment
-
-_WORD = rf"(?={UNSPACED_CHARACTER})\X|(?:(?!{UNSPACED_CHARACTER})\w)+|\S"
 
 
 def remembered(segment: Segment, draft: Translation, pair: Pair) -> Translation | None:
@@ -74,7 +72,7 @@ def _place_of(words: str, text: str, linked: list[Range], taken: list[Fixed]) ->
 
 def _links_to_draft(edit: str, draft: str) -> Iterator[Link]:
     """Each word's link to the one that it was: the same word, even if it has moved, or else those that it replaces."""
-    new, old = (list(compiled(_WORD).finditer(lower(text))) for text in (edit, draft))
+    new, old = (list(compiled(WORD_OR_SIGN).finditer(lower(text))) for text in (edit, draft))
     changes = difflib.SequenceMatcher(None, [word[0] for word in old], [word[0] for word in new]).get_opcodes()
     removed = defaultdict(list)
     for kind, first, stop, _, _ in changes:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import regex
 
 from pivotmt.text.numbers import Numerals, with_digits
+from pivotmt.text.paragraphs import one_line
 from pivotmt.text.patterns import SPACED_CHARACTER, UNSPACED_CHARACTER, compiled, lower
 from pivotmt.translator.facts import DIGITS, PLACEHOLDERS, with_facts_fixed
 from pivotmt.translator.segments import Segment, SpanKind
@@ -26,7 +27,7 @@ _MAY_HAVE_SLOT = re.compile(r"[\d%{$:](?:(?<!:)|\w)")  # most lines have none, a
 def plain(text: str) -> str:
     """A line without the differences that nobody sees."""
     is_tidy = text.isprintable() and "  " not in text  # of all white space, only the plain one is printable
-    return unicodedata.normalize("NFC", text.strip() if is_tidy else " ".join(text.split()))
+    return unicodedata.normalize("NFC", text.strip() if is_tidy else one_line(text))
 
 
 def key_of(text: str) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from pivotmt.errors import InputError
+from pivotmt.text.paragraphs import one_line
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled, is_within_word, lower, normalize
 from pivotmt.translator.segments import Fixed, Segment
 
@@ -30,7 +31,7 @@ class TermTable(Protocol):
 def checked_terms(
     glossary: TermTable | Mapping[str, str], languages: tuple[str, str], reads: "TextSide", writes: "TextSide"
 ) -> Terms:
-    """A glossary's translations."""
+    """A glossary's translations by their keys. An empty side, a contradiction or swapped columns are an error."""
     if isinstance(glossary, TermTable):
         entries = glossary.entries(*languages)
         _refuse_swapped(entries, languages, reads, writes)
@@ -63,7 +64,7 @@ def _refuse_swapped(
 
 def _keys(texts: Iterable[str], dotless: bool) -> list[str]:
     """What terms are matched by: lower case, with spaces only where they part two words."""
-    text = lower(normalize("\n".join(" ".join(text.split()) for text in texts)), dotless).replace("ς", "σ")
+    text = lower(normalize("\n".join(map(one_line, texts))), dotless).replace("ς", "σ")
     return compiled(f" (?:(?<!{SPACED_CHARACTER} )|(?!{SPACED_CHARACTER}))").sub("", text).split("\n")
 
 
@@ -71,7 +72,7 @@ def _by_key(entries: Sequence[TermRow], dotless: bool) -> Terms:
     """The translations by key; a term with two is an error."""
     first: dict[tuple[str, str], TermRow] = {}
     for (place, term, translation), key in zip(entries, _keys((entry[1] for entry in entries), dotless), strict=False):
-        translation = " ".join(translation.split())
+        translation = one_line(translation)
         if not (key and normalize(translation).strip()):
             raise InputError(f"{place} of the glossary has an empty side; give both the term and its translation")
         form = " ".join(compiled(_PIECE).findall(normalize(term))) * (term != term.lower())
@@ -126,7 +127,7 @@ def _by_case(numbers: range, forms: list[str], words: list[str], is_capitals: bo
 
 
 def _has_form(text: str, form: str) -> bool:
-    """A word in lower case may gain a capital, as at the start of a sentence or in a title."""
+    """Whether a text has a term's case. A word in lower case may gain a capital, as at the start of a sentence."""
     for word in form.split():
         own, text = text[: len(word)], text[len(word) :]
         if own != word and not (word.islower() and own[1:] == word[1:]):

@@ -13,7 +13,7 @@ from pivotmt.translator.segments import Fixed, Segment
 if TYPE_CHECKING:
     from pivotmt.text.text_side import TextSide
 
-MARK = "*"  # before the word, as Apertium writes it
+_UNKNOWN_SIGN = "*"  # before the word, as Apertium writes it
 _LONGEST_UNIT = 4  # letters, also of a name's particle
 _CODE = r"[\d_]|\w[./\\]\w"
 _SENTENCE_START = r"(?r)(?:^|\p{STerm}|\t)[^\p{L}\p{N}]*"
@@ -61,7 +61,7 @@ def treated(found: list[Translation], segment: Segment, reads: "TextSide", choic
     for each in found:
         spans = untranslated(each, segment, reads, surely=True)
         if choice == "mark":  # it replaces a letter, so that the mark comes inside the word's element
-            edits = [Edit(start, start + 1, MARK + each.text[start]) for start, *_ in spans]
+            edits = [Edit(start, start + 1, _UNKNOWN_SIGN + each.text[start]) for start, *_ in spans]
             changed = functools.reduce(edited, reversed(edits), each)
         else:
             changed = functools.reduce(_without, reversed(list(_runs(each, spans))), each)

@@ -1,1 +1,1 @@
-"""One reader for each file format. Each imports its library only when it is called."""
+"""The readers of files that hold or pair up two languages. Each imports its library only when it is called."""

@@ -34,7 +34,7 @@ def read_catalogue(path: str, languages: Languages, encoding: str) -> TextPairs:
 
 
 def _translated_side(path: str, labels: Languages, languages: Languages) -> int | None:
-    """None if the labels name other languages. Originals without a label are most likely English."""
+    """The side of the translations, or None for other languages. Originals without a label are taken as English."""
     original, translated = labels
     side = side_of(translated, languages) if translated else int(not closeness(original or "en", languages[1]))
     if side is None or (original and not closeness(original, languages[1 - side])):

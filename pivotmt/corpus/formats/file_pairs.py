@@ -19,7 +19,7 @@ from pivotmt.text.patterns import normalize
 logger = logging.getLogger(__name__)
 
 # A word of a name, with a region or a script if it has one: pt_BR, zh-Hans.
-_WORD = re.compile(r"[^\W_]+(?:[-_](?:[A-Z]{2}|[A-Z][a-z]{3})(?![^\W_]))?")
+_PART_OF_NAME = re.compile(r"[^\W_]+(?:[-_](?:[A-Z]{2}|[A-Z][a-z]{3})(?![^\W_]))?")
 
 
 def files_in(folder: str) -> list[Path]:
@@ -58,7 +58,7 @@ def name_and_side(path: Path, folder: str, languages: Languages, suffixes: Colle
     name = unpacked_name(path.relative_to(expanded(folder)))
     text = normalize((name.with_suffix("") if name.suffix.lower() in suffixes else name).as_posix())
     words = []
-    for word in _WORD.findall(text):
+    for word in _PART_OF_NAME.findall(text):
         words += [word] if side_of(word, languages) is not None else re.split("[-_]", word)
     sides = [side_of(word, languages) for word in words]
     marked = [side for side in sides if side is not None]

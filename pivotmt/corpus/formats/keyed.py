@@ -88,6 +88,7 @@ def looks_keyed(lines: list[str]) -> bool:
 
 
 def share_keys(source: Keyed, target: Keyed) -> bool:
+    """Whether both have text for some id or chapter."""
     return not _grouped("", source).keys().isdisjoint(_grouped("", target))
 
 
@@ -107,6 +108,7 @@ def _whole(verses: list[str]) -> str:
 
 
 def join_keyed(names: Sequence[str], source: Keyed, target: Keyed) -> TextPairs:
+    """The texts with equal keys. Where either side joins verses into a range, so does the other."""
     left, right = _grouped(names[0], source), _grouped(names[1], target)
     if left.keys().isdisjoint(right):
         examples = " and ".join(

@@ -17,7 +17,7 @@ _SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 
 def shown(value: object, code: str) -> str:
-    """Months are named in the format's language, if it has one. The rest is as in English: a file stores no locale."""
+    """A value in a cell's number format. A file stores no locale, so all is English but a format's own months."""
     if isinstance(value, bool):
         return str(value).upper()
     named = re.search(r"\[\$[^\]-]*-([0-9A-Fa-f]+)\]", code)

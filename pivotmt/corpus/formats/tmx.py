@@ -9,11 +9,10 @@ from typing import Any
 from pivotmt.corpus.formats.language_labels import Languages, choose_codes, name_aliases
 from pivotmt.corpus.parallel_text import Row, TextPairs, listed
 from pivotmt.documents.sources import LARGEST_CORPUS, declared_lines
-from pivotmt.documents.xml_source import repaired, words_of
+from pivotmt.documents.xml_text import XML_LANG, repaired, words_of
 from pivotmt.errors import InputError
 from pivotmt.text.language_codes import is_alias
 
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 _SHUNNED = re.compile(r"deprecated|superseded|notRecommended|obsolete|forbidden", re.IGNORECASE)
 _BLOCK_LINES = 4096
@@ -56,7 +55,7 @@ def read_units(path: str, encoding: str) -> Iterator[Unit]:
         unit: Unit = {}
         for variant in element.iterchildren("{*}tuv", "{*}langSet", "{*}langSec"):
             texts = _terms(variant) or ["".join(map(words_of, variant.iterchildren("{*}seg")))]
-            unit.setdefault(variant.get(_XML_LANG) or variant.get("lang", ""), texts)
+            unit.setdefault(variant.get(XML_LANG) or variant.get("lang", ""), texts)
         yield unit
 
 

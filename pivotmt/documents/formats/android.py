@@ -12,7 +12,8 @@ from pivotmt.documents.messages import Message, message_passages
 from pivotmt.documents.plurals import plural_sources
 from pivotmt.documents.skeleton import Edit, Part, Skeleton, spliced
 from pivotmt.documents.sources import Source
-from pivotmt.documents.xml_source import Xml, root_name, with_attributes, xml_escaped
+from pivotmt.documents.xml_source import Xml, root_name
+from pivotmt.documents.xml_text import joined_halves, with_attributes, xml_escaped
 from pivotmt.errors import InputError
 from pivotmt.translator.results import Translation
 
@@ -34,8 +35,7 @@ def _unescaped(source: str) -> str:
             return chr(int(number, 16))
         return {"n": "\n", "t": "\t"}.get(letter, letter) + (space if is_quoted else " " * bool(space))
 
-    text = _TOKEN.sub(meaning, source.strip(" \t\n\r"))
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return joined_halves(_TOKEN.sub(meaning, source.strip(" \t\n\r")))
 
 
 @dataclass
@@ -138,7 +138,7 @@ def _completed(earlier: Xml, xml: Xml) -> Skeleton:
     end = len(earlier.source[: root.inner_end].rstrip())
     edits += [(root.start, root.inner_start, opening.removesuffix("/>") + ">" * is_empty)]
     edits += [(end, end, Skeleton([*added, "\n</resources>" * is_empty]))]
-    return earlier.edited(sorted(edits, key=lambda edit: edit[0]))
+    return spliced(earlier.source, sorted(edits, key=lambda edit: edit[0]))
 
 
 def read(source: Source) -> list[Skeleton]:
@@ -150,7 +150,7 @@ def read(source: Source) -> list[Skeleton]:
     edits: list[Edit] = [(own.start, own.end, _drafted(xml, own, items)) for own, items in _resources(xml)]
     if edits and _REVIEW.encode() not in xml.source:
         edits.insert(0, (xml.root.inner_start, xml.root.inner_start, xml.indent(xml.root[0]) + _REVIEW))
-    return [xml.edited(edits)]
+    return [spliced(xml.source, edits)]
 
 
 def passages(source: Source) -> list[Passage]:

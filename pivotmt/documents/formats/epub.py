@@ -11,11 +11,11 @@ from pivotmt.documents.formats.html import parsed
 from pivotmt.documents.runs import plain_element
 from pivotmt.documents.skeleton import Aside, Skeleton
 from pivotmt.documents.sources import marked_encoding
-from pivotmt.documents.xml_tree import Element, Tree, edited, name_of, parsed_xml
+from pivotmt.documents.xml_text import XML_LANG, name_of
+from pivotmt.documents.xml_tree import Element, Tree, parsed_xml, rewritten
 from pivotmt.errors import InputError
 
 _PAGE, _CONTENTS = "application/xhtml+xml", "application/x-dtbncx+xml"
-_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _READERS = dict.fromkeys(["title", "description", "text"], plain_element) | {"docAuthor": Tree.source}
 
 
@@ -26,7 +26,7 @@ def _members(archive: Archive) -> Members:
         if rootfile.get("media-type") != "application/oebps-package+xml":
             continue
         package = Tree(archive.markup(path := unquote(rootfile.get("full-path"))), _READERS)
-        members[path] = package.skeleton(False), functools.partial(edited, _retarget)
+        members[path] = package.skeleton(False), functools.partial(rewritten, _retarget)
         order = {entry.get("idref"): place for place, entry in enumerate(package.root.iter("{*}itemref"))}
         for item in sorted(package.root.iter("{*}item"), key=lambda item: order.get(item.get("id"), len(order))):
             name = posixpath.normpath(posixpath.join(posixpath.dirname(path), unquote(item.get("href"))))
@@ -36,7 +36,7 @@ def _members(archive: Archive) -> Members:
                 raise InputError("its pages are encrypted", "ask its publisher for a copy without DRM", archive.path)
             if kind == _CONTENTS:
                 contents = Tree(archive.markup(name), _READERS)
-                members[name] = contents.skeleton(False), functools.partial(edited, _retarget)
+                members[name] = contents.skeleton(False), functools.partial(rewritten, _retarget)
             else:
                 members[name] = (Skeleton if item.get("id") in order else Aside)([_page(archive.markup(name))]), None
     if not members:
@@ -59,8 +59,8 @@ def _page(contents: bytes) -> Skeleton:
 
 def _retarget(root: Element, language: str) -> None:
     for element in root.iter("{*}*"):
-        if _LANGUAGE in element.attrib and (element is root or name_of(element) in _READERS):
-            element.set(_LANGUAGE, language)
+        if XML_LANG in element.attrib and (element is root or name_of(element) in _READERS):
+            element.set(XML_LANG, language)
     for element in root.iter("{*}language"):
         element.text = language
     for spine in root.iter("{*}spine"):

@@ -56,7 +56,7 @@ class _Entry(NamedTuple):
 
 @dataclass
 class _Catalogue(Skeleton):
-    """Its parts are the originals of the entries that have an empty form."""
+    """A catalogue, whose parts are the originals of the entries that have an empty form."""
 
     path: str
     entries: list[_Entry]
@@ -199,6 +199,7 @@ def _passages(catalogue: _Catalogue) -> Iterator[Passage]:
 
 
 def text_passages(path: str, text: str) -> list[Passage]:
+    """`passages` for a catalogue that is text already."""
     return list(_passages(_parsed(path, text, "utf-8")))
 
 

@@ -55,7 +55,7 @@ class _Locale(Skeleton):
 
 @dataclass
 class _Arb(Skeleton):
-    """It lists the keys of its drafts in an attribute."""
+    """An ARB file, which lists the keys of its drafts in an attribute."""
 
     source: str
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-LARGEST = 20 * MEGABYTE  # the parser takes some fifty times a file's size
+_LARGEST_FILE = 20 * MEGABYTE  # the parser takes some fifty times a file's size
 
 _SPACE = "\0"  # stands for a space of the text, where a line may break, until its paragraph is wrapped
 _EMPHASIS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "s"}
@@ -175,7 +175,7 @@ def _target(token: "Token") -> Part:
 
 
 def _parsed(source: Source) -> Skeleton:
-    lines = list(text_lines(source, LARGEST))
+    lines = list(text_lines(source, _LARGEST_FILE))
     page = "\n".join([*lines, ""])
     starts = list(itertools.accumulate((len(line) + 1 for line in lines), initial=0))
     front_lines = front[0].count("\n") if (front := _FRONT_MATTER.match(page)) else 0

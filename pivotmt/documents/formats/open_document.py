@@ -10,7 +10,8 @@ from pivotmt.documents.document import is_right_to_left
 from pivotmt.documents.inline import LINK, Atom, Role
 from pivotmt.documents.runs import Piece, Run, Style, enclosed, is_note_mark, kept, paragraph, plain_element
 from pivotmt.documents.skeleton import Part, Skeleton
-from pivotmt.documents.xml_tree import Element, Tree, attribute, edited, name_of
+from pivotmt.documents.xml_text import name_of
+from pivotmt.documents.xml_tree import Element, Tree, attribute, rewritten
 
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
@@ -116,12 +117,12 @@ def _members(archive: Archive) -> Members:
         kept_apart = {"tracked-changes": Tree.source, "annotation": Tree.aside}
         tree = Tree(archive.markup(name), {**readers, **kept_apart, "title": _title, "desc": plain_element})
         looks |= _looks(tree.root)
-        members[name] = tree.skeleton(name == "content.xml"), functools.partial(edited, retarget)
+        members[name] = tree.skeleton(name == "content.xml"), functools.partial(rewritten, retarget)
     return members
 
 
 def _title(tree: Tree, element: Element) -> Part:
-    """A picture's or the document's title is text. A chart's holds paragraphs."""
+    """A title: the plain text of a picture's or the document's, or the paragraphs of a chart's."""
     return tree.read(element) if len(element) else plain_element(tree, element)
 
 

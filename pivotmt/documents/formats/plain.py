@@ -20,7 +20,7 @@ from pivotmt.text.paragraphs import (
     paragraphs_of,
     wrapped,
 )
-from pivotmt.text.patterns import compiled, composed
+from pivotmt.text.patterns import compiled, nfc
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
 
@@ -79,7 +79,7 @@ def _parts(lines: list[str], layout: Layout) -> Iterator[Part]:
             continue
         margin = opening.match(lines[start])[0]  # type: ignore[index]
         yield "\n".join([*lines[done:start], margin])
-        text, done = text[len(" ".join(margin.split())) :].lstrip(), stop
+        text, done = text[len(one_line(margin)) :].lstrip(), stop
         rows = [lines[start][len(margin) :], *lines[start + 1 : stop]]
         if 2 * sum("\t" in row.strip() for row in rows) > len(rows):  # a table, whose cells stay apart
             for number, cell in enumerate(re.split(r"(\S(?:[^\t\n]*\S)?)", "\n".join(rows))):
@@ -101,7 +101,7 @@ def _unwrapped(text: str) -> Iterator[Part]:
 
 def _read(source: Source) -> Iterator[Skeleton]:
     # Accents are composed, so that widths do not depend on them.
-    return blocks_of(map(composed, refuse_syntax(source.path, text_lines(source))), source.layout)
+    return blocks_of(map(nfc, refuse_syntax(source.path, text_lines(source))), source.layout)
 
 
 def _passages(source: Source) -> list[Passage]:

@@ -14,7 +14,7 @@ from pivotmt.documents.sources import MEGABYTE, Source, whole_text
 from pivotmt.errors import InputError
 from pivotmt.translator.results import Translation
 
-LARGEST_SUBTITLES = 20 * MEGABYTE
+_LARGEST_FILE = 20 * MEGABYTE
 LONGEST_PAUSE = 3.0  # seconds between two cues of one sentence
 
 _TIME = r"(?:\d{1,9}:)?\d\d?:\d\d?(?:[.,:]\d{1,9})?"
@@ -79,7 +79,7 @@ def _line_atoms(line: str, cue: int, is_vtt: bool) -> Iterator[Atom]:
 
 
 def _subtitles(source: Source) -> Skeleton:
-    lines = whole_text(source, LARGEST_SUBTITLES).split("\n")[:-1]
+    lines = whole_text(source, _LARGEST_FILE).split("\n")[:-1]
     is_vtt = lines[0].startswith("WEBVTT")
     atoms: list[Atom] = []
     done, ended, voice, last = 0, -LONGEST_PAUSE - 1, None, ""

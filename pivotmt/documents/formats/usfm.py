@@ -9,7 +9,7 @@ from pivotmt.documents.scripture import NOTE_PARTS, Book, Node, category_of, ver
 from pivotmt.documents.sources import MEGABYTE, Source, whole_text
 from pivotmt.errors import InputError
 
-LARGEST_BOOKS = 50 * MEGABYTE  # in one file; a whole Bible has about 5
+_LARGEST_FILE = 50 * MEGABYTE  # a whole Bible has about 5
 
 _DEEPEST = 100  # markers within each other
 _ATTRIBUTES = r"""\|(?:[^\\]|\\["|\\])*+"""
@@ -134,7 +134,7 @@ class _Parser:
 
 
 def _tree(source: Source) -> Node:
-    text = whole_text(source, LARGEST_BOOKS)
+    text = whole_text(source, _LARGEST_FILE)
     if not re.search(r"\\id\s+\w", text):
         raise InputError("this is not USFM", r"a book starts with \id and its code, as in \id GEN", source.path)
     return _Parser(re.sub(r"(\\ide )(?!(?i:utf-?8)|65001)[^\\\n]+", r"\1UTF-8", text), source.path).parsed()

@@ -10,7 +10,8 @@ from pivotmt.documents.document import Format
 from pivotmt.documents.inline import Atom, Role, prose_atoms
 from pivotmt.documents.scripture import Book, Node, verses_of
 from pivotmt.documents.sources import Source
-from pivotmt.documents.xml_source import Xml, xml_escaped
+from pivotmt.documents.xml_source import Xml
+from pivotmt.documents.xml_text import xml_escaped
 from pivotmt.errors import InputError
 
 _SOURCE_ONLY = re.compile(

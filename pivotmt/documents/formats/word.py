@@ -11,7 +11,8 @@ from pivotmt.documents.document import is_right_to_left
 from pivotmt.documents.inline import LINK, Atom, Role
 from pivotmt.documents.runs import Piece, Run, Style, enclosed, is_note_mark, kept, paragraph
 from pivotmt.documents.skeleton import Part, Skeleton
-from pivotmt.documents.xml_tree import Element, Tree, attribute, edited, name_of, namespace_of
+from pivotmt.documents.xml_text import name_of
+from pivotmt.documents.xml_tree import Element, Tree, attribute, namespace_of, rewritten
 from pivotmt.text.patterns import compiled
 
 _TRAINED_ON = ("document", "footnotes", "endnotes")
@@ -171,7 +172,7 @@ def _turn_around(root: Element, w: str) -> None:
 @functools.lru_cache(maxsize=2)
 def _styles(contents: bytes, _: bytes, language: str) -> bytes:
     """The styles, for the target. They hold no text, are often longer than it, and recur in a folder's files."""
-    return edited(_retarget, contents, language)
+    return rewritten(_retarget, contents, language)
 
 
 def _members(archive: Archive) -> Members:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from pivotmt.documents.document import Format, Passage
 from pivotmt.documents.inline import Role
 from pivotmt.documents.messages import Message, check_language, check_nothing_lost, message_passages
-from pivotmt.documents.skeleton import Edit, Skeleton
+from pivotmt.documents.skeleton import Edit, Skeleton, spliced
 from pivotmt.documents.sources import Source
-from pivotmt.documents.xml_source import Xml, is_break, with_attributes, words_of, xml_escaped
+from pivotmt.documents.xml_source import Xml
+from pivotmt.documents.xml_text import is_break, with_attributes, words_of, xml_escaped
 from pivotmt.errors import InputError
 from pivotmt.text.language_codes import closeness
 from pivotmt.translator.results import Translation
@@ -114,7 +115,7 @@ def _edits(xml: Xml, unit: _Unit) -> Iterator[Edit]:
     empty = [pair for pair in unit.pairs if unit.lacks(*pair)]
     if not empty or not (len(source) or source.text) or element.get("approved") == "yes":
         return
-    if is_second := element.tag == "segment":
+    if is_version_2 := element.tag == "segment":
         yield element.start, element.inner_start, with_attributes(xml.opening(element), _REVIEW_2)
     if target is None:
         spacing = {name: value for name, value in source.items() if name == "xml:space"}
@@ -122,7 +123,7 @@ def _edits(xml: Xml, unit: _Unit) -> Iterator[Edit]:
         yield start, end, xml.indent(source)
     else:
         tag, start, end = xml.opening(target).replace("/>", ">"), target.start, target.inner_start
-    tag = with_attributes(tag, {} if is_second else _REVIEW_1)
+    tag = with_attributes(tag, {} if is_version_2 else _REVIEW_1)
     label = (source if target is None else target).get("xml:lang")
     yield start, end, _Labelled((), tag, "xml:lang", "" if target is None else label) if label else tag
     for original, own in empty:
@@ -142,7 +143,7 @@ def read(source: Source) -> list[Skeleton]:
         has_translations = any(not unit.lacks(*pair) for unit in units for pair in unit.pairs)
         tag = _Labelled((), xml.opening(file), attribute, file.get(attribute, ""), source.path * has_translations)
         edits += [(file.start, file.inner_start, tag), *(edit for unit in units for edit in _edits(xml, unit))]
-    return [xml.edited(edits)]
+    return [spliced(xml.source, edits)]
 
 
 def passages(source: Source) -> list[Passage]:

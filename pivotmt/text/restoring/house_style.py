@@ -94,7 +94,7 @@ def _with_starts(own: Orthography, sample: _Sample) -> Orthography:
 
 
 def _with_cases(own: Orthography, sample: _Sample) -> Orthography:
-    """A word that the sample lacks keeps a capital that it had, unless the sample has none."""
+    """The orthography with the sample's cases. A word that it lacks keeps its capital, unless the sample has none."""
     learned = _casing(own, sample)
     has_capitals = bool((learned.attested & (learned.usual >= TITLE)).any())
     kept = ~learned.attested & (own.casing.usual != LOWER) & has_capitals
@@ -103,7 +103,7 @@ def _with_cases(own: Orthography, sample: _Sample) -> Orthography:
 
 
 def _with_apostrophes(own: Orthography, text: str) -> Orthography:
-    """The mark that the sample clearly prefers in words stands for the training text's."""
+    """The orthography with the apostrophe that the sample clearly prefers in words."""
     marks = compiled(r"['’ʼʻ](?<=\w.)(?=\w)|[ʼʻ]").findall(text)
     usual = max("'’ʼʻ", key=marks.count)
     if marks.count(usual) < max(_FEWEST_APOSTROPHES, 2 * len(marks) / 3):

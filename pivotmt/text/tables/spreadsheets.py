@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from pivotmt.text.paragraphs import one_line
+
 # A spreadsheet reads these as the start of a formula. The apostrophe is here so that the guard can be undone.
 _GUARDED = tuple("=+-@＝＋－＠'")
 
@@ -10,7 +12,7 @@ def tsv_row(cells: Iterable[str], quoted: str = '"') -> str:
     """A line of TSV. An apostrophe keeps a cell from running as a formula; one with any of `quoted` gets quotes."""
 
     def written(cell: str) -> str:
-        cell = " ".join(cell.split())
+        cell = one_line(cell)
         cell = "'" + cell if cell.startswith(_GUARDED) else cell
         return '"' + cell.replace('"', '""') + '"' if any(map(cell.__contains__, quoted)) else cell
 
@@ -23,4 +25,5 @@ def word_row(cells: Iterable[str]) -> str:
 
 
 def unguarded(cell: str) -> str:
+    """A cell without the apostrophe that `tsv_row` put before it."""
     return cell[1:] if cell.startswith("'") and cell.startswith(_GUARDED, 1) else cell
