@@ -4,6 +4,7 @@ Lines are only ever added. A model knows the last line that it holds, and openin
 So a correction is safe once its line is, and no save, however late, can lose one.
 """
 
+import codecs
 import json
 import logging
 import os
@@ -79,23 +80,38 @@ def _changed(model: Translator, changes: Sequence[Change], mark: str) -> Transla
 
 
 def _mark(start: int, line: bytes) -> str:
-    return f"{start} {zlib.crc32(line)}"
+    """A line's place and checksum. The checksum is that of the line as we wrote it, whatever an editor made of it."""
+    checksum = zlib.crc32(line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n") + b"\n")
+    return f"{start} {checksum}"
+
+
+def _is_whole(line: bytes) -> bool:
+    """Whether a line was not torn. A torn one was never acknowledged, but an editor may drop the last LF."""
+    try:
+        return line.endswith(b"\n") or bool(json.loads(line))
+    except (ValueError, RecursionError):
+        return False
 
 
 def _unread(model: Translator, folder: Path) -> tuple[list[Change], str]:
     """The changes after the model's mark, or all if that is of another journal; and the last line's mark."""
     changes, mark = [], model.journal_mark
     with (folder / JOURNAL).open("rb") as file:
-        start = file.seek(int(mark.partition(" ")[0] or 0))
-        if _mark(start, file.readline()) != mark:
+        place, _, checksum = mark.partition(" ")
+        start = file.seek(int(place or 0))
+        if is_lost := _mark(start, file.readline()) != mark:
             file.seek(0)
-        while (line := file.readline()).endswith(b"\n"):  # a line without an end was never acknowledged
+        while _is_whole(line := file.readline()):
+            if line.isspace():
+                continue
             mark = _mark(file.tell() - len(line), line)
             try:
                 entry = json.loads(line)
                 change = Change(*(entry[name] for name in Change._fields))
                 change.applied([])
                 changes += [change] * (entry["languages"] == [model.source, model.target])
+                if is_lost and mark.endswith(f" {checksum}"):  # an editor has only moved it
+                    changes, is_lost = [], False
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 logger.warning("%s has a damaged line, whose corrections are left out", folder / JOURNAL)
     return changes, mark
@@ -109,7 +125,8 @@ def _appended(path: Path, text: str) -> str:
         file.seek(max((start := file.tell()) - 1, 0))
         if file.read() not in (b"", b"\n"):
             file.seek(0)
-            start = file.truncate(file.read().rfind(b"\n") + 1)
+            last = file.read().rpartition(b"\n")[2]
+            start = start + file.write(b"\n") if _is_whole(last) else file.truncate(start - len(last))
         file.write(line)
     for own in (path, path.parent, path.parent.parent)[: 1 if start else None]:
         sync(own)

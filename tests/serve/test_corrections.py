@@ -64,6 +64,17 @@ def test_no_save_and_no_torn_line_loses_a_correction(folder, translators):
     assert learned(folder) == []
 
 
+@pytest.mark.parametrize("resave", [bytes.strip, lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n")])
+def test_a_journal_that_an_editor_has_saved_says_the_same(resave, folder, caplog):
+    teach(folder, "One.")
+    teach(folder, "Two.").save(folder)
+    teach(folder, "Three.")
+    (path := folder / journal.JOURNAL).write_bytes(resave(path.read_bytes()))
+    assert learned(folder) == ["One.", "Two.", "Three."]
+    teach(folder, "Four.").save(folder)
+    assert learned(folder) == ["One.", "Two.", "Three.", "Four."] and "damaged" not in caplog.text
+
+
 def test_what_was_taken_back_goes_with_the_journal(folder):
     teach(folder, "One.")
     teach(folder, "Qzxsecret.").save(folder)
