@@ -33,6 +33,7 @@ _CHOICE = (
     r"(?(DEFINE)(?P<braced>\{(?:'[{}]'|[^{}]|(?&braced))*+\}))"
 )
 _MOST_BRACES, _MOST_WORDINGS = 200, 50
+_DEEPEST = 5  # choices inside each other; each may be written six times over, for the target's plural forms
 _PIECE = re.compile(
     rf"(?P<mark>{MARK})|(?P<count>(?<!['&])#)|(?P<space>\s+\|\s+|\s+)"
     rf"|(?P<fixed>\{{\s*\w+\s*,\s*[a-z]+\s*(?:,[^{{}}{MARK}]*)?\}}|\$t\([^(){MARK}]*\)|@(?:\.\w+)?:[\w.]*\w"
@@ -109,13 +110,15 @@ def _choices(text: str) -> Iterator[regex.Match[str]]:
     return compiled(_CHOICE).finditer(text) if "," in text and 1 < text.count("{") <= _MOST_BRACES else iter(())
 
 
-def _parts(text: str, marks: Iterator[Atom], is_counted: bool) -> list[Part]:
+def _parts(text: str, marks: Iterator[Atom], is_counted: bool, depth: int = 0) -> list[Part]:
     atoms: list[Atom] = []
     done = 0
     for found in _choices(text):
+        if depth == _DEEPEST:
+            raise InputError(f"{found[0][:60]!r} stands inside {_DEEPEST} other choices", "split that message")
         atoms += _atoms(text[done : found.start()], marks, is_counted)
         has_count = is_counted or found["kind"] != "select"
-        branches = [Skeleton(_parts(branch[1:-1], marks, has_count)) for branch in found.captures("branch")]
+        branches = [Skeleton(_parts(branch[1:-1], marks, has_count, depth + 1)) for branch in found.captures("branch")]
         atoms.append(Atom(Role.FIXED, _Choice(branches, found.capturesdict()), STAND_IN))
         done = found.end()
     atoms += _atoms(text[done:], marks, is_counted)

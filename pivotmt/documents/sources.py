@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pivotmt.errors import EncodingError, InputError
 from pivotmt.text.files import ARCHIVES, byte_blocks, display_name, expanded, iter_lines
-from pivotmt.text.paragraphs import Layout
+from pivotmt.text.paragraphs import Layout, one_line
 
 MEGABYTE = 1 << 20
 LARGEST_DOCUMENT, LARGEST_CORPUS = 200 * MEGABYTE, 4096 * MEGABYTE  # unpacked
@@ -23,7 +23,9 @@ DECLARATION = re.compile(
 )
 DECLARED_WITHIN = 1 << 14  # bytes
 _ODD_SPACE = re.compile(r"[^\S \t]")
-_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}  # before UTF-16's, which start alike
+_BYTE_ORDER_MARKS |= {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_ASCII = rb"<a+AGE-\u0041>"  # UTF-16, UTF-7 and Python's escapes read fewer characters here
 
 
 class Source(NamedTuple):
@@ -54,40 +56,41 @@ def check_file_size(path: str, limit: int) -> None:
         check_size(path, expanded(path).stat().st_size, limit)
 
 
-def _limited(path: str, lines: Iterable[str], limit: int) -> Iterator[str]:
+def _limited(path: str, encoding: str, limit: int) -> Iterator[str]:
     check_file_size(path, limit)
     name, size = display_name(path), 0
-    for line in lines:
+    for line in iter_lines(path, marked_encoding(first_bytes(path)) or encoding):
         size += len(line) + 1
         check_size(name, size, limit)
         yield line
 
 
 def limited_lines(path: str, encoding: str, limit: int) -> Iterator[str]:
-    lines = _limited(path, iter_lines(path, encoding), limit)
+    """The lines of a file that is neither empty nor over `limit`. A byte order mark overrules `encoding`."""
+    lines = _limited(path, encoding, limit)
     if (first := next(lines, None)) is None:
         raise InputError(f"{display_name(path)} is empty; name a file with text in it")
     yield first
     yield from lines
 
 
+def cut_at_returns(lines: Iterable[str]) -> Iterator[str]:
+    """A file's lines. If it has no LF, as "CSV (Macintosh)" has none, CR ends them."""
+    first = list(itertools.islice(lines := iter(lines), 2))
+    return itertools.chain(first[0].split("\r") if len(first) == 1 else first, lines)
+
+
 def text_lines(source: Source, limit: int = sys.maxsize) -> Iterator[str]:
-    """The lines of a file that declares no encoding. If it has no LF, CR ends them."""
-    lines = _limited(source.path, iter_lines(source.path, source.encoding), limit)
-    first = list(itertools.islice(lines, 2))
-    for number, line in enumerate(first[0].split("\r") if len(first) == 1 else itertools.chain(first, lines), 1):
+    """The lines of a file that may be empty, and whose format has no way to declare an encoding."""
+    for number, line in enumerate(cut_at_returns(_limited(source.path, source.encoding, limit)), 1):
         if "\0" in line:
             raise _binary_data(source.path, number)
         yield line
 
 
 def tidy_lines(lines: Iterable[str]) -> list[str]:
-    """The lines, with plain spaces for all white space but tabs, for parsers that know no other.
-
-    In a file without any LF, as "CSV (Macintosh)" is, CR ends the lines: these formats have no other side to shift.
-    """
-    lines = list(lines)
-    return [_ODD_SPACE.sub(" ", line) for line in (lines[0].split("\r") if len(lines) == 1 else lines)]
+    """The lines, with plain spaces for all white space but tabs, for parsers that know no other."""
+    return [_ODD_SPACE.sub(" ", line) for line in cut_at_returns(lines)]
 
 
 def read_bytes(path: str, limit: int) -> bytes:
@@ -134,18 +137,18 @@ def first_bytes(path: str) -> bytes:
 
 
 def declared_encoding(path: str) -> str | None:
-    if marked := marked_encoding(head := next(byte_blocks(path), b"")):
+    """The encoding that a file's byte order mark or declaration names."""
+    if marked := marked_encoding(head := first_bytes(path)):
         return marked
     if not (match := DECLARATION.search(head[:DECLARED_WITHIN].decode("latin-1"))):
         return None
     try:
         name = codecs.lookup(match[1]).name
-    except LookupError:  # such as the CHARSET of a template
+        has_ascii = len(_ASCII.decode(name, "replace")) == len(_ASCII)
+    except (LookupError, UnicodeError):  # such as the CHARSET of a template, or a codec that is not for files
         return None
     # As in browsers: a declaration that reads as ASCII is not in UTF-16, and Latin-1 means its Windows superset.
-    if name.startswith(("utf-16", "utf-32")):
-        return "utf-8"
-    return {"iso8859-1": "cp1252", "ascii": "cp1252"}.get(name, name)
+    return {"iso8859-1": "cp1252", "ascii": "cp1252"}.get(name, name) if has_ascii else "utf-8"
 
 
 @contextlib.contextmanager
@@ -158,5 +161,5 @@ def refusing_damage(path: str, kind: str) -> Iterator[None]:
     except Exception as error:
         raise InputError(
             f"cannot read {path}: it is damaged, has a password, or is not {kind} "
-            f"({str(error)[:200] or type(error).__name__}); save it again"
+            f"({one_line(str(error)[:200]) or type(error).__name__}); save it again"
         ) from error

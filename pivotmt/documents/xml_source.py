@@ -11,14 +11,13 @@ from xml.parsers import expat
 
 from pivotmt.documents.inline import Atom, Role
 from pivotmt.documents.messages import LARGEST_CATALOGUE, MARK, STAND_IN
-from pivotmt.documents.sources import DECLARED_WITHIN, Source, declared_lines
+from pivotmt.documents.sources import DECLARED_WITHIN, Source, declared_lines, first_bytes
 from pivotmt.documents.xml_text import repaired
 from pivotmt.errors import InputError
-from pivotmt.text.files import byte_blocks
 
 _DEEPEST, _MOST_ELEMENTS = 100, 2_000_000
 _START_TAG = re.compile(rb"""<([^\s/>]++)(?:[^"'>]|"[^"]*+"|'[^']*+')*+>""")
-_ROOT = re.compile(r"(?:[^<]|<!--.*?-->|<[!?])*+<(?:[\w.\-]+:)?([\w.\-]+)", re.DOTALL)
+_ROOT = re.compile(r"(?:[^<]|<!--.*?(?:-->|\Z)|<[!?])*+<(?:[\w.\-]+:)?([\w.\-]+)", re.DOTALL)
 _ENCODING = re.compile(r"""(?<=encoding=["'])(?!utf-8["'])[\w\-]+""", re.IGNORECASE)
 
 
@@ -111,5 +110,5 @@ class Xml:
 
 def root_name(path: str) -> str:
     """The name of a file's first element, which tells what kind of XML it is."""
-    head = next(byte_blocks(path), b"")[: 4 * DECLARED_WITHIN].replace(b"\0", b"")  # so UTF-16 reads as ASCII
+    head = first_bytes(path)[: 4 * DECLARED_WITHIN].replace(b"\0", b"")  # so UTF-16 reads as ASCII
     return found[1] if (found := _ROOT.match(head.decode("latin-1"))) else ""

@@ -12,6 +12,7 @@ Element: TypeAlias = Any  # lxml's
 Readers = Mapping[str, Callable[["Tree", Element], Part]]  # by the local name of the elements that hold text
 
 _TAG = re.compile(r"<!--.*?-->|<\?.*?\?>|<[^>]*>", re.DOTALL)  # as lxml writes them
+_DEEPEST = 30  # notes and text boxes inside each other; each level takes many frames of the stack
 
 
 def parsed_xml(contents: bytes) -> Element:
@@ -50,7 +51,7 @@ class Tree:
     def __init__(self, contents: bytes, readers: Readers) -> None:
         from lxml import etree
 
-        self.root, self.readers = parsed_xml(contents), readers
+        self.root, self.readers, self.depth = parsed_xml(contents), readers, 0
         self.patterns = [f"{{*}}{name}" for name in readers]
         self.text: str = etree.tostring(self.root, encoding=str)
 
@@ -84,10 +85,14 @@ class Tree:
         """An element's source, with slots for the text that the readers find within it."""
         done, _, _, end = self.places[element]
         parts: list[Part] = []
+        if self.depth > _DEEPEST:
+            raise ValueError("its text is nested too deeply")
+        self.depth += 1
         for found in element.iterdescendants(*self.patterns) if len(element) else ():
             if (place := self.places[found])[0] >= done:
                 parts += self.text[done : place[0]], self.readers[name_of(found)](self, found)
                 done = place[-1]
+        self.depth -= 1
         return Skeleton([*parts, self.text[done:end]]) if parts else self.text[done:end]
 
     def aside(self, element: Element) -> Part:

@@ -52,7 +52,7 @@ def mutated(data, chance):
     return data
 
 
-def fuzz(path, check, rounds, mutate=mutated):
+def fuzz(path, check, rounds, mutate=mutated, is_ever_refused=True):
     """`check` reads the file and tests its result, or raises an InputError that names the file's folder."""
 
     def work():
@@ -69,7 +69,7 @@ def fuzz(path, check, rounds, mutate=mutated):
             except InputError as error:
                 assert str(path.parent) in str(error) and "\n" not in str(error), (seed, error)
                 refused += 1
-        assert refused
+        assert bool(refused) == is_ever_refused
         path.write_bytes(whole)
         return 0
 

@@ -79,7 +79,7 @@ def _by_position(name: str, rows: Rows, languages: Languages, wanted: Sequence[s
         columns = [_column_number(name, label, max((len(cells) for _, cells in rows), default=0)) for label in wanted]
     elif len(columns := _text_columns(rows)) != 2:
         first = next((cells for _, cells in rows if len(cells) > 1), [])
-        found = f"{len(columns)} columns of text ({listed([cell[:30] for cell in first])})"
+        found = f"{len(columns)} columns of text ({listed([one_line(cell[:30]) for cell in first])})"
         if len(columns) > 2:
             raise ColumnError(f"{name} has {found}", _REMEDY)
         raise InputError(

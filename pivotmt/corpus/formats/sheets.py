@@ -11,15 +11,7 @@ from typing import Any
 
 from pivotmt.corpus.formats.shown_values import shown
 from pivotmt.documents.archives import Archive, repacked
-from pivotmt.documents.sources import (
-    LARGEST_CORPUS,
-    first_bytes,
-    limited_lines,
-    marked_encoding,
-    refusing_damage,
-    suffix_of,
-    tidy_lines,
-)
+from pivotmt.documents.sources import LARGEST_CORPUS, limited_lines, refusing_damage, suffix_of, tidy_lines
 from pivotmt.errors import InputError
 from pivotmt.text.files import display_name
 from pivotmt.text.tables.spreadsheets import unguarded
@@ -40,7 +32,7 @@ def read_sheets(path: str, encoding: str) -> dict[str, Rows]:
     """The rows of each sheet, under a name for messages."""
     if suffix_of(path) == ".xlsx":
         return _workbook(path)
-    lines = tidy_lines(limited_lines(path, marked_encoding(first_bytes(path)) or encoding, LARGEST_CORPUS))
+    lines = tidy_lines(limited_lines(path, encoding, LARGEST_CORPUS))
     rows = _text_rows(path, [line + "\n" for line in lines])
     _checked_width(display_name(path), rows)
     return {display_name(path): rows}

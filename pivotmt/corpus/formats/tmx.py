@@ -12,6 +12,7 @@ from pivotmt.documents.sources import LARGEST_CORPUS, declared_lines
 from pivotmt.documents.xml_text import XML_LANG, repaired, words_of
 from pivotmt.errors import InputError
 from pivotmt.text.language_codes import is_alias
+from pivotmt.text.paragraphs import one_line
 
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")
 _SHUNNED = re.compile(r"deprecated|superseded|notRecommended|obsolete|forbidden", re.IGNORECASE)
@@ -89,5 +90,5 @@ def _elements(path: str, encoding: str) -> Iterator[Any]:
     except etree.XMLSyntaxError as error:
         raise InputError(
             f"{path}, line {error.lineno}: this is not well-formed XML, or it needs an outside entity, which is never "
-            f"loaded ({error.msg[:200]}); correct it, or export it again"
+            f"loaded ({one_line(error.msg[:200])}); correct it, or export it again"
         ) from None

@@ -12,7 +12,7 @@ from pivotmt.documents.document import Format, Passage
 from pivotmt.documents.messages import Message, check_language, check_nothing_lost, message_passages
 from pivotmt.documents.plurals import COUNTS, fits_singular
 from pivotmt.documents.skeleton import Part, Skeleton
-from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, declared_encoding, declared_lines
+from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, cut_at_returns, declared_encoding, declared_lines
 from pivotmt.errors import InputError
 from pivotmt.text.language_codes import closeness, subtags
 from pivotmt.translator.results import Translation
@@ -177,8 +177,7 @@ def _parsed(path: str, text: str, encoding: str) -> _Catalogue:
 
 
 def _read(source: Source) -> _Catalogue:
-    lines = list(declared_lines(source.path, source.encoding, LARGEST_DOCUMENT))
-    text = "\n".join([*(lines[0].split("\r") if len(lines) == 1 else lines), ""])  # without any LF, CR ends a line
+    text = "\n".join([*cut_at_returns(declared_lines(source.path, source.encoding, LARGEST_DOCUMENT)), ""])
     encoding = declared_encoding(source.path) or source.encoding
     if codecs.lookup(encoding).name != "utf-8":  # an escaped byte would mean something else once it is written back
         with contextlib.suppress(UnicodeError):

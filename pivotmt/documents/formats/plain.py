@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pivotmt.documents.document import Format, Passage
 from pivotmt.documents.inline import FIGURE
 from pivotmt.documents.skeleton import Part, Skeleton, Slot
-from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, limited_lines, text_lines
+from pivotmt.documents.sources import LARGEST_DOCUMENT, Source, cut_at_returns, limited_lines, text_lines
 from pivotmt.documents.unknown_syntax import refuse_syntax
 from pivotmt.text.paragraphs import (
     MARKER,
@@ -105,7 +105,8 @@ def _read(source: Source) -> Iterator[Skeleton]:
 
 
 def _passages(source: Source) -> list[Passage]:
-    return list(map(Passage, paragraphs_of(limited_lines(source.path, source.encoding, LARGEST_DOCUMENT))))
+    lines = limited_lines(source.path, source.encoding, LARGEST_DOCUMENT)
+    return list(map(Passage, paragraphs_of(cut_at_returns(lines))))
 
 
 def text_only(suffix: str, paragraphs: Callable[[str], list[str]]) -> Format:

@@ -12,7 +12,7 @@ from pivotmt.documents.inline import LINK, Atom, Role
 from pivotmt.documents.runs import Piece, Run, Style, enclosed, is_note_mark, kept, paragraph
 from pivotmt.documents.skeleton import Part, Skeleton
 from pivotmt.documents.xml_text import name_of
-from pivotmt.documents.xml_tree import Element, Tree, attribute, namespace_of, rewritten
+from pivotmt.documents.xml_tree import Element, Tree, attribute, namespace_of, parsed_xml, rewritten
 from pivotmt.text.patterns import compiled
 
 _TRAINED_ON = ("document", "footnotes", "endnotes")
@@ -175,11 +175,18 @@ def _styles(contents: bytes, _: bytes, language: str) -> bytes:
     return rewritten(_retarget, contents, language)
 
 
+@functools.lru_cache(maxsize=2)
+def _well_formed(styles: bytes) -> bytes:
+    """The styles, checked now so that damage is named before any text is translated."""
+    parsed_xml(styles)
+    return styles
+
+
 def _members(archive: Archive) -> Members:
     readers = {**open_xml.DRAWING_READERS, "p": _paragraph}
     members = open_xml.package_members(archive, _TRAINED_ON, _OTHERS, readers, _retarget)
     for name in open_xml.parts_by_kind(archive).get("styles", ()):
-        members[name] = Skeleton([]), functools.partial(_styles, archive.markup(name))
+        members[name] = Skeleton([]), functools.partial(_styles, _well_formed(archive.markup(name)))
     return members
 
 
