@@ -53,6 +53,7 @@ def wrapped(text: str, room: int) -> list[str]:
 
 def ticks(low: float, high: float) -> list[float]:
     """Round numbers, evenly spaced, that enclose a range."""
+    low, high = round(low, 6), round(high, 6)  # a perfect BLEU is 100.00000000000004
     least_step = max(high - low, 0.5) / (_MOST_TICKS - 1)
     unit = 10 ** math.floor(math.log10(least_step))
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= least_step)

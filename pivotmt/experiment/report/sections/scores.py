@@ -123,8 +123,12 @@ def speed(subject: Subject) -> Iterator[Block]:
 def _sweep_plot(name: str, means: Sequence[Mapping[str, Any]], keys: str, basis: str) -> Figure:
     """Lines over settings that are numbers, and otherwise a row for each setting and system."""
     if not all(re.fullmatch(r"\d+(\.\d+)?", mean["setting"]) for mean in means):
-        rows = {f"{own['setting']} {own['system']}".strip(): (own["bleu"], *own["bleu_range"]) for own in means}
-        caption = "BLEU" + ", with its range over the seeds" * any(mean["seeds"] > 1 for mean in means)
+        rows = {f"{own['system']}, {own['setting']}".rstrip(", "): (own["bleu"], *own["bleu_range"]) for own in means}
+        caption = (
+            "BLEU"
+            + f" by {keys}" * bool(keys)
+            + ", with its range over the seeds" * any(mean["seeds"] > 1 for mean in means)
+        )
         return Intervals(name, caption, "BLEU", rows, basis=basis)
     series: dict[str, list[tuple[float, float]]] = {}
     for mean in means:
