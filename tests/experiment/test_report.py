@@ -56,7 +56,7 @@ def swept(tmp_path_factory):
     root = toy.write_data(tmp_path_factory.mktemp("swept") / "data")
     for code in ("es", "en"):
         toy.write(root / f"train.es-en.{code}", toy.sentences(code, 80, 7))
-    more = ["-m", "pivots=[en,[es,en]]", "strategy=fallback,select", "lowercase=true,false"]
+    more = ["-m", "pivots=[en,[es,en]]", "strategy=select,cascade", "lowercase=true,false"]
     toy.run(root, root.parent / "my run", *more)
     return root.parent / "my run"
 
@@ -113,17 +113,16 @@ def test_every_link_leads_somewhere(swept):
         assert {link for link in links if link.startswith("exports/")} == {
             f"exports/{own.name}" for own in out.glob("exports/*")
         }
-    assert {"models/fallback", "translations/fallback.de", "exports/scores.tex"} <= links
+    assert {"models/select", "translations/select.de", "exports/scores.tex"} <= links
 
 
 def test_each_system_shows_its_own_settings_and_a_command_that_repeats_it(swept, tmp_path):
     facts = {(row["System"], row["Item"]): row["Value"] for row in rows_of(swept / "exports/commands.csv")}
-    assert "strategy.share=0.28" in facts["lowercase=False/fallback", "Its strategy"]
     assert "strategy.score=null" in facts["lowercase=False/select", "Its strategy"]
-    _, *words = shlex.split(facts["lowercase=False/fallback", "Command"])
+    _, *words = shlex.split(facts["lowercase=False/select", "Command"])
     assert f"out={swept}/lowercase=False" in words
     assert run_command([word if word[:4] != "out=" else f"out={tmp_path}" for word in words]) == 0
-    again, first = (toy.results_of(out)["systems"]["fallback"] for out in (tmp_path, swept / "lowercase=False"))
+    again, first = (toy.results_of(out)["systems"]["select"] for out in (tmp_path, swept / "lowercase=False"))
     assert again["reused"] and all(again[key] == first[key] for key in ("settings", "signatures", "translation_hash"))
 
 
