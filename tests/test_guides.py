@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,12 +59,12 @@ def follow(tmp_path, monkeypatch, capsys):
         (call / "out").write_text(out, encoding="utf-8")
         return status, Call(words, out, err)
 
-    def run(page):
+    def run(page, setup=""):
         script = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", PAGES[page].read_text(encoding="utf-8")))
         done, pipes = [], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with (
             tempfile.TemporaryDirectory() as calls,
-            subprocess.Popen(["sh", "-ec", PRELUDE + script, page, calls, sys.executable], **pipes) as shell,
+            subprocess.Popen(["sh", "-ec", PRELUDE + setup + script, page, calls, sys.executable], **pipes) as shell,
         ):
             for line in shell.stdout:
                 status, call = answer(Path(line.rstrip("\n")))
@@ -170,3 +171,22 @@ def test_shared_task(follow):
     assert evaluated.out.splitlines()[6].split() == ["with-dev.gn", "1.000", "0.0%", "0", "0", "0"]
     assert "case:mixed" in read("americas/results.json")
     assert read("table.tex").splitlines()[-1] == "chrf++, with dev" + " & 100.0" * 5 + r" \\"
+
+
+# The tutorial writes its own files, with `python`. They are cut short as soon as it has.
+SHORTENING = """
+python() {
+    "$python" "$@"
+    for file in train.*; do head -n 60 "$file" >short && mv short "$file"; done
+    for file in dev.* test.*; do head -n 4 "$file" >short && mv short "$file"; done
+}
+"""
+
+
+def test_tutorial(follow):
+    if not any(metadata.distributions(name="gramps")):
+        pytest.skip("the extra demo is not installed")
+    *_, learned, _, scores = follow("tutorial", SHORTENING)
+    assert re.fullmatch(r"# .+\n\n1\. .*\*\*.+\*\*.*\n2\. .*\]\(famille\.md\).*\n3\. .*25.*\n", read("hilfe.md"))
+    assert learned.out == "Der Bericht enthält 40 Personen.\n"
+    assert len(read("draft.de").splitlines()) == 4 and "draft.de" in scores.out
