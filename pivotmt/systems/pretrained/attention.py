@@ -6,17 +6,16 @@ import numpy as np
 
 from pivotmt.systems.pretrained.network import Output
 from pivotmt.systems.pretrained.showing import Shown
-from pivotmt.text.patterns import SPACED_CHARACTER, compiled
+from pivotmt.text.patterns import WORD_OR_SIGN, compiled
 from pivotmt.translator.links import Range
 from pivotmt.translator.segments import Link
 
-_UNIT = rf"{SPACED_CHARACTER}++|(?=\S)\X"
 _NEAR, _WIDEST_GAP = 0.5, 2.5  # so a gap is more than five subwords that got no attention, or more that got little
 
 
 def units(text: str) -> list[Range]:
     """The places of a text's words and signs."""
-    return [found.span() for found in compiled(_UNIT).finditer(text)]
+    return [found.span() for found in compiled(WORD_OR_SIGN).finditer(text)]
 
 
 def membership(words: list[Range], places: list[int]) -> np.ndarray:
