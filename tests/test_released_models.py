@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import re
 import subprocess
 import sys
 import tarfile
@@ -27,12 +26,6 @@ from tests.fixtures.make_models import EXPECTED, FRENCH, MAKERS, results
 
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("models-*.tar.xz"))
 NEVER_KEPT = {"checkpoint"}  # only the job that wrote one reads it
-UNRELEASED = {"corpus-memory", "learned", "expectations", "sure-words"}  # the next release's archive must have these
-UNRELEASED |= {"with-spare"}
-UNRELEASED |= {f"{kind}-column" for kind in ("rising", "pair-keys", "unpadded", "coded", "quantised")}
-UNRELEASED |= {"confidence-calibration"}
-UNRELEASED |= {"pretrained", "rewordings", "pretrained-network", "pretrained-family"}
-UNRELEASED |= {"overlay", "growing-counts", "learned-phrases", "occurrences", "wording"}
 
 
 @pytest.fixture(scope="module")
@@ -74,11 +67,13 @@ def test_an_old_table_is_packed_without_loss(name, releases, tmp_path, device):
     assert results(tmp_path, FRENCH, str(device)) == results(releases[0] / name, FRENCH, str(device))
 
 
-def test_every_stored_class_is_in_some_model(releases):
+def test_every_stored_class_is_in_some_model(releases, monkeypatch):
     assert {name: [class_named(name).__module__.removeprefix("pivotmt.")] for name in homes()} == homes()
-    manifests = (path.read_text() for release in releases for path in release.glob(f"*/{storage.MANIFEST}"))
-    saved = {name for text in manifests for name in re.findall(r'"class": "([^"]+)",\s+"fields"', text)}
-    assert homes().keys() - saved == NEVER_KEPT | UNRELEASED
+    saved = set()  # a manifest does not show what lies in private parts, so the models are opened
+    monkeypatch.setattr("pivotmt.storage.reading.class_named", lambda name: saved.add(name) or class_named(name))
+    for manifest in (path for release in releases for path in release.glob(f"*/{storage.MANIFEST}")):
+        storage.load(manifest.parent, object, torch.device("cpu"))
+    assert homes().keys() - saved == NEVER_KEPT
 
 
 def test_loading_imports_only_what_the_model_needs(releases):
