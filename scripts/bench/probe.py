@@ -90,7 +90,9 @@ def bare_network(device: torch.device, folder: str, text: str, output: str) -> f
     runtime = ctranslate2.Translator("t5", device.type, compute_type="int8", files=files, **threads)
 
     def translate() -> None:
-        sources = splitter.encode([f"translate English to German: {line}" for line in lines], str, add_eos=True)
+        sources = splitter.encode(
+            [f"translate English to German: {line}" for line in lines], out_type=str, add_eos=True
+        )
         results = runtime.translate_batch(sources, beam_size=1, max_batch_size=1024, batch_type="tokens")
         write_lines(output, [splitter.decode(each.hypotheses[0]) for each in results])
 
