@@ -104,6 +104,7 @@ def leg(answers, source="en", target="de"):
             "Zahl 58 um 12h30",
         ),
         ("Pay 58 12h30", {"Pay 58 12h30": "Zahl 5812h30", "Pay 37 X1": "Zahl 37X1"}, "Zahl 58 12h30"),
+        ("Pay 7 12h30", {"Pay 7 12h30": "Zahl 12h30", "Pay 37 12h30": "Zahl 37 12h30"}, "Zahl 7 12h30"),
         ("See 5 and 2", {"See 5 and 2": "Siehe 5(2)"}, "Siehe 5 2"),
         ("ask Prof. Lee.", {"ask Prof. Lee.": "frag Prof. Lee."}, "frag Prof. Lee."),
         (
@@ -157,6 +158,11 @@ def test_what_stays_lost_is_put_back_and_reported():
     found = leg(answers).assess(["We saw 58 cats"])[0]
     assert (found.text, found.warnings) == ("Wir sahen 58 Katzen", [Fault.LOST])
     assert leg(answers).nbest(["We saw 58 cats"], 2)[0][0].features["Failed"] == [1.0]
+
+
+def test_a_lone_digit_beside_a_word_with_digits_is_not_lost_silently():
+    found = leg({"Pay 7 12h30": "Zahl 12h30", "Pay 37 12h30": "Zahl 12h30"}).assess(["Pay 7 12h30"])[0]
+    assert (found.text, found.warnings) == ("Zahl 7 12h30", [Fault.LOST])
 
 
 def test_a_placeholder_in_backticks_keeps_its_place_among_others():

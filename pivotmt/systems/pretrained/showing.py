@@ -69,7 +69,7 @@ def with_unreadable_fixed(segment: Segment, pieces: Callable[[str], Pieces]) -> 
 def words_with_lost_digits(sentence: Segment, draft: str) -> list[Fixed]:
     """Spans for words such as 12h30, which are left to the network until it changes one."""
     words, made = compiled(_WORD).finditer(sentence.text), set(re.findall(r"\d+", draft))
-    return [Fixed(*word.span()) for word in words if not made.issuperset(re.findall(r"\d\d+", word[0]))]
+    return [Fixed(*word.span()) for word in words if not made.issuperset(re.findall(r"\d\d+|^\d$", word[0]))]
 
 
 class Held(NamedTuple):

@@ -85,7 +85,8 @@ class SpanFinder:
             else:
                 self.strays.append(self._blanked(found.span()))
                 self.invents = True
-        self.lacks_digits = any(len(digits) > 1 for digits in own_digits)  # 2nd may become a word
+        alone = with_digits(given).split()  # 2nd may become a word, but not the 7 of 7 12h30
+        self.lacks_digits = any(len(digits) > 1 or digits in alone for digits in own_digits)
 
     def _keep_order(self) -> None:
         """Placeholders without a name take the places of their kind in the source's order."""
