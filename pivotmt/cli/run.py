@@ -3,7 +3,7 @@
 import argparse
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -45,21 +45,50 @@ def _setup(config: dict[str, Any], quiet: bool, launcher: int) -> Iterator[Any]:
         yield options.start_torch(config)
 
 
-def _print_means(means: Sequence[dict[str, Any]]) -> None:
-    if not any(row["seeds"] > 1 for row in means):
-        return
-    rows = [
-        [
-            "/".join(filter(None, (row["setting"], row["system"]))),
-            f"{row['bleu']:.2f}",
-            "{:.2f} to {:.2f}".format(*row["bleu_range"]),
-            f"{row['chrf']:.2f}",
-            str(row["seeds"]),
+def _basis(system: Mapping[str, Any]) -> Hashable:
+    """What two systems must share for their scores to compare."""
+    return system.get("test_set"), *system.get("signatures", {}).values()
+
+
+def _print_blocks(headings: Sequence[str], rows: Iterable[tuple[Hashable, list[str]]]) -> int:
+    """Print a table with a block of rows for each basis, and give the number of blocks."""
+    blocks: dict[Hashable, list[list[str]]] = {}
+    for basis, row in rows:
+        blocks.setdefault(basis, []).append(row)
+    blank = [""] * len(headings)
+    print_table([headings, *[row for block in blocks.values() for row in (blank, *block)][1:]])
+    return len(blocks)
+
+
+def _print_scores(systems: Mapping[str, Mapping[str, Any]]) -> None:
+    def row(name: str, system: Mapping[str, Any]) -> list[str]:
+        others = (score_cells(system, metric)[0] for metric in ("chrf", "chrf++"))
+        return [
+            name + " †" * ("pretrained" in system),
+            *score_cells(system, "bleu"),
+            *others,
+            f"{system['seconds']:.1f}",
         ]
-        for row in means
+
+    rows = [
+        (_basis(own), row(name, own)) for name, own in systems.items() if own["kind"] not in ("ablation", "in-domain")
     ]
-    print()
-    print_table([["mean over seeds", "BLEU", "range", "chrF", "seeds"], *rows])
+    if _print_blocks(["system", "BLEU", "95% interval", "chrF", "chrF++", "seconds"], rows) > 1:
+        print("\nScores compare only within a block, which has one test set and one signature.")
+    if any("pretrained" in system for system in systems.values()):
+        print("† built with a pretrained model, which saw other text")
+
+
+def _print_means(means: Sequence[Mapping[str, Any]], systems: Mapping[str, Mapping[str, Any]]) -> None:
+    def row(mean: Mapping[str, Any]) -> list[str]:
+        name = "/".join(filter(None, (mean["setting"], mean["system"])))
+        bleu, *others = (f"{mean[metric]:.2f}" for metric in ("bleu", "chrf", "chrf++"))
+        return [name, bleu, "{:.2f} to {:.2f}".format(*mean["bleu_range"]), *others, str(mean["seeds"])]
+
+    if any(mean["seeds"] > 1 for mean in means):
+        rows = [(frozenset(_basis(systems[name]) for name in mean["systems"]), row(mean)) for mean in means]
+        print()
+        _print_blocks(["mean over seeds", "BLEU", "range", "chrF", "chrF++", "seeds"], rows)
 
 
 def run_and_print(
@@ -70,23 +99,11 @@ def run_and_print(
 
     setup = functools.partial(_setup, quiet=quiet, launcher=os.getpid())
     out, results = launch(overrides, config_name, config_dir, sweep, setup)
-    rows = [
-        [
-            name + " †" * ("pretrained" in system),
-            *score_cells(system, "bleu"),
-            score_cells(system, "chrf")[0],
-            f"{system['seconds']:.1f}",
-        ]
-        for name, system in results["systems"].items()
-        if system["kind"] not in ("ablation", "in-domain")
-    ]
-    print_table([["system", "BLEU", "95% interval", "chrF", "seconds"], *rows])
-    if any("pretrained" in system for system in results["systems"].values()):
-        print("† built with a pretrained model, which saw other text")
+    _print_scores(results["systems"])
     for name, system in results["systems"].items():
         if choice := system.get("choice"):
             print(f"{name} chose {choice['chosen']}: {choice['reason']}")
-    _print_means(results.get("means", []))
+    _print_means(results.get("means", []), results["systems"])
     if findings := results.get("findings"):
         print("", *findings, sep="\n")
     print(f"\nThe report is {out / 'report.html'}")

@@ -14,7 +14,7 @@ from pivotmt import storage
 from pivotmt.errors import InputError
 from pivotmt.experiment.cache import Cache, lock_on_first, make_folder
 from pivotmt.experiment.data.texts import Bitext
-from pivotmt.experiment.outcome import Outcome, Outcomes
+from pivotmt.experiment.outcome import Outcome, Outcomes, ranked
 from pivotmt.experiment.report.page import Report
 from pivotmt.experiment.report.subject import Subject
 from pivotmt.experiment.scoring.comparison import add_scores, line_chrf, means
@@ -122,13 +122,17 @@ def _as_json(results: Document) -> str:
     return re.sub(r"\[\n([-+.,\w\s]*)\]", lambda found: f"[{' '.join(found[1].split())}]", text)
 
 
+def _shared_signatures(outcomes: Outcomes) -> dict[str, str]:
+    """The signature of each metric that has only one. Legs count only if nothing else was scored."""
+    each = [outcome.signatures for outcome in (ranked(outcomes) or outcomes).values() if outcome.signatures]
+    return {metric: text for own in each[:1] for metric, text in own.items() if all(text == it[metric] for it in each)}
+
+
 def _write(out: Path, outcomes: Outcomes, header: Document, conclude: Conclude, cache: Cache) -> None:
     add_scores(outcomes, cache)
     conclusions = conclude(outcomes)
-    legs_last = sorted(outcomes.values(), key=lambda outcome: outcome.kind == "leg")
-    signatures = next((outcome.signatures for outcome in legs_last if outcome.signatures), {})
     systems = {name: outcome.entry() for name, outcome in outcomes.items()}
-    results = {"systems": systems, **conclusions, "signatures": signatures, **header}
+    results = {"systems": systems, **conclusions, "signatures": _shared_signatures(outcomes), **header}
     write_lines(out / RESULTS, [_as_json(results)])
     _write_report(out, Report(Subject(out.resolve().name, results, outcomes, line_chrf(outcomes, cache))))
 

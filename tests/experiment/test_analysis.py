@@ -71,7 +71,15 @@ def test_a_sweep_over_seeds_reuses_what_the_seed_cannot_affect(tmp_path, capsys)
     row = results["means"][-1]
     assert (row["system"], row["seeds"], row["distinct_outputs"]) == ("triangulate", 2, 1)
     printed, bleu = capsys.readouterr().out.partition("mean over seeds")[2].splitlines(), f"{row['bleu']:.2f}"
-    assert printed[-3].split() == ["triangulate", bleu, bleu, "to", bleu, f"{row['chrf']:.2f}", "2"]
+    assert printed[-3].split() == [
+        "triangulate",
+        bleu,
+        bleu,
+        "to",
+        bleu,
+        *(f"{row[key]:.2f}" for key in ("chrf", "chrf++")),
+        "2",
+    ]
 
     results = toy.run(root, tmp_path / "made", *common, "data.joint_dev=false")
     assert set(results["systems"]) - toy.reused(results) == {"seed=1/triangulate", "seed=2/triangulate"}

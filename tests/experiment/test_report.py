@@ -104,6 +104,20 @@ def test_each_signature_has_its_own_tables(swept):
     assert page_of(swept).findtext(".//h1") == "my run: French → German through English, Spanish; a sweep of lowercase"
 
 
+def test_the_terminal_and_the_results_keep_signatures_apart(swept, monkeypatch, capsys):
+    results = toy.results_of(swept)
+    assert results["signatures"] == {}
+    assert "case:mixed" in toy.results_of(swept / "lowercase=False")["signatures"]["chrf++"]
+    monkeypatch.setattr("pivotmt.experiment.hydra.launch.launch", lambda *_: (swept, results))
+    assert run_command(["run"]) == 0
+    blocks = [[line.split() for line in block.splitlines()] for block in capsys.readouterr().out.split("\n\n")]
+    for run in "lowercase=True", "lowercase=False":
+        (block,) = (own for own in blocks if any(row[0] == f"{run}/select" for row in own))
+        assert {row[0] for row in block} >= {f"{run}/cascade-en", f"{run}/cascade-es-en"}
+        for name, *cells in block:
+            assert name.startswith(run) and cells[-2] == f"{results['systems'][name]['chrf++']:.2f}"
+
+
 def test_every_link_leads_somewhere(swept):
     for out in swept, swept / "lowercase=True":
         page = page_of(out)
