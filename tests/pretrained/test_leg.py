@@ -1,5 +1,6 @@
 """The neural leg's guards: on a scripted network that makes one known mistake, and on a random one that makes all."""
 
+import dataclasses
 import random
 import re
 
@@ -272,3 +273,13 @@ def test_a_capital_that_the_network_lacks_is_found_and_another_letter_is_reporte
     model = leg({"the change": "die \ufffdnderung \ufffd", "the size": "die Gr\ufffdsse"})
     found = model.translate_in_detail(["the change", "the size"])
     assert [(each.text, each.warnings) for each in found] == [("die Änderung", []), ("die Grsse", [Fault.MISSPELT])]
+
+
+def test_starting_a_network_leaves_torch_its_threads():
+    before, network = torch.get_num_threads(), dataclasses.replace(tiny.network())
+    torch.set_num_threads(2)
+    try:
+        network.generate([network.pieces("the cat")], ("en", "de"))
+        assert (torch.get_num_threads(), network._runtime().num_translators) == (2, 2)
+    finally:
+        torch.set_num_threads(before)

@@ -165,11 +165,9 @@ class Drafter:
         options = {"n": beam, "beam": beam, "prefixes": prefixes, **limits}
         made = self.network.generate(pieces, self.languages, scores=True, attention=True, **options) if rows else []
         outputs = dict(zip(rows, made, strict=True))
-        pairs = [
-            (row, self._capitals.restored(own.pieces, output))
-            for row, own in enumerate(shown)
-            for output in outputs.get(row) or [_copy(own)]
-        ]
+        pairs = [(row, output) for row, own in enumerate(shown) for output in outputs.get(row) or [_copy(own)]]
+        lettered = self._capitals.restored([shown[row].pieces for row, _ in pairs], [output for _, output in pairs])
+        pairs = [(row, output) for (row, _), output in zip(pairs, lettered, strict=True)]
         drafts = [
             Translation(
                 each.text, each.score, (), self.languages, links=word_links(shown[row], each) if query.links else ()

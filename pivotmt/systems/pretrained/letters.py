@@ -9,7 +9,8 @@ from pivotmt.systems.pretrained.subwords import UNWRITTEN, Pieces
 from pivotmt.text.patterns import compiled
 
 _WORD_WITHOUT_CAPITAL = rf"(?<!\w){UNWRITTEN}(\p{{L}}++)"
-_MOST_KEPT = 10_000  # words
+
+Word = tuple[tuple[str, ...], str]  # the subwords that it translates, and all but its first letter
 
 
 class MissingCapitals:
@@ -17,7 +18,6 @@ class MissingCapitals:
 
     def __init__(self, network: Network, languages: tuple[str, str]) -> None:
         self.network, self.languages = network, languages
-        self._found: dict[tuple[tuple[str, ...], str], str] = {}
 
     @functools.cached_property
     def _letters(self) -> list[str]:
@@ -25,26 +25,30 @@ class MissingCapitals:
         known = self.network.letters
         return sorted(own for own in known if len(own.upper()) == 1 and own.upper() not in known)
 
-    def restored(self, source: Pieces, output: Output) -> Output:
-        """The output with those capitals in their places, which stay as they are."""
-        if UNWRITTEN not in output.text:
-            return output
-        text = compiled(_WORD_WITHOUT_CAPITAL).sub(
-            lambda word: self._capital(_attended(source, output, word.span()), word[1]) + word[1], output.text
-        )
-        return output._replace(text=text)
+    def restored(self, sources: Sequence[Pieces], outputs: Sequence[Output]) -> list[Output]:
+        """The outputs with those capitals in their places, which stay as they are."""
+        pattern = compiled(_WORD_WITHOUT_CAPITAL)
+        words = [
+            {word.start(): (_attended(source, output, word.span()), word[1]) for word in pattern.finditer(output.text)}
+            for source, output in zip(sources, outputs, strict=True)
+        ]
+        capitals = self._capitals({word for own in words for word in own.values()})
+        return [
+            output._replace(text="".join(capitals[own[at]] if at in own else old for at, old in enumerate(output.text)))
+            if own
+            else output
+            for own, output in zip(words, outputs, strict=True)
+        ]
 
-    def _capital(self, source: tuple[str, ...], rest: str) -> str:
-        if (source, rest) not in self._found:
-            if len(self._found) > _MOST_KEPT:
-                self._found.clear()
-            letters = [letter for letter in self._letters if _script(letter) == _script(rest[0])]
-            given, words = [Pieces(list(source), [], [])] * len(letters), [letter + rest for letter in letters]
-            scores = (
-                [sum(own) for _, own in self.network.log_probabilities(given, words, self.languages)] if words else []
-            )
-            self._found[source, rest] = letters[scores.index(max(scores))].upper() if words else UNWRITTEN
-        return self._found[source, rest]
+    def _capitals(self, words: set[Word]) -> dict[Word, str]:
+        """All are scored in one call, which uses every core."""
+        trials = [
+            (word, letter) for word in words for letter in self._letters if _script(letter) == _script(word[1][0])
+        ]
+        given, texts = [Pieces(list(word[0]), [], []) for word, _ in trials], [own + word[1] for word, own in trials]
+        scores = [sum(own) for _, own in self.network.log_probabilities(given, texts, self.languages)] if trials else []
+        rising = sorted(zip(scores, trials, strict=True))
+        return dict.fromkeys(words, UNWRITTEN) | {word: letter.upper() for _, (word, letter) in rising}
 
 
 def _script(letter: str) -> str:

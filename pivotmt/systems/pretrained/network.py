@@ -210,6 +210,7 @@ class Network:
 
         runtimes, workers = _RUNTIMES.setdefault(self, {}), worker_count(self.device)
         if runtimes.get(os.getpid(), (0,))[0] != workers:
+            threads = torch.get_num_threads()
             runtime = ctranslate2.Translator(
                 self.origin["name"],
                 self.device.type,
@@ -219,6 +220,7 @@ class Network:
                 max_queued_batches=-1,
                 files={name: self._content(name) for name in self.files},
             )
+            torch.set_num_threads(threads)  # it shares OpenMP with torch, and has set this thread's count to one
             runtimes[os.getpid()] = workers, runtime
         return runtimes[os.getpid()][1]
 
