@@ -131,12 +131,11 @@ class Request:
         """Refuse legs that cannot be joined through their words. A teacher is joined through raw text instead."""
         legs = [leg for legs in self.routes for leg in legs]
         for leg in dict.fromkeys(self._phrase_based(leg) for leg in legs if not self._teaches(leg)):
-            if leg.overlay:
-                logger.log(
-                    logging.WARNING if leg.taught_lines else logging.INFO,
+            if leg.taught_lines:  # not for the few that training held out itself
+                logger.warning(
                     "%s joins tables, which lack the %s pairs that %s-%s learned after training; to keep them, train "
                     "it with them as a corpus, or choose cascade or nbest",
-                    *(self.name, f"{len(leg.overlay.sources):,}", leg.source, leg.target),
+                    *(self.name, f"{leg.taught_lines:,}", leg.source, leg.target),
                 )
         sides = [
             (a.target, [a.writes.tokenizer, b.reads.tokenizer])
