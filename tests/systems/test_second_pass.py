@@ -92,3 +92,14 @@ def test_a_word_that_no_pair_can_give_is_named(pair, device, tmp_path, capsys):
     (tmp_path / "in").write_text("dog\ncat can see dog\n")
     assert run_command(["translate", str(tmp_path / "model"), str(tmp_path / "in")]) == 0
     assert "line 2: 'see' (en) may have been left out" in capsys.readouterr().err
+
+
+def test_a_counterpart_that_translates_another_word_does_not_hide_the_loss(pair, device):
+    counterparts = Text.from_tokens([["nicht", "nie", "kuh"]], device)
+    source = dataclasses.replace(
+        pair.sure_words.source, words=["cannot"], counterparts=counterparts, frequent=["cannot", "can", "see"]
+    )
+    target = dataclasses.replace(pair.sure_words.target, frequent=["kann", "sehen", "nicht", "nie"])
+    model = dataclasses.replace(pair, sure_words=SureWords(source, target))
+    words = model.translate(["cat cannot see dog fox can see bird cow"])[0].split()
+    assert "kuh" in words and {"nicht", "nie"} & set(words)

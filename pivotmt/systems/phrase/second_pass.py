@@ -162,7 +162,14 @@ class SecondPass:
 
         A link to an uncommon word is a choice of words, and so is a pair that recurs. A common word needs both.
         """
-        lost = self.source.unmatched(tokens.source.words, tokens.target.words)
+        source, target = tokens.source, tokens.target
+        lost = self.source.unmatched(source.words, target.words)
+        # "lack" may stand for "pas", but not where it translates "absence" in another phrase.
+        is_common = (take(self.source.row, source.words.values) >= 0) & (source.kind == _COMMON)
+        is_near = take(segment_max(is_common.long(), source.record, len(tokens.seen), 0), target.record) > 0
+        is_free = is_near | (target.kind == _COMMON) | (target.link == _COMMON)
+        more = self.source.unmatched(source.words, target.words.with_values(target.words.values * is_free))
+        lost = torch.cat([lost, more[take(is_common, more)]])
         record, kind, link = tokens.source.at(lost)
         is_chosen, recurs = link < _COMMON, take(tokens.seen, record) >= _RECURS
         excused = torch.where(kind == _COMMON, is_chosen & recurs, is_chosen | recurs)
