@@ -91,6 +91,16 @@ def add_domain(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--domain", nargs=2, metavar=("SRC", "TGT"), help=purpose)
 
 
+def add_mono(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--mono",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="target text for one more language model; may repeat",
+    )
+
+
 def dev_files(arguments: argparse.Namespace) -> tuple[str, ...] | None:
     """The source and every reference, from the flags of `add_dev`."""
     if arguments.ref and not arguments.dev:

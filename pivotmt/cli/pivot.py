@@ -26,13 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strategy", metavar="NAME", help="how to join the paths, such as cascade (default: auto)")
     options.add_dev(parser, "source and target sentences to tune on")
     options.add_domain(parser)
-    parser.add_argument(
-        "--mono",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="target text for one more language model; may repeat",
-    )
+    options.add_mono(parser)
     parser.add_argument(
         "--teacher-cache", metavar="DIR", help="a folder that keeps a neural leg's translations for later runs"
     )

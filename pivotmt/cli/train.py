@@ -29,13 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_dev(parser, "the sentences to tune on (default: pairs held out of the corpus)")
     options.add_domain(parser)
-    parser.add_argument(
-        "--mono",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="target text for one more language model; may repeat",
-    )
+    options.add_mono(parser)
     parser.add_argument("--tokenized", action="store_true", help="split at white space and change nothing else")
     parser.add_argument("--factors", metavar="NAMES", help="tokens are a|b|c, with names as in surface,lemma,tag")
     parser.add_argument("--source-factors", metavar="NAMES", help="--factors for the source alone")

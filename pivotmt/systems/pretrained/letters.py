@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pivotmt.systems.pretrained.network import Network, Output
 from pivotmt.systems.pretrained.subwords import UNWRITTEN, Pieces
 from pivotmt.text.patterns import compiled
+from pivotmt.translator.links import meet
 
 _WORD_WITHOUT_CAPITAL = rf"(?<!\w){UNWRITTEN}(\p{{L}}++)"
 
@@ -57,7 +58,7 @@ def _script(letter: str) -> str:
 
 def _attended(source: Pieces, output: Output, place: Sequence[int]) -> tuple[str, ...]:
     """The subwords of the source word that some characters of the output attend to most."""
-    rows = [row for row, (start, end) in enumerate(output.places) if start < place[1] and place[0] < end]
+    rows = [row for row, own in enumerate(output.places) if meet(own, place)]
     if output.attention is None or not source.tokens:
         return tuple(source.tokens)
     first = last = int(output.attention[rows].sum(0).argmax())

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pivotmt.storage import stored
 from pivotmt.systems.pretrained.attention import units
 from pivotmt.text.patterns import capitalize, is_within_word, lower
+from pivotmt.translator.links import meet
 from pivotmt.translator.punctuation import Edit, edited
 from pivotmt.translator.results import Translation
 
@@ -71,7 +72,7 @@ def _words(text: str) -> list[str]:
 
 
 def _linked(source: str, draft: Translation, start: int, end: int) -> set[str]:
-    return {lower(source[slice(*link[2:])]) for link in draft.links if start < link.end and link.start < end}
+    return {lower(source[slice(*link[2:])]) for link in draft.links if meet(link[:2], (start, end))}
 
 
 def _places(word: str, old: str, source: str, draft: Translation) -> Iterator[int]:
@@ -79,15 +80,16 @@ def _places(word: str, old: str, source: str, draft: Translation) -> Iterator[in
     for start, _ in units(draft.text):
         end = start + len(old)
         is_there = draft.text.startswith(old, start) and not is_within_word(draft.text, end)
-        if is_there and word in _linked(source, draft, start, end):
-            yield from [start] * (not any(span.start < end and start < span.end for span in draft.fixed))
+        is_free = is_there and not any(meet(span[:2], (start, end)) for span in draft.fixed)
+        if is_free and word in _linked(source, draft, start, end):
+            yield start
 
 
 def _rules(source: str, draft: Translation, target: str) -> Iterator[Rule]:
     old, new = units(draft.text), units(target)
     matcher = difflib.SequenceMatcher(None, _words(draft.text), _words(target), autojunk=False)
+    is_close = matcher.ratio() >= _ALIKE or len(old) <= _LONGEST
     for kind, first, stop, new_first, new_stop in matcher.get_opcodes():
-        is_close = matcher.ratio() >= _ALIKE or len(old) <= _LONGEST
         if kind == "replace" and is_close and max(stop - first, new_stop - new_first) <= _LONGEST:
             start, end = old[first][0], old[stop - 1][1]
             before, after = draft.text[start:end], target[new[new_first][0] : new[new_stop - 1][1]]
