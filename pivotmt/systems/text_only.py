@@ -1,5 +1,6 @@
 """A leg that only turns strings into strings, such as another program's model."""
 
+import dataclasses
 import itertools
 import re
 from abc import abstractmethod
@@ -11,6 +12,7 @@ from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query, Translator
 from pivotmt.translator.facts import final_text
 from pivotmt.translator.links import placed
+from pivotmt.translator.quote_styles import with_quotes_of
 from pivotmt.translator.results import Doubt, Hop, Phrase, Translation
 from pivotmt.translator.segments import Fixed, Link, Segment, SpanKind, inner_places
 
@@ -55,12 +57,15 @@ class TextOnly(Translator):
 
     def _finished(self, marked: "_Marked", output: str, query: Query) -> Translation:
         text, links, fixed = marked.unmarked(output, self.target, self.writes)
-        phrases = (Phrase(marked.segment.text, text, False),) * bool(text)
-        hops = (Hop(self.source, self.target, text, 0.0, phrases, links),) * query.explain
-        paired, path = placed(marked.segment, text, links, fixed), (self.source, self.target)
         given, made = (set(re.findall(r"\d+", each)) for each in (marked.joined(marked.stretches), output))
         doubts = tuple(Doubt(digits, self.target, False) for digits in sorted(made - given))
-        return Translation(text, 0.0, (), path, hops=hops, links=links, fixed=fixed, paired=paired, doubts=doubts)
+        found = Translation(text, 0.0, (), (self.source, self.target), links=links, fixed=fixed, doubts=doubts)
+        found = found if query.tokenized else with_quotes_of(self.target, found)
+        phrases = (Phrase(marked.segment.text, found.text, False),) * bool(text)
+        hops = (Hop(self.source, self.target, found.text, 0.0, phrases, found.links),) * query.explain
+        return dataclasses.replace(
+            found, hops=hops, paired=placed(marked.segment, found.text, found.links, found.fixed)
+        )
 
 
 class _Marked:

@@ -15,6 +15,7 @@ from pivotmt.systems.pretrained.checking import Fault
 from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.systems.pretrained.network import Output
 from pivotmt.systems.pretrained.subwords import Pieces
+from pivotmt.systems.text_only import TextOnly
 from pivotmt.translator.segments import Fixed, Paired, Segment
 from tests.folders import all_bytes
 from tests.pretrained import tiny
@@ -73,7 +74,7 @@ def leg(answers, source="en", target="de"):
         ("It’s here", {"It's here": "Es ist hier"}, "Es ist hier"),
         ("Open it", {"Open it": "- öffne es"}, "Öffne es"),
         ("We agree", {"We agree": "(FR) Wir stimmen zu"}, "Wir stimmen zu"),
-        ('Say "no."', {'Say "no."': 'Sag "nein. "'}, 'Sag "nein."'),
+        ('Say "no."', {'Say "no."': 'Sag "nein. "'}, "Sag „nein.“"),
         ("the twentieth", {"the twentieth": ["der 20.", "der zwanzigste"]}, "der zwanzigste"),
         ("at 12h30 today", {"at 12h30 today": "heute um 12.00", "at X1 today": "heute um X1"}, "heute um 12h30"),
         ("We go. They stay.", {"We go.": "Wir gehen.", "They stay.": "Sie bleiben."}, "Wir gehen. Sie bleiben."),
@@ -127,6 +128,33 @@ def leg(answers, source="en", target="de"):
 def test_a_mistake_is_mended_without_a_warning(line, answers, expected):
     found = leg(answers).translate_in_detail([line])[0]
     assert (found.text, found.warnings) == (expected, [])
+
+
+@pytest.mark.parametrize("line", ['Say "no" now', "Say « no » now", "Say ‘no’ now"])
+@pytest.mark.parametrize("answer", ['Sag "nein" nun', "Sag « nein » nun", 'Sag " nein " nun'])
+@pytest.mark.parametrize(
+    ("target", "quoted"),
+    [("de", "„nein“"), ("deu_Latn", "„nein“"), ("fr-CA", "« nein »"), ("pt", "“nein”"), ("zh-TW", "「nein」")],
+)
+def test_quotation_marks_take_the_targets_style(line, answer, target, quoted):
+    model = leg(dict.fromkeys(['Say "no" now', 'Say " no " now'], answer), target=target)
+    assert model.translate([line]) == [f"Sag {quoted} nun"]
+
+
+def test_quotation_marks_stay_in_tokens_and_in_a_language_of_no_known_style():
+    assert leg({}).translate(['a " b " c'], tokenized=True) == ['a " b " c']
+    assert leg({}, target="bzd").translate(["a «b» c"]) == ["a «b» c"]
+
+
+def test_another_programs_quotation_marks_take_the_targets_style_around_their_tags():
+    class Copier(TextOnly):
+        source, target = "fr", "de"
+
+        def translate_texts(self, texts):
+            return texts
+
+    found = Copier().translate_segments([Segment("dis « non » ici", paired=(Paired(6, 9),))])[0]
+    assert (found.text, found.paired) == ("dis „non“ ici", (Paired(5, 8),))
 
 
 def test_tokenised_text_keeps_its_numbers_and_placeholders_as_they_are():

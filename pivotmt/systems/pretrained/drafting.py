@@ -20,6 +20,7 @@ from pivotmt.systems.pretrained.showing import Shown, with_tokens_fixed, with_un
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query
 from pivotmt.translator.facts import final_text, with_spans_added
+from pivotmt.translator.quote_styles import with_quotes_of
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Fixed, Segment
 
@@ -45,6 +46,8 @@ class Drafter:
         is_steered = query.typed_language == self.languages[1] and all(len(own.places) == 1 for own in parts)
         query = dataclasses.replace(query, links=wants_links, typed=query.typed if is_steered else "")
         lists = self._joined(parts, functools.partial(self._recast, n=n, query=query))
+        if not query.tokenized:
+            lists = [[with_quotes_of(self.languages[1], each) for each in found] for found in lists]
         return [
             [_with_unreadable_listed(each, segment, whole.fixed[len(own.fixed) :]) for each in found]
             for found, segment, own, whole in zip(lists, segments, marked, guarded, strict=True)
