@@ -68,6 +68,7 @@ class Ledger:
         self.out, self.database, self.drafts, self.settings = out, database, drafts, settings
         self.numbers, self.seed = itertools.count(), fingerprint(*settings).encode()
         self.readers = audience.current()  # of the model; each translation adds only its own document
+        self._stale: dict[str, tuple[int, int]] = {}  # the files that may be replaced, as `check` found them
 
     @cached_property
     def _first_seed(self) -> bytes | None:
@@ -85,7 +86,11 @@ class Ledger:
         place = self.out / name
         if not os.path.lexists(place):
             return State.MISSING
-        if not place.is_file():
+        try:
+            found = place.stat()
+        except OSError:  # a link that leads nowhere
+            return State.FOREIGN
+        if not stat.S_ISREG(found.st_mode):
             return State.FOREIGN
         output = digest(place)
         rows = self.database.execute(
@@ -93,7 +98,8 @@ class Ledger:
         ).fetchall()
         if (origin, output) in rows:
             return State.DONE
-        if any(output == row[1] for row in rows) or not place.stat().st_size:  # a power cut may leave a file empty
+        if any(output == row[1] for row in rows) or not found.st_size:  # a power cut may leave a file empty
+            self._stale[name] = found.st_mtime_ns, found.st_size
             return State.STALE
         return State.EDITED if any(origin == row[0] for row in rows) else State.FOREIGN
 
@@ -111,7 +117,10 @@ class Ledger:
         """Move a draft to its place. InputError is for what concerns this document alone, such as too long a name."""
         place = self.out / draft.name
         try:
-            wanted = stat.S_IMODE((place if place.exists() else draft.path).stat().st_mode)
+            found = (place if (is_taken := place.exists()) else draft.path).stat()
+            if is_taken and self._stale.pop(draft.name, None) != (found.st_mtime_ns, found.st_size):
+                raise InputError(f"{place} was written or edited while it was being translated, and stays")
+            wanted = stat.S_IMODE(found.st_mode)
             with contextlib.suppress(PermissionError):  # the file system has no modes
                 draft.path.chmod(draft.readers.mode(place, wanted))
             try:

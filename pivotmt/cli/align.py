@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pivotmt.cli import options
+from pivotmt.cli.keeping import keeping
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
@@ -126,10 +127,13 @@ def _write(
     if arguments.save:
         aligner.save(arguments.save)
     if arguments.lexicon:
-        write_lexicon(arguments.lexicon, aligned.lexicon())
+        with keeping(arguments.lexicon):
+            write_lexicon(arguments.lexicon, aligned.lexicon())
     if arguments.picture:
-        aligned.picture((arguments.line or 1) - 1).save(arguments.picture)
-    write_lines(arguments.output, _output(aligner, aligned, pairs, arguments))
+        with keeping(arguments.picture):
+            aligned.picture((arguments.line or 1) - 1).save(arguments.picture)
+    with keeping(arguments.output):
+        write_lines(arguments.output, _output(aligner, aligned, pairs, arguments))
     if gold:
         print(f"AER {100 * alignment_error_rate(aligned.links, gold):.2f} on {len(gold)} pairs", file=sys.stderr)
 

@@ -4,6 +4,7 @@ import argparse
 import logging
 
 from pivotmt.cli import options
+from pivotmt.cli.keeping import keeping
 from pivotmt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -42,5 +43,6 @@ def run(arguments: argparse.Namespace) -> None:
     counts = torch.bincount(text.sentences.values, minlength=len(classes))
     rows = sorted(zip(classes.tolist(), counts.neg().tolist(), text.vocabulary.words, strict=True))
     row = "\t".join if arguments.plain else word_row
-    write_lines(arguments.output, (row([word, str(number)]) for number, seen, word in rows if seen))
+    with keeping(arguments.output):
+        write_lines(arguments.output, (row([word, str(number)]) for number, seen, word in rows if seen))
     logger.info("%d classes, class perplexity %.2f", int(classes.max()) + 1, class_perplexity(text, classes))

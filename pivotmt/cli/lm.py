@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
+from pivotmt.cli.keeping import keeping
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ def _train(arguments: argparse.Namespace) -> None:
     )
     lm.save(arguments.output)
     if arguments.arpa:
-        lm.save_arpa(arguments.arpa)
+        with keeping(arguments.arpa):
+            lm.save_arpa(arguments.arpa)
     counts = ", ".join(f"{count:,} {order}-grams" for order, count in enumerate(lm.model.counts, 1))
     logger.info("saved %s: %s", arguments.output, counts)
 

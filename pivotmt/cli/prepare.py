@@ -4,6 +4,7 @@ import argparse
 import logging
 
 from pivotmt.cli import options
+from pivotmt.cli.keeping import keeping
 from pivotmt.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -55,6 +56,8 @@ def run(arguments: argparse.Namespace) -> None:
         device=arguments.device,
         settings=arguments.settings | {key: flag for key, flag in flags.items() if flag is not None},
     )
-    prepared.save(arguments.output)
+    source, target, dropped = outputs
+    with keeping(source), keeping(target), keeping(dropped):
+        prepared.save(arguments.output)
     logger.info("wrote %s, %s and %s", *outputs)
     write_lines("-", prepared.summary())

@@ -5,6 +5,7 @@ import logging
 from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
+from pivotmt.cli.keeping import keeping
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
         lines = (f"{list(bead.source)}:{list(bead.target)}:{bead.confidence:.2f}" for bead in beads)
     else:
         lines = (_as_row(bead, source, target, arguments.scores) for bead in pairs)
-    write_lines(arguments.output, lines)
+    with keeping(arguments.output):
+        write_lines(arguments.output, lines)
 
 
 def _read(path: str, encoding: str) -> list[str]:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from pivotmt.cli import options, process
+from pivotmt.cli.keeping import keeping
 from pivotmt.errors import InputError
 
 
@@ -55,4 +56,5 @@ def run(arguments: argparse.Namespace) -> None:
                 yield ""
             yield from splitter.split(paragraph)
 
-    write_lines(arguments.output, lines())
+    with keeping(arguments.output):
+        write_lines(arguments.output, lines())

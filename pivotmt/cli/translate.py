@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pivotmt.cli import options, process
+from pivotmt.cli.keeping import check_is_ours, keeping, write_keeping
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
@@ -131,7 +132,8 @@ def _review(model: "Translator", arguments: argparse.Namespace, unit: str) -> It
     from pivotmt.text.files import display_name
 
     yield (review := Review(model, Path(display_name(arguments.file)).name, unit, arguments.tokenized))
-    review.write(arguments.review)
+    with keeping(arguments.review):
+        review.write(arguments.review)
 
 
 def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
@@ -171,7 +173,7 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
                 found = shared_work(lines, before)
                 return [each.text for each in review.add(as_segments(lines), found)] if review else found
 
-            files.write_blocks(arguments.output, streams.answers(texts, chunks))
+            write_keeping(files.write_blocks, arguments.output, streams.answers(texts, chunks))
 
     sharing.lead(job, sharing.on_every_core(work, model))
 
@@ -188,6 +190,7 @@ def _translate_file(model: "Translator", beam: "Beam", arguments: argparse.Names
 
 def _translate_document(model: "Translator", beam: "Beam", form: "Format", arguments: argparse.Namespace) -> None:
     from pivotmt.bulk import sharing
+    from pivotmt.documents.formats import PLAIN
     from pivotmt.documents.sources import Source, suffix_of
     from pivotmt.text import files
 
@@ -214,13 +217,20 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
     def job(shared_work: "Work[Segment, Translation]") -> None:
         is_taken = output != "-" and (place := files.expanded(output)).is_file() and place.stat().st_size > 0
         blocks = form.read(Source(path, arguments.encoding, arguments.layout or "auto", output * is_taken))
+        is_completed = is_taken and form.completes(path)
+        if not (is_completed or form is PLAIN):
+            check_is_ours(output)
         with _review(model, arguments, "segment") as review:
 
             def written(block: "Document") -> bytes:
                 found = shared_work(segments := block.segments, 0)
                 return block.written(review.add(segments, found, block.places) if review else found, model.target)
 
-            files.write_pieces(output, (files.packed(written(block), output) for block in blocks))
+            pieces = (files.packed(written(block), output) for block in blocks)
+            if is_completed:
+                files.write_pieces(output, pieces)
+            else:
+                write_keeping(files.write_pieces, output, pieces)
 
     sharing.lead(job, sharing.on_every_core(work, model))
 

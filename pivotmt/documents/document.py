@@ -50,6 +50,7 @@ class Format(NamedTuple):
     added_suffix: str = ""  # to the name of a translation that is in another format than its source
     is_scripture: bool = False  # its keys are verses, which name their book, so files pair up whatever their names
     is_binary: bool = False  # its translation is of use only as a file with its suffix
+    completes: Callable[[str], bool] = lambda _: False  # whether this file's translation keeps all of `Source.earlier`
 
 
 def is_right_to_left(code: str) -> bool:

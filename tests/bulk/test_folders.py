@@ -67,6 +67,16 @@ def test_documents_keep_their_names_and_paragraphs_and_share_a_batch(model, call
     assert len(calls) == 1
 
 
+@pytest.mark.parametrize("is_new", [False, True])
+def test_what_is_edited_during_the_run_stays(is_new, model, monkeypatch):
+    put({"a.txt": "Chat."})
+    translate_folder(model, IN, OUT)
+    put({(name := "b.txt" if is_new else "a.txt"): FRENCH})
+    enter = ledger.Ledger.enter
+    monkeypatch.setattr(ledger.Ledger, "enter", lambda *a: ((OUT / name).write_text("My own."), enter(*a)))
+    assert list(translate_folder(model, IN, OUT).failures) == [name] and written()[name] == "My own."
+
+
 def test_messages_in_other_languages_are_passed_over(model):
     contents = {"json": '{"a": "chat"}', "arb": "{}", "xml": '<resources><string name="a">chat</string></resources>'}
     ours = "l/fr.json l/fr-CA.json l/app.json fr/id.json how_to.json new.json a_fr.json values/s.xml values-car/s.xml"

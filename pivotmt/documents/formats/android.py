@@ -165,4 +165,4 @@ def passages(source: Source) -> list[Passage]:
     return found
 
 
-FORMAT = Format((".xml",), read, passages)
+FORMAT = Format((".xml",), read, passages, completes=lambda path: root_name(path) != "xliff")

@@ -204,4 +204,4 @@ def passages(source: Source) -> list[Passage]:
     return found
 
 
-FORMAT = Format((".json", ".arb"), read, passages)
+FORMAT = Format((".json", ".arb"), read, passages, completes=lambda _: True)
