@@ -5,6 +5,7 @@ So a correction is safe once its line is, and no save, however late, can lose on
 """
 
 import codecs
+import io
 import json
 import logging
 import os
@@ -13,13 +14,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pivotmt.drafts import locked, sync
-from pivotmt.errors import write_error
+from pivotmt.drafts import draft_for, locked, sync
+from pivotmt.errors import EncodingError, write_error
 from pivotmt.storage.manifest import JOURNAL, read_manifest
 from pivotmt.translator.contract import Translator
 from pivotmt.translator.memory import Pair, checked_pairs, without
 
 logger = logging.getLogger(__name__)
+
+_RECORD_START = b'{"sources": ['
 
 
 class Change(NamedTuple):
@@ -80,40 +83,55 @@ def _changed(model: Translator, changes: Sequence[Change], mark: str) -> Transla
 
 
 def _mark(start: int, line: bytes) -> str:
-    """A line's place and checksum. The checksum is that of the line as we wrote it, whatever an editor made of it."""
-    checksum = zlib.crc32(line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n") + b"\n")
-    return f"{start} {checksum}"
+    return f"{start} {zlib.crc32(line)}"
 
 
-def _is_whole(line: bytes) -> bool:
-    """Whether a line was not torn. A torn one was never acknowledged, but an editor may drop the last LF."""
-    try:
-        return line.endswith(b"\n") or bool(json.loads(line))
-    except (ValueError, RecursionError):
-        return False
+def _is_torn(last: bytes) -> bool:
+    """Whether a last line without LF is only the start of a record, which was then never acknowledged."""
+    return (last.startswith(_RECORD_START) or _RECORD_START.startswith(last)) and not last.endswith(b"}")
+
+
+def _as_written(contents: bytes, path: Path) -> bytes:
+    """A journal as we write it, whatever an editor made of it, and without a torn last line."""
+    if (encoding := json.detect_encoding(contents.rstrip(b"\0"))) not in ("utf-8", "utf-8-sig"):
+        try:
+            contents = contents.decode(encoding).encode()
+        except UnicodeError:
+            raise EncodingError(f"this is not {encoding} text", "save it as UTF-8", str(path)) from None
+    contents = contents.rstrip(b"\0")  # a power cut may leave zeros
+    lines = [line.removeprefix(codecs.BOM_UTF8).strip() for line in contents.splitlines()]
+    if lines and not contents.endswith((b"\n", b"\r")) and _is_torn(lines[-1]):
+        lines.pop()
+    return b"\n".join([*lines, b""])
 
 
 def _unread(model: Translator, folder: Path) -> tuple[list[Change], str]:
-    """The changes after the model's mark, or all if that is of another journal; and the last line's mark."""
-    changes, mark = [], model.journal_mark
-    with (folder / JOURNAL).open("rb") as file:
-        place, _, checksum = mark.partition(" ")
-        start = file.seek(int(place or 0))
-        if is_lost := _mark(start, file.readline()) != mark:
-            file.seek(0)
-        while _is_whole(line := file.readline()):
-            if line.isspace():
-                continue
-            mark = _mark(file.tell() - len(line), line)
-            try:
-                entry = json.loads(line)
-                change = Change(*(entry[name] for name in Change._fields))
-                change.applied([])
-                changes += [change] * (entry["languages"] == [model.source, model.target])
-                if is_lost and mark.endswith(f" {checksum}"):  # an editor has only moved it
-                    changes, is_lost = [], False
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                logger.warning("%s has a damaged line, whose corrections are left out", folder / JOURNAL)
+    """The changes after the model's mark, or all if that is of another journal; and the last record's mark."""
+    changes, damaged, mark, path = [], [], model.journal_mark, folder / JOURNAL
+    file = io.BytesIO(contents := _as_written(path.read_bytes(), path))
+    place, _, checksum = mark.partition(" ")
+    start = file.seek(int(place or 0))
+    if is_lost := _mark(start, file.readline()) != mark:
+        file.seek(0)
+    for number, line in enumerate(file, contents.count(b"\n", 0, file.tell()) + 1):
+        if line.isspace():
+            continue
+        try:
+            entry = json.loads(text := line.decode(errors="replace"))
+            change = Change(*(entry[name] for name in Change._fields))
+            change.applied([])
+            changes += [change] * (entry["languages"] == [model.source, model.target])
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            damaged.append(number)
+            continue
+        if text.encode() != line:  # a sound record in another encoding, which a later save must not pass over
+            raise EncodingError("this is not UTF-8 text", "save the file as UTF-8", str(path), number)
+        mark = _mark(file.tell() - len(line), line)
+        if is_lost and mark.endswith(f" {checksum}"):  # an editor has only moved it
+            changes, is_lost = [], False
+    if damaged:
+        message = "%s, line %d: a damaged line (of %d), whose corrections are left out; mend it before you teach more"
+        logger.warning(message, path, damaged[0], len(damaged))
     return changes, mark
 
 
@@ -121,13 +139,15 @@ def _appended(path: Path, text: str) -> str:
     """Add a line, in the place of any torn one, and give its mark once it would survive a power cut."""
     line = text.encode() + b"\n"
     path.parent.mkdir(0o700, exist_ok=True)
-    with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.seek(max((start := file.tell()) - 1, 0))
-        if file.read() not in (b"", b"\n"):
-            file.seek(0)
-            last = file.read().rpartition(b"\n")[2]
-            start = start + file.write(b"\n") if _is_whole(last) else file.truncate(start - len(last))
+    contents = path.read_bytes() if path.exists() else b""
+    if is_rewritten := (earlier := _as_written(contents, path)) != contents:
+        with draft_for(place := path.resolve()) as draft:
+            draft.write(earlier)
+            draft.close()
+            sync(Path(draft.name))
+            Path(draft.name).replace(place)
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(line)
-    for own in (path, path.parent, path.parent.parent)[: 1 if start else None]:
+    for own in (path, path.parent, path.parent.parent)[: 1 if earlier and not is_rewritten else None]:
         sync(own)
-    return _mark(start, line)
+    return _mark(len(earlier), line)

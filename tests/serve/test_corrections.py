@@ -64,15 +64,50 @@ def test_no_save_and_no_torn_line_loses_a_correction(folder, translators):
     assert learned(folder) == []
 
 
-@pytest.mark.parametrize("resave", [bytes.strip, lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n")])
-def test_a_journal_that_an_editor_has_saved_says_the_same(resave, folder, caplog):
+@pytest.mark.parametrize(
+    ("encoding", "newline", "end"),
+    [
+        ("utf-8", "\n", ""),
+        ("utf-8", "\r", "\r"),
+        ("utf-8", " \r", ""),
+        ("utf-8-sig", "\r\n\r\n", "\r\n "),
+        ("utf-16", "\r\n", "\r\n"),
+        ("utf-16-le", "\n", ""),
+        ("utf-16-be", "\r", "\r"),
+    ],
+)
+def test_a_journal_that_an_editor_has_saved_says_the_same(encoding, newline, end, folder, caplog):
     teach(folder, "One.")
     teach(folder, "Two.").save(folder)
     teach(folder, "Three.")
-    (path := folder / journal.JOURNAL).write_bytes(resave(path.read_bytes()))
+    lines = (path := folder / journal.JOURNAL).read_text().splitlines()
+    path.write_bytes((newline.join(lines) + end).encode(encoding))
     assert learned(folder) == ["One.", "Two.", "Three."]
     teach(folder, "Four.").save(folder)
     assert learned(folder) == ["One.", "Two.", "Three.", "Four."] and "damaged" not in caplog.text
+    assert [line for line in path.read_text().splitlines() if line][:3] == lines and path.stat().st_mode & 0o77 == 0
+
+
+def test_a_journal_in_a_legacy_encoding_is_named_and_stays(folder):
+    model = teach(folder, "One.")
+    teach(folder, "Café.")
+    (path := folder / journal.JOURNAL).write_bytes(saved := path.read_text("utf-8").encode("cp1252"))
+    with pytest.raises(pivotmt.InputError, match="line 2: this is not UTF-8"):
+        journal.recorded(model, folder, journal.Change([LINE], ["Three."]))
+    assert path.read_bytes() == saved
+
+
+def test_only_a_torn_last_line_is_dropped(folder, caplog):
+    teach(folder, "Café.").save(folder)
+    whole = (path := folder / journal.JOURNAL).read_bytes()
+    for start in b"", whole:
+        for size in range(len(whole) - 1):
+            for zeros in b"", bytes(7):
+                assert journal._as_written(start + whole[:size] + zeros, path) == start
+    for last in b"a note", whole.replace(b'"Caf', b"Caf").strip():
+        path.write_bytes(whole + last)
+        assert [pair.target for pair in teach(folder, "Two.").learned_pairs] == ["Café.", "Two."]
+        assert path.read_bytes().startswith(whole + last + b"\n") and "line 2: a damaged line" in caplog.text
 
 
 def test_what_was_taken_back_goes_with_the_journal(folder):
