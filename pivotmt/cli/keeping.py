@@ -40,9 +40,14 @@ def _receipt(place: Path) -> Path:
     return platformdirs.user_cache_path("pivotmt") / "written" / digest.hexdigest()[:32]
 
 
+def _users_file(name: str | Path) -> Path | None:
+    place = _place(name)
+    return place if place and not os.path.lexists(_receipt(place)) else None
+
+
 def check_is_ours(name: str) -> None:
     """Refuse to replace a file that is not as a command left it."""
-    if (place := _place(name)) and not os.path.lexists(_receipt(place)):
+    if _users_file(name):
         raise InputError(f"{name} was written or edited by someone else", "name another file, or move that one away")
 
 
@@ -65,8 +70,7 @@ def _spare_copy(place: Path) -> Path:
 @contextlib.contextmanager
 def keeping(name: str | Path) -> Iterator[None]:
     """Around the writing of a file: an earlier one that is not as a command left it stays, under another name."""
-    earlier = _receipt(place) if (place := _place(name)) else None
-    spare = _spare_copy(place) if place and earlier and not os.path.lexists(earlier) else None
+    spare = _spare_copy(place) if (place := _users_file(name)) else None
     try:
         yield
     finally:
@@ -77,11 +81,8 @@ def keeping(name: str | Path) -> Iterator[None]:
             logger.warning("%s was written or edited by someone else; that version is now %s", name, spare.name)
     if place and not is_same:  # a user's text stays theirs, even if the model has learned to repeat it
         with contextlib.suppress(OSError):
-            if (receipt := _receipt(place)) != earlier:
-                receipt.parent.mkdir(0o700, parents=True, exist_ok=True)
-                receipt.touch()
-                if earlier:
-                    earlier.unlink()
+            (receipt := _receipt(place)).parent.mkdir(0o700, parents=True, exist_ok=True)
+            receipt.touch()
 
 
 def write_keeping(write: Callable[[str, Iterable[Piece]], None], name: str, pieces: Iterable[Piece]) -> None:
