@@ -87,8 +87,23 @@ def test_a_pruned_language_model_takes_no_line_from_a_clean_dev_set(legs, lean, 
     assert lm.has_seen(words)[-alike:].all()
     pair = Mock(wraps=legs[0], source="fr", target="en", device=lm.device, processing=legs[0].processing)
     pair.corpus, pair.language_models = None if lean else corpus, [lm]
+    pair.record = legs[0].record
     with patch.object(seen_lines, "pair_of", return_value=pair):
         assert not any(seen_lines._seen_rows(legs[0], DevSet(FRESH[0], [FRESH[1]]), "fr", "en"))
+
+
+def test_new_lines_of_formulaic_text_are_not_taken_for_seen():
+    def formulas(language, parity):
+        words = toy.WORDS[language].split()
+        rows = [(one, other) for one in range(6) for other in range(6) if (one + other) % 2 == parity]
+        # Every n-gram of a line is also in other lines, but no half of one fits another formula.
+        return [" ".join([words[one], *[words[6 + n]] * 5, words[other]]) for one, other in rows for n in range(4)]
+
+    model = pivotmt.train("fr", "en", [[formulas("fr", 0), formulas("en", 0)]], tune=False)
+    dev = DevSet(formulas("fr", 1), [formulas("en", 1)])
+    text = model.writes.tokenizer.encode(dev.references[0], model.device)
+    assert seen_lines._rows_recited(text, model.language_models[0])
+    assert not any(seen_lines._seen_rows(model, dev, "fr", "en"))
 
 
 def test_a_cascade_is_tuned_on_its_dev_set_less_what_a_leg_has_seen(legs):

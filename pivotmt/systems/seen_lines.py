@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 
@@ -12,7 +13,7 @@ from pivotmt.errors import InputError
 from pivotmt.lm import LanguageModel
 from pivotmt.systems.phrase.pair import pair_of
 from pivotmt.tensors.segments import where_true
-from pivotmt.text.vocabulary import UNKNOWN, Text
+from pivotmt.text.vocabulary import SPECIAL_WORDS, UNKNOWN, Text
 from pivotmt.translator.contract import Capability, Translator
 from pivotmt.translator.dev import DevSet
 
@@ -34,7 +35,7 @@ def dev_for(first: Translator, last: Translator, models: Sequence[Translator], d
     if not seen:
         return dev
     lines = len(dev.source_lines)
-    cause = f"the model was trained on {len(seen):,} of the {lines:,} lines"
+    cause = f"the model was trained on {len(seen):,} of the {lines:,} lines, or on all their phrases"
     if not is_enough(lines - len(seen), dev):
         raise InputError(cause, "give lines that it has not seen, or give these to train as its dev set", name)
     logger.warning("%s: %s, so it is tuned on the others", name, cause)
@@ -63,10 +64,19 @@ def _seen_rows(leg: Translator, dev: DevSet, source: str, target: str) -> Iterat
         lms = list(pair.language_models)
         if pair.corpus:
             yield _rows_in(text, pair.corpus.target)
-            if lms and lms[0].pruned_orders and lms[0].vocabulary.words == pair.corpus.target.vocabulary.words:
-                del lms[0]  # the corpus's own, which could only add false alarms
+            lms = _of_other_text(lms, pair.corpus.target, pair.record)
         # Only the LMs tell of monolingual text, and of what a lean, imported or joined model was made from.
         yield from (_rows_recited(text, lm) for lm in lms)
+
+
+def _of_other_text(lms: list[LanguageModel], corpus: Text, record: dict[str, Any]) -> list[LanguageModel]:
+    """Without the LMs of the corpus itself. They could only add false alarms, and on formulaic text they do."""
+    own = {each.get("lm") for each in record.get("corpora", ())}
+    if lms and lms[0].vocabulary.words == corpus.vocabulary.words:
+        words = int(torch.bincount(corpus.sentences.values).count_nonzero())
+        if lms[0].pruned_orders or record.get("mono") or lms[0].counts[0] <= words + len(SPECIAL_WORDS):
+            own.add("LM0")  # only an experiment adds text to it
+    return [lm for place, lm in enumerate(lms) if f"LM{place}" not in own]
 
 
 def _rows_in(text: Text, corpus: Text) -> list[int]:
