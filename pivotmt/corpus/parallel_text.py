@@ -58,6 +58,9 @@ def whole_pairs(part: TextPairs) -> list[tuple[str, str]]:
     """The pairs with text on both sides."""
     pairs = list(zip(part.source, part.target, strict=True))
     if halves := [number for number, pair in zip(part.numbers, pairs, strict=True) if any(pair) and not all(pair)]:
-        message = "%s: left out %d pairs with an empty side (%s %s)"
-        logger.warning(message, part.name, len(halves), part.unit, listed(halves, 10))
+        if part.unit in ("key", "message"):  # work in progress; an empty line or cell may be a slip
+            level, message = logging.INFO, "%s: passed over %d that are not translated yet (%s %s)"
+        else:
+            level, message = logging.WARNING, "%s: left out %d pairs with an empty side (%s %s)"
+        logger.log(level, message, part.name, len(halves), part.unit, listed(halves, 10))
     return list(filter(all, pairs))

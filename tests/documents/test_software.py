@@ -7,11 +7,13 @@ from pathlib import Path
 import polib
 import pytest
 
+from pivotmt.api import read_corpora
 from pivotmt.errors import InputError
 from tests.corpus.samples import pairs, write
 from tests.documents.rewriting import backwards, capitals, read, saying, unchanged, written
 from tests.documents.test_formats import command, model_folder, translate  # noqa: F401
 
+REVIEW = "<!-- Machine translation: needs review -->"
 POT = r"""# A title
 #, fuzzy
 msgid ""
@@ -132,7 +134,7 @@ def test_androids_strings_keep_their_escapes_and_get_the_targets_plurals(tmp_pat
         *(f'    <item quantity="{key}">%D CATS' for key in ("few", "many", "other")),
     ]
     assert "</item>\n".join(items) in text
-    found = pairs(tmp_path / "strings.xml", write(tmp_path / "cs.xml", text))
+    found = pairs(tmp_path / "strings.xml", write(tmp_path / "cs.xml", text.replace(REVIEW, "")))
     assert {("a & b", "A & B"), ("a cat", "A CAT"), ("%d cats", "%D CATS")} < set(found)
 
 
@@ -247,6 +249,23 @@ def test_arb_lists_its_drafts_and_keeps_its_language(tmp_path):
     with pytest.raises(InputError, match="translations into pl_PL"):
         written(blocks, language="de")
     assert written(read(tmp_path / "en.arb", '{"a": "a"}')) == '{"@@x-needs-review": "a","a": "A"}\n'
+
+
+@pytest.mark.parametrize(
+    ("suffix", "source", "mark"),
+    [
+        ("arb", '{"a": "one", "b": "two"}', "a "),
+        ("xml", '<resources>\n<string name="a">one</string>\n<string name="b">two</string></resources>', REVIEW),
+    ],
+)
+def test_a_draft_teaches_nothing_until_its_mark_is_gone(tmp_path, suffix, source, mark):
+    english, polish = tmp_path / f"en.{suffix}", tmp_path / f"pl.{suffix}"
+    polish.write_text(draft := written(read(english, source), capitals, "pl"))
+    with pytest.raises(InputError, match="remove their marks"):
+        read_corpora("en", "pl", [[english, polish]], device="cpu")
+    polish.write_text(draft.replace(mark, "", 1))
+    (corpus,) = read_corpora("en", "pl", [[english, polish]], device="cpu")
+    assert (corpus.source_lines, corpus.target_lines) == (["one"], ["ONE"])
 
 
 def test_android_keeps_an_earlier_translation_and_marks_each_draft(tmp_path):

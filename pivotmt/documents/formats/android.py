@@ -116,6 +116,10 @@ def _drafted(xml: Xml, resource: Any, items: list[Any]) -> Skeleton:
     return spliced(xml.source[resource.start : resource.end], shifted)
 
 
+def _is_draft(xml: Xml, resource: Any) -> bool:
+    return xml.source[max(resource.start - 200, 0) : resource.start].rstrip().endswith(_REVIEW.encode())
+
+
 def _name(resource: Any) -> tuple[str, str, str]:
     kind = resource.get("type", resource.tag).removeprefix("string-")
     return kind, resource.get("name", ""), resource.get("product", "default")
@@ -147,9 +151,10 @@ def read(source: Source) -> list[Skeleton]:
     xml = _opened(source)
     if source.earlier:
         return [_completed(_opened(Source(source.earlier)), xml)]
-    edits: list[Edit] = [(own.start, own.end, _drafted(xml, own, items)) for own, items in _resources(xml)]
-    if edits and _REVIEW.encode() not in xml.source:
-        edits.insert(0, (xml.root.inner_start, xml.root.inner_start, xml.indent(xml.root[0]) + _REVIEW))
+    edits: list[Edit] = []
+    for own, items in _resources(xml):
+        mark = [_REVIEW, xml.indent(own)] if any(map(_is_text, items)) and not _is_draft(xml, own) else []
+        edits.append((own.start, own.end, Skeleton([*mark, _drafted(xml, own, items)])))
     return [spliced(xml.source, edits)]
 
 
@@ -157,11 +162,12 @@ def passages(source: Source) -> list[Passage]:
     if root_name(source.path) == "xliff":
         return xliff.passages(source)
     found: list[Passage] = []
-    for resource, items in _resources(_opened(source)):
+    for resource, items in _resources(xml := _opened(source)):
         name = resource.get("name", "") + resource.get("product", "")
         for number, item in enumerate(items):
             key = name if item is resource else f"{name}[{item.get('quantity', f'{number} of {len(items)}')}]"
-            found += message_passages(_unescaped("".join(item.itertext())), key) if _is_text(item) else []
+            text = "" if _is_draft(xml, resource) else _unescaped("".join(item.itertext()))
+            found += message_passages(text, key) if _is_text(item) else []
     return found
 
 

@@ -198,9 +198,11 @@ def read(source: Source) -> list[Skeleton]:
 
 def passages(source: Source) -> list[Passage]:
     found: list[Passage] = []
-    for value in _messages(_read(source)[1]):
+    values = _read(source)[1]
+    drafts = {(key,) for value in values if value.keys == (_REVIEW,) for key in value.text.split()}
+    for value in _messages(values):
         key = "".join(f"[{own}]" if isinstance(own, int) else f"/{own}" for own in value.keys).removeprefix("/")
-        found += message_passages(value.text.encode(errors="replace").decode(), key)
+        found += message_passages("" if value.keys[:1] in drafts else value.text.encode(errors="replace").decode(), key)
     return found
 
 
