@@ -5,10 +5,16 @@ import itertools
 import logging
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pivotmt.cli import options
 from pivotmt.errors import InputError
 from pivotmt.text.files import expanded
+
+if TYPE_CHECKING:
+    from pivotmt.translator.contract import Translator
+    from pivotmt.translator.journal import Change
 
 logger = logging.getLogger(__name__)
 
@@ -33,12 +39,38 @@ def _warn_of_strays(sources: Sequence[str], targets: Sequence[str]) -> None:
         logger.warning(message, len(strays), strays[0])
 
 
+def _learn(model: "Translator", folder: Path, change: "Change") -> "Translator":
+    from pivotmt.translator.journal import Change, recorded
+    from pivotmt.translator.lessons import lessons
+
+    known, accepted, corrected = lessons(model, change.sources, change.targets or ())
+    if not (known or accepted or corrected):
+        raise InputError("there is nothing to learn: no line has text on both sides")
+    for pairs in filter(None, [accepted, corrected]):
+        model, _ = recorded(model, folder, Change([pair.source for pair in pairs], [pair.target for pair in pairs]))
+    _warn_of_strays(change.sources, change.targets or ())
+    others = {"accepted unchanged": len(accepted), "known already": len(known)}
+    counts = "".join(f", {state}: {count}" for state, count in others.items() if count)
+    logger.info("%s: pairs learned: %d%s", folder, len(corrected), counts)
+    return model
+
+
+def _forget(model: "Translator", folder: Path, change: "Change") -> "Translator":
+    from pivotmt.translator.journal import recorded
+
+    model, count = recorded(model, folder, change)
+    if not count:
+        raise InputError("the model has learned no such line", "--list shows those that it has")
+    logger.info("%s: pairs taken back: %d", folder, count)
+    return model
+
+
 def run(arguments: argparse.Namespace) -> None:
     import pivotmt
     from pivotmt.api import read_corpora
     from pivotmt.storage import check_destination
     from pivotmt.storage.manifest import read_manifest
-    from pivotmt.translator.journal import Change, compact, recorded
+    from pivotmt.translator.journal import Change, compact
 
     given = arguments.corpus or arguments.forget or []
     options.require_files(*itertools.chain(*given))
@@ -57,12 +89,5 @@ def run(arguments: argparse.Namespace) -> None:
         change = Change(sources, [line for corpus in corpora for line in corpus.target_lines], not arguments.corpus)
     else:
         change = Change(arguments.forget_line, None, forget=True)
-    model, count = recorded(model, folder, change)
-    if not count and change.forget:
-        raise InputError("the model has learned no such line", "--list shows those that it has")
-    if not count:
-        raise InputError("there is nothing to learn: no line has text on both sides")
-    if not change.forget:
-        _warn_of_strays(change.sources, change.targets or ())
+    model = (_forget if change.forget else _learn)(model, folder, change)
     compact(model, folder, opened)
-    logger.info("%s: pairs %s: %d", folder, "taken back" if change.forget else "learned", count)

@@ -11,6 +11,7 @@ import pivotmt
 from pivotmt.cli.main import run_command
 from pivotmt.storage.fingerprints import fingerprint
 from pivotmt.translator import journal
+from tests.experiment import toy
 from tests.folders import all_bytes
 
 LINE, OTHER = "Petit chat voit Zorglub.", "Vieux cheval suit Zorglub."
@@ -47,6 +48,27 @@ def test_the_command_learns_lists_and_takes_back(name, translators, tmp_path, ca
     assert (learn("--forget-line", LINE), learn("--forget-line", LINE), learned(folder)) == (0, 2, ["Two."])
     assert learn("--forget", corpus) == 0
     assert pivotmt.load(folder, "cpu").translate([LINE, OTHER]) == translators[name].translate([LINE, OTHER])
+
+
+def test_a_whole_catalogue_teaches_only_what_is_new_in_it(folder, tmp_path, capsys):
+    def learn(pairs):
+        table = toy.write(tmp_path / "all.tsv", ["fr\ten", *map("\t".join, pairs)])
+        assert run_command(["learn", str(folder), "--device", "cpu", "--corpus", table]) == 0
+        return capsys.readouterr().err
+
+    model = pivotmt.load(folder, "cpu")
+    lines = [line for line in dict.fromkeys(toy.sentences("fr", 40, "new")) if "chat" not in line]
+    lines = [line for line, pair in zip(lines, model.recall(lines), strict=True) if not pair]
+    drafts = list(zip(lines, model.translate(lines), strict=True))
+    trained = next((line, pair.target) for line in toy.sentences("fr", 9, 0) if (pair := model.recall([line])[0]))
+    pairs = [(LINE, "Small tom sees Zorglub."), *drafts, trained]
+    assert f"learned: 1, accepted unchanged: {len(drafts)}, known already: 1" in learn(pairs)
+    assert learned(folder) == [target for _, target in [*drafts, pairs[0]]]
+    before = all_bytes(folder)
+    assert f"learned: 0, known already: {len(pairs)}" in learn(pairs) and all_bytes(folder) == before
+    for targets in ["One.", "Two."], ["Two.", "One."]:
+        learn([(LINE, target) for target in targets])
+        assert pivotmt.load(folder, "cpu").translate([LINE]) == targets[1:]
 
 
 def test_no_save_and_no_torn_line_loses_a_correction(folder, translators):
