@@ -14,6 +14,7 @@ from pivotmt.strategies.cascade import Cascade
 from pivotmt.systems.pretrained.checking import Fault
 from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.systems.pretrained.network import Output
+from pivotmt.systems.pretrained.omissions import learn_sure_words
 from pivotmt.systems.pretrained.subwords import Pieces
 from pivotmt.systems.text_only import TextOnly
 from pivotmt.translator.segments import Fixed, Paired, Segment
@@ -311,3 +312,52 @@ def test_starting_a_network_leaves_torch_its_threads():
         assert (torch.get_num_threads(), network._runtime().num_translators) == (2, 2)
     finally:
         torch.set_num_threads(before)
+
+
+class Forgetful(Scripted):
+    """Its subwords are whole words. An answer without "keine" is likelier without "not"."""
+
+    gain = 2.0
+
+    def pieces(self, text):
+        found = super().pieces(text)
+        return found._replace(tokens=[f"▁{text[slice(*place)]}" for place in found.places])
+
+    def generate(self, pieces, languages, *, n=1, **_):
+        lists = [self._outputs(" ".join(own.tokens).replace("▁", ""), n, None, True) for own in pieces]
+        return [[each._replace(score=-5.0, attention=each.attention * 0 + 0.2) for each in own] for own in lists]
+
+    def log_probabilities(self, pieces, targets, languages):
+        assert not any("▁not" in own.tokens for own in pieces)
+        return [([], [-12.0 if "keine" in text else self.gain - 5]) for text in targets]
+
+
+@pytest.mark.parametrize(
+    ("answers", "gain", "expected", "warnings"),
+    [
+        (["Wir sehen Katzen", "Wir sehen die Katzen", "Wir sehen Katzen nicht"], 0.3, "Wir sehen Katzen nicht", []),
+        (["Wir sehen Katzen", "Wir sehen keine Katzen"], 2.0, "Wir sehen keine Katzen", []),
+        (["Wir sehen keine Katzen", "Wir sehen Katzen nicht"], 2.0, "Wir sehen keine Katzen", []),
+        (["Wir sehen Katzen", "Wir sehen die Katzen"], 2.0, "Wir sehen Katzen", ["'not' (en) may have been left out"]),
+        (["Wir sehen Katzen", "Wir sehen die Katzen"], 0.3, "Wir sehen Katzen", []),
+    ],
+)
+def test_a_dropped_negation_is_translated_again_or_named(answers, gain, expected, warnings):
+    model = Pretrained("en", "de", Forgetful({"We see not cats": answers}), None, {"en": {"not": "nicht"}})
+    model.network.gain = gain
+    found = model.translate_in_detail(["We see not cats"])[0]
+    assert (found.text, found.warnings) == (expected, warnings)
+    assert model.nbest(["We see not cats"], 3)[0][0].text == expected
+
+
+def test_the_sure_words_are_those_that_keep_their_translation_among_others():
+    class Glossing(Scripted):
+        words = ("the", "not", "und", "of")
+
+        def _outputs(self, source, *_):
+            glosses = {"the": "die" if source == "the" else "der", "not": "Nicht", "of": "von" * (source == "of")}
+            return [
+                Output(" ".join(glosses.get(w, w) for w in re.findall(r"\w+", source.lower())), [], -0.5, True, None)
+            ]
+
+    assert learn_sure_words(Glossing({}), ("en", "de")) == {"not": "nicht"}

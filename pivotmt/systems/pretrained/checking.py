@@ -45,10 +45,11 @@ class Draft(NamedTuple):
     translation: Translation  # it has every fixed span, whatever its faults
     faults: list[Fault]
     lost: list[int]  # the fixed spans that the network did not write once
+    may_omit: bool = False  # a sure word
 
     @property
     def badness(self) -> list[bool]:
-        return [fault in self.faults for fault in Fault]
+        return [*(fault in self.faults for fault in Fault), bool(self.translation.doubts), self.may_omit]
 
 
 def checked(shown: Shown, output: Output, draft: Translation) -> Draft:

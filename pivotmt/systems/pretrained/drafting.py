@@ -15,6 +15,7 @@ from pivotmt.systems.pretrained.cutting import Parts
 from pivotmt.systems.pretrained.letters import MissingCapitals
 from pivotmt.systems.pretrained.names import NameGuard, copied_names, follows_title
 from pivotmt.systems.pretrained.network import Network, Output
+from pivotmt.systems.pretrained.omissions import Omissions
 from pivotmt.systems.pretrained.recasting import Recast
 from pivotmt.systems.pretrained.showing import Shown, with_tokens_fixed, with_unreadable_fixed, words_with_lost_digits
 from pivotmt.text.text_side import TextSide
@@ -35,6 +36,7 @@ _MOST_CUTS = 2  # of a sentence, one within another
 class Drafter:
     network: Network
     languages: tuple[str, str]
+    sure_words: dict[str, str]
 
     def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         """Each segment's translations, with their fixed spans and their links."""
@@ -134,6 +136,7 @@ class Drafter:
         for rows in [[row for row in inventing if row not in alone], *([row] for row in alone)]:
             again(rows, 1, new_digits=False)
         again([row for row in faulty if lists[row][0].faults and not cutting.clauses(sentences[row])], BEAM)
+        again([row for row, own in enumerate(lists) if own[0].may_omit], BEAM, wary=True)
         # A new draft may lose what the first one kept.
         again(with_codes([row for row, own in enumerate(lists) if own[0] is not first[row]]), 1)
         return [row for row, own in enumerate(lists) if own[0].faults]
@@ -159,7 +162,9 @@ class Drafter:
         ]
         return Shown(sentence, written, self.network.pieces, hidden)
 
-    def _drafts(self, shown: list[Shown], query: Query, beam: int, **limits: Any) -> list[list[Draft]]:
+    def _drafts(
+        self, shown: list[Shown], query: Query, beam: int, wary: bool = False, **limits: Any
+    ) -> list[list[Draft]]:
         """Each sentence's drafts, those with the mildest faults first. One without a word to translate is copied."""
         rows = [row for row, own in enumerate(shown) if own.has_words]
         pieces = [shown[row].pieces for row in rows]
@@ -171,19 +176,20 @@ class Drafter:
         pairs = [(row, output) for row, own in enumerate(shown) for output in outputs.get(row) or [_copy(own)]]
         lettered = self._capitals.restored([shown[row].pieces for row, _ in pairs], [output for _, output in pairs])
         pairs = [(row, output) for (row, _), output in zip(pairs, lettered, strict=True)]
+        omissions = Omissions(self.network, self.languages, self.sure_words if query.beam.guards else {})
+        omitted = omissions.found([(shown[row].pieces, output) for row, output in pairs], wary)
+        links = (word_links(shown[row], output) if query.links else () for row, output in pairs)
         drafts = [
-            Translation(
-                each.text, each.score, (), self.languages, links=word_links(shown[row], each) if query.links else ()
-            )
-            for row, each in pairs
+            Translation(output.text, output.score, (), self.languages, links=own_links, doubts=own.doubts)
+            for (_, output), own_links, own in zip(pairs, links, omitted, strict=True)
         ]
         if query.confidence and pairs:
             given, texts = [shown[row].pieces for row, _ in pairs], [draft.text for draft in drafts]
             scored = self.network.log_probabilities(given, texts, self.languages)
             drafts = [rated(draft, *own) for draft, own in zip(drafts, scored, strict=True)]
         lists: list[list[Draft]] = [[] for _ in shown]
-        for (row, output), draft in zip(pairs, drafts, strict=True):
-            lists[row].append(checked(shown[row], output, draft))
+        for (row, output), draft, (may_omit, _) in zip(pairs, drafts, omitted, strict=True):
+            lists[row].append(checked(shown[row], output, draft)._replace(may_omit=may_omit))
         return [sorted(own, key=lambda draft: draft.badness) for own in lists]
 
     def scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:

@@ -21,6 +21,7 @@ from pivotmt.errors import InputError, out_of_memory
 from pivotmt.systems.pretrained.families import FAMILIES, Description, is_text
 from pivotmt.systems.pretrained.leg import Pretrained
 from pivotmt.systems.pretrained.network import SOURCE_SPLITTER, TARGET_SPLITTER, VOCABULARY, Network, require_extra
+from pivotmt.systems.pretrained.omissions import learn_sure_words
 from pivotmt.tensors.workers import choose_device
 from pivotmt.text.files import expanded
 
@@ -50,7 +51,9 @@ def import_neural(
 
     The model is named as on the Hugging Face Hub, where `revision` picks a branch, tag or commit, or lies in a folder.
     """
-    return Pretrained(source, target, read_network(name_or_folder, source, target, revision=revision, device=device))
+    network = read_network(name_or_folder, source, target, revision=revision, device=device)
+    directions = (own for own in [(source, target), (target, source)] if network.translates(*own))
+    return Pretrained(source, target, network, None, {own[0]: learn_sure_words(network, own) for own in directions})
 
 
 def read_network(

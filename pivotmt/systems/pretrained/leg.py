@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import torch
@@ -32,6 +32,7 @@ class Pretrained(Storable):
     target: str
     network: Network
     rewordings: Rewordings | None = None
+    sure_words: dict[str, dict[str, str]] = field(default_factory=dict)  # by source language, for `reversed`
 
     kind = "neural"
     capabilities = frozenset({Capability.SCORE})
@@ -51,7 +52,7 @@ class Pretrained(Storable):
 
     @functools.cached_property
     def _drafter(self) -> Drafter:
-        return Drafter(self.network, (self.source, self.target))
+        return Drafter(self.network, (self.source, self.target), self.sure_words.get(self.source, {}))
 
     def search(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         lists = self._drafter.lists(segments, n, dataclasses.replace(query, links=True) if self.rewordings else query)
@@ -103,7 +104,7 @@ class Pretrained(Storable):
     def reversed(self) -> "Pretrained | None":
         """The same network the other way, if it has that direction."""
         has_it = self.network.translates(self.target, self.source)
-        return Pretrained(self.target, self.source, self.network) if has_it else None
+        return Pretrained(self.target, self.source, self.network, None, self.sure_words) if has_it else None
 
     def look_up(self, phrase: str) -> list[dict[str, Any]]:
         found = self.nbest([phrase], _OPTIONS_SHOWN)[0]

@@ -83,6 +83,12 @@ class Network:
         """Those that are subwords by themselves."""
         return {token for token in self._known if len(token) == 1 and token.isalpha()}
 
+    @property
+    def words(self) -> list[str]:
+        """Those in small letters that are subwords by themselves. A vocabulary has its commonest first."""
+        starts = (token[1:] for token in json.loads(self._content(VOCABULARY)) if token.startswith("▁"))
+        return [word for word in starts if word.isalpha() and word == word.lower()]
+
     def generate(
         self,
         pieces: Sequence[Pieces],
