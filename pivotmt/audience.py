@@ -14,7 +14,10 @@ GROUP, OTHERS = stat.S_IRWXG, stat.S_IRWXO
 
 
 def _kept_out_by_folders(path: Path) -> int:
-    modes = [folder.stat().st_mode for folder in Path(os.path.realpath(path)).parents if folder.exists()]
+    modes, folder = [], os.path.realpath(path)
+    while folder != (folder := os.path.dirname(folder)):  # noqa: PTH120 (a folder of small documents waits for this)
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            modes.append(os.stat(folder).st_mode)  # noqa: PTH116
     return sum(bits for bits in (GROUP, OTHERS) if not all(mode & bits & 0o111 for mode in modes))
 
 

@@ -55,9 +55,13 @@ class LanguageModelFeature:
         return BigramSketch.of(self.lm)
 
     def bind(self, phrases: TargetPhrases) -> "BoundLanguageModel":
-        others = phrases.table.target_vocabulary.words[len(self.symbols) :] + phrases.copied  # learned, or copied
-        symbols = torch.cat([self.symbols, self.lm.vocabulary.ids(others, self.lm.device)])
-        return bind_symbols(self.lm, take(symbols, phrases.words), phrases.lengths, self.sketch)
+        known, words = len(self.symbols), phrases.words
+        others = phrases.table.target_vocabulary.words[known:] + phrases.copied  # learned, or copied
+        places = where_true(words.view(-1) >= known)
+        spelt = map(others.__getitem__, take(words.view(-1), places).sub_(known).tolist())
+        symbols = take(self.symbols, words.clamp(max=known - 1))
+        symbols.view(-1).index_copy_(0, places, self.lm.vocabulary.ids(spelt, self.lm.device))
+        return bind_symbols(self.lm, symbols, phrases.lengths, self.sketch)
 
 
 def bind_symbols(
@@ -73,7 +77,7 @@ def bind_symbols(
         longer = where_true(take(lengths, options) > place)
         options = take(options, longer)
         word = take(words[place], options)
-        score, context = lm.step(take(context, longer), word)
+        score, context = lm.step(take(context, longer), word, place)
         scores[place].scatter_(0, options, score)
         contexts[place].scatter_(0, options, context.int())
         final.scatter_(0, options, _pack(context, word))

@@ -5,7 +5,7 @@ import functools
 import torch
 from torch import Tensor
 
-from pivotmt.tensors.segments import segment_max, take, take_columns, where_true
+from pivotmt.tensors.segments import row_max, segment_max, take, take_columns, where_true
 
 BUCKETS = 32
 
@@ -21,7 +21,7 @@ def prune(scores: Tensor, sentence: Tensor, sentences: int, limit: int, threshol
 
 def prune_grid(scores: Tensor, sentence: Tensor, sentences: int, limit: int, threshold: float) -> Tensor:
     """The same for [E, T] scores with a sentence for each row: [2, N] the rows and the columns of those that stay."""
-    best = take(segment_max(scores.amax(1), sentence, sentences, -torch.inf), sentence)
+    best = take(segment_max(row_max(scores), sentence, sentences, -torch.inf), sentence)
     behind = best.unsqueeze(1) - scores
     cells = (behind < threshold).nonzero().T  # few pass, so the rest is cheap
     row, column = cells.unbind()

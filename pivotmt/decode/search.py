@@ -23,7 +23,7 @@ from pivotmt.decode.pruning import prune, prune_grid
 from pivotmt.decode.steering import BoundSteering
 from pivotmt.settings.beam import Beam
 from pivotmt.tensors.hashing import BASE, MIXER
-from pivotmt.tensors.segments import segment_max, take, take_columns, where_true
+from pivotmt.tensors.segments import row_max, segment_max, take, take_columns, where_true
 
 KEY_BITS = 45  # of a recombination key's hash; the sentence takes the bits above
 MOST_SENTENCES = 1 << (63 - KEY_BITS)
@@ -153,7 +153,7 @@ class Search:
     def _send_edges(self, stack: _Stack, covered: int, active: int) -> None:
         """Score every move from the stack's hypotheses, and queue the good ones at the stacks that they reach."""
         scores = self.chart.move_scores(stack.ports, stack.control, stack.gap)  # [K, moves]
-        cut = segment_max(scores.amax(1), stack.sentence, active, -torch.inf).sub_(self.threshold)
+        cut = segment_max(row_max(scores), stack.sentence, active, -torch.inf).sub_(self.threshold)
         good = scores >= take(cut, stack.sentence).unsqueeze(1)
         ends = good.T.nonzero().T.contiguous()  # sorted by move, and so by length
         move, node = ends.unbind()

@@ -20,6 +20,7 @@ from pivotmt.lm import read_arpa
 from pivotmt.phrases import PhraseTable
 from pivotmt.phrases.compact import compacted
 from pivotmt.phrases.moses import read_moses_table
+from pivotmt.phrases.sure_words import SureWords
 from pivotmt.settings import build
 from pivotmt.settings.beam import Beam
 from pivotmt.settings.uses import config_for
@@ -68,7 +69,8 @@ def import_moses(
     processing = infer_processing(table, target_lines, tokenizer_settings)
     model = dataclasses.replace(model, table=compacted(model.table))
     own_source, own_target = ini.languages or ("source", "target")
-    return PhraseBased(source or own_source, target or own_target, processing, model, None, {ORIGIN: "Moses"})
+    languages, sure_words = (source or own_source, target or own_target), SureWords.of_table(model.table)
+    return PhraseBased(*languages, processing, model, None, {ORIGIN: "Moses"}, sure_words=sure_words)
 
 
 def _target_lines(text: str | os.PathLike[str] | Sequence[str] | None, encoding: str) -> list[str]:

@@ -123,10 +123,10 @@ class LanguageModel:
         states, words, arcs = self.arcs_of_order(2)
         return take(word_of_state, states - 1).int(), words.int(), self.arc_weights(arcs) - take(alone, words)
 
-    def step(self, states: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+    def step(self, states: Tensor, words: Tensor, longest: int | None = None) -> tuple[Tensor, Tensor]:
         """The natural log probability of each word in its state, and the next state. It never waits for the device."""
-        # states, words: [N]
-        depth = max(self.order - 1, 1)
+        # states, words: [N]; `longest` saves probes where no state is known to have more words
+        depth = max(min(self.order - 1, longest or self.order), 1)
         contexts = self.suffixes.new_empty(depth, len(words))  # a state and its suffixes; state 0 has no arcs to find
         context, *shorter = contexts.unbind()
         context.copy_(states)
@@ -135,8 +135,8 @@ class LanguageModel:
         arcs = self.unigram_arcs.new_empty(depth + 1, len(words))
         self.arcs.probe(self._keys(contexts, words).view(-1), out=arcs[1:].view(-1))
         torch.index_select(self._probed_unigrams, 0, words, out=arcs[0])
-        longest = arcs.amax(0)
-        return self.arc_weights(longest).add_(self.total_backoffs.index_select(0, states)), self.arc_states(longest)
+        taken = arcs.amax(0)
+        return self.arc_weights(taken).add_(self.total_backoffs.index_select(0, states)), self.arc_states(taken)
 
     def step_from_empty(self, words: Tensor) -> tuple[Tensor, Tensor]:
         """`step` from state 0, the empty context."""

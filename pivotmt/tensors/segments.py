@@ -105,6 +105,11 @@ def take_ranges(values: Tensor, starts: Tensor, offsets: Tensor) -> Tensor:
     return result
 
 
+def row_max(values: Tensor) -> Tensor:
+    """[N] `amax(1)` of one or more short, contiguous rows of floats, several times faster on the CPU."""
+    return torch.max_pool1d(values.view(1, 1, -1), values.shape[1]).view(-1)
+
+
 def segment_sum(values: Tensor, owner: Tensor, size: int) -> Tensor:
     """[M] values to [size] sums. Only integer sums are repeatable on CUDA."""
     return values.new_zeros(size).scatter_add_(0, owner.long(), values)

@@ -57,16 +57,25 @@ class _Language:
         row[0], kind[0] = -1, _RARE
         return _Language(row, expected.counterparts.in_vocabulary(other), kind)
 
-    def unmatched(self, own: Ragged, other: Ragged) -> Tensor:
-        """The places in `own` of the sure words that have no counterpart in their row of `other`, or too few."""
+    def unmatched(self, own: Ragged, other: Ragged, is_free: Tensor | None = None) -> Tensor:
+        """The places in `own` of the sure words that have no counterpart in their row of `other`, or too few.
+
+        For a common word, only the tokens of `other` that are free count.
+        """
         places = where_true(take(self.row, own.values) >= 0)
         word, sentence = take(own.values, places), take(own.owners(), places)
         keys, token, needed = torch.unique(sentence << 32 | word, return_inverse=True, return_counts=True)
         row = take(self.row, keys & 0xFFFFFFFF)
         key, index = expand_ranges(take(self.counterparts.starts, row), take(self.counterparts.lengths, row))
-        written, counts = torch.unique(other.owners() << 32 | other.values, return_counts=True)
+        written, inverse, counts = torch.unique(
+            other.owners() << 32 | other.values, return_inverse=True, return_counts=True
+        )
         at, is_there = find_sorted(written, take(keys >> 32 << 32, key) | take(self.counterparts.values, index))
-        found = segment_sum(take(counts, at) * is_there, key, len(keys))
+        offered = take(counts, at)
+        if is_free is not None:
+            is_common = take(take(self.kind, keys & 0xFFFFFFFF) == _COMMON, key)
+            offered = torch.where(is_common, take(segment_sum(is_free.long(), inverse, len(written)), at), offered)
+        found = segment_sum(offered * is_there, key, len(keys))
         return places[take(found < needed, token)]
 
 
@@ -163,13 +172,11 @@ class SecondPass:
         A link to an uncommon word is a choice of words, and so is a pair that recurs. A common word needs both.
         """
         source, target = tokens.source, tokens.target
-        lost = self.source.unmatched(source.words, target.words)
         # "lack" may stand for "pas", but not where it translates "absence" in another phrase.
         is_common = (take(self.source.row, source.words.values) >= 0) & (source.kind == _COMMON)
         is_near = take(segment_max(is_common.long(), source.record, len(tokens.seen), 0), target.record) > 0
         is_free = is_near | (target.kind == _COMMON) | (target.link == _COMMON)
-        more = self.source.unmatched(source.words, target.words.with_values(target.words.values * is_free))
-        lost = torch.cat([lost, more[take(is_common, more)]])
+        lost = self.source.unmatched(source.words, target.words, is_free)
         record, kind, link = tokens.source.at(lost)
         is_chosen, recurs = link < _COMMON, take(tokens.seen, record) >= _RECURS
         excused = torch.where(kind == _COMMON, is_chosen & recurs, is_chosen | recurs)
