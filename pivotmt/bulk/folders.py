@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 
 from pivotmt.bulk import walking
 from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, open_ledger
-from pivotmt.bulk.sharing import Work, bulk_scale, lead, on_every_core
+from pivotmt.bulk.sharing import bulk_scale, lead
 from pivotmt.documents.document import Document
 from pivotmt.documents.file_languages import other_language
 from pivotmt.documents.formats import format_of
@@ -25,6 +25,7 @@ from pivotmt.text.paragraphs import Layout
 from pivotmt.translator.contract import Translator
 from pivotmt.translator.results import Translation
 from pivotmt.translator.segments import Segment
+from pivotmt.translator.shares import Work
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ def translate_folder(
     def work(segments: list[Segment], _: int) -> list[Translation]:
         return model.translate_segments(segments, beam, tokenized=tokenized, bare=True)
 
-    return lead(job, on_every_core(work, model))
+    return lead(job, model.on_every_core(work))
 
 
 class _Block(NamedTuple):

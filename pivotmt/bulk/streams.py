@@ -6,9 +6,10 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 
-from pivotmt.bulk.sharing import Work
 from pivotmt.documents.unknown_syntax import refuse_syntax
+from pivotmt.parallel.forks import Bystander
 from pivotmt.text import files
+from pivotmt.translator.shares import Work
 
 CHUNK_LINES, CHUNK_CHARACTERS = 20_000, 4_000_000
 
@@ -63,7 +64,7 @@ class _Arrivals:
         self.error: Exception | None = None
 
     def chunks(self, lines: Iterable[str]) -> Iterator[list[str]]:
-        threading.Thread(target=self._gather, args=(lines,), daemon=True).start()
+        Bystander(target=self._gather, args=(lines,), daemon=True).start()
         while chunk := self._take():
             yield chunk
         if self.error:

@@ -25,10 +25,10 @@ Piece = TypeVar("Piece")
 
 def _place(name: str | Path) -> Path | None:
     """The file that writing to `name` would replace. Streams are only added to, and an empty file holds no work."""
-    from pivotmt.text.files import _is_stream
+    from pivotmt.text.files import is_stream
 
     path = expanded(name)
-    is_file = str(name) != "-" and path.is_file() and not _is_stream(path)
+    is_file = str(name) != "-" and path.is_file() and not is_stream(path)
     return path.resolve() if is_file and path.stat().st_size else None
 
 

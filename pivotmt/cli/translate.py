@@ -16,12 +16,12 @@ from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
     from pivotmt.bulk.review import Review
-    from pivotmt.bulk.sharing import Work
     from pivotmt.documents.document import Document, Format
     from pivotmt.settings.beam import Beam
     from pivotmt.translator.contract import Translator
     from pivotmt.translator.results import Hypothesis, Translation
     from pivotmt.translator.segments import Segment
+    from pivotmt.translator.shares import Work
 
 logger = logging.getLogger(__name__)
 
@@ -175,7 +175,7 @@ def _translate_lines(model: "Translator", beam: "Beam", arguments: argparse.Name
 
             write_keeping(files.write_blocks, arguments.output, streams.answers(texts, chunks))
 
-    sharing.lead(job, sharing.on_every_core(work, model))
+    sharing.lead(job, model.on_every_core(work))
 
 
 def _translate_file(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:
@@ -232,7 +232,7 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
             else:
                 write_keeping(files.write_pieces, output, pieces)
 
-    sharing.lead(job, sharing.on_every_core(work, model))
+    sharing.lead(job, model.on_every_core(work))
 
 
 def _translate_folder(model: "Translator", beam: "Beam", arguments: argparse.Namespace) -> None:

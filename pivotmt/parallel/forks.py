@@ -25,12 +25,17 @@ Result = TypeVar("Result")
 _PR_SET_PDEATHSIG = 1  # from Linux's prctl.h
 
 
+class Bystander(threading.Thread):
+    """A thread whose locks no child needs, so that a fork beside it is safe."""
+
+
 def can_fork() -> bool:
     """Whether a fork is safe now.
 
     Another thread may hold a lock that the child would wait for, and macOS's libraries do not survive a fork.
     """
-    return sys.platform == "linux" and threading.active_count() == 1
+    bystanders = sum(isinstance(thread, Bystander) for thread in threading.enumerate())
+    return sys.platform == "linux" and threading.active_count() - bystanders <= 1
 
 
 @contextlib.contextmanager

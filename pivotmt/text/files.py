@@ -138,7 +138,7 @@ def read_parallel(*paths: str | Path, encoding: str = "utf-8") -> list[list[str]
     return sides
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """A pipe, a device or an open descriptor, which is written in place and never replaced."""
     descriptor = path.absolute().parent.name == "fd" or path.absolute().parent == Path("/dev")
     return path.exists() and (descriptor or not path.is_file())
@@ -169,7 +169,7 @@ def check_output(path: str | Path) -> None:
             raise InputError(f"cannot write {path}: it is a folder; name a file")
         if place.exists() and not os.access(place, os.W_OK):
             raise InputError(f"cannot write {path}: it is read-only; name another file")
-        if _is_stream(place):
+        if is_stream(place):
             return
         if is_model_file(Path(os.path.realpath(place))):
             raise InputError(f"cannot write {path}: it is part of a model; name another file")
@@ -210,7 +210,7 @@ def _write_files(writers: Mapping[Any, Callable[[BinaryIO], None]]) -> None:
                     sys.stdout.flush()
                     write(sys.stdout.buffer)
                     sys.stdout.buffer.flush()
-                elif _is_stream(expanded(path)):
+                elif is_stream(expanded(path)):
                     _restrict_redirection(expanded(path))
                     # /dev/stdout may stand for a file that the shell appends to.
                     with expanded(path).open("ab") as file:

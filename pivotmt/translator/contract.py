@@ -29,7 +29,7 @@ from pivotmt.translator.punctuation import mended
 from pivotmt.translator.results import Hypothesis, Translation
 from pivotmt.translator.revisions import remembered
 from pivotmt.translator.segments import Segment, check_segment
-from pivotmt.translator.slots import key_of
+from pivotmt.translator.slots import Slots, key_of
 from pivotmt.translator.term_lists import Terms, TermTable, checked_terms, with_terms_fixed
 from pivotmt.translator.untranslated import treated
 
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     import torch
 
     from pivotmt.text.text_side import TextSide
+    from pivotmt.translator.shares import Item, Output, Work
 
 logger = logging.getLogger(__name__)
 
@@ -205,12 +206,12 @@ class Translator(ABC):
 
     def recall(self, lines: Sequence[str]) -> list[Pair | None]:
         """The translation that a person gave each line, if it can be trusted."""
-        keys, languages = list(map(key_of, lines)), (self.source, self.target)
+        keys, slots = list(map(key_of, lines)), Slots((self.source, self.target), self.reads)
         found = self._trained_pairs(lines, keys)
         if self.learned:
             found = [own + self.learned.with_key(key) for own, key in zip(found, keys, strict=True)]
         distinct = {line: pairs for line, pairs in zip(lines, found, strict=True) if pairs}
-        known = {line: recalled(line, pairs, languages, self.reads) for line, pairs in distinct.items()}
+        known = {line: recalled(line, pairs, slots) for line, pairs in distinct.items()}
         return list(map(known.get, lines))
 
     def _trained_pairs(self, lines: Sequence[str], keys: Sequence[int]) -> list[list[Pair]]:
@@ -244,8 +245,27 @@ class Translator(ABC):
         unknown: str | None = None,
     ) -> list[str]:
         """Translate ordinary text, line for line. `unknown` says to copy, mark or drop untranslated words."""
+        from pivotmt.text.factors import in_files  # it imports torch
+
         query = Query(Beam.of(preset, unknown), tokenized, bare=True)
-        return [each.text for each in self.best(as_segments(lines), query)]
+
+        def texts(share: list[str], before: int) -> list[str]:
+            with in_files({}, before):
+                return [each.text for each in self.best(list(map(Segment, share)), query)]
+
+        return self.on_every_core(texts)(as_lines(lines), 0)
+
+    def on_every_core(self, work: "Work[Item, Output]") -> "Work[Item, Output]":
+        """The same work with this model, but with a large batch shared among the cores."""
+        from pivotmt.translator.shares import in_shares  # it imports torch
+
+        return functools.partial(in_shares, work, self.device) if self._can_be_shared else work
+
+    @property
+    def _can_be_shared(self) -> bool:
+        """A network has its own threads, and a user's class may keep state, hold a connection or charge for calls."""
+        is_ours = type(self).__module__.startswith("pivotmt.")
+        return is_ours and not self.can(Capability.SCORE) and all(part._can_be_shared for part in self.parts)
 
     def assess(
         self,

@@ -8,16 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pivotmt.errors import InputError
 from pivotmt.storage import stored
 from pivotmt.text.paragraphs import CLOSER, TERMINAL
 from pivotmt.text.patterns import compiled
-from pivotmt.translator.slots import facts_agree, key_of, plain, refilled
-
-if TYPE_CHECKING:
-    from pivotmt.text.text_side import TextSide
+from pivotmt.translator.slots import Slots, key_of, plain
 
 MOST_VOTES = 64  # the latest pairs with a line's key that are looked at
 _SHORT = 24  # bytes, or about four words in any script: such a line may mean several things
@@ -135,7 +132,7 @@ def lengths_agree(source: str, target: str, ratio: float) -> bool:
     return abs(found - expected) <= _MOST_DEVIATIONS * math.sqrt(_LENGTH_VARIANCE * (found + expected) / 2)
 
 
-def recalled(line: str, pairs: Sequence[Pair], languages: tuple[str, str], reads: "TextSide") -> Pair | None:
+def recalled(line: str, pairs: Sequence[Pair], slots: Slots) -> Pair | None:
     """The translation that the pairs with a line's key, oldest first, vouch for.
 
     A correction of this very line is best, then one with other slots, and then what most of a corpus's pairs say.
@@ -146,12 +143,12 @@ def recalled(line: str, pairs: Sequence[Pair], languages: tuple[str, str], reads
 
     def is_sound(source: str, target: str) -> bool:
         is_label = is_short and own.count(" ") < 2
-        gains_stop = is_label and reads.ends_sentences and _has_stop(target) and not _has_stop(source)
-        return not gains_stop and facts_agree(source, target, languages, reads)
+        gains_stop = is_label and slots.reads.ends_sentences and _has_stop(target) and not _has_stop(source)
+        return not gains_stop and slots.agree(source, target)
 
     @functools.cache  # a corpus repeats its formulas
     def fit(source: str, target: str, is_correction: bool) -> str | None:
-        if (is_correction or is_sound(source, target)) and (text := refilled(source, target, line, languages, reads)):
+        if (is_correction or is_sound(source, target)) and (text := slots.refilled(source, target, line)):
             return text if source == line else line.replace(line.strip(), text.strip(), 1)  # with the line's own edges
         return None
 

@@ -42,43 +42,73 @@ def has_slots(text: str) -> bool:
     return bool(_MAY_HAVE_SLOT.search(text) and compiled(_SLOT).search(text))
 
 
-def facts_agree(source: str, target: str, languages: tuple[str, str], reads: "TextSide") -> bool:
-    """Whether two lines have the same placeholders and numbers, in any order, and the same words of scale."""
-    sides = _slots(source), _slots(target)
-    # %2$s is a %s.
-    placeholders = [sorted(re.sub(r"%\d+\$", "%", slot[0]) for slot in own if not slot["number"]) for own in sides]
-    endings = [sum(map(_has_ending, own)) for own in sides]  # 138a is not 138
-    if placeholders[0] != placeholders[1] or endings[0] < endings[1] or not any(map(eq, *map(_readings, sides))):
-        return False
-    spans = with_facts_fixed(Segment(source), languages, reads).fixed if sides[0] else ()
-    stems = [lower(span.translation[:_STEM]) for span in spans if span.translation and span.language]
-    return all(stem in lower(target) for stem in stems)
+class Slots:
+    """Compares and carries over the slots of one batch's lines, between two languages."""
 
+    def __init__(self, languages: tuple[str, str], reads: "TextSide") -> None:
+        self.languages, self.reads = languages, reads
+        # Many lines meet the same pairs, as a corpus repeats its formulas.
+        self._facts = functools.cache(lambda line: with_facts_fixed(Segment(line), languages, reads).fixed)
 
-def refilled(source: str, target: str, line: str, languages: tuple[str, str], reads: "TextSide") -> str | None:
-    """The target, with the slots of a line that has its source's key. None if that cannot be done safely."""
-    changes, places, written = defaultdict(list), defaultdict(list), {}
-    source, line = plain(source), plain(line)
-    if source == line:
+    def agree(self, source: str, target: str) -> bool:
+        """Whether two lines have the same placeholders and numbers, in any order, and the same words of scale."""
+        sides = _slots(source), _slots(target)
+        # %2$s is a %s.
+        placeholders = [sorted(re.sub(r"%\d+\$", "%", slot[0]) for slot in own if not slot["number"]) for own in sides]
+        endings = [sum(map(_has_ending, own)) for own in sides]  # 138a is not 138
+        if placeholders[0] != placeholders[1] or endings[0] < endings[1] or not any(map(eq, *map(_readings, sides))):
+            return False
+        spans = self._facts(source) if sides[0] else ()
+        stems = [lower(span.translation[:_STEM]) for span in spans if span.translation and span.language]
+        return all(stem in lower(target) for stem in stems)
+
+    def refilled(self, source: str, target: str, line: str) -> str | None:
+        """The target, with the slots of a line that has its source's key. None if that cannot be done safely."""
+        changes, places, written = defaultdict(list), defaultdict(list), {}
+        source, line = plain(source), plain(line)
+        if source == line:
+            return target
+        for old, new in zip(_slots(source), _slots(line), strict=True):
+            changes[_identity(old)].append((old, new))
+        for slot in _slots(target):
+            places[_identity(slot)].append(slot)
+        for identity, pairs in changes.items():
+            if all(old[0] == new[0] for old, new in pairs):
+                continue
+            # Equal slots can be told apart only if they keep their order, as unnamed placeholders do.
+            is_clear = len({new[0] for _, new in pairs}) == 1 or pairs[0][0]["ordered"]
+            if not is_clear or len(places[identity]) != len(pairs):
+                return None
+            for (old, new), place in zip(pairs, places[identity], strict=True):
+                written[place.span()] = self._number(old, new, place) if new["number"] else new[0]
+        for (start, end), text in sorted(written.items(), reverse=True):
+            if text is None:
+                return None
+            target = target[:start] + text + target[end:]
         return target
-    for old, new in zip(_slots(source), _slots(line), strict=True):
-        changes[_identity(old)].append((old, new))
-    for slot in _slots(target):
-        places[_identity(slot)].append(slot)
-    for identity, pairs in changes.items():
-        if all(old[0] == new[0] for old, new in pairs):
-            continue
-        # Equal slots can be told apart only if they keep their order, as unnamed placeholders do.
-        is_clear = len({new[0] for _, new in pairs}) == 1 or pairs[0][0]["ordered"]
-        if not is_clear or len(places[identity]) != len(pairs):
+
+    def _number(self, old: regex.Match[str], new: regex.Match[str], place: regex.Match[str]) -> str | None:
+        """What to write at the `place` of the old number. None if the words around it may have to change too."""
+        (before, old_form), (after, new_form) = map(self._converted, (old, new))
+        is_restyled = old_form is None and with_digits(place[0]) != before  # 3:16 as 3,16
+        source, target = self.languages
+        gains_period = _is_on_half_day_clock(place, target) and not _is_on_half_day_clock(old, source)
+        if _has_ending(old) or _has_ending(place) or is_restyled or gains_period or old_form != new_form:
             return None
-        for (old, new), place in zip(pairs, places[identity], strict=True):
-            written[place.span()] = _number(old, new, place, languages, reads) if new["number"] else new[0]
-    for (start, end), text in sorted(written.items(), reverse=True):
-        if text is None:
-            return None
-        target = target[:start] + text + target[end:]
-    return target
+        return with_digits(after, chr(ord(place[0][0]) - unicodedata.decimal(place[0][0])))
+
+    def _converted(self, slot: regex.Match[str]) -> tuple[str, str | None]:
+        """A number with the target's separators, and the plural form that it asks for if it is an amount."""
+        number, (source, target) = with_digits(slot[0]), map(Numerals.of, self.languages)
+        if not (source and target):
+            return number, ("one" if number == "1" else "other") if number.isdecimal() else None
+        spans = self._facts(slot.string)
+        is_quantity = any(span.kind == SpanKind.QUANTITY and span.start <= slot.start() < span.end for span in spans)
+        parts = re.split("([-–])", number)  # a range has two
+        parts[::2] = [source.neutral(part) or "" for part in parts[::2]]
+        if not (is_quantity and all(parts)):
+            return number, None
+        return target.written("".join(parts)), target.locale.plural_form(float(parts[-1].replace(",", "")[-20:]))
 
 
 def _slots(text: str) -> list[regex.Match[str]]:
@@ -112,29 +142,3 @@ def _has_ending(slot: regex.Match[str]) -> bool:
 def _identity(slot: regex.Match[str]) -> str:
     """What a slot has in common with its translation."""
     return re.sub(r"\D", "", with_digits(slot[0])) if slot["number"] else slot[0]
-
-
-def _number(
-    old: regex.Match[str], new: regex.Match[str], place: regex.Match[str], languages: tuple[str, str], reads: "TextSide"
-) -> str | None:
-    """What to write at the `place` of the old number. None if the words around it may have to change too."""
-    (before, old_form), (after, new_form) = (_converted(slot, languages, reads) for slot in (old, new))
-    is_restyled = old_form is None and with_digits(place[0]) != before  # 3:16 as 3,16
-    gains_period = _is_on_half_day_clock(place, languages[1]) and not _is_on_half_day_clock(old, languages[0])
-    if _has_ending(old) or _has_ending(place) or is_restyled or gains_period or old_form != new_form:
-        return None
-    return with_digits(after, chr(ord(place[0][0]) - unicodedata.decimal(place[0][0])))
-
-
-def _converted(slot: regex.Match[str], languages: tuple[str, str], reads: "TextSide") -> tuple[str, str | None]:
-    """A number with the target's separators, and the plural form that it asks for if it is an amount."""
-    number, (source, target) = with_digits(slot[0]), map(Numerals.of, languages)
-    if not (source and target):
-        return number, ("one" if number == "1" else "other") if number.isdecimal() else None
-    spans = with_facts_fixed(Segment(slot.string), languages, reads).fixed
-    is_quantity = any(span.kind == SpanKind.QUANTITY and span.start <= slot.start() < span.end for span in spans)
-    parts = re.split("([-–])", number)  # a range has two
-    parts[::2] = [source.neutral(part) or "" for part in parts[::2]]
-    if not (is_quantity and all(parts)):
-        return number, None
-    return target.written("".join(parts)), target.locale.plural_form(float(parts[-1].replace(",", "")[-20:]))

@@ -1,6 +1,7 @@
 import contextlib
 import copy
 import fcntl
+import gc
 import logging
 import os
 import signal
@@ -12,10 +13,11 @@ import pytest
 import torch
 
 import pivotmt
-from pivotmt.bulk import sharing
+from pivotmt.bulk import sharing, streams
 from pivotmt.errors import InputError
 from pivotmt.parallel.forks import forked
 from pivotmt.tensors.memory import budget_bytes
+from pivotmt.translator import shares
 from tests.experiment import toy
 
 LINES = list("abcdef")
@@ -24,11 +26,11 @@ logger = logging.getLogger("pivotmt.test")
 
 @pytest.fixture
 def on_three_cores(model, monkeypatch):
-    monkeypatch.setattr(sharing, "SMALLEST_SHARE", 1)
+    monkeypatch.setattr(shares, "SMALLEST_SHARE", 1)
     monkeypatch.setattr(threading, "active_count", lambda: 1)  # other tests leave idle threads
     torch.set_num_threads(3)
     children = set(psutil.Process().children())
-    yield lambda work: sharing.on_every_core(work, model)
+    yield model.on_every_core
     assert set(psutil.Process().children()) <= children
     assert torch.get_num_threads() == 3
 
@@ -52,6 +54,27 @@ def test_a_model_translates_the_same_in_shares(on_three_cores, model):
     processes, found = zip(*on_three_cores(work)(lines, 0), strict=True)
     assert len(set(processes)) == 3
     assert list(found) == model.explain(lines)
+
+
+def test_python_shares_a_large_batch_too(on_three_cores, model, monkeypatch):
+    lines, forks, fork, thresholds = toy.sentences("fr", 9, 1), [], os.fork, gc.get_threshold()
+    monkeypatch.setattr(os, "fork", lambda: forks.append(1) or fork())
+    assert model.translate(lines) == [each.text for each in model.explain(lines)]
+    assert (len(forks), gc.get_threshold()) == (2, thresholds)
+
+
+def test_the_thread_that_reads_a_pipe_prevents_no_fork(monkeypatch):
+    done, before = threading.Event(), threading.active_count()
+    monkeypatch.setattr(threading, "active_count", lambda: len(threading.enumerate()) - before + 1)
+
+    def lines():
+        yield "first"
+        done.wait()
+
+    assert next(streams._Arrivals(1, 100).chunks(lines())) == ["first"]
+    with forked(os.getpid) as process:
+        done.set()
+        assert process() != os.getpid()
 
 
 def test_the_first_error_is_raised(on_three_cores):
@@ -112,7 +135,7 @@ def test_another_library_warns_into_the_parents_log(on_three_cores, tmp_path, mo
 def test_a_users_class_stays_in_its_process(on_three_cores, model):
     own = copy.copy(model)
     object.__setattr__(own, "__class__", type("Own", (type(model),), {"__module__": "program"}))
-    work = sharing.on_every_core(lambda lines, _: [os.getpid() for _ in lines], own)
+    work = own.on_every_core(lambda lines, _: [os.getpid() for _ in lines])
     assert set(work(LINES, 0)) == {os.getpid()}
 
 
@@ -129,14 +152,15 @@ def test_a_gpu_has_two_shares_in_hand_and_translates_the_same(model_folder, devi
     if device.type == "cpu":
         pytest.skip("the CPU's shares go to processes")
     model, lines = pivotmt.load(model_folder, device), toy.sentences("fr", 12, 1)
-    monkeypatch.setattr(sharing, "GPU_SHARE", sum(map(len, lines)) // 3)
+    monkeypatch.setattr(shares, "SMALLEST_SHARE", 1)
+    monkeypatch.setattr(shares, "GPU_SHARE", sum(map(len, lines)) // 3)
     both = threading.Barrier(2, timeout=60)
 
     def work(own, before):
         both.wait()
         return list(enumerate(model.translate(own), before))
 
-    assert sharing.on_every_core(work, model)(lines, 5) == list(enumerate(model.translate(lines), 5))
+    assert model.on_every_core(work)(lines, 5) == list(enumerate(model.translate(lines), 5))
 
 
 def test_each_rank_and_a_gpu_get_whole_chunks(device, monkeypatch):

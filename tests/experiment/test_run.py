@@ -244,7 +244,7 @@ def test_the_saved_models_give_the_translations_that_were_scored(tmp_path):
 
 def test_cores_share_the_stages_and_give_the_same_results(finished, tmp_path, monkeypatch):
     monkeypatch.setattr("pivotmt.experiment.cores.FEWEST_CHARACTERS", 0)
-    monkeypatch.setattr("pivotmt.bulk.sharing.SMALLEST_SHARE", 10)
+    monkeypatch.setattr("pivotmt.translator.shares.SMALLEST_SHARE", 10)
     monkeypatch.setattr("threading.active_count", lambda: 1)  # other tests leave idle threads
     monkeypatch.setattr(os, "fork", fork := Mock(wraps=os.fork))
     systems = run(finished / "data", tmp_path, "pivots=[en,es]", "strategy=select", "--threads", "2")["systems"]

@@ -6,9 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pivotmt.bulk.sharing import on_every_core
 from pivotmt.experiment.cache import Cache, Finished
-from pivotmt.parallel import ranks
 from pivotmt.settings.beam import Beam
 from pivotmt.storage.fingerprints import fingerprint, given_fields
 from pivotmt.translator.contract import Composite, Query, Translator, as_segments
@@ -68,7 +66,7 @@ class _Cached(Composite):
             lists = [list(map(_as_row, found)) for found in sharing.search(share, n, query)]
             return [(json.dumps(lists), sum(sum(part.seconds_saved) for part in shared))]
 
-        work = on_every_core(search, model) if ranks.rank_count() == 1 else search  # ranks go through the cache in step
+        work = model.on_every_core(search)
         done = self.cache.value("translate", (_content(model), segments, n, query), lambda: work(list(segments), 0))
         saved = sum(seconds for _, seconds in done.value)
         lists = [[_from_row(Translation, row) for row in rows] for text, _ in done.value for rows in json.loads(text)]
