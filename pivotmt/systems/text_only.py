@@ -14,7 +14,7 @@ from pivotmt.translator.facts import final_text
 from pivotmt.translator.links import placed
 from pivotmt.translator.quote_styles import with_quotes_of
 from pivotmt.translator.results import Doubt, Hop, Phrase, Translation
-from pivotmt.translator.segments import Fixed, Link, Segment, SpanKind, inner_places
+from pivotmt.translator.segments import Fixed, Link, Segment, SpanKind, between, inner_places
 
 
 class TextOnly(Translator):
@@ -76,8 +76,7 @@ class _Marked:
         within = inner_places(segment.fixed)
         edges = {(place, place, -1) for span in segment.paired for place in span[:2] if place not in within}
         self.cuts = sorted([*edges, *((*span[:2], number) for number, span in enumerate(segment.fixed))])
-        bounds = [0, *(place for cut in self.cuts for place in cut[:2]), len(segment.text)]
-        self.places = list(zip(bounds[::2], bounds[1::2], strict=True))
+        self.places = between(self.cuts, segment.text)
         self.stretches = [segment.text[start:end] for start, end in self.places]
         unused = (marker for marker in map("{{{}}}".format, itertools.count()) if marker not in segment.text)
         self.markers = dict(zip(unused, range(len(self.cuts)), strict=False))

@@ -87,6 +87,12 @@ def inner_places(spans: Iterable[Fixed]) -> set[int]:
     return {place for span in spans for place in range(span.start + 1, span.end)}
 
 
+def between(spans: Iterable[Fixed | tuple[int, int, int]], text: str) -> list[tuple[int, int]]:
+    """The stretches of a text around some spans that do not overlap."""
+    bounds = [0, *sorted(place for span in spans for place in span[:2]), len(text)]
+    return list(zip(bounds[::2], bounds[1::2], strict=True))
+
+
 class Link(NamedTuple):
     """Some characters of a translation, and those of its source that they translate."""
 

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pivotmt.systems.pretrained import cutting
@@ -18,6 +18,7 @@ from pivotmt.systems.pretrained.network import Network, Output
 from pivotmt.systems.pretrained.omissions import Omissions
 from pivotmt.systems.pretrained.recasting import Recast
 from pivotmt.systems.pretrained.showing import Shown, with_tokens_fixed, with_unreadable_fixed, words_with_lost_digits
+from pivotmt.systems.pretrained.subwords import Pieces
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.contract import Query
 from pivotmt.translator.facts import final_text, with_spans_added
@@ -37,17 +38,19 @@ class Drafter:
     network: Network
     languages: tuple[str, str]
     sure_words: dict[str, str]
+    _cut: dict[str, Pieces] = field(default_factory=dict)  # a batch's subwords, which three steps ask for
 
     def lists(self, segments: Sequence[Segment], n: int, query: Query) -> list[list[Translation]]:
         """Each segment's translations, with their fixed spans and their links."""
         is_unmarked = query.tokenized and query.beam.guards
         marked = [with_tokens_fixed(segment, self.languages[0]) for segment in segments] if is_unmarked else segments
-        guarded = [with_unreadable_fixed(segment, self.network.pieces) for segment in marked]
+        guarded = [with_unreadable_fixed(segment, self._pieces) for segment in marked]
         parts = [cutting.sentences(segment, self._is_too_long) for segment in guarded]
         wants_links = query.links or query.confidence or query.explain or any(own.paired for own in segments)
         is_steered = query.typed_language == self.languages[1] and all(len(own.places) == 1 for own in parts)
         query = dataclasses.replace(query, links=wants_links, typed=query.typed if is_steered else "")
         lists = self._joined(parts, functools.partial(self._recast, n=n, query=query))
+        self._cut.clear()
         if not query.tokenized:
             lists = [[with_quotes_of(self.languages[1], each) for each in found] for found in lists]
         return [
@@ -57,9 +60,10 @@ class Drafter:
 
     def _is_too_long(self, text: str) -> bool:
         longest = min(_LONGEST_SENTENCE, self.network.longest // 2)  # codes may lengthen it
-        return len(text) > 20 * longest or (
-            len(text) > longest // 2 and len(self.network.pieces(text).tokens) > longest
-        )
+        return len(text) > 20 * longest or (len(text) > longest // 2 and len(self._pieces(text).tokens) > longest)
+
+    def _pieces(self, text: str) -> Pieces:
+        return self._cut.get(text) or self._cut.setdefault(text, self.network.pieces(text))
 
     def _joined(
         self, wholes: Sequence[Parts], translate: Callable[[list[Segment]], list[list[Translation]]]
@@ -83,8 +87,9 @@ class Drafter:
 
     def _sentences(self, sentences: list[Segment], n: int, query: Query, cuts: int) -> list[list[Translation]]:
         beam = min(max(n, BEAM if query.beam.rerank else 1), WIDEST_BEAM)
-        lists = self._drafts(list(map(self._shown, sentences)), query, beam)
-        faulty = self._retry(sentences, lists, query) if query.beam.guards else []
+        lists = self.drafts(list(map(self.shown, sentences)), query, beam)
+        lists = _Retries(self, sentences, lists, query).mended() if query.beam.guards else lists
+        faulty = [row for row, own in enumerate(lists) if own[0].faults and query.beam.guards]
         clauses = {row: parts for row in faulty if cuts and (parts := cutting.clauses(sentences[row]))}
         found = [
             [_finished(each.translation, sentence) for each in own[:n] if each.badness == own[0].badness]
@@ -96,73 +101,20 @@ class Drafter:
                 found[row] = found[row] if own[0].failed else own
         return found
 
-    def _retry(self, sentences: list[Segment], lists: list[list[Draft]], query: Query) -> list[int]:
-        """Replace the lists whose best draft has a fault, and give those that still have one.
-
-        First, what was lost gets a code. Then a sentence that has no clauses to cut it into gets a beam.
-        """
-        guarded, hidden = list(sentences), [set(own[0].lost) for own in lists]
-        first = [own[0] for own in lists]
-
-        def again(rows: list[int], beam: int, **limits: Any) -> None:
-            shown = [self._shown(guarded[row], hidden[row]) for row in rows]
-            for row, drafts in zip(rows, self._drafts(shown, query, beam, **limits), strict=True):
-                old, new = lists[row][0], drafts[0]
-                added = range(len(old.translation.fixed), len(guarded[row].fixed))
-                lost = [guarded[row].fixed[number] for number in new.lost if number in added]
-                if lost and not old.faults and not any(follows_title(sentences[row].text, span) for span in lost):
-                    guarded[row] = sentences[row]._replace(fixed=guarded[row].fixed[: added.start])  # no name after all
-                elif added or new.badness < old.badness:
-                    lists[row] = drafts
-                    hidden[row].update(new.lost)
-
-        def with_codes(rows: Sequence[int]) -> list[int]:
-            """Hide the names and the words with digits that these rows' drafts lack, and give the rows that had any."""
-            olds, drafts = [guarded[row] for row in rows], [lists[row][0] for row in rows]
-            names = self._names.lost(olds, [draft.translation.text for draft in drafts])
-            for row, old, draft, spans in zip(rows, olds, drafts, names, strict=True):
-                digits = words_with_lost_digits(old, draft.translation.text) if Fault.CHANGED in draft.faults else []
-                guarded[row] = with_spans_added(old, spans + digits)
-                hidden[row].update(range(len(old.fixed), len(guarded[row].fixed)))
-            return [row for row, old in zip(rows, olds, strict=True) if guarded[row] != old]
-
-        with_codes(range(len(lists)))
-        again([row for row, own in enumerate(hidden) if own], 1)
-        faulty = [row for row, own in enumerate(lists) if own[0].faults]
-        again([row for row in faulty if Fault.LOOP in lists[row][0].faults], 1, no_repeat=_LONGEST_REPEAT)
-        # As in "twenty-first", which must stay in words. A batch shares its digits, so a row that has any goes alone.
-        inventing = [row for row in faulty if Fault.INVENTED in lists[row][0].faults]
-        alone = [row for row in inventing if any(map(str.isdigit, self._shown(guarded[row], hidden[row]).text))]
-        for rows in [[row for row in inventing if row not in alone], *([row] for row in alone)]:
-            again(rows, 1, new_digits=False)
-        again([row for row in faulty if lists[row][0].faults and not cutting.clauses(sentences[row])], BEAM)
-        again([row for row, own in enumerate(lists) if own[0].may_omit], BEAM, wary=True)
-        # A new draft may lose what the first one kept.
-        again(with_codes([row for row, own in enumerate(lists) if own[0] is not first[row]]), 1)
-        return [row for row, own in enumerate(lists) if own[0].faults]
-
     @functools.cached_property
-    def _names(self) -> NameGuard:
-        return NameGuard(self._unguarded)
-
-    def _unguarded(self, texts: list[str], beam: int) -> list[list[Output]]:
-        return self.network.generate(
-            list(map(self.network.pieces, texts)), self.languages, n=beam, beam=beam, scores=True
-        )
+    def names(self) -> NameGuard:
+        return NameGuard(self.network, self.languages)
 
     @functools.cached_property
     def _capitals(self) -> MissingCapitals:
         return MissingCapitals(self.network, self.languages)
 
-    def _shown(self, sentence: Segment, hidden: Collection[int] = ()) -> Shown:
-        texts = [sentence.text[span.start : span.end] for span in sentence.fixed]
-        written = [
-            final_text(span, text, self.languages[1], TextSide.unknown()) or text
-            for span, text in zip(sentence.fixed, texts, strict=True)
-        ]
-        return Shown(sentence, written, self.network.pieces, hidden)
+    def shown(self, sentence: Segment, hidden: Collection[int] = ()) -> Shown:
+        texts = ((span, sentence.text[span.start : span.end]) for span in sentence.fixed)
+        written = [final_text(span, text, self.languages[1], TextSide.unknown()) or text for span, text in texts]
+        return Shown(sentence, written, self._pieces, hidden)
 
-    def _drafts(
+    def drafts(
         self, shown: list[Shown], query: Query, beam: int, wary: bool = False, **limits: Any
     ) -> list[list[Draft]]:
         """Each sentence's drafts, those with the mildest faults first. One without a word to translate is copied."""
@@ -172,23 +124,19 @@ class Drafter:
         prefixes = [shown[row].as_shown(typed) for row in rows] if typed else None
         options = {"n": beam, "beam": beam, "prefixes": prefixes, **limits}
         made = self.network.generate(pieces, self.languages, scores=True, attention=True, **options) if rows else []
-        outputs = dict(zip(rows, made, strict=True))
-        pairs = [(row, output) for row, own in enumerate(shown) for output in outputs.get(row) or [_copy(own)]]
-        lettered = self._capitals.restored([shown[row].pieces for row, _ in pairs], [output for _, output in pairs])
-        pairs = [(row, output) for (row, _), output in zip(pairs, lettered, strict=True)]
+        by_row = dict(zip(rows, made, strict=True))
+        pairs = [(row, output) for row, own in enumerate(shown) for output in by_row.get(row) or [_copy(own)]]
+        given = [shown[row].pieces for row, _ in pairs]
+        outputs = self._capitals.restored(given, [output for _, output in pairs])
         omissions = Omissions(self.network, self.languages, self.sure_words if query.beam.guards else {})
-        omitted = omissions.found([(shown[row].pieces, output) for row, output in pairs], wary)
-        links = (word_links(shown[row], output) if query.links else () for row, output in pairs)
-        drafts = [
-            Translation(output.text, output.score, (), self.languages, links=own_links, doubts=own.doubts)
-            for (_, output), own_links, own in zip(pairs, links, omitted, strict=True)
-        ]
-        if query.confidence and pairs:
-            given, texts = [shown[row].pieces for row, _ in pairs], [draft.text for draft in drafts]
-            scored = self.network.log_probabilities(given, texts, self.languages)
-            drafts = [rated(draft, *own) for draft, own in zip(drafts, scored, strict=True)]
+        omitted = omissions.found(list(zip(given, outputs, strict=True)), wary)
+        texts = [output.text for output in outputs if query.confidence]
+        scored = iter(self.network.log_probabilities(given, texts, self.languages) if texts else ())
         lists: list[list[Draft]] = [[] for _ in shown]
-        for (row, output), draft, (may_omit, _) in zip(pairs, drafts, omitted, strict=True):
+        for (row, _), output, (may_omit, doubts) in zip(pairs, outputs, omitted, strict=True):
+            links = word_links(shown[row], output) if query.links else ()
+            draft = Translation(output.text, output.score, (), self.languages, links=links, doubts=doubts)
+            draft = rated(draft, *next(scored)) if texts else draft
             lists[row].append(checked(shown[row], output, draft)._replace(may_omit=may_omit))
         return [sorted(own, key=lambda draft: draft.badness) for own in lists]
 
@@ -200,6 +148,57 @@ class Drafter:
         pieces = [own._replace(tokens=own.tokens[:longest]) for own in map(self.network.pieces, given)]
         scored = iter(self.network.log_probabilities(pieces, made, self.languages) if made else ())
         return [sum(sum(own) for _, own in itertools.islice(scored, count)) for count in counts]
+
+
+class _Retries:
+    """Some sentences' lists of drafts, and the spans that have been added to each sentence or hidden in it."""
+
+    def __init__(self, drafter: Drafter, sentences: list[Segment], lists: list[list[Draft]], query: Query) -> None:
+        self.drafter, self.sentences, self.first, self.query = drafter, sentences, lists, query
+        self.lists, self.guarded, self.hidden = list(lists), list(sentences), [set(own[0].lost) for own in lists]
+
+    def mended(self) -> list[list[Draft]]:
+        """The best lists. First, what was lost gets a code. Last, a sentence with no clauses to cut at gets a beam."""
+        lists, rows = self.lists, range(len(self.lists))
+        self._add_codes(rows)
+        self._again([row for row in rows if self.hidden[row]])
+        self._again([row for row in rows if Fault.LOOP in lists[row][0].faults], no_repeat=_LONGEST_REPEAT)
+        # As in "twenty-first", which must stay in words. A batch shares its digits, so a row that has any goes alone.
+        inventing = [row for row in rows if Fault.INVENTED in lists[row][0].faults]
+        alone = [row for row in inventing if any(map(str.isdigit, self._shown(row).text))]
+        for batch in [[row for row in inventing if row not in alone], *([row] for row in alone)]:
+            self._again(batch, new_digits=False)
+        self._again([row for row in rows if lists[row][0].faults and not cutting.clauses(self.sentences[row])], BEAM)
+        self._again([row for row in rows if lists[row][0].may_omit], BEAM, wary=True)
+        # A new draft may lose what the first one kept.
+        self._again(self._add_codes([row for row in rows if lists[row] is not self.first[row]]))
+        return lists
+
+    def _shown(self, row: int) -> Shown:
+        return self.drafter.shown(self.guarded[row], self.hidden[row])
+
+    def _again(self, rows: list[int], beam: int = 1, **options: Any) -> None:
+        """Draft these rows again, and keep what is better."""
+        made = self.drafter.drafts(list(map(self._shown, rows)), self.query, beam, **options)
+        for row, drafts in zip(rows, made, strict=True):
+            old, new, sentence, spans = self.lists[row][0], drafts[0], self.sentences[row], self.guarded[row].fixed
+            added = range(len(old.translation.fixed), len(spans))
+            lost = [spans[number] for number in new.lost if number in added]
+            if lost and not old.faults and not any(follows_title(sentence.text, span) for span in lost):
+                self.guarded[row] = sentence._replace(fixed=spans[: added.start])  # no name after all
+            elif added or new.badness < old.badness:
+                self.lists[row] = drafts
+                self.hidden[row].update(new.lost)
+
+    def _add_codes(self, rows: Sequence[int]) -> list[int]:
+        """Hide the names and the words with digits that these rows' drafts lack, and give the rows that had any."""
+        olds, drafts = [self.guarded[row] for row in rows], [self.lists[row][0] for row in rows]
+        names = self.drafter.names.lost(olds, [draft.translation.text for draft in drafts])
+        for row, old, draft, spans in zip(rows, olds, drafts, names, strict=True):
+            digits = words_with_lost_digits(old, draft.translation.text) if Fault.CHANGED in draft.faults else []
+            self.guarded[row] = with_spans_added(old, spans + digits)
+            self.hidden[row].update(range(len(old.fixed), len(self.guarded[row].fixed)))
+        return [row for row, old in zip(rows, olds, strict=True) if self.guarded[row] != old]
 
 
 def _shares(text: str, count: int) -> list[str]:

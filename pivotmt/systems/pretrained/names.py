@@ -4,10 +4,10 @@ Shown only "Mr Fisher", it thinks a copy about as likely as "Herr Fischer"; for 
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from pivotmt.systems.pretrained.network import Output
+from pivotmt.systems.pretrained.network import Network, Output
 from pivotmt.text.patterns import compiled
 from pivotmt.translator.segments import Fixed, Segment
 
@@ -33,10 +33,8 @@ class Suspect(NamedTuple):
 
 
 class NameGuard:
-    """`generate` gives the best outputs for some texts, with a beam of a given width."""
-
-    def __init__(self, generate: Callable[[list[str], int], list[list[Output]]]) -> None:
-        self._generate = generate
+    def __init__(self, network: Network, languages: tuple[str, str]) -> None:
+        self.network, self.languages = network, languages
         self._answers: dict[Suspect, bool] = {}
 
     def lost(self, sentences: Sequence[Segment], drafts: Sequence[str]) -> list[list[Fixed]]:
@@ -46,7 +44,8 @@ class NameGuard:
         new = list(dict.fromkeys(each for own in suspects for each in own.values() if each not in known))
         for beam in (1, _BEAM):
             if asked := [each for each in new if (each.word == each.context) == (beam == 1)]:
-                answers = self._generate([each.context for each in asked], beam)
+                pieces = [self.network.pieces(each.context) for each in asked]
+                answers = self.network.generate(pieces, self.languages, n=beam, beam=beam, scores=True)
                 known.update(zip(asked, map(_is_name, asked, answers), strict=True))
         self._answers = known
         return [[span for span, each in own.items() if known[each]] for own in suspects]

@@ -8,12 +8,11 @@ import itertools
 from collections.abc import Iterator
 
 from pivotmt.systems.pretrained.names import SHORT_TITLE
-from pivotmt.systems.pretrained.showing import between
 from pivotmt.text.patterns import compiled, lower, upper
 from pivotmt.translator.links import meet, pinned
 from pivotmt.translator.punctuation import Edit, edited
 from pivotmt.translator.results import Translation
-from pivotmt.translator.segments import Fixed, Segment, SpanKind
+from pivotmt.translator.segments import Fixed, Segment, SpanKind, between
 
 _WHOLE = r"(?<![\w.,])\d++(?:\(\w{1,4}+\))++|`[^`]{1,80}+`"  # 5(2)(a), or code
 _KEEPS_CAPITAL = rf"\b(?={SHORT_TITLE} )|(?<=\b{SHORT_TITLE} )"

@@ -4,15 +4,14 @@ import bisect
 import functools
 import itertools
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from pivotmt.systems.pretrained.subwords import Pieces
 from pivotmt.text.patterns import SPACED_CHARACTER, compiled
 from pivotmt.text.text_side import TextSide
 from pivotmt.translator.facts import with_facts_fixed, with_spans_added
-from pivotmt.translator.links import Range
-from pivotmt.translator.segments import Fixed, Segment, SpanKind
+from pivotmt.translator.segments import Fixed, Segment, SpanKind, between
 
 _REWRITTEN = r"[\p{No}\p{So}]"  # subword models read m² as m2, and ™ as TM
 _LONG_WORD = rf"{SPACED_CHARACTER}{{64,}}"  # a key or a checksum, which a network would garble
@@ -31,12 +30,6 @@ _PLAIN_MARKS = {
 }
 # Signs that many vocabularies lack, and that say no more than these.
 _PLAINER = str.maketrans("’‘ʼ‐‑‒–—―\u00a0\u202f", "'''------  ")
-
-
-def between(spans: Sequence[Fixed], text: str) -> list[Range]:
-    """The stretches of a text around its fixed spans."""
-    bounds = [0, *sorted(place for span in spans for place in span[:2]), len(text)]
-    return list(zip(bounds[::2], bounds[1::2], strict=True))
 
 
 def with_tokens_fixed(segment: Segment, language: str) -> Segment:
