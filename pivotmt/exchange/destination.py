@@ -3,7 +3,8 @@
 import contextlib
 import re
 import shutil
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pivotmt.drafts import draft_name, own_folder, sync
@@ -12,8 +13,15 @@ from pivotmt.exchange.ini import SIGNATURE
 
 INI, PHRASE_TABLE, REORDERING_TABLE = "moses.ini", "phrase-table.gz", "reordering-table.gz"
 _OWN_FILE = re.compile(rf"{INI}|{PHRASE_TABLE}|{REORDERING_TABLE}|lm\d+\.arpa")
+_CHECKSUM = "# Checksum: "
 # The new export's folder goes by these names in turn, so that a rerun can tell how far a killed one came.
 _WRITING, _WHOLE, _MOVING = map(draft_name, ("writing", "whole", "moving"))
+
+
+def with_checksum(lines: Iterable[str]) -> list[str]:
+    """The lines of a moses.ini, with a comment by which a later export knows whether it has been edited."""
+    first, *rest = lines
+    return [first, f"{_CHECKSUM}{zlib.crc32(''.join(rest).encode(errors='replace'))}", *rest]
 
 
 def _contents(folder: Path) -> list[Path]:
@@ -27,8 +35,11 @@ def _has_own_files(folder: Path) -> bool:
 
 
 def _is_export(folder: Path) -> bool:
-    signed = (folder / INI).is_file() and (folder / INI).read_bytes().startswith(SIGNATURE.encode())
-    return signed and _has_own_files(folder)
+    lines = (folder / INI).read_bytes().decode(errors="replace").splitlines() if (folder / INI).is_file() else []
+    if len(lines) < 2 or not lines[0].startswith(SIGNATURE):
+        return False
+    is_edited = lines[1].startswith(_CHECKSUM) and lines != with_checksum([lines[0], *lines[2:]])  # 0.1.0 wrote none
+    return not is_edited and _has_own_files(folder)
 
 
 def _is_replaceable(folder: Path) -> bool:
@@ -63,7 +74,7 @@ def _settle(folder: Path) -> None:
 
 def _check(folder: Path) -> None:
     if folder.exists() and not _is_replaceable(folder):
-        raise InputError(f"{folder} holds something other than an earlier export; name a new or empty folder")
+        raise InputError(f"{folder} holds something other than an unedited export; name a new or empty folder")
 
 
 @contextlib.contextmanager

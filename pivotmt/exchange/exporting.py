@@ -13,7 +13,7 @@ from pivotmt.decode import LanguageModelFeature, LogLinearModel
 from pivotmt.decode.log_linear import MARKED_WORDS, REORDERING, TABLE
 from pivotmt.errors import InputError
 from pivotmt.exchange.blueprint import LM_KIND, PLAIN_KINDS, REORDERING_KIND, TABLE_KIND
-from pivotmt.exchange.destination import INI, PHRASE_TABLE, REORDERING_TABLE, replacing
+from pivotmt.exchange.destination import INI, PHRASE_TABLE, REORDERING_TABLE, replacing, with_checksum
 from pivotmt.exchange.ini import SIGNATURE
 from pivotmt.lm import LanguageModel, write_arpa
 from pivotmt.phrases.moses import write_moses_table
@@ -126,7 +126,7 @@ def _write_leg(leg: PhraseBased, draft: Path, home: Path) -> None:
     for number, (name, lm) in enumerate(_word_lms(leg.model).items()):
         write_arpa(lm, draft / f"lm{number}.arpa", moses=True)
         features[name] = f"{LM_KIND} name={name} factor=0 path={home / f'lm{number}.arpa'} order={lm.order}"
-    write_lines(draft / INI, _ini_lines(leg, features))
+    write_lines(draft / INI, with_checksum(_ini_lines(leg, features)))
 
 
 def _ini_lines(leg: PhraseBased, features: dict[str, str]) -> Iterator[str]:

@@ -94,6 +94,17 @@ def test_other_files_are_never_replaced(pair, system, tmp_path):
     assert contents(tmp_path) == before
 
 
+def test_an_export_is_replaced_until_its_settings_are_edited(pair, tmp_path):
+    for _ in range(2):
+        pivotmt.export_moses(pair, tmp_path)
+    with (tmp_path / "moses.ini").open("a") as file:
+        file.write("[threads]\n8\n")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="other than an unedited export"):
+        pivotmt.export_moses(pair, tmp_path)
+    assert contents(tmp_path) == before
+
+
 def test_a_failed_write_changes_nothing(pair, tmp_path, monkeypatch):
     def fail(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
