@@ -51,7 +51,7 @@ def test_moses2_gives_the_same_feature_values(train, token_lines, tmp_path, comm
     moses = ["moses2", "-f", tmp_path / "moses/moses.ini", "-n-best-list", tmp_path / "nbest", "500"]
     subprocess.run(moses, input=escaped.encode(), check=True, capture_output=True)
     theirs = list(parse_nbest((tmp_path / "nbest").read_text(encoding="utf-8")))
-    flags = ["--tokenized", "--nbest", 3, "--preset", "best"]
+    flags = ["--tokenized", "--nbest", 3, "--preset", "best", "--set", "decoder.guards=false"]
     ours = list(parse_nbest(command("translate", tmp_path / "model", *flags, stdin="\n".join(token_lines)).out))
     for _, _, features, _ in ours:
         del features["UnknownWordPenalty0"]  # Moses counts it in the score, but does not list it
