@@ -17,7 +17,7 @@ from pivotmt.systems.pretrained.subwords import Pieces
 from pivotmt.text.patterns import lower
 from pivotmt.translator.results import Doubt
 
-_COMMONEST, _COMMON, _KNOWN = 80, 300, 1000  # words, from the start of the vocabulary
+_COMMONEST, _COMMON, _KNOWN = 45, 300, 1000  # words, from the start of the vocabulary
 _SURE_CHANCE, _LEAST_CHANCE = 0.4, 0.25  # of a word's translation when it stands alone
 _TRIALS = 200
 _MISSES_IF_COMMONEST, _MISSES_IF_RARER = 12, 4  # each false suspect costs about as much as translating its sentence
