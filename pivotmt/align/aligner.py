@@ -11,7 +11,7 @@ from pivotmt.align.clustering import word_classes
 from pivotmt.align.em import Training
 from pivotmt.align.fertility import DISTORTIONS, FertilityCounts
 from pivotmt.align.linking import Alignment, link
-from pivotmt.align.parameters import Counts, estimate
+from pivotmt.align.parameters import Counts, Estimates, estimate
 from pivotmt.align.settings import AlignerSettings
 from pivotmt.align.spelling import similar_pairs
 from pivotmt.align.stems import stem_text
@@ -45,16 +45,15 @@ class Aligner:
     @staticmethod
     def train_and_align(source: Text, target: Text, settings: AlignerSettings) -> tuple["Aligner", Alignment]:
         """The same as `train` and then `align`, with one index of the corpus for both."""
-        index, counts, alignment = _train_and_link(source, target, settings)
-        return Aligner._keep(index, counts, settings), alignment
+        return _train_and_link(source, target, settings)
 
     def resume(self, source: Text, target: Text, settings: AlignerSettings) -> tuple["Aligner", Alignment]:
         """Run the schedule on more text, on top of this aligner's counts. Gives a new aligner and the text's links."""
         for name in _FIXED_SETTINGS:
             if getattr(settings, name) != (saved := getattr(self.settings, name)):
                 raise InputError(f"this aligner was trained with aligner.{name}={saved}; keep that, or train a new one")
-        index, counts, alignment = _train_and_link(source, target, settings, self)
-        return self._updated(Aligner._keep(index, counts, settings)), alignment
+        newer, alignment = _train_and_link(source, target, settings, self)
+        return self._updated(newer), alignment
 
     @staticmethod
     def _keep(index: CellIndex, counts: tuple[Counts, Counts], settings: AlignerSettings) -> "Aligner":
@@ -122,18 +121,29 @@ class Aligner:
 
 def align(source: Text, target: Text, settings: AlignerSettings) -> Ragged:
     """Train on a corpus and return its links, as in `Alignment.links`."""
-    return _train_and_link(source, target, settings)[2].links
+    with Spill(source.device) as spill:
+        index, counts, parameters = _train(source, target, settings, spill)
+        del counts  # the links can have their room
+        return link(index, parameters, len(source), settings).links
 
 
 def _train_and_link(
     source: Text, target: Text, settings: AlignerSettings, earlier: Aligner | None = None
-) -> tuple[CellIndex, tuple[Counts, Counts], Alignment]:
+) -> tuple[Aligner, Alignment]:
     with Spill(source.device) as spill:
-        training = _prepare(source, target, settings, spill, earlier)
-        release_freed_memory()
-        counts = checkpoint("alignment counts", (source, target, settings, earlier), training.run, source.device)
-        parameters = estimate(counts, training.similar, training.stems, settings)
-        return training.index, counts, link(training.index, parameters, len(source), settings)
+        index, counts, parameters = _train(source, target, settings, spill, earlier)
+        aligner = Aligner._keep(index, counts, settings)
+        del counts
+        return aligner, link(index, parameters, len(source), settings)
+
+
+def _train(
+    source: Text, target: Text, settings: AlignerSettings, spill: Spill, earlier: Aligner | None = None
+) -> tuple[CellIndex, tuple[Counts, Counts], tuple[Estimates, Estimates]]:
+    training = _prepare(source, target, settings, spill, earlier)
+    release_freed_memory()
+    counts = checkpoint("alignment counts", (source, target, settings, earlier), training.run, source.device)
+    return training.index, counts, estimate(counts, training.similar, training.stems, settings)
 
 
 def _prepare(

@@ -1,11 +1,11 @@
 """Gives every cell, a source and a target token of one pair, its slot in one table of stem pairs.
 
 The table starts with a dense block for the commonest stems, where a slot is a sum. The other pairs that occur follow
-in sorted order, and only their cells, about one in eight, are remembered between passes. Only the table must fit in
-memory: batches and their cells wait in a spill, and each rank has its own share of them.
+in sorted order, and only their cells, about one in eight, are remembered between passes. Only the table's numbers must
+fit in memory: its stems wait in a spill, as do the batches and their cells, of which each rank has its own share.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -20,21 +20,21 @@ from pivotmt.tensors.memory import require_room
 from pivotmt.tensors.precision import full_precision
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.spill import Spill, Ticket
-from pivotmt.tensors.workers import batch_scale, parallel_map
+from pivotmt.tensors.workers import parallel_map
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 Result = TypeVar("Result")
 
 _LARGEST_BLOCK_SIDE = 2000  # at a power of two, every row's commonest columns would compete for the same cache sets
-_BYTES_OF_A_SLOT = 24  # its stems, its count, and its probability before and after an M step
-_SLOTS_AT_ONCE = 1 << 20
+_BYTES_OF_A_SLOT = 24  # a count and a probability, for each direction if they are trained apart
 
 
 @dataclass(frozen=True, eq=False)
 class CellIndex:
     vocabularies: tuple[Vocabulary, Vocabulary]
     block: tuple[int, int]  # how many source and target stems the dense block holds
-    rare_pairs: Tensor  # [2, R] int32 stems of the slots after the block
+    size: int  # the number of slots
+    rare_pairs: list[Ticket]  # runs of the slots after the block, as [R] int32 source stems and [R] target stems
     spill: Spill
     # A batch with the int32 flat places of its rare cells, their slots, and the batch's sample.
     batches: list[tuple[Ticket, Ticket, JumpSample]]
@@ -46,11 +46,14 @@ class CellIndex:
         block = min(len(source.vocabulary), side), min(len(target.vocabulary), side)
         width, dense = len(target.vocabulary), block[0] * block[1]
         dtype = torch.int32 if len(source.vocabulary) * width < 2**31 else torch.int64  # narrow keys sort faster
-        rare_pairs: list[Tensor] = []
+        rare_pairs: list[Ticket] = []
+        size = dense
 
         def keep(keys: Tensor) -> None:
-            rare_pairs.append(torch.stack([keys // width, keys % width]).int())
-            _check_size(dense + sum(pairs.shape[1] for pairs in rare_pairs), spill.device)
+            nonlocal size
+            size += len(keys)
+            _check_size(size, spill.device)
+            rare_pairs.append(spill.put([(keys // width).int(), (keys % width).int()]))
 
         with Spill(spill.device) as scratch:
 
@@ -68,15 +71,11 @@ class CellIndex:
                 return batch, spill.put([slots]), sample
 
             batches = list(parallel_map(finish, range(len(found)), spill.device))
-        return CellIndex((source.vocabulary, target.vocabulary), block, torch.cat(rare_pairs, 1), spill, batches)
+        return CellIndex((source.vocabulary, target.vocabulary), block, size, rare_pairs, spill, batches)
 
     @property
     def device(self) -> torch.device:
-        return self.rare_pairs.device
-
-    @property
-    def size(self) -> int:
-        return self.block[0] * self.block[1] + self.rare_pairs.shape[1]
+        return self.spill.device
 
     def map(self, work: Callable[[PairBatch, Tensor], Result], label: str) -> list[Result]:
         """One pass over this rank's share of the corpus: `work` gets each batch with its [I, J, B] slots."""
@@ -100,21 +99,30 @@ class CellIndex:
         slots.view(-1).scatter_(0, places.long(), rare_slots)
         return batch, slots
 
+    def _rare_runs(self) -> Iterator[tuple[slice, Tensor, Tensor]]:
+        """Each run of the slots after the block, with its source stems and its target stems."""
+        start = self.block[0] * self.block[1]
+        for sources, targets in map(self.spill.get, self.rare_pairs):
+            yield slice(start, start + len(sources)), sources, targets
+            start += len(sources)
+
     def stems_of(self, slots: Tensor) -> tuple[Tensor, Tensor]:
         """The source and the target stem of each of some slots, which are in rising order."""
-        dense = self.block[0] * self.block[1]
-        common = slots[: int((slots < dense).sum())]
-        rare = self.rare_pairs.index_select(1, slots[len(common) :] - dense)
-        return torch.cat([common // self.block[1], rare[0]]), torch.cat([common % self.block[1], rare[1]])
+        sources, targets = slots // self.block[1], slots % self.block[1]  # right for those of the block
+        for run, rows, columns in self._rare_runs():
+            own = slice(*torch.searchsorted(slots, slots.new_tensor([run.start, run.stop])).tolist())
+            places = slots[own] - run.start
+            sources[own], targets[own] = take(rows, places), take(columns, places)
+        return sources, targets
 
     def combine(self, operation: Callable[[Tensor, Tensor], Tensor], source: Tensor, target: Tensor) -> Tensor:
         """[size] an elementwise operation on a value of each slot's source stem and one of its target stem."""
-        common = operation(source[: self.block[0], None], target[: self.block[1]])
-        rare = (
-            operation(take(source, rows), take(target, columns))
-            for rows, columns in self.rare_pairs.split(_SLOTS_AT_ONCE * batch_scale(self.device), 1)
-        )
-        return torch.cat([common.flatten(), *rare])
+        common = operation(source[: self.block[0], None], target[: self.block[1]]).flatten()
+        result = common.new_empty(self.size)
+        result[: len(common)] = common
+        for run, rows, columns in self._rare_runs():
+            result[run] = operation(take(source, rows), take(target, columns))
+        return result
 
 
 def _check_size(slots: int, device: torch.device) -> None:

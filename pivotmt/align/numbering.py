@@ -7,14 +7,15 @@ import torch
 from torch import Tensor
 
 from pivotmt.parallel import ranks
-from pivotmt.tensors.memory import working_bytes
+from pivotmt.tensors.memory import room_in_hand
 from pivotmt.tensors.segments import offsets_of, take
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.tensors.workers import batch_scale, parallel_map, worker_count
 
 _SAMPLING = 256  # one key in so many helps to choose the ranges
 _BYTES_TO_SORT_A_KEY = 64
-_MOST_KEYS_IN_A_RANGE = 500_000
+_KEYS_IN_A_RANGE = 500_000  # to stay in a core's cache
+_MOST_RANGES = 200  # if memory allows, since each run has a slice for each range
 
 
 def distinct(keys: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,17 +56,16 @@ class Numbering:
         device, workers = self._spill.device, worker_count(self._spill.device)
         own = torch.cat([self._none, *(self._spill.get(run)[0][_SAMPLING // 2 :: _SAMPLING].clone() for run in runs)])
         sample = torch.cat(ranks.gather(own)).sort().values
-        size = min(
-            working_bytes(device) // (_BYTES_TO_SORT_A_KEY * workers), _MOST_KEYS_IN_A_RANGE * batch_scale(device)
-        )
+        quickest = max(_KEYS_IN_A_RANGE * batch_scale(device), len(sample) * _SAMPLING // _MOST_RANGES)
+        size = min(quickest, room_in_hand(device) // (_BYTES_TO_SORT_A_KEY * workers))
         step = min(ranks.gather(max(size // _SAMPLING, 1)))
         return sample[step::step].contiguous()
 
     def _range(self, runs: Sequence[Ticket], part: int) -> tuple[Tensor, Tensor]:
         rows = itertools.starmap(slice, self._in_runs[:, part : part + 2].tolist())
-        return distinct(torch.cat([self._none, *itertools.chain(*map(self._spill.get, runs, rows))]))
+        return distinct(self._spill.joined(runs, rows)[0] if runs else self._none)
 
     def of_run(self, run: int) -> Tensor:
         """The int32 number of each of its keys."""
         rows = itertools.starmap(slice, self._in_ranges[:, run : run + 2].tolist())
-        return torch.cat([*itertools.chain(*map(self._spill.get, self._numbers, rows))])
+        return self._spill.joined(self._numbers, rows)[0]

@@ -72,7 +72,7 @@ def working_bytes(device: torch.device) -> int:
     """What a stage may spend on intermediate results that it keeps for a later pass."""
     share = budget_bytes(device) // _WORKING_SHARE
     # The system caches files in the memory that is left, so a host gains little by keeping more.
-    return share if device.type == "cuda" else min(share, GIGABYTE // 4)
+    return share if device.type == "cuda" else min(share, GIGABYTE // 16)
 
 
 def room_in_hand(device: torch.device) -> int:

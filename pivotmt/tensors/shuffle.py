@@ -88,8 +88,8 @@ class Shuffle(Generic[Records]):
 
     def get(self, shard: int) -> Records:
         """A shard's records, in the order in which they were added."""
-        slices = ((ticket, slice(bounds[shard], bounds[shard + 1])) for ticket, bounds in self._runs)
-        return self.kind.concatenate([self.kind(*self.spill.get(*each)) for each in slices])
+        rows = (slice(bounds[shard], bounds[shard + 1]) for _, bounds in self._runs)
+        return self.kind(*self.spill.joined([ticket for ticket, _ in self._runs], rows))
 
     def clear(self) -> None:
         self._runs.clear()

@@ -1,10 +1,11 @@
 """Tensors that wait for a later pass: in memory while the budget allows, and after that on disk."""
 
+import itertools
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import IO, Self
+from typing import IO, Any, Self
 
 import torch
 from torch import Tensor
@@ -54,7 +55,19 @@ class Spill:
 
     def get(self, ticket: Ticket, rows: slice = slice(None)) -> list[Tensor]:
         """A run of rows of each tensor. They may be the tensors that were put, so do not change them."""
-        return [item[rows] if isinstance(item, Tensor) else self._read(item, rows) for item in ticket]
+        return [item[rows] if isinstance(item, Tensor) else self._read([(item, rows)]) for item in ticket]
+
+    def joined(self, tickets: Sequence[Ticket], rows: Iterable[slice]) -> list[Tensor]:
+        """`get` from one or more tickets for the same kinds of tensor, end to end."""
+        runs = list(rows)
+
+        def column(items: Sequence[Any]) -> Tensor:
+            pieces: list[Tensor] = []
+            for on_disk, own in itertools.groupby(zip(items, runs, strict=True), lambda at: type(at[0]) is _OnDisk):
+                pieces += [self._read(list(own))] if on_disk else [item[run] for item, run in own]
+            return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
+
+        return list(map(column, zip(*tickets, strict=True)))
 
     def _write(self, tensor: Tensor) -> _OnDisk:
         written = _OnDisk(self._end, tensor.shape, tensor.dtype)
@@ -70,11 +83,14 @@ class Spill:
             raise InputError(f"{place}: {error.strerror}; make room there, or set TMPDIR to another folder") from error
         return written
 
-    def _read(self, written: _OnDisk, rows: slice) -> Tensor:
+    def _read(self, runs: Sequence[tuple[_OnDisk, slice]]) -> Tensor:
+        """Runs of rows, straight into one tensor: there may be millions, and a tensor costs more than a short read."""
         assert self._file
-        start, stop, _ = rows.indices(written.shape[0])
-        tensor = torch.empty(stop - start, *written.shape[1:], dtype=written.dtype, device="cpu")
+        first, spans = runs[0][0], [range(written.shape[0])[rows] for written, rows in runs]
+        tensor = torch.empty(sum(map(len, spans)), *first.shape[1:], dtype=first.dtype, device="cpu")
+        room, row = tensor.view(-1).cpu().numpy().view("u1").data, first.shape[1:].numel() * tensor.element_size()
         with self._lock:
-            self._file.seek(written.offset + start * written.shape[1:].numel() * tensor.element_size())
-            self._file.readinto(tensor.view(-1).cpu().numpy().data)  # type: ignore[attr-defined]
+            for (written, _), span in zip(runs, spans, strict=True):
+                self._file.seek(written.offset + span.start * row)
+                room = room[self._file.readinto(room[: len(span) * row]) :]  # type: ignore[attr-defined]
         return tensor.to(self.device)

@@ -85,9 +85,8 @@ def test_the_memory_budget_changes_nothing(changes, device, monkeypatch):
     sides = texts(*corpus(100)[:2], device)
     aligner, alignment = Aligner.train_and_align(*sides, settings(**changes))
     monkeypatch.setattr(numbering, "_SAMPLING", 4)
-    monkeypatch.setattr(cells, "_SLOTS_AT_ONCE", 100)
-    for module in (spill, numbering):
-        monkeypatch.setattr(module, "working_bytes", lambda _: 8000)  # a few batches, and ranges of 125 keys
+    monkeypatch.setattr(spill, "working_bytes", lambda _: 8000)  # a few batches
+    monkeypatch.setattr(numbering, "room_in_hand", lambda _: 8000)  # ranges of 125 keys
     streamed, found = Aligner.train_and_align(*sides, settings(**changes))
     assert torch.equal(streamed.keys, aligner.keys)
     assert torch.equal(streamed.counts[1].pairs, aligner.counts[1].pairs)

@@ -17,7 +17,7 @@ SMALL_SIZES = [
     (cells, "_LARGEST_BLOCK_SIDE", 10),
     (clustering, "_TOKENS_COUNTED_AT_ONCE", 300),
     (numbering, "_SAMPLING", 4),
-    (numbering, "_MOST_KEYS_IN_A_RANGE", 500),
+    (numbering, "_KEYS_IN_A_RANGE", 500),
     (shuffle, "JOB_BYTES", 100_000),
     (spill, "working_bytes", lambda _: 20_000),
 ]

@@ -48,6 +48,17 @@ def test_a_spill_gives_back_what_was_put(room, device, monkeypatch, tmp_path):
                     assert torch.equal(found, tensor[rows])
 
 
+@pytest.mark.parametrize("room", [0, 100, 1 << 20])  # 100 holds the first group and the last
+def test_a_spill_joins_runs_of_rows(room, device, monkeypatch):
+    monkeypatch.setattr(spill, "working_bytes", lambda _: room)
+    grid = torch.arange(36, device=device).view(12, 3)
+    with spill.Spill(device) as store:
+        tickets = [store.put([part, part[:, 0] % 2 == 0]) for part in grid.split([2, 3, 3, 3, 1])]
+        rows, even = store.joined(tickets, [slice(1, 2), slice(0, 2), slice(3, 3), slice(1, 3), slice(None)])
+    assert torch.equal(rows, grid[[1, 2, 3, 9, 10, 11]])
+    assert even.tolist() == [False, True, False, False, True, False]
+
+
 def test_a_full_disk_is_named(device, monkeypatch):
     monkeypatch.setattr(spill, "working_bytes", lambda _: 0)
     monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))  # noqa: SIM115
