@@ -1,5 +1,6 @@
 """One table from the finished shards, each of which has a trie of its own and waits in a spill."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pivotmt.phrases.compact import BYTES_TO_PACK, packed_columns
+from pivotmt.phrases.compact import BYTES_TO_PACK, packed_column
 from pivotmt.phrases.pairs import Pairs
 from pivotmt.phrases.table import PAIR_COLUMNS, PhraseTrie
 from pivotmt.tensors.memory import require_room
-from pivotmt.tensors.segments import expand_ranges, take
+from pivotmt.tensors.packed import Column
+from pivotmt.tensors.segments import expand_ranges, offsets_of, take
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.tensors.workers import parallel_map
 
@@ -56,13 +58,30 @@ def merge_shards(tickets: Sequence[Ticket], sizes: Tensor, spill: Spill) -> tupl
         keys.scatter_(0, ids, _with_parents(own_keys, torch.cat([ids.new_zeros(1), ids])))
         offsets.scatter_(0, ids + 1, torch.bincount(sources, minlength=len(ids) + 1)[1:])
 
-    def runs_of(name: str) -> list[Tensor]:
-        columns = (spill.get([ticket[2 + PAIR_COLUMNS.index(name)]])[0] for ticket in tickets)
-        runs = [column.split(own) for column, own in zip(columns, sizes[:, 1].tolist(), strict=True)]
-        return [run for of_length in zip(*runs, strict=True) for run in of_length]
-
     list(parallel_map(place, range(len(tickets)), spill.device))
-    return PhraseTrie(keys, max(int(sizes[:, 0].any(0).sum()), 1)), offsets.cumsum_(0), packed_columns(runs_of)
+    in_shards = [list(itertools.pairwise(offsets_of(own).tolist())) for own in sizes[:, 1]]
+    rows = [slice(*bounds) for of_length in zip(*in_shards, strict=True) for bounds in of_length]
+
+    def pack(name: str) -> Column:
+        own = [[ticket[2 + PAIR_COLUMNS.index(name)]] for ticket in tickets]
+        return packed_column(name, _Runs(spill, list(zip(itertools.cycle(own), rows))))
+
+    columns = dict(zip(PAIR_COLUMNS, parallel_map(pack, PAIR_COLUMNS, spill.device), strict=True))
+    return PhraseTrie(keys, max(int(sizes[:, 0].any(0).sum()), 1)), offsets.cumsum_(0), columns
+
+
+@dataclass(frozen=True, eq=False)
+class _Runs(Sequence[Tensor]):
+    """A column's runs of rows, each read when it is asked for, so that the plain column is never whole."""
+
+    spill: Spill
+    places: list[tuple[Ticket, slice]]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self.spill.get(*self.places[number])[0]
 
 
 def _with_parents(keys: Tensor, renumbered: Tensor) -> Tensor:

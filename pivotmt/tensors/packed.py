@@ -5,7 +5,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -166,12 +166,16 @@ class Unpadded(Packed):
 
     @staticmethod
     def of(runs: Sequence[Tensor]) -> "Unpadded":
+        return Unpadded._of_even(_even_runs(runs), runs[0].shape[1])
+
+    @staticmethod
+    def _of_even(runs: Iterable[Tensor], width: int) -> "Unpadded":
         ids, lengths = [], []
-        for run in _even_runs(runs):
+        for run in runs:
             real = run != 0
             ids.append(_narrow(run[real], int(run.max()) + 1 if run.numel() else 0))
             lengths.append(real.sum(1, dtype=torch.uint8))
-        bound, width = 1 << 8 * max(own.element_size() for own in ids), runs[0].shape[1]
+        bound = 1 << 8 * max(own.element_size() for own in ids)
         whole = torch.cat([_narrow(_wide(own), bound) for own in ids])
         return Unpadded(Rising.of(offsets_of(torch.cat(lengths))), pad(whole, (0, width)), width)
 
@@ -184,7 +188,7 @@ class Unpadded(Packed):
         return _wide(take(self.ids, places)).mul_(places < take(self.offsets, rows + 1)[:, None])
 
     def select(self, rows: Tensor) -> "Unpadded":
-        return Unpadded.of([take(self, run) for run in _even_runs([rows])])
+        return Unpadded._of_even((take(self, run) for run in _even_runs([rows])), self.width)
 
 
 @stored("coded-column")

@@ -64,7 +64,8 @@ class Spill:
         def column(items: Sequence[Any]) -> Tensor:
             pieces: list[Tensor] = []
             for on_disk, own in itertools.groupby(zip(items, runs, strict=True), lambda at: type(at[0]) is _OnDisk):
-                pieces += [self._read(list(own))] if on_disk else [item[run] for item, run in own]
+                parts = list(own)
+                pieces += [self._read(parts)] if on_disk else [item[run] for item, run in parts]
             return torch.cat(pieces) if len(pieces) > 1 else pieces[0]
 
         return list(map(column, zip(*tickets, strict=True)))

@@ -1,5 +1,6 @@
 """All the text of one training, tokenised: the corpora's pairs, and the texts of its language models."""
 
+import contextlib
 import itertools
 import logging
 from collections.abc import Sequence
@@ -10,11 +11,13 @@ from torch import Tensor
 
 from pivotmt.corpus.holding_out import Corpus
 from pivotmt.errors import InputError
+from pivotmt.parallel.forks import forked
 from pivotmt.spelling.names import Capitals
 from pivotmt.systems.phrase.processing import TextProcessing
-from pivotmt.tensors.memory import require_room
+from pivotmt.tensors.memory import has_room, require_room
 from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import offsets_of, take, where_true
+from pivotmt.tensors.workers import worker_count
 from pivotmt.text.punkt import SentenceSplitter
 from pivotmt.text.restorer import encode_target
 from pivotmt.text.tokenizer import Tokenizer, TokenizerSettings
@@ -23,6 +26,8 @@ from pivotmt.text.vocabulary import Text
 logger = logging.getLogger(__name__)
 
 _BYTES_A_CHARACTER = 3  # the least that tokens and links take
+_BYTES_TO_FORK = 10  # for each character: both sides at their peak, and the pages of lines that a child copies
+_FEWEST_TO_FORK = 2_000_000  # characters; fewer do not pay for a process
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +68,21 @@ class TrainingText:
     def of(
         lines: TrainingLines, corpora: Sequence[Corpus], tokenizers: tuple[Tokenizer, Tokenizer], device: torch.device
     ) -> "TrainingText":
-        needed = _BYTES_A_CHARACTER * sum(map(len, itertools.chain(lines.source, lines.target)))
-        require_room(needed, device, f"a corpus of {len(lines.source):,} pairs", "train on less text")
-        source, capitals = encode_source(lines.source, tokenizers[0], device)
-        target, restorer = encode_target(lines.target, tokenizers[1], device)
+        characters = sum(map(len, itertools.chain(lines.source, lines.target)))
+        what = f"a corpus of {len(lines.source):,} pairs"
+        require_room(_BYTES_A_CHARACTER * characters, device, what, "train on less text")
+
+        def read_source() -> tuple[Text, Capitals | None, SentenceSplitter | None]:
+            splitter = None if tokenizers[0].pretokenized else SentenceSplitter.learn_from_sample(lines.source)
+            return *encode_source(lines.source, tokenizers[0], device), splitter
+
+        # Handling text holds the GIL, so the source gets a process of its own.
+        is_shared = worker_count(device) > 1 and characters >= _FEWEST_TO_FORK
+        is_shared = is_shared and has_room(_BYTES_TO_FORK * characters, device)
+        with forked(read_source) if is_shared else contextlib.nullcontext(read_source) as source_side:
+            target, restorer = encode_target(lines.target, tokenizers[1], device)
+            source, capitals, splitter = source_side()
         rows, left_out = _usable_pairs(corpora, source, target)
-        splitter = None if tokenizers[0].pretokenized else SentenceSplitter.learn_from_sample(lines.source)
         processing = TextProcessing(*tokenizers, restorer, splitter, None)
         if domain_text := lines.target[lines.lm_ranges[0][1] :]:
             processing = processing.following(domain_text)
