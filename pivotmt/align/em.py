@@ -4,7 +4,6 @@ By agreement (Liang, Taskar and Klein 2006), a link counts as the product of its
 pair is aligned without its own earlier links, so that a rare word cannot be its own evidence.
 """
 
-import contextlib
 import dataclasses
 import threading
 from dataclasses import dataclass
@@ -35,7 +34,7 @@ _LEAST_COUNT = 0.02
 
 Addition = tuple[Tensor, Tensor, Tensor]  # a total, places in it, and what to add there, in fixed point
 # What each batch added to each table of pairs: [K] int32 flat cells, and [K] int32 counts in fixed point.
-_Counted = dict[int, list[tuple[Spill, Ticket]]]
+_Counted = dict[int, list[Ticket]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +54,12 @@ class Training:
         if self.earlier:
             _add_up(counts)
         counted: _Counted = {}
-        with contextlib.ExitStack() as spills:
-            for number, following in enumerate([*schedule[1:], schedule[-1]]):
-                parameters = estimate(counts, self.similar, self.stems, self.settings)
-                counts = self._restart(counts, following)
-                spill = spills.enter_context(Spill(self.index.device))
-                _Pass(number, parameters, counts, counted, spill, self.settings).run(self.index)
-                del parameters  # or two tables of them would be held at once
-                _add_up(counts)
+        for number, following in enumerate([*schedule[1:], schedule[-1]]):
+            parameters = estimate(counts, self.similar, self.stems, self.settings)
+            counts = self._restart(counts, following)
+            _Pass(number, parameters, counts, counted, self.index.spill, self.settings).run(self.index)
+            del parameters  # or two tables of them would be held at once
+            _add_up(counts)
         return counts
 
     def _restart(self, counts: tuple[Counts, Counts], model: ModelName) -> tuple[Counts, Counts]:
@@ -112,8 +109,8 @@ class _Pass:
 
     def _count(self, batch: PairBatch, slots: Tensor) -> None:
         tables = cell_counts(self.parameters, slots)
-        for table, (spill, ticket) in zip(tables, self.counted.pop(batch.number, []), strict=False):
-            cells, counts = spill.get(ticket)
+        for table, ticket in zip(tables, self.counted.pop(batch.number, []), strict=False):
+            cells, counts = self.spill.get(ticket)
             others = (take(table.view(-1), cells) - counts / ONE).clamp_(min=self.parameters[0].floor)
             table.view(-1).scatter_(0, cells.long(), others)
         model = MODELS[self.settings.schedule[self.number]]
@@ -173,7 +170,7 @@ class _Pass:
             additions.append((total, take(slots.flatten(), cells).long(), amounts))
             if self.remembers:
                 ticket = self.spill.put([cells.int(), amounts.int()])
-                self.counted.setdefault(batch.number, []).append((self.spill, ticket))
+                self.counted.setdefault(batch.number, []).append(ticket)
         return additions
 
 

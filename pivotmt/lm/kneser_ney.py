@@ -83,6 +83,7 @@ def _smooth_all(counted: CountedText, pruned_counts: list[int]) -> tuple[Tensor,
     lower = _Smoothed(_empty_ngrams(1, device), uniform, None)
     orders = []
     for order, (runs, extensions) in enumerate(counted.with_extensions()):
+        release_freed_memory(len(extensions) * _TOKEN_BYTES)
         lower = _smooth(counted.spill, runs, extensions, lower, pruned_counts[order])
         orders.append(lower.ngrams)
     orders[0].log_probability[START] = LOG10_NEVER * LN_10

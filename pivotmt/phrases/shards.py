@@ -47,7 +47,9 @@ def count_shard(shard: int, found: Occurrences, source: Tensor, words: range, se
     # source: [tokens] the corpus
     trie, sources = _name_sources(found, source, words, settings.longest)
     keys, targets, target_counts = torch.unique(found.target_key, return_inverse=True, return_counts=True)
+    targets, target_counts = targets.int(), target_counts.int()  # a common word's shard is large, and cannot be split
     pairs, pair = count_pairs(sources, targets)
+    del targets
     partners = torch.bincount(pairs.targets, minlength=len(keys)).int()
     pairs_by_count = torch.bincount(pairs.counts.clamp(max=5), minlength=6)
     source_counts = segment_sum(pairs.counts, pairs.sources, len(trie))
@@ -70,7 +72,7 @@ def count_shard(shard: int, found: Occurrences, source: Tensor, words: range, se
     described = found.target_start, found.target_length, found.links, found.inverse_lexical, found.direct_lexical
     columns = [*pairs.columns, *totals, *(take(column, examples) for column in described), reordering]
     needed = torch.full_like(partners, -1).scatter_(0, pairs.targets.long(), pairs.targets)
-    tally = Report(keys, target_counts.int(), partners, torch.full_like(needed, shard), needed)
+    tally = Report(keys, target_counts, partners, torch.full_like(needed, shard), needed)
     return CountedShard(trie, CountedPairs(*columns), tally, pairs_by_count)
 
 

@@ -11,7 +11,10 @@ from pivotmt.decode import Decoder
 from pivotmt.metrics.scores import Scorer
 from pivotmt.settings import group_settings, parse_overrides
 from pivotmt.settings.beam import Beam
+from pivotmt.storage.fingerprints import fingerprint
+from pivotmt.systems.phrase import training_text
 from pivotmt.systems.phrase.marked_words import with_counts
+from pivotmt.text.tokenizer import TokenizerSettings
 from pivotmt.text.vocabulary import Text
 from tests.decode.reference import random_model
 from tests.experiment.toy import QUICK, WORDS, sentences
@@ -199,3 +202,16 @@ def test_counts_of_marked_words_are_the_features_that_the_decoder_gives(device):
     found = with_counts(plain.decode(nbest=9, features=True), names, plain.output_words, column)
     assert found.features[:, column : column + 2].any()
     assert torch.equal(found.features, marked.decode(nbest=9, features=True).features)
+
+
+def test_tokenising_in_two_processes_changes_nothing(monkeypatch):
+    corpora, cpu = [Corpus("toy", *CORPUS)], torch.device("cpu")
+    lines = training_text.TrainingLines.of(corpora, (), ())
+    tokenizers = lines.tokenizers(group_settings(TokenizerSettings, "tokenizer"))
+    alone = training_text.TrainingText.of(lines, corpora, tokenizers, cpu)
+    monkeypatch.setattr(training_text, "_FEWEST_TO_FORK", 0)
+    monkeypatch.setattr(training_text, "worker_count", lambda _: 2)
+    shared = training_text.TrainingText.of(lines, corpora, tokenizers, cpu)
+    assert fingerprint(shared.source, shared.processing) == fingerprint(alone.source, alone.processing)
+    assert shared.capitals.vocabulary is shared.source.vocabulary
+    assert torch.equal(shared.capitals.usual, alone.capitals.usual)
