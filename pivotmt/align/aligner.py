@@ -158,7 +158,7 @@ def _prepare(
     def classes(side: int) -> Tensor:
         if counts and (fertility := counts[side].fertility):
             return fertility.classes
-        return word_classes(sides[side], settings.classes)
+        return word_classes(sides[side].whole(), settings.classes)
 
     fertile = any(model in DISTORTIONS for model in settings.schedule)
     stems = _joined(earlier.stems, index.vocabularies) if earlier else index.vocabularies

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
+from pivotmt.align.stems import StemmedText
 from pivotmt.parallel import ranks
 from pivotmt.tensors.segments import expand_ranges, take
 from pivotmt.tensors.workers import batch_scale, parallel_map
-from pivotmt.text.vocabulary import Text
 
 Result = TypeVar("Result")
 
@@ -97,10 +97,12 @@ def _cost_of_prefixes(lengths: Tensor, most_cells: int, step_cost: int) -> Tenso
     return cells + (height + width) * (cells // most_cells + 1) * step_cost
 
 
-def each_batch(work: Callable[[PairBatch], Result], source: Text, target: Text, max_length: int) -> list[Result]:
+def each_batch(
+    work: Callable[[PairBatch], Result], source: StemmedText, target: StemmedText, max_length: int
+) -> list[Result]:
     """`work` on each batch of this rank's share of the corpus."""
-    device, texts = source.device, (source.sentences, target.sentences)
-    ranks.require_alike((source, target), "the text to align")
+    device, texts, stems = source.words.device, (source.words, target.words), (source.stem_of_word, target.stem_of_word)
+    ranks.require_alike((texts, stems, source.vocabulary, target.vocabulary), "the text to align")
     pairs, first, lengths = cut_into_fragments(torch.stack([own.lengths for own in texts]), max_length)
     # The sample follows from the line numbers, so the batches have no say in it. Their hash evens out any pattern.
     weight = max(len(pairs) // _JUMP_SAMPLE, 1)
@@ -111,7 +113,8 @@ def each_batch(work: Callable[[PairBatch], Result], source: Text, target: Text, 
         places = torch.arange(int(sizes.max()), device=device)[:, None]
         outside = places >= sizes
         index = (take(texts[number].offsets, take(pairs, members)) + starts + places).masked_fill_(outside, 0)
-        return PaddedSide(take(texts[number].values, index).masked_fill_(outside, PADDING), sizes, starts)
+        found = take(stems[number], take(texts[number].values, index))
+        return PaddedSide(found.masked_fill_(outside, PADDING), sizes, starts)
 
     def visit(job: tuple[int, Tensor]) -> Result:
         number, members = job

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from pivotmt.align.batches import PADDING, JumpSample, PairBatch, each_batch
 from pivotmt.align.numbering import Numbering, distinct
+from pivotmt.align.stems import StemmedText
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.tensors.memory import require_room
@@ -21,7 +22,7 @@ from pivotmt.tensors.precision import full_precision
 from pivotmt.tensors.segments import take, where_true
 from pivotmt.tensors.spill import Spill, Ticket
 from pivotmt.tensors.workers import parallel_map
-from pivotmt.text.vocabulary import Text, Vocabulary
+from pivotmt.text.vocabulary import Vocabulary
 
 Result = TypeVar("Result")
 
@@ -40,9 +41,9 @@ class CellIndex:
     batches: list[tuple[Ticket, Ticket, JumpSample]]
 
     @staticmethod
-    def build(source: Text, target: Text, max_length: int, spill: Spill) -> "CellIndex":
+    def build(source: StemmedText, target: StemmedText, max_length: int, spill: Spill) -> "CellIndex":
         """Index a corpus of stems. The index serves for as long as `spill` is open."""
-        side = min(_LARGEST_BLOCK_SIDE, int(len(source.sentences.values) ** 0.5 * 2) + 1)
+        side = min(_LARGEST_BLOCK_SIDE, int(len(source.words.values) ** 0.5 * 2) + 1)
         block = min(len(source.vocabulary), side), min(len(target.vocabulary), side)
         width, dense = len(target.vocabulary), block[0] * block[1]
         dtype = torch.int32 if len(source.vocabulary) * width < 2**31 else torch.int64  # narrow keys sort faster

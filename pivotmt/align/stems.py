@@ -2,19 +2,33 @@
 
 import unicodedata
 from collections.abc import Container
+from dataclasses import dataclass
 
 import regex
 import torch
 from torch import Tensor
 
 from pivotmt.align.settings import AlignerSettings
+from pivotmt.tensors.ragged import Ragged
 from pivotmt.tensors.segments import segment_sum, take, where_true
 from pivotmt.text.vocabulary import Text, Vocabulary
 
 _DIGIT = regex.compile(r"\d")
 
 
-def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None, training: bool = True) -> Text:
+@dataclass(frozen=True, eq=False)
+class StemmedText:
+    """A text and each word's stem. Batches look their stems up, so that the corpus is not held twice."""
+
+    vocabulary: Vocabulary  # of stems
+    words: Ragged  # int32 word ids
+    stem_of_word: Tensor  # [words] int32
+
+    def whole(self) -> Text:
+        return Text(self.vocabulary, self.words.mapped(self.stem_of_word))
+
+
+def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None, training: bool = True) -> StemmedText:
     """A text as stems, whose ids follow falling frequency.
 
     Words stay whole if a trained model knows them so, or, in training, if they are frequent.
@@ -30,7 +44,7 @@ def stem_text(text: Text, settings: AlignerSettings, known: Vocabulary | None, t
     vocabulary = Vocabulary.of(_by_frequency(stems, counts)[0])
     stem_of_word = torch.zeros(len(text.vocabulary), dtype=torch.int32, device=device)
     stem_of_word[used] = vocabulary.ids(stems, device)
-    return Text(vocabulary, text.sentences.mapped(stem_of_word))
+    return StemmedText(vocabulary, text.sentences, stem_of_word)
 
 
 def _fold(word: str) -> str:

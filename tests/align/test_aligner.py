@@ -75,7 +75,7 @@ def test_every_cell_has_the_slot_of_its_stems(device, monkeypatch):
         assert ((sources[slots] == source) & (targets[slots] == target))[real].all()
         return batch.sides[0].lengths.sum()
 
-    assert sum(index.map(check, "")) == len(stems[0].sentences.values)
+    assert sum(index.map(check, "")) == len(stems[0].words.values)
 
 
 @pytest.mark.parametrize("changes", [{}, {"agreement": False, "max_length": 5}])
@@ -190,7 +190,7 @@ def test_going_on_training_learns_new_words_and_keeps_the_old(first, second, agr
 
 def test_rare_words_share_a_stem_but_frequent_words_and_numbers_stay_whole(device):
     text = Text.from_tokens([["Houses", "housed", "1234567", "HOUSEHOLD", "household"]], device)
-    stems = stem_text(text, settings(whole_word_count=2), None)
+    stems = stem_text(text, settings(whole_word_count=2), None).whole()
     found = [stems.vocabulary.words[stem] for stem in stems.sentences.values.tolist()]
     assert found == ["house", "house", "1234567", "household", "household"]
 
