@@ -33,9 +33,12 @@ def without_misread_symbols(table: PhraseTable, letters: str) -> PhraseTable:
     if not misread:
         return table
     keep = torch.ones(len(table), dtype=torch.bool, device=table.device).index_fill_(0, rows.new_tensor(misread), False)
-    offsets = table.offsets[:]
-    dropped = torch.searchsorted(rows.new_tensor(sorted(misread)), offsets)
-    return dataclasses.replace(table.with_rows(where_true(keep)), offsets=Rising.of(offsets - dropped))
+    offsets = _offsets_without(table.offsets[:], rows.new_tensor(sorted(misread)))
+    return dataclasses.replace(table.with_rows(where_true(keep)), offsets=offsets)
+
+
+def _offsets_without(offsets: torch.Tensor, dropped: torch.Tensor) -> Rising:
+    return Rising.of(offsets - torch.searchsorted(dropped, offsets))
 
 
 def _is_faithful(symbol: str, translation: list[str]) -> bool:

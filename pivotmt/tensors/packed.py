@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 
 from pivotmt.storage import stored
 from pivotmt.tensors.hashing import hash_columns
-from pivotmt.tensors.segments import first_in_group, offsets_of, row_runs, run_length, take
+from pivotmt.tensors.segments import first_in_group, row_runs, run_length, take
 
 _BLOCK_BITS = 5
 _LEVELS = 256
@@ -176,8 +176,9 @@ class Unpadded(Packed):
             ids.append(_narrow(run[real], int(run.max()) + 1 if run.numel() else 0))
             lengths.append(real.sum(1, dtype=torch.uint8))
         bound = 1 << 8 * max(own.element_size() for own in ids)
+        offsets = Rising.of(pad(torch.cat(lengths), (1, 0)).long().cumsum_(0))  # `offsets_of` would copy them twice
         whole = torch.cat([_narrow(_wide(own), bound) for own in ids])
-        return Unpadded(Rising.of(offsets_of(torch.cat(lengths))), pad(whole, (0, width)), width)
+        return Unpadded(offsets, pad(whole, (0, width)), width)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -209,7 +209,7 @@ def test_tokenising_in_two_processes_changes_nothing(monkeypatch):
     lines = training_text.TrainingLines.of(corpora, (), ())
     tokenizers = lines.tokenizers(group_settings(TokenizerSettings, "tokenizer"))
     alone = training_text.TrainingText.of(lines, corpora, tokenizers, cpu)
-    monkeypatch.setattr(training_text, "_FEWEST_TO_FORK", 0)
+    monkeypatch.setattr(training_text, "_SIZES_TO_FORK", range(10**9))
     monkeypatch.setattr(training_text, "worker_count", lambda _: 2)
     shared = training_text.TrainingText.of(lines, corpora, tokenizers, cpu)
     assert fingerprint(shared.source, shared.processing) == fingerprint(alone.source, alone.processing)

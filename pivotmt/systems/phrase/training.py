@@ -80,6 +80,7 @@ def train_pair(
         require_room_to_estimate(text.all_target, settings.lm)
     with watch.stage("alignment"):
         corpus, variants = _aligned(text, corpora, settings, {} if known_links is None else known_links)
+        release_freed_memory(corpus.links.values.nbytes * 10)  # Python's objects cannot use what the aligner freed
         sources, targets = ([side[row] for row in text.rows.tolist()] for side in (lines.source, lines.target))
         memory = CorpusMemory.of(sources, targets, supported(corpus.source, corpus.target, corpus.links))
         corpus = dataclasses.replace(corpus, memory=memory)

@@ -27,7 +27,8 @@ logger = logging.getLogger(__name__)
 
 _BYTES_A_CHARACTER = 3  # the least that tokens and links take
 _BYTES_TO_FORK = 10  # for each character: both sides at their peak, and the pages of lines that a child copies
-_FEWEST_TO_FORK = 2_000_000  # characters; fewer do not pay for a process
+# Characters. Fewer do not pay for a process, and with more the two together would set the training's peak of memory.
+_SIZES_TO_FORK = range(2_000_000, 50_000_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class TrainingText:
             return *encode_source(lines.source, tokenizers[0], device), splitter
 
         # Handling text holds the GIL, so the source gets a process of its own.
-        is_shared = worker_count(device) > 1 and characters >= _FEWEST_TO_FORK
+        is_shared = worker_count(device) > 1 and characters in _SIZES_TO_FORK
         is_shared = is_shared and has_room(_BYTES_TO_FORK * characters, device)
         with forked(read_source) if is_shared else contextlib.nullcontext(read_source) as source_side:
             target, restorer = encode_target(lines.target, tokenizers[1], device)
