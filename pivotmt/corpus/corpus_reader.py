@@ -53,6 +53,9 @@ class Reader:
         if list(paths) == ["-", "-"]:
             raise InputError("standard input can stand for only one file; name the others")
         found = self._two_files((paths[0], paths[1]))
+        if isinstance(found, TextPairs) and found.unit == "key" and not any(found.target):
+            remedy = "if it has drafts, check them and remove their marks"
+            raise InputError("nothing in it is translated yet", remedy, display_name(paths[1]))
         is_even = isinstance(found, DocumentPair) and len(found.source) == len(found.target) > _OPENING_LINES
         if is_even and self.settings.format == "auto" and not _is_marked(found.source):
             logger.info("%s are read as documents; if they match line for line, add --format lines", found.name)

@@ -268,6 +268,21 @@ def test_a_draft_teaches_nothing_until_its_mark_is_gone(tmp_path, suffix, source
     assert (corpus.source_lines, corpus.target_lines) == (["one"], ["ONE"])
 
 
+def test_a_file_of_drafts_does_not_stop_its_folder(tmp_path):
+    for name, text in ("done", "one"), ("draft", "two"):
+        write(tmp_path / f"en/{name}.arb", f'{{"a": "{text}"}}')
+    write(tmp_path / "pl/done.arb", '{"a": "jeden"}')
+    write(tmp_path / "pl/draft.arb", '{"@@x-needs-review": "a", "a": "dwa"}')
+    (corpus,) = read_corpora("en", "pl", [[tmp_path / "en", tmp_path / "pl"]], device="cpu")
+    assert (corpus.source_lines, corpus.target_lines) == (["one"], ["jeden"])
+
+
+def test_an_emptied_android_draft_keeps_one_mark(tmp_path):
+    earlier = write(tmp_path / "pl.xml", f'<resources>\n{REVIEW}\n<string name="a"/>\n</resources>')
+    text = written(read(tmp_path / "en.xml", '<resources><string name="a">one</string></resources>', earlier=earlier))
+    assert text == f'<resources>\n{REVIEW}\n<string name="a">ONE</string>\n</resources>\n'
+
+
 def test_android_keeps_an_earlier_translation_and_marks_each_draft(tmp_path):
     kept = '<!-- mine -->\n  <string-array name="c"><item>x</item></string-array>\n  <string name="old">y</string>'
     (path := tmp_path / "ja.xml").write_text(f'<resources>\n  <string name="a"/>\n  {kept}\n</resources>')

@@ -110,11 +110,8 @@ def _whole(verses: list[str]) -> str:
 def join_keyed(names: Sequence[str], source: Keyed, target: Keyed) -> TextPairs:
     """The texts with equal keys. Where either side joins verses into a range, so does the other."""
     left, right = _grouped(names[0], source), _grouped(names[1], target)
-    if target and not any(text for _, text in target):
-        raise InputError(
-            "nothing in it is translated yet", "if it has drafts, check them and remove their marks", names[1]
-        )
-    if left.keys().isdisjoint(right):
+    is_untranslated = any(side and not any(text for _, text in side) for side in (source, target))
+    if left.keys().isdisjoint(right) and not is_untranslated:
         examples = " and ".join(
             next((f"'{key[:80]}'" for key, text in side if text), "none") for side in (source, target)
         )

@@ -120,6 +120,11 @@ def _is_draft(xml: Xml, resource: Any) -> bool:
     return xml.source[max(resource.start - 200, 0) : resource.start].rstrip().endswith(_REVIEW.encode())
 
 
+def _mark(xml: Xml, resource: Any) -> list[Part]:
+    """What to write before a resource to make it a draft."""
+    return [] if _is_draft(xml, resource) else [_REVIEW, xml.indent(resource)]
+
+
 def _name(resource: Any) -> tuple[str, str, str]:
     kind = resource.get("type", resource.tag).removeprefix("string-")
     return kind, resource.get("name", ""), resource.get("product", "default")
@@ -132,11 +137,11 @@ def _completed(earlier: Xml, xml: Xml) -> Skeleton:
     for resource, items in _resources(xml):
         own = present.get(_name(resource))
         if any(map(_is_text, items)) and (own is None or not "".join(own.itertext()).strip()):
-            draft = Skeleton([_REVIEW, xml.indent(resource), _drafted(xml, resource, items)])
+            draft = _drafted(xml, resource, items)
             if own is None:
-                added += xml.indent(resource), draft
+                added += xml.indent(resource), _REVIEW, xml.indent(resource), draft
             else:
-                edits.append((own.start, own.end, draft))
+                edits.append((own.start, own.end, Skeleton([*_mark(earlier, own), draft])))
     prefixes = {name: value for name, value in xml.root.items() if name.startswith("xmlns:") and not root.get(name)}
     opening, is_empty = with_attributes(earlier.opening(root), prefixes), root.inner_start == root.end
     end = len(earlier.source[: root.inner_end].rstrip())
@@ -153,7 +158,7 @@ def read(source: Source) -> list[Skeleton]:
         return [_completed(_opened(Source(source.earlier)), xml)]
     edits: list[Edit] = []
     for own, items in _resources(xml):
-        mark = [_REVIEW, xml.indent(own)] if any(map(_is_text, items)) and not _is_draft(xml, own) else []
+        mark = _mark(xml, own) if any(map(_is_text, items)) else []
         edits.append((own.start, own.end, Skeleton([*mark, _drafted(xml, own, items)])))
     return [spliced(xml.source, edits)]
 
