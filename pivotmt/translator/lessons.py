@@ -20,12 +20,12 @@ def lessons(model: Translator, sources: Sequence[str], targets: Sequence[str]) -
     """Sort pairs by what is new in them. Those of one line stay together, so that the latest still wins."""
     pairs = checked_pairs(sources, targets, corrections=True)
     latest = {plain(pair.source): pair for pair in pairs}
-    taught = {(plain(pair.source), plain(pair.target)) for pair in model.learned_pairs}
+    taught = {(plain(pair.source), pair.target.strip()) for pair in model.learned_pairs}
 
     def is_known(pair: Pair, recalled: Pair | None) -> bool:
-        if not recalled or plain(recalled.target) != plain(pair.target):
+        if not recalled or recalled.target.strip() != pair.target.strip():  # a no-break space is a correction too
             return False
-        return not recalled.is_correction or (plain(pair.source), plain(pair.target)) in taught
+        return not recalled.is_correction or (plain(pair.source), pair.target.strip()) in taught
 
     found = zip(latest.values(), model.recall([pair.source for pair in latest.values()]), strict=True)
     # A correction also serves the lines that differ only in their numbers, so those must be learned along with it.

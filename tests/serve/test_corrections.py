@@ -71,6 +71,13 @@ def test_a_whole_catalogue_teaches_only_what_is_new_in_it(folder, tmp_path, caps
         assert pivotmt.load(folder, "cpu").translate([LINE]) == targets[1:]
 
 
+def test_a_no_break_space_is_a_correction_too(folder, tmp_path):
+    for target in "One !", "One\u00a0!":
+        sides = toy.write(tmp_path / "a.fr", [LINE]), toy.write(tmp_path / "a.en", [target])
+        assert run_command(["learn", str(folder), "--device", "cpu", "--corpus", *sides]) == 0
+        assert pivotmt.load(folder, "cpu").translate([LINE]) == [target]
+
+
 def test_no_save_and_no_torn_line_loses_a_correction(folder, translators):
     early = teach(folder, "One.")
     with (folder / journal.JOURNAL).open("ab") as file:
