@@ -36,9 +36,10 @@ def _has_own_files(folder: Path) -> bool:
 
 def _is_export(folder: Path) -> bool:
     lines = (folder / INI).read_bytes().decode(errors="replace").splitlines() if (folder / INI).is_file() else []
-    if len(lines) < 2 or not lines[0].startswith(SIGNATURE):
+    if not (lines and lines[0].startswith(SIGNATURE)):
         return False
-    is_edited = lines[1].startswith(_CHECKSUM) and lines != with_checksum([lines[0], *lines[2:]])  # 0.1.0 wrote none
+    others = [line for line in lines if not line.startswith(_CHECKSUM)]
+    is_edited = lines not in (with_checksum(others), others)  # 0.1.0 wrote no checksum
     return not is_edited and _has_own_files(folder)
 
 

@@ -94,11 +94,12 @@ def test_other_files_are_never_replaced(pair, system, tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_an_export_is_replaced_until_its_settings_are_edited(pair, tmp_path):
+@pytest.mark.parametrize("place", [1, 1000])
+def test_an_export_is_replaced_until_its_settings_are_edited(place, pair, tmp_path):
     for _ in range(2):
         pivotmt.export_moses(pair, tmp_path)
-    with (tmp_path / "moses.ini").open("a") as file:
-        file.write("[threads]\n8\n")
+    lines = (ini := tmp_path / "moses.ini").read_text().splitlines(keepends=True)
+    ini.write_text("".join([*lines[:place], "[threads]\n8\n", *lines[place:]]))
     before = contents(tmp_path)
     with pytest.raises(InputError, match="other than an unedited export"):
         pivotmt.export_moses(pair, tmp_path)
