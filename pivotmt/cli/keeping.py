@@ -75,8 +75,9 @@ def keeping(name: str | Path) -> Iterator[None]:
         yield
     finally:
         place = _place(name)
-        if is_same := bool(spare and place and filecmp.cmp(spare, place, shallow=False)):
-            spare.unlink()  # type: ignore[union-attr]
+        is_same = spare and place and filecmp.cmp(spare, place, shallow=False)
+        if spare and is_same:
+            spare.unlink()
         elif spare:
             logger.warning("%s was written or edited by someone else; that version is now %s", name, spare.name)
     if place and not is_same:  # a user's text stays theirs, even if the model has learned to repeat it
@@ -94,3 +95,17 @@ def write_keeping(write: Callable[[str, Iterable[Piece]], None], name: str, piec
             stack.enter_context(keeping(name))
 
         write(name, then_keep())
+
+
+def write_completed(write: Callable[[str, Iterable[Piece]], None], name: str, pieces: Iterable[Piece]) -> None:
+    """Write pieces that hold all that the file has now, unless it changes while they are made."""
+
+    def contents() -> bytes:
+        return place.read_bytes() if (place := _place(name)) else b""
+
+    def then_check(before: bytes) -> Iterator[Piece]:
+        yield from pieces
+        if contents() != before:
+            raise InputError(f"{name} was edited while it was being completed, and stays", "run the command again")
+
+    write(name, then_check(contents()))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pivotmt.cli import options, process
-from pivotmt.cli.keeping import check_is_ours, keeping, write_keeping
+from pivotmt.cli.keeping import check_is_ours, keeping, write_completed, write_keeping
 from pivotmt.errors import InputError
 
 if TYPE_CHECKING:
@@ -227,10 +227,7 @@ def _translate_document(model: "Translator", beam: "Beam", form: "Format", argum
                 return block.written(review.add(segments, found, block.places) if review else found, model.target)
 
             pieces = (files.packed(written(block), output) for block in blocks)
-            if is_completed:
-                files.write_pieces(output, pieces)
-            else:
-                write_keeping(files.write_pieces, output, pieces)
+            (write_completed if is_completed else write_keeping)(files.write_pieces, output, pieces)
 
     sharing.lead(job, model.on_every_core(work))
 

@@ -87,6 +87,15 @@ def test_an_edit_during_the_translation_is_kept(command, model_folder, monkeypat
     assert spares() == {"out.~1~": "My own."}
 
 
+def test_an_edit_while_messages_are_added_stays(command, model_folder, monkeypatch):
+    Path("in.json").write_text(json.dumps({"a": "Chat", "b": FRENCH}))
+    (output := Path("out.json")).write_text('{"a": "Tom"}')
+    best = translate._best
+    monkeypatch.setattr(translate, "_best", lambda *a: (output.write_text('{"a": "Kit"}'), best(*a))[1])
+    assert "was edited while" in command("translate", model_folder, "in.json", "-o", output, status=2).err
+    assert output.read_text() == '{"a": "Kit"}'
+
+
 def write(*lines):
     with keeping("out"):
         write_lines("out", lines)
