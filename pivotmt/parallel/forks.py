@@ -34,8 +34,9 @@ def can_fork() -> bool:
 
     Another thread may hold a lock that the child would wait for, and macOS's libraries do not survive a fork.
     """
+    threads = threading.active_count()  # first, so that a bystander that ends now hides no other thread
     bystanders = sum(isinstance(thread, Bystander) for thread in threading.enumerate())
-    return sys.platform == "linux" and threading.active_count() - bystanders <= 1
+    return sys.platform == "linux" and threads - bystanders <= 1
 
 
 @contextlib.contextmanager

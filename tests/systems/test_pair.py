@@ -1,5 +1,7 @@
 import dataclasses
 import random
+import sys
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -211,7 +213,10 @@ def test_tokenising_in_two_processes_changes_nothing(monkeypatch):
     alone = training_text.TrainingText.of(lines, corpora, tokenizers, cpu)
     monkeypatch.setattr(training_text, "_SIZES_TO_FORK", range(10**9))
     monkeypatch.setattr(training_text, "worker_count", lambda _: 2)
+    monkeypatch.setattr("threading.active_count", lambda: 1)  # other tests leave idle threads
+    monkeypatch.setattr(training_text, "encode_source", encode := Mock(wraps=training_text.encode_source))
     shared = training_text.TrainingText.of(lines, corpora, tokenizers, cpu)
+    assert encode.called == (sys.platform != "linux")  # a child's call leaves no trace here
     assert fingerprint(shared.source, shared.processing) == fingerprint(alone.source, alone.processing)
     assert shared.capitals.vocabulary is shared.source.vocabulary
     assert torch.equal(shared.capitals.usual, alone.capitals.usual)
