@@ -9,6 +9,7 @@ import itertools
 import logging
 import lzma
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -140,8 +141,8 @@ def read_parallel(*paths: str | Path, encoding: str = "utf-8") -> list[list[str]
 
 def is_stream(path: Path) -> bool:
     """A pipe, a device or an open descriptor, which is written in place and never replaced."""
-    descriptor = path.absolute().parent.name == "fd" or path.absolute().parent == Path("/dev")
-    return path.exists() and (descriptor or not path.is_file())
+    descriptor = re.fullmatch(r"/dev(?:/fd)?|/proc/.+/fd", os.path.realpath(path.absolute().parent))
+    return path.exists() and (bool(descriptor) or not path.is_file())
 
 
 def overwritten(output: str | Path, inputs: Iterable[str | Path]) -> str | None:

@@ -148,3 +148,10 @@ def test_a_writer_leaves_the_draft_of_one_that_is_at_work(tmp_path):
 
     write_lines(tmp_path / "out", lines())
     assert [read_lines(path) for path in tmp_path.iterdir()] == [["first", "second"]]
+
+
+def test_a_file_in_a_folder_named_fd_is_replaced_like_any_other(tmp_path):
+    (tmp_path / "fd").mkdir()
+    for line in ("first", "second"):
+        write_lines(tmp_path / "fd" / "1", [line])
+    assert (tmp_path / "fd" / "1").read_text() == "second\n"
