@@ -11,6 +11,7 @@ from pivotmt.cli.main import run_command
 from pivotmt.phrases.sure_words import SureWords
 from pivotmt.settings import build, load_config
 from pivotmt.settings.beam import Beam
+from pivotmt.systems.phrase import second_pass
 from pivotmt.systems.phrase.aligned_corpus import AlignedCorpus
 from pivotmt.systems.phrase.settings import TrainingSettings
 from pivotmt.systems.phrase.training import initial_model
@@ -103,3 +104,20 @@ def test_a_counterpart_that_translates_another_word_does_not_hide_the_loss(pair,
     model = dataclasses.replace(pair, sure_words=SureWords(source, target))
     words = model.translate(["cat cannot see dog fox can see bird cow"])[0].split()
     assert "kuh" in words and {"nicht", "nie"} & set(words)
+
+
+@pytest.mark.parametrize(("word_weight", "stays"), [(-2, False), (-20, True)])
+def test_a_suspect_word_gets_a_warning_where_mending_costs_too_much(pair, device, monkeypatch, word_weight, stays):
+    monkeypatch.setattr(second_pass, "_OFTEN", 1000)  # in this corpus, every pair recurs
+    nothing = dataclasses.replace(pair.sure_words.source, words=[], counterparts=Text.from_tokens([], device))
+    suspect = dataclasses.replace(
+        pair.sure_words.target, words=["nicht", "nie"], counterparts=Text.from_tokens([["cow"]] * 2, device)
+    )
+    weights = list(pair.model.weights)
+    weights[pair.model.columns["WordPenalty0"].start] = word_weight
+    model = dataclasses.replace(pair, model=pair.model.with_weights(weights), sure_words=SureWords(nothing, suspect))
+    line, unguarded = "cat cannot see dog", dataclasses.replace(Beam.of("default"), guards=False)
+    assert "nicht" in model.translate([line], unguarded)[0]
+    (found,) = model.translate_in_detail([line])
+    assert ("nicht" in found.text) == stays
+    assert found.warnings == ["'nicht' (de) may translate nothing in the source"] * stays

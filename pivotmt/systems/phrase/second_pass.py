@@ -34,6 +34,7 @@ DROPPED, INVENTED = 4, 5  # the token's place among all of the source; the word'
 
 _RECURS, _OFTEN = 2, 10  # occurrences of a pair
 _INVENTION, _MOST_FAULTS = 1000, 1 << 40  # in dropped words
+_DEAREST = 3.0  # nats
 _TERM, _RARE, _FREQUENT, _COMMON = range(4)  # the kinds of token
 
 
@@ -114,15 +115,29 @@ class SecondPass:
         first = offsets_of(torch.bincount(found.sentence))[:-1]  # [N] each sentence's best row
         faults = _faults(found)
         if len(rows := where_true(take(faults, first) > 0)):
-            demands = self._demands(found.select(take(first, rows)), decoder)
+            best = found.select(first)
+            demands = self._demands(best.select(rows), decoder)
             shorter = -(-decoder.beam.longest_part // 2)  # these few sentences would take as many steps as all did
             again = self._checked(search(decoder.again(rows, demands, shorter)), decoder)
-            found = _with_better(found, again, take(faults, first))
+            is_likely = again.scores > take(self._least_scores(best, decoder), again.sentence)
+            found = _with_better(found, again.select(where_true(is_likely)), take(faults, first))
             faults = _faults(found)
         if len(faults) == len(first):
             return found
         fewest = segment_min(faults, found.sentence, len(first), _MOST_FAULTS)
         return found.select(where_true(faults == take(fewest, found.sentence)))
+
+    def _least_scores(self, best: Decoded, decoder: Decoder) -> Tensor:
+        """[N] what a mended translation must score. Below that the fault is seldom real, and a warning does less harm.
+
+        A common word that was dropped, as a negation would be, is put back at any price.
+        """
+        assert best.phrases is not None
+        given, places = decoder.input, best.phrases.values[:, DROPPED]
+        lost = where_true(places >= 0)
+        kinds = take(self.source.kind, take(given.source_ids, take(given.sentences.values, take(places, lost))))
+        sentences = take(best.phrases.owners(), lost[kinds == _COMMON])
+        return (best.scores - _DEAREST * decoder.model.scale).index_fill_(0, sentences, -torch.inf)
 
     def _checked(self, found: Decoded, decoder: Decoder) -> Decoded:
         """The translations, with the two further columns in their phrase records."""
