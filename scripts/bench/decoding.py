@@ -1,5 +1,7 @@
 """The rows for decoding: one model that Moses trained, in both decoders."""
 
+import functools
+import math
 import statistics
 from collections.abc import Iterator
 
@@ -27,6 +29,7 @@ RUNGS = [
     (240, 300, 10, 20, 20),
     (300, 380, 10.5, 20, 20),
     (400, 500, 11, 20, 20),
+    (550, 700, 11.5, 20, 20),
     (800, 1000, 12, 20, 20),
 ]
 LADDER = [dict(zip(KEYS, rung, strict=True)) for rung in RUNGS]
@@ -39,15 +42,19 @@ def _rated(result: Result, score: float, words: int, label: str) -> Result:
     return result.rated(f"score {score:.4f}, {speed:,.0f} words/s", score=score, speed=speed, label=label)
 
 
-def _our_curve(bench: Bench, model: str, text: str, tokenized: bool) -> list[Result]:
-    """The ladder, then the preset `best`. Scores come from a second, untimed pass."""
+def _our_curve(bench: Bench, model: str, text: str, tokenized: bool, enough: float = math.inf) -> list[Result]:
+    """The ladder up to a score that is enough, then the preset `best`. Scores come from a second, untimed pass."""
     beams: list[dict[str, object]] = [{f"decoder.{key}": value for key, value in rung.items()} for rung in LADDER]
-    labels = [*("/".join(f"{value:g}" for value in rung[:2]) for rung in RUNGS), "best"]
+    labels = ["/".join(f"{value:g}" for value in rung[:2]) for rung in RUNGS]
     beams.append({"decoder": "best"})
     beams = [beam | {"decoder.guards": not tokenized} for beam in beams]  # both decoders must search one space
-    scores, words = bench.probe("mean_scores", model, text, tokenized, beams), corpora.count(bench, text)[1]
-    curve = []
-    for beam, score, label in zip(beams, scores, labels, strict=True):
+    probe = functools.partial(bench.probe, "mean_scores", model, text, tokenized)
+    points = [
+        *zip(beams, probe(beams[:-1], enough), labels, strict=False),
+        (beams[-1], *probe(beams[-1:], enough), "best"),
+    ]
+    curve, words = [], corpora.count(bench, text)[1]
+    for beam, score, label in points:
         flags = " ".join(f"--set {key}={value}" for key, value in beam.items()) + " --tokenized" * tokenized
         result = bench.timed(bench.ours(f"translate {model} {text} {flags} -o ours.text"))
         curve.append(_rated(result, score, words, label))
@@ -73,13 +80,14 @@ def equal_score(bench: Bench) -> Iterator[Row]:
     bench.run(f"({moses.tokenise('fr')}) < {source} > {text}")
     bench.run(f"{system.decoder('tuned.ini', 1)} < {text}")  # so that both sides find their files in the page cache
     theirs = {limit: _moses_point(bench, system, text, limit) for limit in sorted(POP_LIMITS + ONLY_PLOTTED)}
-    *ladder, best = _our_curve(bench, models.IMPORTED, text, tokenized=True)
+    enough = max(point.details["score"] for point in theirs.values())
+    *ladder, best = _our_curve(bench, models.IMPORTED, text, tokenized=True, enough=enough)
     plot.save(bench, {"pivotmt": ladder, "Moses2": list(theirs.values())})
     for limit in POP_LIMITS:
         peer = f"Moses2, pop limit {limit:,}"
         needed = theirs[limit].details["score"] - ROUNDING
-        if enough := [point for point in ladder if point.details["score"] >= needed]:
-            yield Row(f"{work} at equal score, beam {enough[0].details['label']}", enough[0], peer, theirs[limit])
+        if equal := [point for point in ladder if point.details["score"] >= needed]:
+            yield Row(f"{work} at equal score, beam {equal[0].details['label']}", equal[0], peer, theirs[limit])
         else:
             yield Row(f"{work} at equal score", Result(quality="no beam reaches it"), peer, theirs[limit])
     yield Row(f"{work} with the preset best", best, f"Moses2, pop limit {max(theirs):,}", theirs[max(theirs)])

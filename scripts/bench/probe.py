@@ -56,11 +56,18 @@ def queries(device: torch.device, folder: str, text: str, repeat: int) -> list[f
     return [_seconds(device, lm.model.score, ids) for _ in range(1 + repeat)][1:]
 
 
-def mean_scores(device: torch.device, folder: str, text: str, tokenized: bool, beams: list[dict]) -> list[float]:
-    model, lines = pivotmt.load(folder, str(device)), read_lines(text)
-    settings = (build(Beam, load_config(beam)["decoder"], "decoder") for beam in beams)
-    results = (model.translate_in_detail(lines, beam, tokenized=tokenized) for beam in settings)
-    return [statistics.fmean(translation.score for translation in result) for result in results]
+def mean_scores(
+    device: torch.device, folder: str, text: str, tokenized: bool, beams: list[dict], enough: float
+) -> list[float]:
+    """Of each beam, up to the first whose score is enough."""
+    model, lines, scores = pivotmt.load(folder, str(device)), read_lines(text), []
+    for beam in beams:
+        settings = build(Beam, load_config(beam)["decoder"], "decoder")
+        found = model.translate_in_detail(lines, settings, tokenized=tokenized)
+        scores.append(statistics.fmean(translation.score for translation in found))
+        if scores[-1] >= enough:
+            break
+    return scores
 
 
 def presets(device: torch.device, folder: str, text: str, names: list[str], repeat: int) -> dict[str, float]:
