@@ -63,6 +63,14 @@ class TextSide:
         words = self.vocabulary.words
         return len(words) < _COMMONEST or any(kind_of(word) == Kind.TERMINAL for word in words[:_COMMONEST])
 
+    @functools.cached_property
+    def joins_percent_to_any_word(self) -> bool:
+        """Whether its text has taught it to leave no space after %, as the formats in programs' messages do."""
+        if not (self.restorer and self.restorer.orthography):
+            return False
+        tokens = Text.from_tokens([["5", "%", "xqz"]], self.restorer.orthography.kinds.device)
+        return "% " not in self.restorer.restore(tokens)[0]
+
     def inside_sentence(self, word: str) -> str:
         """A word without the capital that only a sentence's start would give it."""
         orthography = self.restorer and self.restorer.orthography

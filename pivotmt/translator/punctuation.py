@@ -22,6 +22,7 @@ _AFTER_MARK = r"\s*+(?P<pause>(?:\p{Term}\s++)*+)[¿¡]?(?P<word>\p{L}[\p{L}\p{M
 _INTRODUCTION = r"(?r)(?:^|\p{Term})\s*"  # He said:
 _THREE_WORDS = r"\s*+[\w'’\-]++(?:,? [\w'’\-]++){2}"
 _CLAUSE_START = r"(?r)^|[.:;?!…]\S*\s"
+_AFTER_PERCENT = r"(?<=\d\s?%)(?=[A-Za-z])"
 _COPIED = (SpanKind.TEXT, SpanKind.ORDERED)
 _INVERTED = {"?": "¿", "!": "¡"}
 _QUESTION_OR_CRY = re.compile("[?¿!¡]")
@@ -41,6 +42,7 @@ def mended(found: list[Translation], segment: Segment, reads: "TextSide", writes
     distinct: dict[str, Translation] = {}
     for each in found:
         edits = [*_after_marks(segment, each, writes), *_inverted_marks(each, writes), *_lost_spaces(segment, each)]
+        edits += _after_percentages(segment, each, writes)
         if is_fragment and (stop := compiled(_LAST_STOP).match(each.text)):
             edits.append(Edit(max([stop.start(), *(span.end for span in each.fixed)]), stop.end()))
         changed = functools.reduce(edited, sorted(edits, reverse=True), each)
@@ -76,6 +78,16 @@ def _lost_spaces(segment: Segment, translation: Translation) -> Iterator[Edit]:
     for left, right in itertools.pairwise(sorted(span[:2] for span in translation.fixed if span.kind in _COPIED)):
         if text[left[1] : right[0]] in (":", ",", ";") and text[left[0] : right[1]] not in segment.text:
             yield Edit(right[0], right[0], " ")
+
+
+def _after_percentages(segment: Segment, translation: Translation, writes: "TextSide") -> Iterator[Edit]:
+    """A space after a percentage, since 99%da holds the placeholder %d. A learned ending, as in 99%ige, stays."""
+
+    def places(own: Segment | Translation) -> set[int]:
+        return {found.start() for found in compiled(_AFTER_PERCENT).finditer(own.text)} - inner_places(own.fixed)
+
+    if "%" in translation.text and writes.joins_percent_to_any_word and not places(segment):
+        yield from (Edit(place, place, " ") for place in places(translation))
 
 
 def _opens_sentence(text: str, mark: Fixed) -> bool:

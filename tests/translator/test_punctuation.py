@@ -3,7 +3,9 @@
 import dataclasses
 
 import pytest
+import torch
 
+from pivotmt.text.restorer import Restorer
 from pivotmt.text.text_side import TextSide
 from pivotmt.text.vocabulary import Vocabulary
 from pivotmt.translator.facts import with_facts_fixed
@@ -39,6 +41,21 @@ def mend(source, *texts, reads=(".",), writes=("?", "¿")):
 def test_punctuation_is_mended(source, text, expected):
     (found,) = mend(source, text)
     assert (found.text, found.fixed) == (expected, marked(expected).fixed)
+
+
+@pytest.mark.parametrize(
+    ("learned", "source", "text", "expected"),
+    [
+        ("usa %ñame ou %ítem", "It is 99% of it.", "É 99%da cousa.", "É 99% da cousa."),
+        ("usa %ñame ou %ítem", "It is 99%of it.", "É 99%da cousa.", "É 99%da cousa."),
+        ("es sind 5 % davon", "It is 99% pure.", "Eine 99%ige Sache.", "Eine 99%ige Sache."),
+    ],
+)
+def test_a_percentage_makes_no_placeholder_with_the_next_word(learned, source, text, expected):
+    writes = side(["."])
+    restorer = Restorer.learn([learned] * 20, writes.tokenizer, torch.device("cpu"))
+    found = [Translation(text, 0.0, (), (), fixed=marked(text).fixed)]
+    assert mended(found, marked(source), writes, dataclasses.replace(writes, restorer=restorer))[0].text == expected
 
 
 def test_placeholders_that_were_apart_stay_apart():
