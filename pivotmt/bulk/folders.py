@@ -1,4 +1,4 @@
-"""A folder of documents to a folder of translations, as one stream of blocks that is batched across files."""
+"""A folder of documents to a folder of translations, a group of documents at a time."""
 
 import logging
 import os
@@ -6,21 +6,20 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from pivotmt.bulk import walking
-from pivotmt.bulk.ledger import Draft, Ledger, State, check_folders, open_ledger
+from pivotmt.bulk.drafting import Drafter, Job, unreadable
+from pivotmt.bulk.ledger import Ledger, State, check_folders, open_ledger
 from pivotmt.bulk.sharing import bulk_scale, lead
-from pivotmt.documents.document import Document
 from pivotmt.documents.file_languages import other_language
 from pivotmt.documents.formats import format_of
-from pivotmt.documents.skeleton import Skeleton
 from pivotmt.documents.sources import Source
 from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
-from pivotmt.text.files import expanded, packed
+from pivotmt.text.files import expanded
 from pivotmt.text.paragraphs import Layout
 from pivotmt.translator.contract import Translator
 from pivotmt.translator.results import Translation
@@ -32,8 +31,6 @@ logger = logging.getLogger(__name__)
 # A batch is sized to take about this long: that much is lost to a kill, however slow the model.
 BATCH_SECONDS = 5.0
 SMALLEST_BATCH, LARGEST_BATCH = 100_000, 2_000_000  # characters
-_BLOCK_COST = 100  # characters that a block counts for beyond its own, so that empty files fill a batch too
-_BYTES_A_CHARACTER = 20  # of a file, for each that it counts for beyond its text
 _LOG_SECONDS = 30.0
 
 
@@ -68,8 +65,11 @@ def translate_folder(
 
     def job(work: Work[Segment, Translation]) -> FolderReport:
         check_folders(folder, out)
+        drafter: Work[Job, str] = Drafter(work, model.target, LARGEST_BATCH * scale)
+        if model.device.type == "cpu":  # reading and writing can take longer than translating
+            drafter = model.on_every_core(drafter)
         with open_ledger(out, (model, beam, tokenized, encoding, layout)) as ledger:
-            return _FolderRun(folder, ledger, work, model.source, model.target, encoding, layout, scale).run()
+            return _FolderRun(folder, ledger, drafter, model.source, model.target, encoding, layout, scale).run()
 
     def work(segments: list[Segment], _: int) -> list[Translation]:
         return model.translate_segments(segments, beam, tokenized=tokenized, bare=True)
@@ -77,19 +77,11 @@ def translate_folder(
     return lead(job, model.on_every_core(work))
 
 
-class _Block(NamedTuple):
-    name: str  # of its file, within the folder
-    draft: Draft
-    document: Document
-    is_last: bool = False
-    markup_cost: int = 0  # in characters, so that files with little but markup fill a batch too
-
-
 @dataclass
 class _FolderRun:
     folder: Path
     ledger: Ledger
-    work: Work[Segment, Translation]
+    drafter: Work[Job, str]
     source: str
     target: str
     encoding: str
@@ -111,44 +103,45 @@ class _FolderRun:
     def _settled(self) -> Iterator[None]:
         """Do the work, and yield once for each document that has been dealt with."""
         report, counted = self.report, 0
-        batch: list[_Block] = []
+        batch: list[Job] = []
         size, limit = 0, SMALLEST_BATCH
-        for block in self._blocks():
-            if block:
-                batch.append(block)
-                size += _BLOCK_COST + len(block.document.plain_text()) + block.markup_cost
-            if size >= limit:
+        for job in self._jobs():
+            if job and batch and size + len(job) > limit:
                 began = time.monotonic()
                 self._finish(batch)
                 fitting = size * BATCH_SECONDS / max(time.monotonic() - began, 0.001)
                 batch, size, limit = [], 0, int(min(max(fitting, SMALLEST_BATCH), LARGEST_BATCH * self.scale))
+            if job:
+                batch.append(job)
+                size += len(job)
             while counted < report.translated + report.already_done + len(report.failures):
                 counted += 1
                 yield None
         self._finish(batch)
 
-    def _blocks(self) -> Iterator[_Block | None]:
-        """The blocks of each document that needs work, and None after every document."""
+    def _jobs(self) -> Iterator[Job | None]:
+        """For each entry of the folder its job, or None if it needs no work or has failed."""
         for name, hidden, problem in walking.walk(self.folder, self.ledger.out):
+            job = None
             if hidden:
                 self.report.passed_over += 1
             elif problem:
                 self._fail(name, problem)
             else:
                 try:
-                    yield from self._blocks_of(name)
+                    job = self._job(name)
                 except InputError as error:
                     self._fail(name, str(error))
                 except OSError as error:
-                    self._fail(name, f"cannot read {error.filename or self.folder / name}: {error.strerror}")
-            yield None
+                    self._fail(name, unreadable(error, self.folder / name))
+            yield job
 
-    def _blocks_of(self, name: str) -> Iterator[_Block]:
+    def _job(self, name: str) -> Job | None:
         source = self.folder / name
         if language := other_language(self.folder, name, self.source, self.target):
             logger.info("%s is marked as %s, not %s, and is passed over", source, language, self.source)
             self.report.passed_over += 1
-            return
+            return None
         form = format_of(str(source), [self.source])
         output = name + form.added_suffix
         if form.added_suffix and os.path.lexists(other := self.folder / output):
@@ -161,63 +154,26 @@ class _FolderRun:
             logger.warning("%s has been edited, and stays; remove it to translate it again", self.ledger.out / output)
         if state in (State.DONE, State.EDITED):
             self.report.already_done += 1
-            return
+            return None
         draft = self.ledger.new_draft(output, origin, source)
-        try:
-            blocks = iter(form.read(Source(str(source), self.encoding, self.layout)))
-            document = next(blocks, Skeleton([]))
-            for following in blocks:
-                yield _Block(name, draft, document)
-                document = following
-        except InputError as error:
-            if state == State.STALE:
-                error.remedy = "; ".join(filter(None, [error.remedy, "its earlier translation is out of date"]))
-            raise
-        if form.added_suffix:
-            logger.info("%s: only its text comes back, as %s", source, output)
-        size = source.stat().st_size + document.unpacked_size
-        yield _Block(name, draft, document, is_last=True, markup_cost=size // _BYTES_A_CHARACTER)
+        reading = Source(str(source), self.encoding, self.layout)
+        return Job(name, reading, form, draft, source.stat().st_size, state == State.STALE)
 
-    def _finish(self, batch: list[_Block]) -> None:
-        for block, output in zip(batch, self._translated(batch), strict=True):
-            if block.name not in self.report.failures:
-                _append(block.draft, output)
-        whole = [block for block in batch if block.is_last and block.name not in self.report.failures]
-        self.ledger.enter([block.draft for block in whole])
-        for block in whole:
+    def _finish(self, batch: list[Job]) -> None:
+        for job, reason in zip(batch, self.drafter(batch, 0), strict=True):
+            if reason:
+                self._fail(job.name, reason)
+        whole = [job for job in batch if job.name not in self.report.failures]
+        self.ledger.enter([job.draft for job in whole])
+        for job in whole:
+            if job.form.added_suffix:
+                logger.info("%s: only its text comes back, as %s", job.source.path, job.draft.name)
             try:
-                self.ledger.publish(block.draft)
+                self.ledger.publish(job.draft)
                 self.report.translated += 1
             except InputError as error:
-                self._fail(block.name, str(error))
-
-    def _translated(self, batch: list[_Block]) -> list[bytes]:
-        """Each block's output. If the model refuses some text, as a factored one may, halving finds whose it is."""
-        segments = [segment for block in batch for segment in block.document.segments]
-        try:
-            translations = iter(self.work(segments, 0) if segments else [])
-        except InputError as error:
-            if len(batch) > 1:
-                return self._translated(batch[: len(batch) // 2]) + self._translated(batch[len(batch) // 2 :])
-            self._fail(batch[0].name, f"{self.folder / batch[0].name}: {error.cause}")
-            return [b""]
-        return [self._written(block, [next(translations) for _ in block.document.segments]) for block in batch]
-
-    def _written(self, block: _Block, translations: list[Translation]) -> bytes:
-        for translation in translations:
-            translation.warn(block.name)
-        try:
-            return block.document.written(translations, self.target)
-        except InputError as error:  # such as a catalogue for another language
-            self._fail(block.name, str(error))
-            return b""
+                self._fail(job.name, str(error))
 
     def _fail(self, name: str, reason: str) -> None:
-        if name not in self.report.failures:
-            logger.warning("%s", reason)
-            self.report.failures[name] = reason
-
-
-def _append(draft: Draft, output: bytes) -> None:
-    with draft.path.open("ab") as file:
-        file.write(packed(output, draft.name))
+        logger.warning("%s", reason)
+        self.report.failures[name] = reason

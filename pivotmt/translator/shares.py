@@ -6,7 +6,7 @@ import functools
 import gc
 import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import TypeVar
 
 import torch
@@ -18,9 +18,9 @@ from pivotmt.tensors.workers import one_thread, threaded_map, worker_count
 from pivotmt.translator.segments import Segment
 
 Result = TypeVar("Result")
-Item = TypeVar("Item", str, Segment)
+Item = TypeVar("Item", bound=Sized)  # a line, a segment, or anything else whose length counts characters
 Output = TypeVar("Output")
-Work = Callable[[list[Item], int], list[Output]]  # from lines or segments, and the number of those before them
+Work = Callable[[list[Item], int], list[Output]]  # from items, and the number of those before them
 
 SMALLEST_SHARE = 25_000  # characters; less does not pay for a process
 _PROCESS_BYTES = GIGABYTE // 2  # of the memory budget
@@ -65,5 +65,5 @@ def even_shares(lines: list[Item], count: int) -> list[tuple[int, int]]:
     return list(itertools.pairwise(bisect.bisect_left(ends, ends[-1] * share // count) for share in range(count + 1)))
 
 
-def _size(line: str | Segment) -> int:
-    return len(line if isinstance(line, str) else line.text) + 1
+def _size(item: Sized) -> int:
+    return len(item.text if isinstance(item, Segment) else item) + 1

@@ -17,8 +17,11 @@ LEARNED, CORRECTIONS = 10_000, 50
 
 
 def _seconds(work: Callable[..., Any], *arguments: Any) -> float:
+    from pivotmt.tensors.workers import one_thread
+
     began = time.process_time()
-    work(*arguments)
+    with one_thread():  # or a forked process would do half, and not be counted
+        work(*arguments)
     return time.process_time() - began
 
 

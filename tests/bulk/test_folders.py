@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import pivotmt
-from pivotmt.bulk import folders, ledger
+from pivotmt.bulk import drafting, folders, ledger
 from pivotmt.bulk.folders import FolderReport, translate_folder
 from pivotmt.documents.formats import plain
 from pivotmt.errors import InputError
@@ -243,7 +243,7 @@ def test_a_full_disk_stops_the_run(model, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     put(many("fr"))
-    monkeypatch.setattr(folders, "_append", full)
+    monkeypatch.setattr(drafting, "_write", full)
     with pytest.raises(InputError, match="cannot write out: No space left"):
         translate_folder(model, IN, OUT)
     assert written() == {}

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 import pivotmt
-from pivotmt.bulk import sharing, streams
+from pivotmt.bulk import drafting, sharing, streams
 from pivotmt.errors import InputError
 from pivotmt.parallel.forks import forked
 from pivotmt.tensors.memory import budget_bytes
@@ -167,3 +167,23 @@ def test_each_rank_and_a_gpu_get_whole_chunks(device, monkeypatch):
     alone = sharing.bulk_scale(device)
     monkeypatch.setattr(sharing.ranks, "rank_count", lambda: 3)
     assert (alone > 1, sharing.bulk_scale(device)) == (device.type == "cuda", 3 * alone)
+
+
+@pytest.mark.parametrize("child_dies", [False, True])
+def test_each_process_reads_and_writes_its_own_documents(on_three_cores, model, tmp_path, monkeypatch, child_dies):
+    lines, parent, write = toy.sentences("fr", 6, 1), os.getpid(), drafting._write
+    (folder := tmp_path / "in").mkdir()
+    for number, line in enumerate(lines):
+        (folder / f"{number}.txt").write_text(line)
+    (folder / "9.txt").write_bytes(b"\xff\xff")
+
+    def noted(*arguments):
+        write(*arguments)
+        (tmp_path / f"{os.getpid()}.pid").touch()
+        if child_dies and os.getpid() != parent:
+            signal.raise_signal(signal.SIGKILL)
+
+    monkeypatch.setattr(drafting, "_write", noted)
+    report = pivotmt.translate_folder(model, folder, tmp_path / "out")
+    assert (report.translated, list(report.failures), len(list(tmp_path.glob("*.pid")))) == (6, ["9.txt"], 3)
+    assert [path.read_text().strip() for path in sorted(tmp_path.glob("out/*.txt"))] == model.translate(lines)
