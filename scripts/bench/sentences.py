@@ -1,6 +1,7 @@
 """The rows for sentence splitting and sentence alignment. Each side's F1 is worked out here, in the same way."""
 
 import ast
+import dataclasses
 import itertools
 import random
 import shlex
@@ -149,4 +150,5 @@ def sentalign(bench: Bench) -> Iterator[Row]:
     documents = [damaged(pairs[start : start + DOCUMENT], start) for start in range(0, len(pairs), DOCUMENT)]
     work = f"Align {len(pairs):,} sentences of damaged Europarl"
     yield _aligned(bench, f"{work}, in {len(documents)} documents", documents, together=True)
-    yield _aligned(bench, f"{work}, in one document", [damaged(pairs, 0)], together=False)
+    alone = dataclasses.replace(bench, peers=False)  # hunalign takes over ten minutes
+    yield _aligned(alone, f"{work}, in one document", [damaged(pairs, 0)], together=False)
