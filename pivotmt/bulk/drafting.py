@@ -16,6 +16,7 @@ from pivotmt.translator.segments import Segment
 from pivotmt.translator.shares import Work
 
 _BLOCK_COST = 100  # characters that a block counts for beyond its own, so that empty files fill a batch too
+_USUAL_TEXT = 100_000  # characters in a binary file; more bytes than that are mostly pictures
 _BYTES_A_CHARACTER = 20  # of a file, for each that it counts for beyond its text
 
 
@@ -32,7 +33,9 @@ class Job:
 
     def __len__(self) -> int:
         """A guess at its characters, before it is read."""
-        return self.file_size + _BLOCK_COST
+        is_text = not (self.form.is_binary or self.form.added_suffix)
+        text = self.file_size if is_text else min(self.file_size, _USUAL_TEXT)
+        return text + self.file_size // _BYTES_A_CHARACTER + _BLOCK_COST
 
 
 class _Block(NamedTuple):

@@ -1,9 +1,11 @@
 """A folder of documents to a folder of translations, a group of documents at a time."""
 
+import dataclasses
+import functools
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
@@ -19,6 +21,7 @@ from pivotmt.errors import InputError
 from pivotmt.progress import track
 from pivotmt.settings import require
 from pivotmt.settings.beam import Beam
+from pivotmt.tensors.workers import worker_count
 from pivotmt.text.files import expanded
 from pivotmt.text.paragraphs import Layout
 from pivotmt.translator.contract import Translator
@@ -65,9 +68,7 @@ def translate_folder(
 
     def job(work: Work[Segment, Translation]) -> FolderReport:
         check_folders(folder, out)
-        drafter: Work[Job, str] = Drafter(work, model.target, LARGEST_BATCH * scale)
-        if model.device.type == "cpu":  # reading and writing can take longer than translating
-            drafter = model.on_every_core(drafter)
+        drafter = functools.partial(_drafted, model, Drafter(work, model.target, LARGEST_BATCH * scale))
         with open_ledger(out, (model, beam, tokenized, encoding, layout)) as ledger:
             return _FolderRun(folder, ledger, drafter, model.source, model.target, encoding, layout, scale).run()
 
@@ -77,11 +78,22 @@ def translate_folder(
     return lead(job, model.on_every_core(work))
 
 
+def _drafted(model: Translator, drafter: Drafter, jobs: list[Job]) -> list[str]:
+    """The drafter's answer. Each core takes whole documents if they divide evenly, since reading them is slow too.
+
+    Otherwise one process reads them, and the cores share their segments.
+    """
+    workers, sizes = worker_count(model.device), list(map(len, jobs))
+    if workers == 1 or 2 * workers * max(sizes, default=0) > sum(sizes):
+        return drafter(jobs, 0)
+    return model.on_every_core(dataclasses.replace(drafter, largest_batch=drafter.largest_batch // workers))(jobs, 0)
+
+
 @dataclass
 class _FolderRun:
     folder: Path
     ledger: Ledger
-    drafter: Work[Job, str]
+    drafter: Callable[[list[Job]], list[str]]
     source: str
     target: str
     encoding: str
@@ -160,7 +172,7 @@ class _FolderRun:
         return Job(name, reading, form, draft, source.stat().st_size, state == State.STALE)
 
     def _finish(self, batch: list[Job]) -> None:
-        for job, reason in zip(batch, self.drafter(batch, 0), strict=True):
+        for job, reason in zip(batch, self.drafter(batch), strict=True):
             if reason:
                 self._fail(job.name, reason)
         whole = [job for job in batch if job.name not in self.report.failures]

@@ -1,7 +1,8 @@
 """Work in a forked copy of this process, which shares its memory but not its GIL.
 
 A child only saves time. If there can be none, or it fails in any way, the parent does the work when it wants the
-result. So errors are raised as they would be without it, and the work must change nothing but caches.
+result. So errors are raised as they would be without it, and the work must change nothing but caches, or
+files that it writes afresh.
 """
 
 import contextlib

@@ -81,7 +81,7 @@ def _lost_spaces(segment: Segment, translation: Translation) -> Iterator[Edit]:
 
 
 def _after_percentages(segment: Segment, translation: Translation, writes: "TextSide") -> Iterator[Edit]:
-    """A space after a percentage, since 99%da holds the placeholder %d. A learned ending, as in 99%ige, stays."""
+    """A space after a percentage, as 99%da holds the placeholder %d. Only a model that would join any word needs it."""
 
     def places(own: Segment | Translation) -> set[int]:
         return {found.start() for found in compiled(_AFTER_PERCENT).finditer(own.text)} - inner_places(own.fixed)

@@ -171,11 +171,11 @@ def test_each_rank_and_a_gpu_get_whole_chunks(device, monkeypatch):
 
 @pytest.mark.parametrize("child_dies", [False, True])
 def test_each_process_reads_and_writes_its_own_documents(on_three_cores, model, tmp_path, monkeypatch, child_dies):
-    lines, parent, write = toy.sentences("fr", 6, 1), os.getpid(), drafting._write
+    lines, parent, write = toy.sentences("fr", 12, 1), os.getpid(), drafting._write
     (folder := tmp_path / "in").mkdir()
     for number, line in enumerate(lines):
-        (folder / f"{number}.txt").write_text(line)
-    (folder / "9.txt").write_bytes(b"\xff\xff")
+        (folder / f"{number:02}.txt").write_text(line)
+    (folder / "z.txt").write_bytes(b"\xff\xff")
 
     def noted(*arguments):
         write(*arguments)
@@ -185,5 +185,13 @@ def test_each_process_reads_and_writes_its_own_documents(on_three_cores, model, 
 
     monkeypatch.setattr(drafting, "_write", noted)
     report = pivotmt.translate_folder(model, folder, tmp_path / "out")
-    assert (report.translated, list(report.failures), len(list(tmp_path.glob("*.pid")))) == (6, ["9.txt"], 3)
+    assert (report.translated, list(report.failures), len(list(tmp_path.glob("*.pid")))) == (12, ["z.txt"], 3)
     assert [path.read_text().strip() for path in sorted(tmp_path.glob("out/*.txt"))] == model.translate(lines)
+
+
+def test_the_cores_share_the_segments_of_one_large_document(on_three_cores, model, tmp_path, monkeypatch):
+    (folder := tmp_path / "in").mkdir()
+    (folder / "book.txt").write_text("\n\n".join(toy.sentences("fr", 30, 1)))
+    forks, fork = [], os.fork
+    monkeypatch.setattr(os, "fork", lambda: forks.append(1) or fork())
+    assert (pivotmt.translate_folder(model, folder, tmp_path / "out").translated, len(forks)) == (1, 2)

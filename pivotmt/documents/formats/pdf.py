@@ -23,6 +23,8 @@ _UNSPACED = rf"[{UNSPACED_LETTER}\u3001-\u303f\uff01-\uff65]"  # with the punctu
 _MOST_LINES_TO_ORDER = 500  # finding a page's columns takes cubic time, so a fuller one is read from top to bottom
 _FULL_LINE = 40  # characters; a shorter last line ends a heading or an item
 
+logging.getLogger("pdfminer").addHandler(logging.NullHandler())  # it remarks on every oddity of a font
+
 
 class _Box(NamedTuple):
     text: str  # with its line breaks
@@ -46,7 +48,6 @@ def _pages(path: str) -> list[list[_Box]]:
     from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
     from pdfminer.pdfpage import PDFPage
 
-    logging.getLogger("pdfminer").addHandler(logging.NullHandler())  # it remarks on every oddity of a font
     fonts, pages = PDFResourceManager(), []
     collector = PDFPageAggregator(fonts)
     with refusing_damage(path, "a PDF"):

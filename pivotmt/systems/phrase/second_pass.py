@@ -144,7 +144,8 @@ class SecondPass:
         assert found.phrases is not None
         tokens, records = self._tokens(found, decoder), found.phrases.values
         lost, made = self._dropped(tokens), self._invented(tokens)
-        dropped = segment_max(take(tokens.places, lost), take(tokens.source.record, lost), len(records), -1)
+        ranked = take(tokens.source.kind, lost) << 32 | take(tokens.places, lost)  # a phrase names its commonest
+        dropped = segment_max(ranked, take(tokens.source.record, lost), len(records), -1).int()
         words = take(tokens.target.words.values, made).long()
         invented = segment_max(words, take(tokens.target.record, made), len(records), -1)
         checked = torch.cat([records, dropped[:, None], invented[:, None]], dim=1)
